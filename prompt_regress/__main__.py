@@ -1,0 +1,5 @@
+import sys
+
+from prompt_regress.cli import main
+
+sys.exit(main())

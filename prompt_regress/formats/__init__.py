@@ -1,0 +1,1 @@
+"""Text to values. Nothing here knows about prompts, cases or verdicts."""

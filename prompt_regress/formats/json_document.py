@@ -1,0 +1,81 @@
+"""JSON and JSON Lines files, read into the same located values as YAML."""
+
+import json
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from prompt_regress.errors import UserError, collected, raise_all
+from prompt_regress.formats.values import MAX_DEPTH, Map, Typed, resolve, too_deep
+
+_TOKEN = re.compile(r'"[^"\\\n]*(?:\\.[^"\\\n]*)*(?:"(\s*:)?)?|[\[\]{}\n]')
+_SURROGATE_ESCAPE = re.compile(r"\\u[dD][89a-fA-F]")
+
+
+def loads(text: str, first_line: int = 1) -> Any:
+    outlines = _outline(text, first_line)
+
+    def build(pairs: list[tuple[str, Any]]) -> Map:
+        line, *key_lines = next(outlines)
+        mapping = Map(line)
+        for (key, value), key_line in zip(pairs, key_lines, strict=True):
+            if key in mapping:
+                message = f"duplicate key {key!r}, first on line {mapping.lines[key]}"
+                raise UserError(message, "Keep one of them.", line=key_line)
+            mapping[key], mapping.lines[key] = value, key_line
+        return mapping
+
+    try:
+        value = json.loads(text, object_pairs_hook=build, parse_int=_number, parse_float=_number, parse_constant=_nan)
+        if _SURROGATE_ESCAPE.search(text):
+            json.dumps(value, ensure_ascii=False, default=str).encode()
+    except json.JSONDecodeError as error:
+        hint = "JSON needs double quotes, and allows no comments and no comma after the last item."
+        line = first_line + error.lineno - 1
+        raise UserError(f"not valid JSON: {error.msg}", hint, line=line, column=error.colno) from None
+    except UnicodeEncodeError:
+        raise UserError("half of a surrogate pair is escaped", "Type the character itself.", line=first_line) from None
+    except UserError as error:
+        raise error.at(line=first_line) from None
+    return value
+
+
+def loads_lines(text: str) -> list[Any]:
+    values: list[Any] = []
+    errors: list[UserError] = []
+    for number, line in enumerate(text.split("\n"), 1):
+        if line.strip() and len(errors) < 20:
+            with collected(errors):
+                values.append(loads(line, number))
+    raise_all(errors)
+    return values
+
+
+def _outline(text: str, line: int) -> Iterator[list[int]]:
+    """For each object, in the order in which they close: its line and those of its keys. `json` tells neither."""
+    closed: list[list[int]] = []
+    stack: list[list[int]] = []
+    for token in _TOKEN.finditer(text):
+        first = token[0][0]
+        if first == "\n":
+            line += 1
+        elif first in "[{":
+            stack.append([line])
+            if len(stack) > MAX_DEPTH:
+                raise too_deep(line)
+        elif first in "]}" and stack:
+            lines = stack.pop()
+            if first == "}":
+                closed.append(lines)
+        elif token[1] and stack:
+            stack[-1].append(line)
+            line += token[1].count("\n")
+    return iter(closed)
+
+
+def _number(text: str) -> Typed:
+    return Typed(text, resolve(text))
+
+
+def _nan(text: str) -> None:
+    raise UserError(f"not valid JSON: {text}", "Write null for a missing value.")

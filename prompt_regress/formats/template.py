@@ -1,0 +1,122 @@
+"""Templates with `{{name}}` and `{{#if name}}...{{else}}...{{/if}}`. Any other braces are text."""
+
+import json
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any
+
+from prompt_regress.errors import UserError
+from prompt_regress.formats.values import MAX_DEPTH, dig, too_deep
+
+_NAME = r"[^\W\d][\w.-]*"
+_TAG = re.compile(rf"\{{\{{[ \t]*(?:({_NAME})[ \t]*|([#/][^{{}}\n]*))\}}\}}")
+_IF = re.compile(rf"#if[ \t]+({_NAME})[ \t]*")
+_ABSENT = object()
+
+
+@dataclass(frozen=True, slots=True)
+class _Slot:
+    """A variable or, if it has branches, a condition."""
+
+    name: str
+    branches: "tuple[_Parts, _Parts] | None" = None
+
+
+_Parts = list[str | _Slot]
+
+
+class MissingVariable(UserError):
+    def __init__(self, name: str) -> None:
+        super().__init__(
+            f"no value for {{{{{name}}}}}", f"Set {name!r} under 'vars', or wrap it in {{{{#if {name}}}}}."
+        )
+        self.name = name
+
+
+def fill(template: str, values: Mapping[str, Any]) -> str:
+    """Fill the template once: braces inside the values stay as they are."""
+    return "".join(_render(parse(template), values))
+
+
+def fill_data(template: Any, values: Mapping[str, Any]) -> Any:
+    """Fill every string of a JSON value. A string that is one variable alone becomes that value, with its type."""
+    if isinstance(template, dict):
+        return {key: fill_data(item, values) for key, item in template.items()}
+    if isinstance(template, list):
+        return [fill_data(item, values) for item in template]
+    if not isinstance(template, str):
+        return template
+    match parse(template):
+        case [_Slot(name, None)]:
+            return _lookup(name, values)
+    return fill(template, values)
+
+
+def variables(template: str) -> set[str]:
+    """The names that the template reads; of `user.name`, that is `user` as well."""
+    names, pending = set(), [parse(template)]
+    while pending:
+        for part in pending.pop():
+            if isinstance(part, _Slot):
+                names |= {part.name, part.name.partition(".")[0]}
+                pending += part.branches or ()
+    return names
+
+
+def block_tags(text: str) -> list[str]:
+    return [tag[0] for tag in _TAG.finditer(text) if tag[2] or tag[1] == "else"]
+
+
+@lru_cache(maxsize=256)
+def parse(template: str) -> _Parts:
+    parts: _Parts = []
+    open_blocks: list[tuple[_Parts, _Parts, re.Match[str]]] = []  # the enclosing parts, the else branch, the tag
+    pos = 0
+    for tag in _TAG.finditer(template):
+        if tag.start() > pos:
+            parts.append(template[pos : tag.start()])
+        pos = tag.end()
+        if tag[1] == "else":
+            if not open_blocks or parts is open_blocks[-1][1]:
+                raise _error(tag, "has no {{#if}} of its own", "Remove it, or open a block above it.")
+            parts = open_blocks[-1][1]
+        elif tag[1]:
+            parts.append(_Slot(tag[1]))
+        elif condition := _IF.fullmatch(tag[2]):
+            branches: tuple[_Parts, _Parts] = ([], [])
+            parts.append(_Slot(condition[1], branches))
+            open_blocks.append((parts, branches[1], tag))
+            parts = branches[0]
+            if len(open_blocks) > MAX_DEPTH:
+                raise too_deep()
+        elif tag[2].strip() != "/if":
+            raise _error(tag, "is not supported", "Templates know {{name}} and {{#if name}}...{{else}}...{{/if}}.")
+        elif open_blocks:
+            parts = open_blocks.pop()[0]
+        else:
+            raise _error(tag, "closes nothing", "Remove it, or open a block above it.")
+    if open_blocks:
+        raise _error(open_blocks[-1][2], "is never closed", "End the block with {{/if}}.")
+    return [*parts, template[pos:]] if pos < len(template) else parts
+
+
+def _error(tag: re.Match[str], problem: str, hint: str) -> UserError:
+    return UserError(f"{tag[0]} {problem}", hint, line=tag.string.count("\n", 0, tag.start()) + 1)
+
+
+def _lookup(name: str, values: Mapping[str, Any]) -> Any:
+    if (value := dig(values, name, _ABSENT)) is _ABSENT:
+        raise MissingVariable(name)
+    return value
+
+
+def _render(parts: _Parts, values: Mapping[str, Any]) -> Iterator[str]:
+    for part in parts:
+        if isinstance(part, str):
+            yield part
+        elif part.branches:
+            yield from _render(part.branches[0 if dig(values, part.name, None) else 1], values)
+        elif (value := _lookup(part.name, values)) is not None:
+            yield value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)

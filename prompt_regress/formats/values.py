@@ -1,0 +1,139 @@
+"""What every parser returns: values that remember their line and the way they were typed."""
+
+import json
+import math
+import re
+from dataclasses import dataclass
+from typing import Any
+
+from prompt_regress.errors import UserError
+
+MAX_DEPTH = 100
+MAX_FILE_BYTES = 200_000_000
+
+_WORDS: dict[str, Any] = {
+    **dict.fromkeys(("", "~", "null", "Null", "NULL")),
+    **dict.fromkeys(("true", "True", "TRUE"), True),
+    **dict.fromkeys(("false", "False", "FALSE"), False),
+    **dict.fromkeys((".nan", ".NaN", ".NAN"), math.nan),
+    **{sign + word: float(sign + "inf") for sign in ("", "+", "-") for word in (".inf", ".Inf", ".INF")},
+}
+_NUMBER = re.compile(
+    r"([-+]?[0-9]+)|(0o[0-7]+|0x[0-9a-fA-F]+)|[-+]?(?:\.[0-9]+|[0-9]+(?:\.[0-9]*)?)(?:[eE][-+]?[0-9]+)?"
+)
+_MAX_DIGITS = 3000  # Python refuses to convert much longer integers
+
+
+@dataclass(frozen=True, slots=True)
+class Typed:
+    """A scalar that could be a number, a boolean or null. Its reader decides whether `007` is text or seven."""
+
+    text: str
+    value: Any
+
+
+class Map(dict[str, Any]):
+    """A mapping with the line on which it starts and the line of each key."""
+
+    __slots__ = ("line", "lines")
+
+    def __init__(self, line: int = 0) -> None:
+        self.line = line
+        self.lines: dict[str, int] = {}
+
+    def line_of(self, key: str) -> int:
+        return self.lines.get(key, self.line)
+
+
+def resolve(text: str) -> Any:
+    """The value of an unquoted scalar under YAML's core schema."""
+    if text in _WORDS:
+        return _WORDS[text]
+    number = _NUMBER.fullmatch(text) if text[0] in "0123456789+-." else None
+    if not number:
+        return text
+    if number.lastindex and len(text) > _MAX_DIGITS:
+        raise UserError(f"a number has more than {_MAX_DIGITS} digits", "Put it in quotes.")
+    return int(text) if number[1] else int(text, 0) if number[2] else float(text)
+
+
+def typed(text: str) -> str | Typed:
+    value = resolve(text)
+    return text if value is text else Typed(text, value)
+
+
+def plain(value: Any) -> Any:
+    """The same data as ordinary JSON values."""
+    if isinstance(value, Typed):
+        return value.text if isinstance(value.value, float) and not math.isfinite(value.value) else value.value
+    if isinstance(value, dict):
+        return {key: plain(item) for key, item in value.items()}
+    return [plain(item) for item in value] if isinstance(value, list) else value
+
+
+def verbatim(value: Any) -> Any:
+    """Like `plain`, but a number that would not be written back as it was typed (`007`, `1.10`) stays text."""
+    if isinstance(value, Typed):
+        is_number = value.value is not None and not isinstance(value.value, bool)
+        return value.text if is_number and repr(value.value) != value.text else value.value
+    if isinstance(value, dict):
+        return {key: verbatim(item) for key, item in value.items()}
+    return [verbatim(item) for item in value] if isinstance(value, list) else value
+
+
+def is_null(value: Any) -> bool:
+    return value is None or (isinstance(value, Typed) and value.value is None)
+
+
+def as_text(value: Any) -> str:
+    if isinstance(value, str):
+        return value
+    if isinstance(value, Typed):
+        return value.text
+    if isinstance(value, bool):
+        return json.dumps(value)
+    if value is None:
+        return ""
+    kind = "a list" if isinstance(value, list) else "a mapping"
+    raise UserError(f"expected text, found {kind}", "Put it in quotes if it is meant as text.")
+
+
+def as_list(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [value]
+
+
+def as_mapping(value: Any, example: str) -> dict[str, Any]:
+    if not isinstance(value, dict):
+        raise UserError("expected a mapping", f"Write it like this: {example}")
+    return value
+
+
+def decode(data: bytes) -> str:
+    """A file's text, the same whichever line ends or byte order mark its editor wrote."""
+    try:
+        text = data.decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise UserError("the file is not UTF-8", 'Save it again as UTF-8 (in Excel: "CSV UTF-8").', line=line) from None
+    if "\0" in text:
+        raise UserError("the file is not UTF-8 text: it has NUL bytes", "Save it again as UTF-8.", line=1)
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def too_deep(line: int = 0, column: int = 0) -> UserError:
+    return UserError(f"nested more than {MAX_DEPTH} levels deep", "Flatten the data.", line=line, column=column)
+
+
+_MISSING = object()
+
+
+def dig(value: Any, path: str, default: Any) -> Any:
+    """Follow a dotted path such as `items.0.name`. A key that itself has dots is found too."""
+    if isinstance(value, dict) and path in value:
+        return value[path]
+    for step in path.split("."):
+        if isinstance(value, list) and re.fullmatch(r"-?[0-9]{1,9}", step) and -len(value) <= int(step) < len(value):
+            value = value[int(step)]
+        elif not isinstance(value, dict) or (value := value.get(step, _MISSING)) is _MISSING:
+            return default
+    return value
