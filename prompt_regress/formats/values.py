@@ -102,8 +102,8 @@ def as_list(value: Any) -> list[Any]:
     return value if isinstance(value, list) else [value]
 
 
-def as_mapping(value: Any, example: str) -> dict[str, Any]:
-    if not isinstance(value, dict):
+def as_mapping(value: Any, example: str) -> Map:
+    if not isinstance(value, Map):
         raise UserError("expected a mapping", f"Write it like this: {example}")
     return value
 

@@ -110,7 +110,8 @@ class Parser(Scanner):
 
     def _sequence(self, indent: int) -> list[Any]:
         self._descend()
-        items, text = [], self.text
+        items: list[Any] = []
+        text = self.text
         while True:
             dash = self.pos
             self.pos += 1

@@ -1,0 +1,65 @@
+"""Checks on the JSON object that a reply holds."""
+
+from typing import Any
+
+from prompt_regress.checks.answer import quote, quote_all, same_text, spelling
+from prompt_regress.errors import UserError
+from prompt_regress.formats.json_in_prose import NOT_JSON, strict_value
+from prompt_regress.formats.values import Typed, as_text
+from prompt_regress.model import Answer
+
+
+def has_keys(keys: tuple[str, ...], answer: Answer) -> str | None:
+    if answer.fields is None:
+        return f"expected a JSON object with {quote_all(keys)}, got {quote(answer.body)}"
+    if missing := [key for key in keys if key not in answer.fields]:
+        return f"expected {quote_all(missing)} among the keys, got {quote(list(answer.fields))}"
+    return None
+
+
+def read_format(value: Any) -> str:
+    if as_text(value).strip().lower() != "json":
+        raise UserError(
+            f"the only format is json, not {as_text(value)!r}",
+            "Remove it for prose. For a reply's field named 'format', use expected_fields.",
+        )
+    return "json"
+
+
+def is_bare_json(_: str, answer: Answer) -> str | None:
+    value = strict_value(answer.body)
+    if value is NOT_JSON or not isinstance(value, dict | list):
+        return f"expected bare, strict JSON, got {quote(answer.body)}"
+    return None
+
+
+def read_intent(value: Any) -> str | None:
+    return as_text(value).strip() or None
+
+
+def has_intent(intent: str, answer: Answer) -> str | None:
+    if answer.fields is not None and "intent" not in answer.fields:
+        return f'expected {quote(intent)}, got no field "intent" in {quote(answer.body)}'
+    got = answer.body if answer.fields is None else answer.fields["intent"]
+    return None if same_text(intent, spelling(got)) else f"expected {quote(intent)}, got {quote(got)}"
+
+
+def has_field(expected: tuple[str, Any], answer: Answer) -> str | None:
+    key, value = expected
+    if answer.fields is None or key not in answer.fields:
+        return f"expected {quote(value)}, got no field {quote(key)} in {quote(answer.body)}"
+    got = answer.fields[key]
+    return None if equals(value, got) else f"expected {quote(value)}, got {quote(got)}"
+
+
+def equals(expected: Any, got: Any) -> bool:
+    """Text is compared as it was typed, and numbers as numbers."""
+    if isinstance(got, str):
+        return isinstance(expected, str | Typed) and same_text(spelling(expected), got)
+    if isinstance(got, list):
+        return isinstance(expected, list) and len(expected) == len(got) and all(map(equals, expected, got))
+    if isinstance(got, dict):
+        same_keys = isinstance(expected, dict) and expected.keys() == got.keys()
+        return same_keys and all(equals(expected[key], got[key]) for key in got)
+    value = expected.value if isinstance(expected, Typed) else expected
+    return isinstance(value, bool) == isinstance(got, bool) and bool(value == got)

@@ -1,0 +1,71 @@
+"""A project's files, wherever they are kept. Paths are relative to the project and use `/`."""
+
+import os
+from abc import ABC, abstractmethod
+from pathlib import Path
+
+from prompt_regress.errors import UserError, located
+from prompt_regress.formats.values import MAX_FILE_BYTES, decode
+
+
+class Tree(ABC):
+    def __init__(self, root: Path) -> None:
+        self.root = root
+
+    @abstractmethod
+    def is_file(self, path: str) -> bool: ...
+
+    @abstractmethod
+    def is_folder(self, path: str) -> bool: ...
+
+    @abstractmethod
+    def files(self, folder: str) -> list[str]:
+        """The files at any depth below the folder, sorted, without hidden ones."""
+
+    @abstractmethod
+    def read(self, path: str) -> bytes: ...
+
+    def text(self, path: str) -> str:
+        with located(path):
+            return decode(self.read(path))
+
+    def root_on_disk(self, folder: str) -> Path:
+        """A root under which code in `folder` can open the data files beside it."""
+        return self.root
+
+
+def refuse_if_large(path: str, size: int) -> None:
+    if size > MAX_FILE_BYTES:
+        raise UserError(f"the file is larger than {MAX_FILE_BYTES // 10**6} MB", "Split it.", file=path)
+
+
+class DiskTree(Tree):
+    def is_file(self, path: str) -> bool:
+        return os.path.isfile(self.root / path)
+
+    def is_folder(self, path: str) -> bool:
+        return os.path.isdir(self.root / path)
+
+    def files(self, folder: str) -> list[str]:
+        def refuse(error: OSError) -> None:
+            if not isinstance(error, FileNotFoundError):
+                raise UserError(f"cannot list the folder: {error.strerror}", "Check it.", file=error.filename)
+
+        found, seen = [], set()
+        for parent, folders, names in os.walk(self.root / folder, onerror=refuse, followlinks=True):
+            real = os.path.realpath(parent)
+            folders[:] = [] if real in seen else sorted(name for name in folders if not name.startswith("."))
+            if real not in seen:
+                prefix = Path(parent).relative_to(self.root).as_posix()
+                found += [f"{prefix}/{name}" for name in names if not name.startswith(".")]
+            seen.add(real)
+        return sorted(found)
+
+    def read(self, path: str) -> bytes:
+        try:
+            refuse_if_large(path, (self.root / path).stat().st_size)
+            return (self.root / path).read_bytes()
+        except OSError as error:
+            raise UserError(
+                f"cannot read the file: {error.strerror}", "Check its path and rights.", file=path
+            ) from None

@@ -1,0 +1,226 @@
+"""The data that flows from files to reports."""
+
+import hashlib
+import json
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from fractions import Fraction
+from functools import cached_property
+from typing import Any, Literal
+
+from prompt_regress.errors import Place
+
+MAX_REPLY_BYTES = 10_000_000
+
+Status = Literal["pass", "fail", "error"]
+Message = dict[str, str]  # role and content
+
+_CANONICAL = json.JSONEncoder(sort_keys=True, separators=(",", ":"))
+
+
+def digest(value: object, length: int = 16) -> str:
+    """A name for a JSON value. Stored files hold these names, so the recipe must never change."""
+    return hashlib.sha256(_CANONICAL.encode(value).encode()).hexdigest()[:length]
+
+
+def natural_order(name: str) -> tuple[str, str]:
+    """A sort key that puts v2 before v10."""
+    return re.sub(r"[0-9]+", lambda digits: digits[0].zfill(20), name), name
+
+
+# What the user wrote
+
+
+@dataclass(frozen=True, slots=True)
+class Answer:
+    """A reply as the checks see it."""
+
+    body: str  # trimmed, without reasoning
+    fields: dict[str, Any] | None
+    text: str  # the prose and the fields' values
+    folded: str  # the text, for comparisons that ignore case and normal form
+
+
+@dataclass(frozen=True, slots=True)
+class Check:
+    name: str
+    field: str  # of the case
+    expected: Any
+    test: Callable[[Any, Answer], str | None]  # gives what is wrong, or None
+
+
+@dataclass(frozen=True, slots=True)
+class Turn:
+    query: str
+    checks: tuple[Check, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Case:
+    id: str
+    category: str
+    turns: tuple[Turn, ...]
+    vars: dict[str, Any]
+    history: tuple[Message, ...]
+    input_digest: str
+    place: Place
+    name: str = ""
+    failure_mode: str = ""
+    tags: tuple[str, ...] = ()
+    metadata: Any = None
+    skip: str = ""
+    strays: tuple[str, ...] = ()  # variables that were written as fields, and so may be typos
+
+    @property
+    def query(self) -> str:
+        return "\n".join(turn.query for turn in self.turns)
+
+
+@dataclass(frozen=True, slots=True)
+class Prompt:
+    """Two prompts are equal if they make the same requests."""
+
+    system: str
+    user: str = "{{query}}"
+    params: dict[str, Any] = field(default_factory=dict)
+    version: str = field(default="", compare=False)
+    label: str = field(default="", compare=False)
+    file: str = field(default="", compare=False)
+    source: str = field(default="", compare=False)  # the file's text
+
+
+@dataclass(frozen=True, slots=True)
+class Target:
+    name: str
+    api: str
+    settings: dict[str, Any] = field(default_factory=dict)  # whom to ask and how, before ${NAME} is read
+    params: dict[str, Any] = field(default_factory=dict)
+    api_key_env: str = ""
+    concurrency: int = 8
+    timeout: float = 60
+    retries: int = 3
+
+    @property
+    def simulated(self) -> bool:
+        return self.api == "simulator"
+
+    @property
+    def identity(self) -> str:
+        """Changes when other replies are to be expected."""
+        return digest([self.api, self.settings, self.params], 10)
+
+
+SIMULATOR = Target("simulator", "simulator")
+
+
+@dataclass(frozen=True, slots=True)
+class Rules:
+    critical: frozenset[str] | None = None  # None: every category
+    threshold: Fraction = Fraction(1, 10)
+    thresholds: Mapping[str, Fraction] = field(default_factory=dict)
+    known_failures: Mapping[str, str] = field(default_factory=dict)
+    min_score: Fraction | None = None
+    strict: bool = False
+
+
+# What a run makes of it
+
+
+@dataclass(frozen=True, slots=True)
+class Side:
+    """A prompt and who answers it."""
+
+    label: str
+    prompt: Prompt
+    target: Target
+    on_default_target: bool = True
+
+    @property
+    def address(self) -> str:
+        """As a command names this side."""
+        return self.prompt.version + ("" if self.on_default_target else f"@{self.target.name}")
+
+
+@dataclass(frozen=True, slots=True)
+class Request:
+    system: str
+    messages: tuple[Message, ...]  # earlier turns, then the filled user template
+    query: str
+    vars: dict[str, Any]
+    params: dict[str, Any]
+
+    @property
+    def chat(self) -> list[Message]:
+        return [{"role": "system", "content": self.system}, *self.messages] if self.system else [*self.messages]
+
+
+@dataclass(frozen=True, slots=True)
+class Reply:
+    text: str = ""
+    flaw: str = ""  # "cut off", "filtered" and the like: a reply that fails whatever it says
+    error: str = ""  # why there is no reply
+    tokens_in: int | None = None
+    tokens_out: int | None = None
+    seconds: float | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Usage:
+    """What one command asked of one target."""
+
+    target: Target
+    calls: int = 0  # with retries
+
+
+@dataclass(frozen=True, slots=True)
+class Failure:
+    check: str
+    message: str
+
+
+@dataclass(frozen=True, slots=True)
+class Outcome:
+    """One case, answered once and checked."""
+
+    case: Case
+    replies: tuple[Reply, ...]  # one for each turn that was reached
+    status: Status
+    failures: tuple[Failure, ...] = ()
+
+    @property
+    def reply(self) -> str:
+        return self.replies[-1].text
+
+
+@dataclass(frozen=True, slots=True)
+class Tally:
+    passed: int = 0
+    errors: int = 0
+    total: int = 0
+
+    @property
+    def score(self) -> Fraction:
+        return Fraction(self.passed, self.total or 1)
+
+
+def tally(outcomes: list[Outcome]) -> Tally:
+    statuses = [outcome.status for outcome in outcomes]
+    return Tally(statuses.count("pass"), statuses.count("error"), len(statuses))
+
+
+@dataclass(frozen=True)
+class Result:
+    side: Side
+    outcomes: dict[str, Outcome]  # by case id
+
+    @cached_property
+    def overall(self) -> Tally:
+        return tally(list(self.outcomes.values()))
+
+    @cached_property
+    def categories(self) -> dict[str, Tally]:
+        groups: dict[str, list[Outcome]] = {}
+        for outcome in self.outcomes.values():
+            groups.setdefault(outcome.case.category, []).append(outcome)
+        return {name: tally(groups[name]) for name in sorted(groups, key=natural_order)}

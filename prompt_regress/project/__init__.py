@@ -1,0 +1,1 @@
+"""A user's project: its config, cases and prompts."""

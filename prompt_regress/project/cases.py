@@ -1,0 +1,127 @@
+"""Turn one entry of a golden file into a `Case`."""
+
+from collections.abc import Callable
+from typing import Any
+
+from prompt_regress.checks import KINDS, build_check, is_check
+from prompt_regress.errors import Place, UserError, raise_all, suggest
+from prompt_regress.formats.values import Map, Typed, as_list, as_mapping, as_text, is_null, verbatim
+from prompt_regress.model import Case, Check, Message, Turn, digest
+from prompt_regress.project.field_names import meant_field, refuse_typo
+
+_ROLES = ("user", "assistant", "system")
+
+
+def _label(value: Any) -> str:
+    return as_text(value).strip()
+
+
+def _skip(value: Any) -> str:
+    reason = _label(value)
+    return {"false": "", "no": "", "0": "", "true": "no reason given"}.get(reason.lower(), reason)
+
+
+def _tags(value: Any) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(filter(None, map(_label, as_list(value)))))
+
+
+def _without_checks(value: Any) -> Any:
+    for key in value if isinstance(value, Map) else ():
+        if key in KINDS or (key.startswith(("expected_", "must_not")) and meant_field(key) in KINDS):
+            raise UserError(f"{key!r} would never run here", "Line it up with 'query'.", line=value.line_of(key))
+    return verbatim(value)
+
+
+def _vars(value: Any) -> Any:
+    if "query" in as_mapping(value, "vars: {name: value}"):
+        raise UserError("'query' cannot be a variable", "Line it up with 'vars'.")
+    return _without_checks(value)
+
+
+def _history(value: Any) -> tuple[Message, ...]:
+    example = "history: [{role: user, content: Hello}, {role: assistant, content: Hi}]"
+    messages = []
+    for item in as_list(value):
+        if as_mapping(item, example).keys() != {"role", "content"}:
+            raise UserError("a message has 'role' and 'content' only", f"Write it like this: {example}", line=item.line)
+        if (role := _label(item["role"]).lower()) not in _ROLES:
+            raise UserError(f"unknown role {role!r}", suggest(role, _ROLES), line=item.line)
+        messages.append({"role": role, "content": as_text(item["content"])})
+    return tuple(messages)
+
+
+_READERS: dict[str, Callable[[Any], Any]] = {
+    "id": _label,
+    "query": as_text,
+    "category": _label,
+    "failure_mode": _label,
+    "name": _label,
+    "tags": _tags,
+    "skip": _skip,
+    "metadata": _without_checks,
+    "vars": _vars,
+    "history": _history,
+}
+
+
+class Fields:
+    """The fields of a case or of `defaults`, each read and sorted by its use."""
+
+    def __init__(self, entry: Map) -> None:
+        self.known: dict[str, Any] = {}
+        self.checks: dict[str, Check | None] = {}
+        self.strays: dict[str, Any] = {}
+        errors = []
+        for key, value in entry.items():
+            try:
+                self._read(key, value)
+            except UserError as error:
+                message = error.message if repr(key) in error.message else f"{key}: {error.message}"
+                errors.append(UserError(message, error.hint, line=error.place.line or entry.line_of(key)))
+        raise_all(errors)
+
+    def _read(self, key: str, value: Any) -> None:
+        if key in _READERS:
+            if not is_null(value):
+                self.known[key] = _READERS[key](value)
+            elif key == "query" and isinstance(value, Typed):
+                self.known[key] = value.text
+            return
+        refuse_typo(key)
+        if is_check(key):
+            self.checks[key] = build_check(key, value)
+        else:
+            self.strays[key] = _without_checks(value)
+
+
+def read_case(entry: Map, defaults: Fields, file: str, default_category: str) -> Case:
+    own = Fields(entry)
+    known = defaults.known | own.known
+    checks = tuple(filter(None, (defaults.checks | own.checks).values()))
+    if not known.get("query", "").strip():
+        other = next((key for key in ("input", "question", "prompt", "text", "user") if key in own.strays), None)
+        hint = f"Rename {other!r} to 'query'." if other else "Add 'query: ...'; quote it if it starts with '#'."
+        raise UserError("this case has no query", hint, line=entry.line)
+    if not checks and not known.get("skip"):
+        hint = "Add one, such as expected_intent, expected_patterns or must_not_contain."
+        raise UserError("this case has no check", hint, line=entry.line)
+    turns = (Turn(known["query"], checks),)
+
+    variables = defaults.strays | defaults.known.get("vars", {}) | own.strays | own.known.get("vars", {})
+    history = known.get("history", ())
+    input_digest = digest([[turn.query for turn in turns], variables, history])
+    return Case(
+        id=known.get("id") or f"case-{input_digest[:10]}",
+        category=known.get("category") or default_category,
+        turns=turns,
+        vars=variables,
+        history=history,
+        input_digest=input_digest,
+        place=Place(file, entry.line),
+        name=known.get("name", ""),
+        failure_mode=known.get("failure_mode", ""),
+        tags=tuple(dict.fromkeys(defaults.known.get("tags", ()) + own.known.get("tags", ()))),
+        metadata=known.get("metadata"),
+        skip=known.get("skip", ""),
+        strays=(*defaults.strays, *own.strays),
+    )

@@ -1,0 +1,115 @@
+"""`prompt-regress.toml`, or `[tool.prompt-regress]` in `pyproject.toml`."""
+
+import re
+import tomllib
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+from fractions import Fraction
+
+from prompt_regress.errors import UserError, collected, raise_all, suggest
+from prompt_regress.files.tree import Tree
+from prompt_regress.formats.values import too_deep
+from prompt_regress.model import SIMULATOR, Rules, Target
+from prompt_regress.project import settings
+from prompt_regress.project.settings import Table
+from prompt_regress.project.target_config import find_target, read_target
+
+OWN_FILE = "prompt-regress.toml"
+PYPROJECT = "pyproject.toml"
+_KEYS = (
+    *("baseline", "versions", "target", "targets"),
+    *("critical", "threshold", "thresholds", "known_failures", "min_score", "strict"),
+)
+
+
+@dataclass(frozen=True)
+class Config:
+    table: Table
+    rules: Rules
+    baseline: str
+    versions: list[str]
+    target: Target
+    targets: dict[str, Target]
+
+
+def config_file(tree: Tree) -> str | None:
+    if tree.is_file(OWN_FILE):
+        return OWN_FILE
+    # A pyproject.toml that does not speak of us is none of our business, even if it is broken.
+    if tree.is_file(PYPROJECT) and re.search(rb"prompt[-_]regress", tree.read(PYPROJECT)):
+        return PYPROJECT if _read_table(tree, PYPROJECT) else None
+    return None
+
+
+def load_config(tree: Tree) -> Config:
+    file = config_file(tree)
+    table = (_read_table(tree, file) if file else None) or Table({}, "", "", [])
+    table.allow(_KEYS, {"tool": f"In {OWN_FILE} the keys stand at the top, with no [tool.prompt-regress] header."})
+    critical = table.get("critical", settings.texts, None)
+    rules = Rules(
+        critical=None if critical is None else frozenset(critical),
+        threshold=table.get("threshold", settings.share, Fraction(1, 10)),
+        thresholds=table.table("thresholds").each(settings.share),
+        known_failures=_known_failures(table),
+        min_score=table.get("min_score", settings.share, None),
+        strict=table.get("strict", settings.flag, False),
+    )
+    tables = table.table("targets")
+    targets = {name: target for name in tables.values if (target := read_target(name, tables.table(name)))}
+    raise_all(table.errors)
+    config = Config(
+        table,
+        rules,
+        baseline=table.get("baseline", settings.text, ""),
+        versions=table.get("versions", settings.texts, None) or [],
+        target=table.get("target", lambda name: find_target(settings.text(name), targets), SIMULATOR),
+        targets=targets,
+    )
+    raise_all(table.errors)
+    return config
+
+
+def check_names(config: Config, categories: Collection[str], versions: Collection[str]) -> None:
+    """A misspelt name would silently switch a rule off."""
+    errors: list[UserError] = []
+    rules = config.rules
+    for key, names, known, problem in (
+        ("critical", sorted(rules.critical or ()), categories, "no case has the category"),
+        ("thresholds", rules.thresholds, categories, "no case has the category"),
+        ("known_failures", rules.known_failures, categories, "no case has the category"),
+        ("baseline", filter(None, [config.baseline]), versions, "prompts/ has no version"),
+        ("versions", config.versions, versions, "prompts/ has no version"),
+    ):
+        for name in names:
+            if name not in known:
+                with collected(errors), replace(config.table, start=config.table.find(key)).at(name):
+                    raise UserError(f"{key}: {problem} {name!r}", suggest(name, known))
+    raise_all(errors)
+
+
+def _known_failures(table: Table) -> dict[str, str]:
+    if isinstance(table.values.get("known_failures"), list | str):
+        return dict.fromkeys(table.get("known_failures", settings.texts, []), "")
+    return table.table("known_failures").each(settings.text)
+
+
+def _read_table(tree: Tree, file: str) -> Table | None:
+    source = tree.text(file)
+    try:
+        table = Table(tomllib.loads(source), file, source, [])
+    except RecursionError:
+        raise too_deep().at(file) from None
+    except ValueError as error:
+        message, _, where = str(error).partition(" (at ")
+        line, column = map(int, re.findall("[0-9]+", where) or (source.count("\n") + 1, 0))
+        hint = 'Text needs straight quotes, as in: baseline = "v1".'
+        raise UserError(f"not valid TOML: {message}", hint, file=file, line=line, column=column) from None
+    if file == OWN_FILE:
+        return table
+    tools = table.table("tool").values
+    if "prompt_regress" in tools:
+        with table.at("prompt_regress"):
+            raise UserError("unknown table [tool.prompt_regress]", "Did you mean [tool.prompt-regress]?")
+    if "prompt-regress" not in tools:
+        return None
+    return replace(table.table("tool").table("prompt-regress"), start=table.find("tool.prompt-regress"))

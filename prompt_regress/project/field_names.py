@@ -1,0 +1,73 @@
+"""Tell a case's own fields from typos of them. A misspelt check must never become a silent variable."""
+
+import re
+from functools import lru_cache
+
+from prompt_regress.checks import KINDS
+from prompt_regress.errors import UserError
+
+FIELDS = ("id", "query", "category", "failure_mode", "tags", "name", "metadata", "skip", "vars", "history")
+KNOWN = frozenset((*FIELDS, *KINDS))
+
+_OTHER_TOOLS = {
+    **dict.fromkeys(("expected", "expect", "ideal", "expectedresult"), "expected_intent or expected_patterns"),
+    **dict.fromkeys(
+        ("expectedcontains", "contains", "icontains", "containsall", "mustcontain", "shouldcontain", "mustinclude"),
+        "expected_patterns",
+    ),
+    **dict.fromkeys(
+        ("notcontains", "noticontains", "expectednotcontains", "shouldnotcontain", "mustnotinclude", "forbidden"),
+        "must_not_contain",
+    ),
+    **dict.fromkeys(("expectedkeys", "requiredkeys", "expectedschema", "schemakeys"), "expected_schema_keys"),
+    **dict.fromkeys(("assert", "asserts", "assertions", "checks", "evaluators"), "checks such as expected_patterns"),
+    "variables": "vars",
+}
+
+
+@lru_cache(maxsize=1024)
+def meant_field(name: str) -> str | None:
+    """The field that `name` was probably meant to be, if it is not one itself."""
+    if name in KNOWN:
+        return None
+    bare = _bare(name)
+    if bare in _OTHER_TOOLS:
+        return _OTHER_TOOLS[bare]
+    for known in sorted(KNOWN, key=lambda known: (_bare(known) != bare, known)):
+        # Long shared prefixes say nothing: expected_content is no typo of expected_intent.
+        prefix = "expected" if name.startswith("expected_") and known.startswith("expected_") else ""
+        if _is_typo(bare.removeprefix(prefix), _bare(known).removeprefix(prefix)):
+            return known
+    head, key = re.match(r"([A-Za-z]*)[-_ ]*(.*)", name.strip(), re.DOTALL).groups()  # type: ignore[union-attr]
+    if key and not name.startswith("expected_") and (head.lower() == "expect" or _is_typo(head.lower(), "expected")):
+        return f"expected_{key}"
+    return None
+
+
+def refuse_typo(name: str) -> None:
+    if meant := meant_field(name):
+        raise UserError(f"unknown field {name!r}", f"Did you mean {meant}? A variable of this name goes under 'vars'.")
+
+
+def _bare(name: str) -> str:
+    return re.sub(r"[\W_]+", "", name.lower())
+
+
+def _is_typo(word: str, known: str) -> bool:
+    if word.removesuffix("s") == known.removesuffix("s"):
+        return True
+    if len(known) <= 4:  # `game` and `cars` are words of their own, `nmae` is not
+        return sorted(word) == sorted(known) and _within(word, known, 1)
+    return _within(word, known, 1 if len(known) < 10 else 2)
+
+
+def _within(a: str, b: str, edits: int) -> bool:
+    """Whether so many insertions, deletions, changes or swaps turn one word into the other."""
+    if abs(len(a) - len(b)) > edits:
+        return False
+    while a and b and a[0] == b[0]:
+        a, b = a[1:], b[1:]
+    if not a or not b or not edits:
+        return len(a) + len(b) <= edits
+    rests = [(a[1:], b), (a, b[1:]), (a[1:], b[1:]), *([(a[2:], b[2:])] if a[:2] == b[1::-1] else [])]
+    return any(_within(x, y, edits - 1) for x, y in rests)

@@ -1,0 +1,29 @@
+"""Which files of `golden/` and `prompts/` are meant to be read."""
+
+from collections.abc import Collection
+from pathlib import PurePosixPath
+
+from prompt_regress.files.tree import Tree
+
+_SYSTEM_FILES = ("thumbs.db", "desktop.ini")
+
+
+def is_ignored(path: str) -> bool:
+    """README files, hidden files, and what editors and file managers leave behind."""
+    name = PurePosixPath(path).name.lower()
+    is_readme = name.partition(".")[0] == "readme"
+    return is_readme or name.startswith((".", "~$", "#")) or name.endswith("~") or name in _SYSTEM_FILES
+
+
+def suffix(path: str) -> str:
+    return PurePosixPath(path).suffix.lower()
+
+
+def readable_files(tree: Tree, folder: str, suffixes: Collection[str], warnings: list[str]) -> list[str]:
+    files = [path for path in tree.files(folder) if not is_ignored(path)]
+    warnings += [
+        f"{path} was not read: files in {folder}/ end in {', '.join(suffixes)}"
+        for path in files
+        if suffix(path) not in suffixes
+    ]
+    return [path for path in files if suffix(path) in suffixes]

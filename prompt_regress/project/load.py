@@ -1,0 +1,77 @@
+"""Find a project and load all of it."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from prompt_regress.errors import UserError, collected, raise_all, suggest
+from prompt_regress.files.tree import Tree
+from prompt_regress.model import Case, Prompt, Target
+from prompt_regress.project.config import Config, check_names, config_file, load_config
+from prompt_regress.project.golden import load_cases
+from prompt_regress.project.prompts import load_prompts, used_variables
+from prompt_regress.project.target_config import find_target
+
+
+@dataclass(frozen=True)
+class Project:
+    tree: Tree
+    config: Config
+    cases: list[Case]
+    prompts: dict[str, Prompt]
+
+    @property
+    def baseline(self) -> str:
+        return self.config.baseline or next(iter(self.prompts))
+
+    def prompt(self, version: str) -> Prompt:
+        return pick_prompt(self.prompts, version)
+
+    def target(self, name: str | None) -> Target:
+        return find_target(name, self.config.targets) if name else self.config.target
+
+
+def pick_prompt(prompts: dict[str, Prompt], version: str) -> Prompt:
+    if version not in prompts:
+        raise UserError(f"prompts/ has no version {version!r}", suggest(version, prompts))
+    return prompts[version]
+
+
+def is_project(tree: Tree) -> bool:
+    return bool(config_file(tree)) or (tree.is_folder("golden") and tree.is_folder("prompts"))
+
+
+def nearest_project(trees: Iterable[Tree]) -> Tree:
+    for tree in trees:
+        if is_project(tree):
+            return tree
+    raise UserError(
+        "no project here or above: found no prompt-regress.toml, and no folder with golden/ and prompts/",
+        "Start one with `prompt-regress init`, or point at one with -C DIR.",
+    )
+
+
+def load_project(tree: Tree, warnings: list[str]) -> Project:
+    errors: list[UserError] = []
+    with collected(errors):
+        config = load_config(tree)
+    with collected(errors):
+        cases = load_cases(tree, warnings)
+    with collected(errors):
+        prompts = load_prompts(tree, warnings)
+    raise_all(errors)
+    check_names(config, {case.category for case in cases}, prompts)
+    project = Project(tree, config, cases, prompts)
+    warnings += _stray_warnings(project)
+    return project
+
+
+def variables_in_use(project: Project) -> set[str]:
+    return set().union(*map(used_variables, project.prompts.values()))
+
+
+def _stray_warnings(project: Project) -> list[str]:
+    first_places = {name: case.place for case in reversed(project.cases) for name in case.strays}
+    return [
+        f"{first_places[name]}: no prompt uses the field {name!r}; if it is a note, move it under 'metadata'"
+        for name in sorted(first_places.keys() - variables_in_use(project))
+    ]

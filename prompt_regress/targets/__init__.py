@@ -1,0 +1,16 @@
+"""Who answers requests. A new api is a module with `connect(target)` and a line in `APIS`."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class ApiKeys:
+    """The keys of an api's config table. They stand here so that reading a config loads no network code."""
+
+    required: tuple[str, ...]
+    optional: tuple[str, ...]
+
+
+APIS = {
+    "openai": ApiKeys(("model",), ("base_url", "api_key_env")),
+}

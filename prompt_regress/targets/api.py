@@ -1,0 +1,36 @@
+"""What every api offers, and how a call fails."""
+
+from typing import Literal, Protocol
+
+from prompt_regress.model import MAX_REPLY_BYTES, Reply, Request
+
+TOO_LARGE = f"the reply is larger than {MAX_REPLY_BYTES // 10**6} MB"
+
+Remedy = Literal[
+    "resend",  # a kept-alive connection had gone stale; costs no retry
+    "retry",
+    "slow down",  # retry, and make all workers wait
+    "give up",  # on this request
+    "stop",  # no request can succeed
+]
+
+
+class CallFailed(Exception):
+    def __init__(self, message: str, remedy: Remedy, wait: float | None = None) -> None:
+        super().__init__(message)
+        self.remedy = remedy
+        self.wait = wait  # seconds, if the server named them
+
+
+class Api(Protocol):
+    secrets: list[str]
+
+    def send(self, request: Request) -> Reply:
+        """One attempt; raises `CallFailed`. Is called from several threads."""
+
+    def close(self) -> None: ...
+
+
+def well_formed(text: str) -> str:
+    """JSON can carry half of a surrogate pair, which no file or terminal takes."""
+    return text if text.isascii() else text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")

@@ -1,0 +1,66 @@
+"""OpenAI's Chat Completions, and the many servers that imitate it."""
+
+import os
+from typing import Any
+
+from prompt_regress.formats.values import dig
+from prompt_regress.model import Reply, Request, Target
+from prompt_regress.targets.api import Api, CallFailed
+from prompt_regress.targets.faults import failure, read_json
+from prompt_regress.targets.service import Service, count, flaw
+from prompt_regress.targets.transport import Response
+
+_CLEAN = ("stop", "tool_calls", "function_call", "eos", "eos_token", "stop_sequence", "end_turn")
+_FLAWS = {"length": "cut off", "content_filter": "filtered"}
+_SERVER_FAILED = ("error", "insufficient_system_resource", "aborted")
+_ACCOUNT_HEADERS = {"OPENAI_ORG_ID": "OpenAI-Organization", "OPENAI_PROJECT_ID": "OpenAI-Project"}
+
+
+class OpenAI(Service):
+    path = "/chat/completions"
+
+    def address(self) -> tuple[str, dict[str, str]]:
+        self.model = self.environment.expand(self.target.settings["model"])
+        headers = {}
+        if variable := self.key_variable("OPENAI_BASE_URL", "OPENAI_API_KEY"):
+            headers["Authorization"] = f"Bearer {self.environment.read(variable, secret=True)}"
+        for variable, header in _ACCOUNT_HEADERS.items():
+            if "base_url" not in self.target.settings and os.environ.get(variable):
+                headers[header] = self.environment.read(variable, secret=True)
+        return self.provider_url("OPENAI_BASE_URL", "https://api.openai.com/v1", self.path), headers
+
+    def body(self, request: Request) -> Any:
+        return {"model": self.model, "messages": request.chat, **self.target.params, **request.params}
+
+    def reply(self, response: Response) -> Reply:
+        body = read_json(response)
+        choice = dig(body, "choices.0", None)
+        if not isinstance(choice, dict):
+            raise failure(response, f"the reply has no choices: {response.body.decode(errors='replace')}")
+        reason, message = choice.get("finish_reason"), choice.get("message")
+        if choice.get("error") or reason in _SERVER_FAILED:
+            raise failure(response, choice.get("error") or f"the server failed while it answered ({reason})")
+        problem = flaw(reason, _CLEAN, _FLAWS)
+        if not isinstance(message, dict) and not problem:
+            raise CallFailed("the reply's choice has no message", "retry")
+        usage = body.get("usage")
+        return Reply(
+            _text(message) if isinstance(message, dict) else "",
+            problem,
+            tokens_in=count(dig(usage, "prompt_tokens", None)),
+            tokens_out=count(dig(usage, "completion_tokens", None)),
+        )
+
+
+def _text(message: dict[str, Any]) -> str:
+    content = message.get("content") or message.get("refusal") or ""
+    if isinstance(content, list):
+        parts = [part.get("text") for part in content if dig(part, "type", None) == "text"]
+        content = "".join(part if isinstance(part, str) else str(dig(part, "content", "")) for part in parts)
+    if not isinstance(content, str):
+        raise CallFailed("the reply's content is not text", "give up")
+    return content
+
+
+def connect(target: Target) -> Api:
+    return OpenAI(target)

@@ -1,0 +1,112 @@
+"""Send many requests at once, with retries, and stop early when none can succeed."""
+
+import random
+import threading
+import time
+from collections import deque
+from collections.abc import Callable
+
+from prompt_regress.model import Reply, Request
+from prompt_regress.targets.api import Api, CallFailed, well_formed
+from prompt_regress.targets.environment import redact
+
+_GIVE_UP_AFTER = 50  # requests in a row that used up their retries
+_LONGEST_MESSAGE = 500
+
+
+class Pool:
+    def __init__(self, api: Api, concurrency: int, retries: int) -> None:
+        self.api = api
+        self.concurrency = concurrency
+        self.retries = retries
+        self.lock = threading.Lock()
+        self.stopped = threading.Event()
+        self.stop_reason = ""
+        self.paused_until = 0.0
+        self.failures_in_a_row = 0
+        self.calls = 0
+
+    def run(self, requests: list[Request], receive: Callable[[int, Reply], None], tick: Callable[[], None]) -> None:
+        """Pass each request's position and reply to `receive` as it arrives, one at a time."""
+        waiting = deque(enumerate(requests))
+        crashes: list[Exception] = []
+
+        def work() -> None:
+            try:
+                while not crashes:
+                    try:
+                        position, request = waiting.popleft()
+                    except IndexError:
+                        return
+                    reply = self._call(request)
+                    with self.lock:
+                        receive(position, reply)
+            except Exception as error:
+                crashes.append(error)
+                self.stop("the run was stopped")
+
+        # Daemons, so that Ctrl-C need not wait for replies.
+        workers = [threading.Thread(target=work, daemon=True) for _ in range(min(self.concurrency, len(requests)))]
+        for worker in workers:
+            worker.start()
+        for worker in workers:
+            while worker.is_alive():
+                worker.join(0.1)
+                tick()
+        if crashes:
+            raise crashes[0]
+
+    def stop(self, reason: str) -> None:
+        self.stop_reason = self.stop_reason or reason
+        self.stopped.set()
+
+    def _call(self, request: Request) -> Reply:
+        retry = 0
+        while self._wait_for_turn():
+            started = time.perf_counter()
+            try:
+                reply = self.api.send(request)
+            except CallFailed as failure:
+                if failure.remedy == "resend":
+                    continue
+                if failure.remedy in ("give up", "stop") or retry == self.retries:
+                    return self._give_up(failure)
+                self._back_off(failure, retry)
+                retry += 1
+            else:
+                self.failures_in_a_row = 0
+                # Local servers take dummy keys such as "none", which must not be cut out of an answer.
+                text = well_formed(redact(reply.text, self.api.secrets, shortest=8))
+                seconds = round(time.perf_counter() - started, 3)
+                return Reply(text, reply.flaw, "", reply.tokens_in, reply.tokens_out, seconds)
+        return Reply(error=self.stop_reason)
+
+    def _wait_for_turn(self) -> bool:
+        while (pause := self.paused_until - time.monotonic()) > 0 and not self.stopped.wait(pause):
+            pass
+        with self.lock:
+            if self.stopped.is_set():
+                return False
+            self.calls += 1
+            return True
+
+    def _back_off(self, failure: CallFailed, retry: int) -> None:
+        wait = failure.wait or min(0.5 * 2 ** min(retry, 4), 8) * random.uniform(0.75, 1)
+        if failure.remedy == "slow down":
+            self._pause_all(wait)
+        self.stopped.wait(wait)
+
+    def _pause_all(self, seconds: float) -> None:
+        with self.lock:
+            self.paused_until = max(self.paused_until, time.monotonic() + seconds)
+
+    def _give_up(self, failure: CallFailed) -> Reply:
+        message = " ".join(well_formed(redact(str(failure), self.api.secrets, shortest=4)).split())
+        message = message if len(message) <= _LONGEST_MESSAGE else message[:_LONGEST_MESSAGE] + "..."
+        if failure.remedy == "slow down":
+            self._pause_all(failure.wait or 0)
+        self.failures_in_a_row += failure.remedy != "give up"
+        if failure.remedy == "stop" or self.failures_in_a_row >= _GIVE_UP_AFTER:
+            self.stop(message)
+            return Reply(error=self.stop_reason)
+        return Reply(error=message)

@@ -1,0 +1,73 @@
+"""What the apis over HTTP share: the address, the key, and JSON in both directions."""
+
+import json
+import os
+from abc import ABC, abstractmethod
+from typing import Any
+
+from prompt_regress.model import Reply, Request, Target
+from prompt_regress.targets.api import CallFailed
+from prompt_regress.targets.environment import Environment
+from prompt_regress.targets.faults import Filtered
+from prompt_regress.targets.transport import Endpoint, Response
+
+_ENCODER = json.JSONEncoder(ensure_ascii=False, allow_nan=False)
+
+
+class Service(ABC):
+    def __init__(self, target: Target) -> None:
+        self.target = target
+        self.environment = Environment(target.name)
+        self.secrets = self.environment.secrets
+        self.endpoint = Endpoint(*self.address(), target.timeout)
+
+    @abstractmethod
+    def address(self) -> tuple[str, dict[str, str]]:
+        """The URL and the headers."""
+
+    @abstractmethod
+    def body(self, request: Request) -> Any: ...
+
+    @abstractmethod
+    def reply(self, response: Response) -> Reply: ...
+
+    def send(self, request: Request) -> Reply:
+        response = self.endpoint.post(_ENCODER.encode(self.body(request)).encode())
+        try:
+            return self.reply(response)
+        except Filtered:
+            return Reply(flaw="filtered")
+
+    def close(self) -> None:
+        self.endpoint.close()
+
+    def url(self, template: str) -> str:
+        path, mark, query = template.partition("?")
+        return self.environment.expand(path) + mark + self.environment.expand(query, secret=True)
+
+    def provider_url(self, variable: str, default: str, path: str) -> str:
+        written = self.target.settings.get("base_url")
+        base, mark, query = (
+            self.url(written) if written else os.environ.get(variable, "").strip() or default
+        ).partition("?")
+        return base.rstrip("/").removesuffix(path) + path + mark + query
+
+    def key_variable(self, url_variable: str, *usual: str) -> str | None:
+        """A provider's usual key never goes to a base_url from the config, which anyone can commit."""
+        if self.target.api_key_env or "base_url" in self.target.settings:
+            return self.target.api_key_env or None
+        found = next((name for name in usual if os.environ.get(name, "").strip()), None)
+        return found or (None if os.environ.get(url_variable, "").strip() else usual[0])
+
+
+def flaw(reason: Any, clean: tuple[str, ...], flaws: dict[str, str]) -> str:
+    """What a finish reason says about the reply. One that we do not know is no clean finish."""
+    if not reason or reason in clean:
+        return ""
+    if not isinstance(reason, str) or reason not in flaws:
+        raise CallFailed(f"the reply ended for an unknown reason: {reason!r}", "give up")
+    return flaws[reason]
+
+
+def count(value: Any) -> int | None:
+    return value if type(value) is int and 0 <= value < 10**12 else None
