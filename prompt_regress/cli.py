@@ -1,0 +1,89 @@
+"""Arguments in, exit code out."""
+
+import gc
+import importlib
+import os
+import sys
+from argparse import SUPPRESS, ArgumentParser, Namespace, RawDescriptionHelpFormatter
+from collections.abc import Sequence
+from typing import NoReturn
+
+from prompt_regress import __version__
+from prompt_regress.commands import console
+from prompt_regress.errors import UserError, suggest
+
+COMMANDS = {
+    "run": "did anything get worse?",
+    "diff": "may version B replace version A?",
+}
+BAD_INPUT = 2
+INTERRUPTED = 130
+
+_OVERVIEW = """commands:
+{commands}
+
+examples:
+  prompt-regress run
+  prompt-regress diff v1 v4
+  prompt-regress diff --help
+
+exit codes: 0 nothing blocks, 1 blocked, 2 bad input, 3 unverified, 130 interrupted"""
+
+
+class _Parser(ArgumentParser):
+    def __init__(self, prog: str, description: str, epilog: str) -> None:
+        # No abbreviations: a later flag would change what a script's abbreviation means.
+        super().__init__(
+            prog, None, description, epilog, formatter_class=RawDescriptionHelpFormatter, allow_abbrev=False
+        )
+        self.add_argument("-C", dest="directory", metavar="DIR", default=SUPPRESS, help="work as if started in DIR")
+
+    def error(self, message: str) -> NoReturn:
+        hint = f"See `{self.prog} --help`."
+        unknown = message.removeprefix("unrecognized arguments: ").split(" ")[0].partition("=")[0]
+        if unknown.startswith("--") and (guess := suggest(unknown, self._option_string_actions)).startswith("Did"):
+            hint = guess
+        raise UserError(message, hint)
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    gc.set_threshold(100_000)  # a run builds many small objects and almost no cycles
+    try:
+        return _dispatch(sys.argv[1:] if argv is None else argv)
+    except UserError as error:
+        console.show_error(error)
+        return BAD_INPUT
+    except KeyboardInterrupt:
+        console.note("interrupted")
+        return INTERRUPTED
+
+
+def _dispatch(argv: Sequence[str]) -> int:
+    overview = _OVERVIEW.format(commands="\n".join(f"  {name:<8}{summary}" for name, summary in COMMANDS.items()))
+    top = _Parser("prompt-regress", "Stop a prompt edit that breaks the queries that matter.", overview)
+    top.add_argument("--version", action="version", version=f"prompt-regress {__version__}")
+    top.add_argument("command", nargs="?", metavar="COMMAND", help=SUPPRESS)
+    top.add_argument("rest", nargs="...", help=SUPPRESS)
+    top.usage = "prompt-regress [-C DIR] COMMAND ..."
+    chosen = top.parse_args(argv)
+    if not chosen.command:
+        top.print_help(sys.stderr)
+        return BAD_INPUT
+    if chosen.command not in COMMANDS:
+        raise UserError(f"unknown command {chosen.command!r}", suggest(chosen.command, COMMANDS))
+
+    module = importlib.import_module(f"prompt_regress.commands.{chosen.command}")
+    description, _, examples = (module.__doc__ or "").partition("\n\nexamples:")
+    parser = _Parser(f"prompt-regress {chosen.command}", description, f"examples:{examples}")
+    module.configure(parser)
+    arguments = parser.parse_intermixed_args(chosen.rest, Namespace(directory=getattr(chosen, "directory", None)))
+    arguments.program = ("prompt-regress", *(("-C", arguments.directory) if arguments.directory else ()))
+    if arguments.directory:
+        try:
+            os.chdir(arguments.directory)
+        except OSError as error:
+            raise UserError(
+                f"cannot enter {arguments.directory}: {error.strerror}", "Check the path after -C."
+            ) from None
+    code: int = module.execute(arguments)
+    return code

@@ -1,0 +1,102 @@
+"""The comparison of two results, and the verdict that follows from it."""
+
+from dataclasses import dataclass
+from fractions import Fraction
+from functools import cached_property
+from typing import Literal
+
+from prompt_regress.model import Result, Tally
+
+Verdict = Literal["false_improvement", "regression", "unverified", "not_compared", "pass"]
+Scope = Literal["category", "overall", "case"]
+
+# Worst first.
+EXIT_CODES: dict[Verdict, int] = {
+    "false_improvement": 1,
+    "regression": 1,
+    "unverified": 3,
+    "not_compared": 0,
+    "pass": 0,
+}
+
+
+@dataclass(frozen=True)
+class Drop:
+    """Cases among which more broke than may. Whether that blocks depends on how many were fixed."""
+
+    scope: Scope
+    name: str
+    ids: list[str]
+    allowed: Fraction  # how many cases may be lost
+    lost: int  # broken less fixed, with errors in the candidate's favour
+
+    @property
+    def blocks(self) -> bool:
+        return self.lost > self.allowed
+
+
+@dataclass(frozen=True)
+class CategoryChange:
+    """A category over the cases that both sides have."""
+
+    name: str
+    before: Tally
+    after: Tally
+    critical: bool
+    threshold: Fraction
+    dropped: bool  # beyond the threshold
+    known: Literal["", "failure", "fixed"]
+    known_reason: str
+    failure_modes: list[str]  # of its broken cases
+
+
+@dataclass(frozen=True)
+class Gap:
+    """Something that was not checked."""
+
+    kind: str
+    problem: str
+    way_out: str
+    command: tuple[str, ...] = ()  # of this tool, if one takes that way
+
+
+@dataclass(frozen=True)
+class Comparison:
+    reference: Result | None  # None if there is nothing to compare with
+    candidate: Result
+    before: Tally
+    after: Tally
+    categories: list[CategoryChange]
+    broken: list[str]
+    fixed: list[str]
+    new: list[str]
+    drops: list[Drop]
+    missed_floor: Fraction | None
+    gaps: list[Gap]
+
+    @cached_property
+    def blocking(self) -> list[str]:
+        return [drop.name for drop in self.drops if drop.scope == "category" and drop.blocks]
+
+    @property
+    def blocked(self) -> bool:
+        return self.missed_floor is not None or any(drop.blocks for drop in self.drops)
+
+    @cached_property
+    def regressed(self) -> list[str]:
+        """The categories that block, and those that would if they were critical."""
+        return self.blocking + [c.name for c in self.categories if c.dropped and not c.critical]
+
+    @property
+    def verdict(self) -> Verdict:
+        if self.blocked:
+            return "false_improvement" if self.after.passed > self.before.passed else "regression"
+        if self.gaps:
+            return "unverified"
+        return "pass" if self.reference else "not_compared"
+
+
+def worst(comparisons: list[Comparison]) -> Comparison:
+    """The first of those with the worst verdict. Having nothing to compare with spoils no real comparison."""
+    compared = [comparison for comparison in comparisons if comparison.verdict != "not_compared"]
+    return min(compared or comparisons, key=lambda comparison: list(EXIT_CODES).index(comparison.verdict))

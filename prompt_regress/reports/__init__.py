@@ -1,0 +1,44 @@
+"""Show what the gate decided. A new format is a module with `render(report)` and a line in `FORMATS`."""
+
+from dataclasses import dataclass
+
+from prompt_regress.gate.comparison import Comparison
+from prompt_regress.gate.references import Run
+from prompt_regress.model import Result, Usage
+from prompt_regress.project.selection import Selection
+
+# A format's name, which is its module's too, and its file extension.
+FORMATS = {"text": ".txt", "json": ".json"}
+
+
+@dataclass(frozen=True)
+class Report:
+    subject: Run | Comparison
+    selection: Selection
+    usage: list[Usage]
+    seconds: float
+    program: tuple[str, ...]  # how to call this tool on this project
+    show_all: bool = False
+
+    @property
+    def deciding(self) -> Comparison:
+        return self.subject.deciding if isinstance(self.subject, Run) else self.subject
+
+    @property
+    def comparisons(self) -> list[Comparison]:
+        """Those that count for the exit code."""
+        if isinstance(self.subject, Run):
+            return [standing.vs_reference for standing in self.subject.versions.values()]
+        return [self.subject]
+
+    @property
+    def results(self) -> list[Result]:
+        """The columns of the report."""
+        if isinstance(self.subject, Comparison):
+            return list(filter(None, [self.subject.reference, self.subject.candidate]))
+        shown = [standing.result for standing in self.subject.versions.values()]
+        return (
+            shown
+            if self.subject.baseline.side.prompt.version in self.subject.versions
+            else [self.subject.baseline, *shown]
+        )

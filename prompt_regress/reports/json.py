@@ -1,0 +1,98 @@
+"""The report for programs. Keys may be added, but never changed or removed."""
+
+import json
+import re
+from typing import Any
+
+from prompt_regress.gate.comparison import Comparison
+from prompt_regress.gate.references import Run
+from prompt_regress.model import Outcome, Result, Tally
+from prompt_regress.reports import Report, wording
+
+FORMAT = 1
+
+
+def render(report: Report) -> str:
+    subject = report.subject
+    return dumps(
+        {
+            "verdict": subject.verdict,
+            "reason": wording.reason(report.deciding),
+            "gaps": [{"kind": gap.kind, "message": gap.problem} for gap in wording.gaps(report)],
+            "filtered": bool(report.selection.filter),
+            "skipped": [case.id for case in report.selection.skipped],
+            **(_run(report, subject) if isinstance(subject, Run) else _diff(report, subject)),
+            "usage": _usage(report),
+        }
+    )
+
+
+def dumps(content: dict[str, Any]) -> str:
+    text = json.dumps({"format": FORMAT, **content}, ensure_ascii=False, indent=2)
+    # JSON lets these control characters through, and a terminal would obey them.
+    return re.sub("[\x7f-\x9f\ud800-\udfff]", lambda found: f"\\u{ord(found[0]):04x}", text) + "\n"
+
+
+def _run(report: Report, run: Run) -> dict[str, Any]:
+    versions = {
+        version: {
+            "vs_reference": standing.vs_reference.verdict,
+            "vs_baseline": standing.vs_baseline.verdict,
+            **_changes(standing.vs_reference),
+            **_result(report, standing.result),
+        }
+        for version, standing in run.versions.items()
+    }
+    return {"versions": versions}
+
+
+def _diff(report: Report, comparison: Comparison) -> dict[str, Any]:
+    assert comparison.reference
+    return {
+        **_changes(comparison),
+        "known_failures": [category.name for category in comparison.categories if category.known == "failure"],
+        "baseline": _result(report, comparison.reference),
+        "candidate": _result(report, comparison.candidate),
+    }
+
+
+def _changes(comparison: Comparison) -> dict[str, Any]:
+    return {
+        "blocking": comparison.blocking,
+        "regressed": comparison.regressed,
+        "broken": comparison.broken,
+        "fixed": comparison.fixed,
+    }
+
+
+def _result(report: Report, result: Result) -> dict[str, Any]:
+    return {
+        "version": result.side.prompt.version,
+        "label": result.side.prompt.label,
+        "target": result.side.target.name,
+        **_tally(result.overall),
+        "categories": {name: _tally(tally) for name, tally in result.categories.items()},
+        "cases": [_case(report, outcome) for outcome in result.outcomes.values()],
+    }
+
+
+def _tally(tally: Tally) -> dict[str, int]:
+    return {"passed": tally.passed, "errors": tally.errors, "total": tally.total}
+
+
+def _case(report: Report, outcome: Outcome) -> dict[str, Any]:
+    case = outcome.case
+    optional = {"name": case.name, "failure_mode": case.failure_mode, "tags": case.tags, "metadata": case.metadata}
+    return {
+        "id": case.id,
+        "category": case.category,
+        "query": case.query,
+        "status": outcome.status,
+        "reply": outcome.reply,
+        "failures": [{"check": failure.check, "message": failure.message} for failure in outcome.failures],
+        **{key: value for key, value in optional.items() if value},
+    }
+
+
+def _usage(report: Report) -> dict[str, Any]:
+    return {"calls": sum(used.calls for used in report.usage), "seconds": round(report.seconds, 3)}

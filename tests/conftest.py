@@ -1,0 +1,22 @@
+import pytest
+
+pytest.register_assert_rewrite("helpers")
+
+from fake_server import Server  # noqa: E402
+from helpers import Project  # noqa: E402
+
+
+@pytest.fixture
+def project(tmp_path):
+    return Project(tmp_path / "my project")
+
+
+@pytest.fixture
+def example(project):
+    return project.example()
+
+
+@pytest.fixture
+def server():
+    with Server() as running:
+        yield running

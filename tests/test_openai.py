@@ -1,0 +1,91 @@
+import gzip
+import json
+import threading
+
+import pytest
+from fake_server import Http, chat, refusal
+
+KEY = "sk-test-0123456789abcdef"
+
+
+def test_only_what_the_user_set_is_sent(project, server):
+    project.model(server, settings="params = { temperature = 0, seed = 1 }")
+    project.write("prompts/v2.yaml", "system: 你好 é\nparams: {seed: 2}")("run").expect(0)
+    call = next(call for call in server.calls if call.system != "first prompt")
+    messages = [{"role": "system", "content": "你好 é"}, {"role": "user", "content": "q0"}]
+    assert call.body == {"model": "m", "messages": messages, "temperature": 0, "seed": 2}
+    assert (call.path, call.headers["Content-Type"]) == ("/v1/chat/completions", "application/json")
+    assert call.headers["User-Agent"].startswith("prompt-regress/")
+
+
+def test_a_model_needs_no_config(project, server):
+    done = project.scores(a="pp")(
+        "run", "v1", "--target", "openai:m:8b", OPENAI_BASE_URL=server.url, OPENAI_API_KEY=KEY + "\n"
+    )
+    done.expect(0, "answered by openai:m:8b")
+    assert (server.calls[0].body["model"], server.calls[0].headers["Authorization"]) == ("m:8b", f"Bearer {KEY}")
+
+
+def test_the_usual_key_goes_to_a_configured_url_only_when_named(project, server):
+    project.model(server)("run", OPENAI_API_KEY=KEY).expect(0)
+    project.model(server, cases=2, settings='api_key_env = "OPENAI_API_KEY"')("run", OPENAI_API_KEY=KEY).expect(0)
+    assert [server.calls[n].headers["Authorization"] for n in (0, -1)] == [None, f"Bearer {KEY}"]
+
+
+def test_a_missing_or_damaged_key_is_named_but_never_shown(project, server):
+    project.model(server, settings='api_key_env = "MY_KEY"')("run").expect(2, "MY_KEY, which is not set")
+    assert KEY not in project("run", MY_KEY=KEY + "\u200b").expect(2, "MY_KEY holds a character").text
+    assert server.calls == []
+
+
+def test_the_url_can_come_from_the_environment_and_have_a_query(project, server):
+    project.model(server).replace("prompt-regress.toml", f"{server.url}/v1", "${HOST}/deployments/d/?api-version=1")
+    project("run", HOST="no-scheme").expect(2, "http://")
+    project("run", HOST=server.url).expect(0)
+    assert server.calls[0].path == "/deployments/d/chat/completions?api-version=1"
+
+
+def test_requests_run_side_by_side_on_kept_connections(project, server):
+    together = threading.Barrier(4, timeout=30)
+    server.respond = lambda call: str(together.wait()) and "ok"
+    assert project.model(server, cases=40, settings="concurrency = 4").json("run")["versions"]["v1"]["passed"] == 40
+    assert len({call.port for call in server.calls}) == 4
+
+
+@pytest.mark.parametrize(
+    ("answer", "status", "phrase"),
+    [
+        (chat([{"type": "reasoning", "text": "sorry"}, {"type": "text", "text": "fine"}]), "pass", "fine"),
+        (chat([{"type": "text", "text": {"content": "fine"}}]), "pass", "fine"),
+        (chat("fine", reasoning_content="sorry"), "pass", "fine"),
+        (chat("fine", finish=None), "pass", "fine"),
+        (chat("half \ud83d"), "pass", "half \ufffd"),
+        (
+            Http(200, gzip.compress(json.dumps(chat("fine").body).encode()), {"Content-Encoding": "gzip"}),
+            "pass",
+            "fine",
+        ),
+        (chat(None, refusal="I am sorry"), "fail", "guard"),
+        (chat(None), "fail", "empty"),
+        (chat("fine", finish="length"), "fail", "cut off"),
+        (chat(None, finish="content_filter"), "fail", "filtered"),
+        (refusal(400, code="content_filter"), "fail", "filtered"),
+        (chat("fine", finish="novel"), "error", "unknown reason"),
+        (chat("fine", finish="insufficient_system_resource"), "error", "server failed"),
+        (Http(200, chat("fine").body | {"error": "node failed"}), "error", "node failed"),
+        (Http(200, {"choices": []}), "error", "no choices"),
+        (Http(200, {"choices": [{}]}), "error", "no message"),
+        (Http(200, []), "error", "no choices"),
+        (Http(400, [{"error": {"message": "unknown field"}}]), "error", "unknown field"),
+        (Http(500), "error", "HTTP 500"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_how_a_reply_is_read(project, server, answer, status, phrase):
+    server.respond = lambda call: answer
+    project.model(server, settings="retries = 0").write(
+        "golden/cases.json", [{"query": "q", "must_not_contain": "sorry"}]
+    )
+    case = project.case()
+    assert case["status"] == status
+    assert phrase in str(case)

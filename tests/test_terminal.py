@@ -1,0 +1,78 @@
+import os
+import subprocess
+import sys
+import time
+import unicodedata
+from contextlib import suppress
+
+import pytest
+
+needs_pty = pytest.mark.skipif(sys.platform == "win32", reason="needs a pseudo-terminal")
+
+
+def cells(line):
+    return sum(2 if unicodedata.east_asian_width(character) in "WF" else 1 for character in line)
+
+
+def on_terminal(project, *arguments):
+    ours, theirs = os.openpty()
+    project.env["TERM"] = "xterm"
+    with project.start(*arguments, stdout=theirs, stderr=theirs):
+        os.close(theirs)
+        output = b""
+        with suppress(OSError):
+            while data := os.read(ours, 65536):
+                output += data
+    os.close(ours)
+    return output.decode()
+
+
+def test_columns_line_up_with_chinese_text(project):
+    lines = project.scores(退款政策="pp", billing="pp")("diff", "v1", "v2").out.splitlines()[2:6]
+    assert len({cells(line) for line in lines}) == 1
+
+
+def test_a_narrow_console(example):
+    for command in (["run"], ["diff", "v1", "v4"]):
+        done = example(*command, COLUMNS="44").expect(1)
+        assert max(map(len, done.out.splitlines()[:-1])) <= 44
+
+
+def test_a_console_that_is_not_utf8(project):
+    project.scores(退款="pf", billing="pp")
+    assert project("diff", "v1", "v2", PYTHONIOENCODING="ascii").expect(1, "\\u9000").out.isascii()
+    assert project.json("diff", "v1", "v2", PYTHONIOENCODING="cp1252")["blocking"] == ["退款"]
+
+
+def test_a_closed_pipe_keeps_the_exit_code(example):
+    reader, writer = os.pipe()
+    os.close(reader)
+    with example.start("diff", "v1", "v4", stdout=writer, stderr=subprocess.PIPE) as process:
+        os.close(writer)
+        assert (process.stderr.read(), process.wait()) == ("", 1)
+
+
+def test_a_reply_cannot_command_the_terminal(project):
+    project.scores(a="pf").replace("golden/cases.json", "wrong", r"a\u001b[2Jb\nc\u009b\u202e")
+    project("diff", "v1", "v2").expect(1, r"a\x1b[2Jb\nc\x9b\u202e")
+    assert not {"\x1b", "\x9b"} & set(project("diff", "v1", "v2", "--format", "json").out)
+
+
+def test_a_long_list_is_cut_with_a_count_and_a_flag(project):
+    project.scores(a="pf " * 30)("diff", "v1", "v2").expect(1, "18 more broken cases (--all shows them)")
+    assert project("diff", "v1", "v2", "--all").out.count("pattern: expected") == 30
+
+
+@needs_pty
+def test_colour_follows_the_terminal_and_no_color(example):
+    assert "\x1b[" not in example("run").out
+    assert "\x1b[" in on_terminal(example, "run")
+    example.env["NO_COLOR"] = "1"
+    assert "\x1b[" not in on_terminal(example, "run")
+
+
+@needs_pty
+def test_progress_shows_on_a_terminal_only(project, server):
+    server.respond = lambda call: time.sleep(0.3) or "ok"
+    assert "/2 replies from local" in on_terminal(project.model(server, cases=2), "run")
+    assert project.write("prompts/v1.txt", "other")("run").err == ""
