@@ -97,6 +97,7 @@ class Target:
     settings: dict[str, Any] = field(default_factory=dict)  # whom to ask and how, before ${NAME} is read
     params: dict[str, Any] = field(default_factory=dict)
     api_key_env: str = ""
+    revision: str = ""
     concurrency: int = 8
     timeout: float = 60
     retries: int = 3
@@ -108,7 +109,7 @@ class Target:
     @property
     def identity(self) -> str:
         """Changes when other replies are to be expected."""
-        return digest([self.api, self.settings, self.params], 10)
+        return digest([self.api, self.settings, self.params, self.revision], 10)
 
 
 SIMULATOR = Target("simulator", "simulator")
@@ -135,11 +136,14 @@ class Side:
     prompt: Prompt
     target: Target
     on_default_target: bool = True
+    revision: str = ""  # of git
+    accepted_on: str = ""  # for stored replies: the identity that the target had then
 
     @property
     def address(self) -> str:
         """As a command names this side."""
-        return self.prompt.version + ("" if self.on_default_target else f"@{self.target.name}")
+        revision = f"{self.revision}:" if self.revision else ""
+        return revision + self.prompt.version + ("" if self.on_default_target else f"@{self.target.name}")
 
 
 @dataclass(frozen=True, slots=True)
@@ -163,6 +167,7 @@ class Reply:
     tokens_in: int | None = None
     tokens_out: int | None = None
     seconds: float | None = None
+    lacks: Literal["reply", "recording", "staging"] = "reply"  # with an error: what is missing
 
 
 @dataclass(frozen=True, slots=True)
@@ -171,6 +176,7 @@ class Usage:
 
     target: Target
     calls: int = 0  # with retries
+    replayed: int = 0
 
 
 @dataclass(frozen=True, slots=True)

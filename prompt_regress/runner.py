@@ -1,32 +1,82 @@
 """From a project's cases and sides to checked results."""
 
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import NamedTuple
+
 from prompt_regress.checks import apply_checks
 from prompt_regress.errors import raise_all
 from prompt_regress.files.code import UserCode
-from prompt_regress.model import Case, Outcome, Reply, Request, Result, Side, Usage
+from prompt_regress.files.tree import Tree
+from prompt_regress.model import Case, Failure, Outcome, Reply, Result, Side, Status, Target, Usage
 from prompt_regress.project.load import Project
 from prompt_regress.project.prompts import build_request, missing_variables
-from prompt_regress.targets.caller import Caller, Progress
+from prompt_regress.targets.caller import Caller, Job, Policy
 from prompt_regress.targets.simulator import simulate, simulator_file
 
 
+class Draw(NamedTuple):
+    """One sample of one case on one side."""
+
+    side: Side
+    case: Case
+    sample: int = 0
+
+
 class Runner:
-    def __init__(self, project: Project, progress: Progress) -> None:
+    def __init__(self, project: Project, policy: Policy) -> None:
         self.project = project
-        self.progress = progress
+        self.policy = policy
+        self.trees: dict[str, Tree] = {"": project.tree}  # by git revision
         self.callers: dict[str, Caller] = {}
+        self.simulators: dict[tuple[str, str], UserCode] = {}
+        self.only_marking = False
+
+    def add_revision(self, name: str, tree: Tree, target: Target) -> None:
+        self.trees[name] = tree
+        if not target.simulated:
+            self._caller(target).also_replay_from(tree)
 
     def run(self, sides: list[Side], cases: list[Case]) -> list[Result]:
         raise_all([error for side in sides for error in missing_variables(side.prompt, cases)])
-        results = []
-        for side in sides:
-            replies = self._answer(side, [build_request(side.prompt, case) for case in cases])
-            outcomes = {}
-            for case, reply in zip(cases, replies, strict=True):
-                status, failures = apply_checks(case.turns[0].checks, reply)
-                outcomes[case.id] = Outcome(case, (reply,), status, tuple(failures))
-            results.append(Result(side, outcomes))
-        return results
+        outcomes = iter(self.draw([Draw(side, case) for side in sides for case in cases]))
+        return [Result(side, {case.id: next(outcomes) for case in cases}) for side in sides]
+
+    def draw(self, draws: list[Draw]) -> list[Outcome]:
+        """Answer and check. Conversations advance together, a turn at a time."""
+        replies: list[tuple[Reply, ...]] = [()] * len(draws)
+        going: Sequence[int] = range(len(draws))
+        while going:
+            groups: dict[tuple[str, ...], list[int]] = {}
+            for n in going:
+                side = draws[n].side
+                who = (side.revision, side.prompt.version) if side.target.simulated else (side.target.name,)
+                groups.setdefault(who, []).append(n)
+            for members in groups.values():
+                jobs = [
+                    Job(build_request(side.prompt, case, replies[n]), sample, case.id)
+                    for n in members
+                    for side, case, sample in [draws[n]]
+                ]
+                for n, reply in zip(members, self._answer(draws[members[0]].side, jobs), strict=True):
+                    replies[n] += (reply,)
+            going = [n for n in going if len(replies[n]) < len(draws[n].case.turns) and not replies[n][-1].error]
+        return self.check([(draw.case, own) for draw, own in zip(draws, replies, strict=True)])
+
+    def check(self, answered: list[tuple[Case, tuple[Reply, ...]]]) -> list[Outcome]:
+        return [_check(case, replies) for case, replies in answered]
+
+    @contextmanager
+    def marking(self) -> Iterator[None]:
+        """Inside, nothing is called: recordings are only marked as in use."""
+        self.only_marking = True
+        try:
+            yield
+        finally:
+            self.only_marking = False
+
+    def prune(self) -> int:
+        return sum(caller.prune() for caller in self.callers.values())
 
     def usage(self) -> list[Usage]:
         return [caller.usage() for caller in self.callers.values()]
@@ -35,10 +85,30 @@ class Runner:
         for caller in self.callers.values():
             caller.close()
 
-    def _answer(self, side: Side, requests: list[Request]) -> list[Reply]:
-        tree = self.project.tree
-        if side.target.simulated:
-            return simulate(UserCode(tree, simulator_file(tree, side.prompt.version)), requests)
-        if side.target.name not in self.callers:
-            self.callers[side.target.name] = Caller(side.target, self.progress)
-        return self.callers[side.target.name].answer(requests)
+    def _answer(self, side: Side, jobs: list[Job]) -> list[Reply]:
+        if not side.target.simulated:
+            return self._ask(side.target, jobs)
+        tree = self.trees[side.revision]
+        key = (side.revision, simulator_file(tree, side.prompt.version))
+        if key not in self.simulators:
+            self.simulators[key] = UserCode(tree, key[1])
+        return simulate(self.simulators[key], [job.request for job in jobs])
+
+    def _ask(self, target: Target, jobs: list[Job]) -> list[Reply]:
+        caller = self._caller(target)
+        return caller.keep(jobs) if self.only_marking else caller.answer(jobs)
+
+    def _caller(self, target: Target) -> Caller:
+        if target.name not in self.callers:
+            self.callers[target.name] = Caller(target, self.project.tree, self.policy)
+        return self.callers[target.name]
+
+
+def _check(case: Case, replies: tuple[Reply, ...]) -> Outcome:
+    status: Status = "pass"
+    failures: list[Failure] = []
+    for turn, reply in zip(case.turns, replies, strict=False):
+        turn_status, found = apply_checks(turn.checks, reply)
+        failures += found
+        status = turn_status if status == "pass" else status
+    return Outcome(case, replies, status, tuple(failures))

@@ -43,7 +43,7 @@ def build_check(field: str, value: Any) -> Check | None:
 
 def apply_checks(checks: tuple[Check, ...], reply: Reply) -> tuple[Status, list[Failure]]:
     if reply.error:
-        return "error", [Failure("reply", reply.error)]
+        return "error", [Failure(reply.lacks, reply.error)]
     if reply.flaw:
         return "fail", [Failure("reply", f"the reply was {reply.flaw}")]
     try:

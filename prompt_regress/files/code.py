@@ -65,11 +65,10 @@ class UserCode:
             return None
         folders = self._inside(path) if path else [self.folder, "", "src", *self._inside(sys.path)]
         stems = [posixpath.join(folder, name.rpartition(".")[2]) for folder in folders]
-        for stem in stems:
-            for file in (f"{stem}/__init__.py", f"{stem}.py"):
-                if self.tree.is_file(file):
-                    return self._spec(name, file)
-        if any((self.tree.root / f"{stem}.py").is_file() for stem in stems):
+        files = [stem + ending for stem in stems for ending in ("/__init__.py", ".py")]
+        if file := next(filter(self.tree.is_file, files), None):
+            return self._spec(name, file)
+        if any((self.tree.root / file).is_file() for file in files):
             raise ModuleNotFoundError(f"{name} is in the work tree, but not in git", name=name)
         installed = PathFinder.find_spec(name, path) if stems else None
         if not (installed and installed.origin) and (bare := next(filter(self.tree.is_folder, stems), None)):

@@ -34,9 +34,8 @@ class Tree(ABC):
         return self.root
 
 
-def refuse_if_large(path: str, size: int) -> None:
-    if size > MAX_FILE_BYTES:
-        raise UserError(f"the file is larger than {MAX_FILE_BYTES // 10**6} MB", "Split it.", file=path)
+def too_large(path: str) -> UserError:
+    return UserError(f"the file is larger than {MAX_FILE_BYTES // 10**6} MB", "Split it.", file=path)
 
 
 class DiskTree(Tree):
@@ -63,7 +62,8 @@ class DiskTree(Tree):
 
     def read(self, path: str) -> bytes:
         try:
-            refuse_if_large(path, (self.root / path).stat().st_size)
+            if (self.root / path).stat().st_size > MAX_FILE_BYTES:
+                raise too_large(path)
             return (self.root / path).read_bytes()
         except OSError as error:
             raise UserError(

@@ -30,7 +30,7 @@ def compare(reference: Result | None, candidate: Result, rules: Rules) -> Compar
     before, after = tally([before for before, _ in pairs]), tally([after for _, after in pairs])
     found = gaps.errors([reference, candidate] if reference else [candidate])
     if reference:
-        found += gaps.nothing_passes(before, after, categories, rules) + gaps.blind_simulator(reference, candidate)
+        found += gaps.nothing_passes(before, after, categories, rules)
     return Comparison(
         reference,
         candidate,

@@ -1,6 +1,6 @@
 """The comparison of two results, and the verdict that follows from it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cached_property
 from typing import Literal
@@ -73,6 +73,9 @@ class Comparison:
     drops: list[Drop]
     missed_floor: Fraction | None
     gaps: list[Gap]
+
+    def with_gaps(self, more: list[Gap]) -> "Comparison":
+        return replace(self, gaps=list(dict.fromkeys([*self.gaps, *more])))
 
     @cached_property
     def blocking(self) -> list[str]:

@@ -2,22 +2,57 @@
 
 from collections.abc import Sequence
 
-from prompt_regress.gate.comparison import CategoryChange, Gap
-from prompt_regress.model import Result, Rules, Tally
+from prompt_regress.gate.comparison import CategoryChange, Comparison, Gap
+from prompt_regress.model import Failure, Result, Rules, Side, Tally
 from prompt_regress.phrases import counted, listed
 
 
 def errors(results: Sequence[Result]) -> list[Gap]:
     """One gap for each cause, however many cases it hit."""
-    causes: dict[str, dict[str, None]] = {}
+    causes: dict[Failure, dict[str, None]] = {}
     for result in results:
         for id, outcome in result.outcomes.items():
             if outcome.status == "error":
-                causes.setdefault(outcome.failures[-1].message, {})[id] = None
+                causes.setdefault(outcome.failures[-1], {})[id] = None
     return [
-        Gap("error", f"{counted(len(ids), 'case')} could not be checked ({listed(ids, 3)}): {cause}", "")
+        unanswered(f"{counted(len(ids), 'case')} could not be checked ({listed(ids, 3)})", cause)
         for cause, ids in causes.items()
     ]
+
+
+def unanswered(what: str, cause: Failure) -> Gap:
+    problem = f"{what}: {cause.message}"
+    if cause.check == "recording":
+        return Gap("recording", problem, "Record what is missing with:")
+    if cause.check == "staging":
+        return Gap("recording_not_staged", problem, "Stage the project's recordings: git add .prompt-regress")
+    return Gap("error", problem, "")
+
+
+def has_unanswered(comparison: Comparison) -> bool:
+    return any(gap.kind in ("error", "recording", "recording_not_staged") for gap in comparison.gaps)
+
+
+def accept_command(side: Side, *versions: str) -> tuple[str, ...]:
+    return ("accept", *versions, *(() if side.on_default_target else ("--target", side.target.name)))
+
+
+def gone(ids: list[str], side: Side) -> list[Gap]:
+    problem = f"{counted(len(ids), 'accepted case')} went missing or got skipped: {listed(ids, 5)}"
+    return [Gap("case_gone", problem, "Bring them back, or give them up with:", accept_command(side))] if ids else []
+
+
+def nothing_accepted(side: Side) -> Gap:
+    problem = f"no accepted results for {side.target.name} are in this commit, so nothing can be compared"
+    return Gap("nothing_accepted", problem, "Run this, then `git add .prompt-regress`:", accept_command(side))
+
+
+def unprotected(ids: list[str], side: Side) -> list[Gap]:
+    problem = (
+        f"the accepted results do not protect {counted(len(ids), 'case')} that {side.label} passes: {listed(ids, 5)}"
+    )
+    way_out = "Run this, then `git add .prompt-regress`:"
+    return [Gap("unprotected", problem, way_out, accept_command(side, side.prompt.version))] if ids else []
 
 
 def nothing_passes(before: Tally, after: Tally, categories: list[CategoryChange], rules: Rules) -> list[Gap]:
@@ -52,6 +87,7 @@ def blind_simulator(reference: Result, candidate: Result) -> list[Gap]:
         Gap(
             "blind_simulator",
             f"the simulator is blind to this edit: {new.label} differs from {old.label}, yet not one reply does",
-            "Teach the simulator to react to it, or make a model the default target.",
+            "Teach the simulator to react to it, or make a model the default target, or take the edit unchecked with:",
+            accept_command(new, new.prompt.version),
         )
     ]

@@ -1,10 +1,16 @@
-"""What `run` compares each version with."""
+"""What each version is compared with: its own accepted results, the baseline, or the version that shipped before."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+from prompt_regress.errors import UserError
+from prompt_regress.gate import gaps
+from prompt_regress.gate.baselines import Baselines, load_baselines
 from prompt_regress.gate.compare import compare
-from prompt_regress.gate.comparison import Comparison, Verdict, worst
-from prompt_regress.model import Result, Rules
+from prompt_regress.gate.comparison import Comparison, Gap, Verdict, worst
+from prompt_regress.model import Prompt, Result, Rules, Side
+from prompt_regress.project.prompts import missing_variables
+from prompt_regress.project.selection import Selection
+from prompt_regress.runner import Runner
 
 
 @dataclass(frozen=True)
@@ -13,6 +19,8 @@ class Standing:
 
     vs_reference: Comparison  # decides the exit code
     vs_baseline: Comparison
+    is_accepted: bool  # with this very prompt
+    unprotected: list[str]  # cases that pass, but not in the accepted results
 
     @property
     def result(self) -> Result:
@@ -33,9 +41,103 @@ class Run:
         return self.deciding.verdict
 
 
-def judge_run(results: list[Result], baseline: Result, rules: Rules) -> Run:
-    standings = {}
-    for result in results:
-        comparison = compare(None if result is baseline else baseline, result, rules)
-        standings[result.side.prompt.version] = Standing(comparison, comparison)
-    return Run(baseline, standings)
+class Gate:
+    """Runs sides on a selection of cases, and compares them."""
+
+    def __init__(self, runner: Runner, selection: Selection, rules: Rules) -> None:
+        self.runner = runner
+        self.project = runner.project
+        self.selection = selection
+        self.rules = rules
+        self._baselines: dict[str, Baselines] = {}
+        self._accepted: dict[tuple[str, str], Result] = {}
+
+    def baselines(self, side: Side) -> Baselines:
+        if side.target.name not in self._baselines:
+            self._baselines[side.target.name] = load_baselines(self.project.tree, side.target)
+        return self._baselines[side.target.name]
+
+    def diff(self, old: Side, new: Side) -> Comparison:
+        reference, candidate = self.runner.run([old, new], self.selection.cases)
+        return self.compare(reference, candidate).with_gaps(gaps.blind_simulator(reference, candidate))
+
+    def diff_with_accepted(self, side: Side) -> Comparison:
+        version = side.prompt.version
+        if not (reference := self._accepted_result(version, side)):
+            command = " ".join(gaps.accept_command(side, version))
+            hint = f"Name a second version to compare with, or first run `prompt-regress {command}`."
+            raise UserError(f"{version} has no accepted results on {side.target.name}", hint)
+        (candidate,) = self.runner.run([side], self.selection.cases)
+        return self.compare(reference, candidate).with_gaps(gaps.blind_simulator(reference, candidate))
+
+    def run(self, sides: list[Side], baseline: Side, replaced: dict[str, Prompt] | None = None) -> Run:
+        """All sides are on one target. For a commit, `replaced` holds the prompts that it edits, as they were."""
+        needed = {side.prompt.version: side for side in (baseline, *sides)}
+        results = dict(zip(needed, self.runner.run(list(needed.values()), self.selection.cases), strict=True))
+        shipping = results[baseline.prompt.version]
+        versions = [side.prompt.version for side in sides]
+        return Run(shipping, {version: self._standing(results[version], shipping, replaced) for version in versions})
+
+    def compare(self, reference: Result | None, candidate: Result) -> Comparison:
+        comparison = compare(reference, candidate, self.rules)
+        if reference and reference.side.accepted_on:
+            comparison = comparison.with_gaps(gaps.gone(self._gone(reference.side), candidate.side))
+        return comparison
+
+    def _standing(self, result: Result, shipping: Result, replaced: dict[str, Prompt] | None) -> Standing:
+        side = result.side
+        own = self._accepted_result(side.prompt.version, side)
+        former = self._former_shipping(side) if result is shipping else None
+        vs_baseline = self.compare(None if result is shipping else shipping, result)
+        vs_baseline = vs_baseline.with_gaps(gaps.blind_simulator(shipping, result))
+
+        comparisons = [self.compare(reference, result) for reference in (former, own) if reference] or [vs_baseline]
+        vs_reference = worst(comparisons).with_gaps(self._blind_to_new_prompt(result, replaced or {}))
+
+        protector = own or former or self._accepted_result(shipping.side.prompt.version, side)
+        protected = {id for id, outcome in protector.outcomes.items() if outcome.status == "pass"} if protector else ()
+        unprotected = [
+            id for id, outcome in result.outcomes.items() if outcome.status == "pass" and id not in protected
+        ]
+        if replaced is not None and not self.baselines(side).versions:
+            vs_reference = vs_reference.with_gaps([gaps.nothing_accepted(side)])
+        elif replaced is not None and not vs_reference.blocked:
+            vs_reference = vs_reference.with_gaps(gaps.unprotected(unprotected, side))
+        return Standing(vs_reference, vs_baseline, own is not None and own.side.prompt == side.prompt, unprotected)
+
+    def _former_shipping(self, side: Side) -> Result | None:
+        former = self.baselines(side).ships
+        if former is None or former == side.prompt.version:
+            return None
+        if (accepted := self._accepted_result(former, side)) or former not in self.project.prompts:
+            return accepted
+        live = Side(former, self.project.prompts[former], side.target, side.on_default_target)
+        return self.runner.run([live], self.selection.cases)[0]
+
+    def _blind_to_new_prompt(self, result: Result, replaced: dict[str, Prompt]) -> list[Gap]:
+        """Replies that are those of another, accepted prompt show that the simulator missed the difference."""
+        side = result.side
+        accepted = self.baselines(side).versions
+        if not side.target.simulated or any(one.prompt == side.prompt for one in accepted.values()):
+            return []
+        own_first = sorted(accepted, key=lambda version: version != side.prompt.version)
+        others = list(filter(None, (self._accepted_result(version, side) for version in own_first)))
+        # An earlier edit that passed without being accepted must not vouch for this one.
+        last = replaced.get(side.prompt.version)
+        if last and not missing_variables(last, self.selection.cases):
+            others += self.runner.run([replace(side, label=f"HEAD:{side.label}", prompt=last)], self.selection.cases)
+        return next(filter(None, (gaps.blind_simulator(other, result) for other in others)), [])
+
+    def _accepted_result(self, version: str, now: Side) -> Result | None:
+        accepted = self.baselines(now).versions.get(version)
+        key = (now.target.name, version)
+        if accepted and key not in self._accepted:
+            self._accepted[key] = accepted.result(now, self.selection.cases, self.runner)
+        return self._accepted.get(key)
+
+    def _gone(self, side: Side) -> list[str]:
+        active = {case.id for case in self.project.cases if not case.skip}
+        accepted = self.baselines(side).versions[side.prompt.version].cases
+        return [
+            id for id, case in accepted.items() if id not in active and self.selection.filter.admits(id, case.category)
+        ]

@@ -45,9 +45,9 @@ def load_config(tree: Tree) -> Config:
     file = config_file(tree)
     table = (_read_table(tree, file) if file else None) or Table({}, "", "", [])
     table.allow(_KEYS, {"tool": f"In {OWN_FILE} the keys stand at the top, with no [tool.prompt-regress] header."})
-    critical = table.get("critical", settings.texts, None)
+    critical = table.get("critical", settings.texts, [])
     rules = Rules(
-        critical=None if critical is None else frozenset(critical),
+        critical=frozenset(critical) if "critical" in table.values else None,
         threshold=table.get("threshold", settings.share, Fraction(1, 10)),
         thresholds=table.table("thresholds").each(settings.share),
         known_failures=_known_failures(table),
@@ -61,7 +61,7 @@ def load_config(tree: Tree) -> Config:
         table,
         rules,
         baseline=table.get("baseline", settings.text, ""),
-        versions=table.get("versions", settings.texts, None) or [],
+        versions=table.get("versions", settings.texts, list[str]()),
         target=table.get("target", lambda name: find_target(settings.text(name), targets), SIMULATOR),
         targets=targets,
     )

@@ -28,7 +28,7 @@ def load_cases(tree: Tree, warnings: list[str]) -> list[Case]:
     for file in readable_files(tree, "golden", PARSERS, warnings):
         known = len(cases), len(errors)
         with collected(errors), located(file):
-            for case in read_document(PARSERS[suffix(file)](tree.text(file)), file, errors):
+            for case in read_text(tree, file, tree.text(file), errors):
                 if (first := cases.setdefault(case.id, case)) is not case:
                     errors.append(duplicate_error(case, first))
         if known == (len(cases), len(errors)):
@@ -49,8 +49,8 @@ def duplicate_error(case: Case, first: Case) -> UserError:
     )
 
 
-def read_document(document: Any, file: str, errors: list[UserError]) -> list[Case]:
-    entries, defaults = _entries(document)
+def read_text(tree: Tree, file: str, text: str, errors: list[UserError]) -> list[Case]:
+    entries, defaults = _entries(PARSERS[suffix(file)](text))
     category = PurePosixPath(file).stem
     cases, line = [], 1
     for number, entry in enumerate(entries, 1):

@@ -15,7 +15,8 @@ _TEXT_SUFFIXES = (".txt", ".md")
 _KEYS = ("system", "user", "label", "description", "params", "version")
 
 
-def load_prompts(tree: Tree, warnings: list[str]) -> dict[str, Prompt]:
+def load_prompts(tree: Tree, warnings: list[str], only_needed: str = "") -> dict[str, Prompt]:
+    """With `only_needed`, broken files of other versions are forgiven, since a past revision cannot be mended."""
     prompts: dict[str, Prompt] = {}
     errors: list[UserError] = []
     for file in readable_files(tree, "prompts", (".yaml", ".yml", *_TEXT_SUFFIXES), warnings):
@@ -26,7 +27,8 @@ def load_prompts(tree: Tree, warnings: list[str]) -> dict[str, Prompt]:
                 raise UserError(f"version {prompt.version!r} is also in {first.file}", hint, line=1)
     if not prompts and not errors:
         raise UserError("there is no prompt in prompts/", "Add a file such as prompts/v1.yaml; `init` writes one.")
-    raise_all(errors)
+    if only_needed not in prompts:
+        raise_all(errors)
     return {version: prompts[version] for version in sorted(prompts, key=natural_order)}
 
 
@@ -96,6 +98,10 @@ def build_request(prompt: Prompt, case: Case, earlier: tuple[Reply, ...] = ()) -
         if number < len(earlier):
             messages.append({"role": "assistant", "content": earlier[number].text})
     return Request(template.fill(prompt.system, values), tuple(messages), turn.query, case.vars, prompt.params)
+
+
+def fits(prompt: Prompt, case: Case) -> bool:
+    return not missing_variables(prompt, [case])
 
 
 def missing_variables(prompt: Prompt, cases: list[Case]) -> list[UserError]:

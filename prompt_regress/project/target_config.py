@@ -12,7 +12,7 @@ from prompt_regress.targets import APIS
 _KEY_HINT = 'A key never goes in a file. Name its environment variable: api_key_env = "MY_KEY".'
 _PARAM_HINT = "Put it in params, such as: params = { temperature = 0 }."
 _MISPLACED = {"api_key": _KEY_HINT, "key": _KEY_HINT, "temperature": _PARAM_HINT, "max_tokens": _PARAM_HINT}
-_COMMON = ("api", "params", "concurrency", "timeout", "retries")
+_COMMON = ("api", "params", "revision", "concurrency", "timeout", "retries")
 
 
 def _variable_name(value: Any) -> str:
@@ -56,6 +56,7 @@ def read_target(name: str, table: Table) -> Target | None:
         {key: table.get(key, read, None) for key, read in _READERS.items() if key in table.values},
         table.get("params", _params, {}),
         table.get("api_key_env", _variable_name, ""),
+        str(table.get("revision", lambda value: value if type(value) is int else settings.text(value), "")),
         table.get("concurrency", settings.number(1, 1024, whole=True), 8),
         table.get("timeout", settings.number(0.001, 86400), 60),
         table.get("retries", settings.number(0, 1000, whole=True), 3),

@@ -25,6 +25,7 @@ class Pool:
         self.paused_until = 0.0
         self.failures_in_a_row = 0
         self.calls = 0
+        self.closed = False
 
     def run(self, requests: list[Request], receive: Callable[[int, Reply], None], tick: Callable[[], None]) -> None:
         """Pass each request's position and reply to `receive` as it arrives, one at a time."""
@@ -40,7 +41,8 @@ class Pool:
                         return
                     reply = self._call(request)
                     with self.lock:
-                        receive(position, reply)
+                        if not self.closed:
+                            receive(position, reply)
             except Exception as error:
                 crashes.append(error)
                 self.stop("the run was stopped")
@@ -55,6 +57,13 @@ class Pool:
                 tick()
         if crashes:
             raise crashes[0]
+
+    def close(self) -> None:
+        """From here on nothing is received, though workers may still be waiting for replies."""
+        self.stop("the run was stopped")
+        with self.lock:
+            self.closed = True
+        self.api.close()
 
     def stop(self, reason: str) -> None:
         self.stop_reason = self.stop_reason or reason

@@ -1,0 +1,20 @@
+"""Drop the recordings that nothing in the project uses any more."""
+
+from dataclasses import replace
+
+from prompt_regress.gate.references import Gate
+from prompt_regress.model import Side
+from prompt_regress.project.prompts import fits
+from prompt_regress.runner import Draw
+
+
+def prune(gate: Gate, side: Side) -> int:
+    """In use are the requests of every prompt, current or accepted, for every case, skipped ones too."""
+    runner, cases = gate.runner, gate.project.cases
+    accepted = gate.baselines(side).versions.values()
+    prompts = [*gate.project.prompts.values(), *(one.prompt for one in accepted)]
+    with runner.marking():
+        runner.draw([Draw(replace(side, prompt=p), case) for p in prompts for case in cases if fits(p, case)])
+        for one in accepted:
+            one.result(side, cases, runner)
+    return runner.prune()

@@ -1,0 +1,152 @@
+"""A model's replies, kept in the project so that they can be replayed for free.
+
+Every run that calls writes a file of its own and leaves the others alone. So runs side by side, shards and
+merged branches never collide. File names start with a rising number, and a later file's reply wins.
+"""
+
+import os
+import posixpath
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path
+from typing import BinaryIO
+
+from prompt_regress.errors import UserError
+from prompt_regress.files import stored
+from prompt_regress.files.tree import Tree
+from prompt_regress.model import Reply, Request, Target, digest, natural_order
+
+_NEW_FILE_AFTER_BYTES = 40_000_000  # well under the limit for a file, and under what git hosts take
+_CHANGES = ("the target's settings", "the prompt's params", "the prompt")
+
+
+class Keys:
+    """Names requests as `INPUT-TARGET-PARAMS-SYSTEM.SAMPLE`. The parts let a miss say what changed."""
+
+    def __init__(self, target: Target) -> None:
+        self.identity = target.identity
+        self.last: tuple[object, str, str] = (None, "", "")
+
+    def __call__(self, request: Request, sample: int) -> str:
+        params, system, tail = self.last  # most requests in a row share their prompt
+        if request.params is not params or request.system != system:
+            tail = f"{self.identity}-{digest(request.params, 10)}-{digest(request.system, 12)}"
+            self.last = (request.params, request.system, tail)
+        return f"{digest(request.messages)}-{tail}.{sample}"
+
+
+def request_part(key: str) -> str:
+    return key.rpartition(".")[0]
+
+
+class Recordings:
+    def __init__(self, tree: Tree, target: Target, warn: Callable[[str], None]) -> None:
+        self.tree = tree
+        self.folder = f"{stored.FOLDER}/recordings/{stored.file_name(target.name)}"
+        self.warn = warn
+        self.files = self._list()
+        self.replies: dict[str, Reply] = {}
+        for path in self.files:
+            self.replies.update((row["key"], reply) for row, reply in self._read(path))
+        self.journal: _Journal | None = None
+
+    def add(self, key: str, case_id: str, reply: Reply) -> None:
+        if self.journal and self.journal.size > _NEW_FILE_AFTER_BYTES:
+            self.close()
+        if not self.journal:
+            numbers = [posixpath.basename(path).partition("-")[0] for path in self.files]
+            number = max((int(number) for number in numbers if number.isdecimal()), default=0) + 1
+            self.journal = _Journal(self.tree.root / self.folder / f"{number:04}-{os.urandom(6).hex()}.jsonl")
+        self.journal.append(stored.line({"case": case_id, "key": key, **stored.reply_row(reply)}))
+        self.replies[key] = reply
+
+    def close(self) -> None:
+        journal, self.journal = self.journal, None
+        if journal:
+            journal.close()
+
+    def why_missing(self, key: str) -> str:
+        source, *parts = request_part(key).split("-")
+        if not self.replies:
+            return "nothing is recorded yet"
+        if source not in self._by_input:
+            return "the input is new or changed (the case, or the prompt's user template)"
+        differences = [
+            [change for change, ours, theirs in zip(_CHANGES, parts, other, strict=False) if ours != theirs]
+            for other in self._by_input[source]
+        ]
+        nearest = min(differences, key=len)
+        return f"{' and '.join(nearest)} changed" if nearest else "more samples are needed"
+
+    def prune(self, is_used: Callable[[stored.Row], bool]) -> int:
+        """Drop unused and superseded replies. Files keep their names, or git would see conflicting renames."""
+        self.close()
+        dropped, seen = 0, set[str]()
+        for path in reversed(self._list()):
+            rows = [row for row, _ in self._read(path)]
+            kept = {row["key"]: row for row in rows if row["key"] not in seen and is_used(row)}
+            seen.update(row["key"] for row in rows)
+            # A file that appeared since we started belongs to this run or to one beside it.
+            if path not in self.files or (kept and len(kept) == len(rows)):
+                continue
+            dropped += len(rows) - len(kept)
+            if kept:
+                stored.write_atomically(
+                    self.tree.root / path, [stored.header(), *sorted(map(stored.line, kept.values()))]
+                )
+            else:
+                with stored.writing(self.tree.root / path):
+                    (self.tree.root / path).unlink(missing_ok=True)
+        return dropped
+
+    @cached_property
+    def _by_input(self) -> dict[str, list[list[str]]]:
+        """Latest first."""
+        index: dict[str, list[list[str]]] = {}
+        for key in reversed(self.replies):
+            source, *parts = request_part(key).split("-")
+            index.setdefault(source, []).append(parts)
+        return index
+
+    def _list(self) -> list[str]:
+        return sorted((path for path in self.tree.files(self.folder) if path.endswith(".jsonl")), key=natural_order)
+
+    def _read(self, path: str) -> Iterator[tuple[stored.Row, Reply]]:
+        damaged = 0
+        for number, row in stored.lines(self.tree, path):
+            if damaged:  # the last line may be half written, by a run that was killed or is still going
+                self.warn(f"{path}:{damaged}: this line is damaged, so its reply counts as not recorded")
+            damaged = 0
+            if row and isinstance(row.get("key"), str) and (reply := stored.read_reply(row)):
+                yield row, reply
+            elif not (row and "format" in row):
+                damaged = number
+
+
+class _Journal:
+    """Takes each reply to disk as it arrives, so that a killed run loses none."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.lines: list[bytes] = []
+        self.size = 0
+        self.failed = False
+        with stored.writing(path):
+            self.file: BinaryIO = open(path, "xb", buffering=0)  # noqa: SIM115
+
+    def append(self, line: bytes) -> None:
+        data = line if self.lines else stored.header() + line
+        self.lines.append(line)
+        self.size += len(line)
+        try:
+            while data and not self.failed:  # nothing may follow half a line
+                data = data[self.file.write(data) :]
+        except OSError as error:
+            self.failed = True
+            raise stored.cannot_write(self.path, error) from None
+
+    def close(self) -> None:
+        self.file.close()
+        with suppress(UserError):  # without room for a sorted copy, the unsorted file serves as well
+            stored.write_atomically(self.path, [stored.header(), *sorted(self.lines)])
