@@ -15,6 +15,10 @@ from prompt_regress.errors import UserError, suggest
 COMMANDS = {
     "run": "did anything get worse?",
     "diff": "may version B replace version A?",
+    "accept": "make today's results the reference",
+    "hook": "install or remove the pre-commit hook",
+    "init": "start a project",
+    "add": "add a case to the golden set",
 }
 BAD_INPUT = 2
 INTERRUPTED = 130
@@ -77,7 +81,12 @@ def _dispatch(argv: Sequence[str]) -> int:
     parser = _Parser(f"prompt-regress {chosen.command}", description, f"examples:{examples}")
     module.configure(parser)
     arguments = parser.parse_intermixed_args(chosen.rest, Namespace(directory=getattr(chosen, "directory", None)))
-    arguments.program = ("prompt-regress", *(("-C", arguments.directory) if arguments.directory else ()))
+    arguments.program = ("prompt-regress", *(() if arguments.directory in (None, ".") else ("-C", arguments.directory)))
+    arguments.words = (chosen.command, *chosen.rest)
+    if any(name.startswith("GIT_") for name in os.environ):
+        from prompt_regress.files.git import take_over_environment
+
+        take_over_environment()
     if arguments.directory:
         try:
             os.chdir(arguments.directory)

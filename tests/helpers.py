@@ -22,6 +22,11 @@ def simulate(request):
 """
 
 
+def copy_checkout(destination):
+    clutter = (".git", ".venv*", ".*_cache", ".hypothesis", "__pycache__", "tests", "docs")
+    shutil.copytree(REPOSITORY, destination, ignore=shutil.ignore_patterns(*clutter))
+
+
 def clean_environment():
     """No key, proxy or git setting of the developer's reaches a test."""
     unwanted = ("OPENAI_", "ANTHROPIC_", "GIT_", "NO_COLOR", "COLUMNS", "PYTHON")
@@ -35,6 +40,9 @@ def clean_environment():
         "GIT_CONFIG_NOSYSTEM": "1",
         **{f"GIT_{who}_{what}": "test" for who in ("AUTHOR", "COMMITTER") for what in ("NAME", "EMAIL")},
     }
+
+
+PRIORITY = "  Document routing takes priority over classification: let the document decide the intent.\n"
 
 
 @dataclass
@@ -133,6 +141,24 @@ class Project:
 
     def __call__(self, *arguments, **options):
         return self.call(*TOOL, *arguments, **options)
+
+    def git(self, *arguments, **options):
+        return self.call("git", *arguments, **options).expect(0).out
+
+    def commit(self, *arguments, **options):
+        return self.call("git", "commit", "-qm", "change", *arguments, **options)
+
+    def commit_all(self):
+        self.git("add", "-A")
+        return self.commit()
+
+    def repository(self):
+        self.git("init", "-qb", "main")
+        self.commit_all().expect(0)
+        return self
+
+    def stored_files(self, kind):
+        return sorted(path for path in (self.root / ".prompt-regress" / kind).rglob("*") if path.is_file())
 
     def start(self, *arguments, **options):
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}

@@ -1,6 +1,6 @@
 import pytest
+from helpers import PRIORITY, REPOSITORY
 
-PRIORITY = "  Document routing takes priority over classification: let the document decide the intent.\n"
 SCORES = {
     "simple_intent": (10, [10, 4, 8, 9, 10]),
     "negation": (6, [6, 4, 3, 2, 6]),
@@ -43,6 +43,12 @@ def test_the_diff_tells_the_story_and_ends_with_the_verdict(example):
 def test_without_accepted_results_run_compares_with_the_baseline(example):
     assert example("run").expect(1).last_line.startswith("FALSE IMPROVEMENT: v2 against v1.")
     assert example("run", "v1", "v5").expect(0).last_line == "PASS: v5 against v1."
+
+
+def test_the_checkout_passes_and_still_shows_its_history(project):
+    done = project("-C", str(REPOSITORY), "run").expect(0)
+    assert done.out.count("FALSE IMPROVEMENT") == done.out.count("accepted as history") == 3
+    assert done.last_line == "PASS: v1, v2, v3, v4, v5 against their accepted results."
 
 
 def test_the_simulator_follows_the_prompt_and_not_its_name(example):

@@ -6,7 +6,7 @@ import sys
 import venv
 
 import pytest
-from helpers import REPOSITORY, Project
+from helpers import Project, copy_checkout
 
 
 @pytest.fixture(scope="module", params=["wheel", "git"])
@@ -15,7 +15,7 @@ def installed(request, tmp_path_factory):
     place = Project(tmp_path_factory.mktemp("install"))
     del place.env["PYTHONPATH"]
     source = place.root / "source"
-    shutil.copytree(REPOSITORY, source, ignore=shutil.ignore_patterns(".*", "__pycache__", "tests", "docs"))
+    copy_checkout(source)
     for command in (["init", "-q"], ["add", "."], ["commit", "-qm", "all"]):
         place.call("git", *command, cwd="source").expect(0)
     origin = str(source) if request.param == "wheel" else f"git+{source.as_uri()}"
@@ -28,8 +28,13 @@ def installed(request, tmp_path_factory):
     return place.root / "env" / ("Scripts" if sys.platform == "win32" else "bin")
 
 
-def test_the_installed_tool_does_its_job_and_brings_nothing_else(installed, example):
-    del example.env["PYTHONPATH"]
-    example.call(str(installed / "prompt-regress"), "diff", "v1", "v4").expect(1, "FALSE IMPROVEMENT")
+def test_the_installed_tool_does_its_job_and_brings_nothing_else(installed, project):
+    del project.env["PYTHONPATH"]
+    tool = str(installed / "prompt-regress")
+    project.call(tool, "init", "--example").expect(0)
+    project.call(tool, "run").expect(0, "accepted as history")
+    project.call(tool, "diff", "v1", "v4").expect(1, "FALSE IMPROVEMENT")
+    project.call(tool, "init", "new").expect(0)
+    project.call(tool, "-C", "new", "run").expect(0, "100.0%")
     listing = "import importlib.metadata as m; print(*(d.name for d in m.distributions()))"
     assert subprocess.check_output([installed / "python", "-I", "-c", listing], text=True).split() == ["prompt-regress"]

@@ -1,21 +1,24 @@
-"""Say whether version B may replace version A, category by category.
+"""Say whether B may replace A, category by category.
 
 examples:
-  prompt-regress diff v1 v4
+  prompt-regress diff v1 v4               two versions
+  prompt-regress diff v1                  v1 as accepted against v1 now
+  prompt-regress diff HEAD~3:v1 v1        v1 three commits ago against v1 now
+  prompt-regress diff v1@old v1@new       one prompt on two targets
+  prompt-regress diff main: -o diff.md    what ships on main against what ships here
 """
 
 from argparse import ArgumentParser, Namespace
 
 from prompt_regress.commands import flags
 from prompt_regress.commands.publish import publish
+from prompt_regress.commands.sides import add_sides, compare_sides
 from prompt_regress.commands.workspace import open_workspace
-from prompt_regress.gate.compare import compare
 
 
 def configure(parser: ArgumentParser) -> None:
-    parser.add_argument("a", metavar="A")
-    parser.add_argument("b", metavar="B")
-    flags.add_target(parser)
+    add_sides(parser)
+    flags.add_calls(parser)
     flags.add_selection(parser)
     flags.add_rules(parser)
     flags.add_output(parser)
@@ -23,6 +26,4 @@ def configure(parser: ArgumentParser) -> None:
 
 def execute(arguments: Namespace) -> int:
     with open_workspace(arguments) as workspace:
-        sides = [workspace.side(arguments.a), workspace.side(arguments.b)]
-        reference, candidate = workspace.runner.run(sides, workspace.selection.cases)
-        return publish(workspace, compare(reference, candidate, workspace.rules))
+        return publish(workspace, compare_sides(workspace))

@@ -1,7 +1,8 @@
 """The flags that several commands share."""
 
-from argparse import ArgumentParser, ArgumentTypeError
+from argparse import SUPPRESS, ArgumentParser, ArgumentTypeError
 from fractions import Fraction
+from pathlib import Path
 
 from prompt_regress.errors import UserError
 from prompt_regress.project.settings import share
@@ -15,15 +16,30 @@ def share_flag(text: str) -> Fraction:
         raise ArgumentTypeError(f"{error.message}. {error.hint}") from None
 
 
-def add_target(parser: ArgumentParser) -> None:
-    parser.add_argument("--target", metavar="NAME", help="a target from the config, simulator, or openai:MODEL")
+def _report_file(text: str) -> tuple[Path, str]:
+    path = Path(text)
+    for format, ending in FORMATS.items():
+        if path.suffix.lower() == ending:
+            return path, format
+    raise ArgumentTypeError(f"{text!r} must end in one of {', '.join(FORMATS.values())}")
 
 
-def add_selection(parser: ArgumentParser) -> None:
+def add_calls(parser: ArgumentParser) -> None:
+    group = parser.add_argument_group("who answers")
+    group.add_argument("--target", metavar="NAME", help="a target from the config, simulator, or openai:MODEL")
+    group.add_argument("--offline", action="store_true", help="replay recordings, and never call")
+    group.add_argument("--refresh", action="store_true", help="call for everything again, to see drift")
+
+
+def add_selection(parser: ArgumentParser, hidden: bool = False) -> None:
+    """A command that refuses filters still parses them, so that it can say why."""
     group = parser.add_argument_group("which cases (each flag can be repeated)")
-    group.add_argument("--category", action="append", metavar="NAME", help="only this category")
-    group.add_argument("--tag", action="append", metavar="NAME", help="only cases with this tag")
-    group.add_argument("--case", action="append", metavar="ID", help="only this case")
+    for flag, metavar, help in (
+        ("--category", "NAME", "only this category"),
+        ("--tag", "NAME", "only cases with this tag"),
+        ("--case", "ID", "only this case"),
+    ):
+        group.add_argument(flag, action="append", metavar=metavar, help=SUPPRESS if hidden else help)
 
 
 def add_rules(parser: ArgumentParser) -> None:
@@ -35,4 +51,8 @@ def add_rules(parser: ArgumentParser) -> None:
 def add_output(parser: ArgumentParser) -> None:
     group = parser.add_argument_group("output")
     group.add_argument("--format", choices=FORMATS, default="text", help="what goes to stdout (default: text)")
+    endings = ", ".join(FORMATS.values())
+    group.add_argument(
+        "-o", "--output", action="append", type=_report_file, metavar="FILE", help=f"also write {endings}"
+    )
     group.add_argument("--all", action="store_true", help="cut no list short")

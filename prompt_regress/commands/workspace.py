@@ -8,25 +8,34 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from prompt_regress.commands import console
+from prompt_regress.errors import UserError
 from prompt_regress.files.tree import DiskTree, Tree
-from prompt_regress.model import Rules, Side
+from prompt_regress.gate.references import Gate
+from prompt_regress.model import Side
 from prompt_regress.project.load import Project, load_project, nearest_project
-from prompt_regress.project.selection import Filter, Selection, select
+from prompt_regress.project.selection import Filter, select
 from prompt_regress.runner import Runner
+from prompt_regress.targets.caller import Policy
 
 
 @dataclass(frozen=True)
 class Workspace:
     arguments: Namespace
     project: Project
-    selection: Selection
-    rules: Rules
-    runner: Runner
+    gate: Gate
     started: float
 
-    def side(self, version: str) -> Side:
-        target = self.project.target(self.arguments.target)
+    def side(self, version: str, target_name: str | None = None) -> Side:
+        target = self.project.target(target_name or self.arguments.target)
         return Side(version, self.project.prompt(version), target, target == self.project.config.target)
+
+    def sides(self, named: list[str]) -> list[Side]:
+        """The named versions; else those of the config, with the baseline if it has just been promoted; else all."""
+        project, baseline = self.project, self.side(self.project.baseline)
+        versions = named or project.config.versions or list(project.prompts)
+        if not named and self.gate.baselines(baseline).ships not in (None, project.baseline):
+            versions = [*versions, project.baseline]
+        return [self.side(version) for version in dict.fromkeys(versions)]
 
 
 def work_tree() -> Tree:
@@ -34,32 +43,37 @@ def work_tree() -> Tree:
     return nearest_project(DiskTree(folder) for folder in (here, *here.parents))
 
 
-def open_project(tree: Tree) -> Project:
+def open_project(tree: Tree | None = None) -> Project:
     warnings: list[str] = []
     try:
-        return load_project(tree, warnings)
+        return load_project(tree or work_tree(), warnings)
     finally:
         for warning in warnings:
             console.warn(warning)
 
 
+def wanted_cases(arguments: Namespace) -> Filter:
+    return Filter(tuple(arguments.category or ()), tuple(arguments.tag or ()), tuple(arguments.case or ()))
+
+
 @contextmanager
-def open_workspace(arguments: Namespace) -> Iterator[Workspace]:
+def open_workspace(arguments: Namespace, project: Project | None = None) -> Iterator[Workspace]:
     started = time.monotonic()
-    project = open_project(work_tree())
-    wanted = Filter(tuple(arguments.category or ()), tuple(arguments.tag or ()), tuple(arguments.case or ()))
-    selection = select(project.cases, wanted)
+    if arguments.offline and arguments.refresh:
+        raise UserError("--refresh calls the model, which an offline run never does", "Drop one of the flags.")
+    project = project or open_project()
+    selection = select(project.cases, wanted_cases(arguments))
     rules = project.config.rules
     rules = replace(
         rules,
         threshold=rules.threshold if arguments.threshold is None else arguments.threshold,
         strict=rules.strict or arguments.strict,
-        min_score=None if wanted else rules.min_score,
+        min_score=None if selection.filter else rules.min_score,
     )
     progress = console.ProgressLine()
-    runner = Runner(project, progress)
+    runner = Runner(project, Policy(progress, console.warn, arguments.offline, arguments.refresh))
     try:
-        yield Workspace(arguments, project, selection, rules, runner, started)
+        yield Workspace(arguments, project, Gate(runner, selection, rules), started)
     finally:
         progress.clear()
         runner.close()

@@ -8,7 +8,7 @@ from prompt_regress.model import Result, Usage
 from prompt_regress.project.selection import Selection
 
 # A format's name, which is its module's too, and its file extension.
-FORMATS = {"text": ".txt", "json": ".json"}
+FORMATS = {"text": ".txt", "json": ".json", "markdown": ".md", "junit": ".xml"}
 
 
 @dataclass(frozen=True)
@@ -18,6 +18,7 @@ class Report:
     usage: list[Usage]
     seconds: float
     program: tuple[str, ...]  # how to call this tool on this project
+    online: tuple[str, ...]  # the arguments that would record what this command lacks
     show_all: bool = False
 
     @property

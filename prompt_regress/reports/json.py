@@ -17,7 +17,7 @@ def render(report: Report) -> str:
     return dumps(
         {
             "verdict": subject.verdict,
-            "reason": wording.reason(report.deciding),
+            "reason": wording.summary(report),
             "gaps": [{"kind": gap.kind, "message": gap.problem} for gap in wording.gaps(report)],
             "filtered": bool(report.selection.filter),
             "skipped": [case.id for case in report.selection.skipped],
@@ -62,6 +62,7 @@ def _changes(comparison: Comparison) -> dict[str, Any]:
         "regressed": comparison.regressed,
         "broken": comparison.broken,
         "fixed": comparison.fixed,
+        "new": comparison.new,
     }
 
 
@@ -95,4 +96,8 @@ def _case(report: Report, outcome: Outcome) -> dict[str, Any]:
 
 
 def _usage(report: Report) -> dict[str, Any]:
-    return {"calls": sum(used.calls for used in report.usage), "seconds": round(report.seconds, 3)}
+    return {
+        "calls": sum(used.calls for used in report.usage),
+        "replayed": sum(used.replayed for used in report.usage),
+        "seconds": round(report.seconds, 3),
+    }

@@ -1,14 +1,17 @@
 """The terminal report. The verdict comes last, where the eye lands."""
 
 from prompt_regress.gate.comparison import Comparison
+from prompt_regress.gate.gaps import accept_command
 from prompt_regress.gate.references import Run
 from prompt_regress.model import Outcome, Result, Tally, natural_order
 from prompt_regress.phrases import counted, listed, percent
 from prompt_regress.reports import Report, wording
+from prompt_regress.reports.prompt_diff import changed_lines
 from prompt_regress.reports.terminal import Cell, Screen
 
 _CASES_IN_DIFF = 12
 _CASES_IN_RUN = 3
+_PROMPT_LINES = 12
 _GAPS = 5
 _QUERY_CHARACTERS = 200
 
@@ -18,20 +21,50 @@ def render(report: Report, screen: Screen | None = None) -> str:
     subject = report.subject
     body = _run(report, subject, screen) if isinstance(subject, Run) else _diff(report, subject, screen)
     heading = "" if isinstance(subject, Run) else f"{wording.pairing(subject)}: "
-    footnotes = [*wording.skipped(report), *wording.usage(report)]
     blocks = [
         screen.wrap(heading + wording.scope(report), "strong"),
         *body,
-        [line for note in footnotes for line in screen.wrap(note, "faint")],
+        [line for note in wording.footnotes(report) for line in screen.wrap(note, "faint")],
         _gaps(report, screen),
         _verdict(report, screen),
     ]
+    return _join(blocks)
+
+
+def render_for_commit(report: Report, screen: Screen) -> str:
+    """One line when all is well; else what broke, and what to do next."""
+    deciding = report.deciding
+    broken = [id for comparison in report.comparisons for id in comparison.broken]
+    if deciding.verdict == "pass":
+        new = {id: None for comparison in report.comparisons for id in comparison.new}
+        asides = [f" Broke without blocking: {listed(broken, 5)}."] * bool(broken)
+        asides += [f" New and not compared: {listed(new, 5)}."] * bool(new)
+        line = f"prompt-regress: {wording.verdict_line(report)} {wording.scope(report)}.{''.join(asides)}"
+        return screen.line(line, "warn" if broken else "good") + "\n"
+    others = [c for c in report.comparisons if c.blocked and c is not deciding]
+    advice = [f"Also blocked: {wording.pairing(comparison)}." for comparison in others]
+    if deciding.blocked:
+        side = deciding.candidate.side
+        force = wording.command(report, *accept_command(side, side.prompt.version), "--force")
+        advice.append(f"Mend the edit and stage it again. If the loss is intended: {force}")
+    return _join(
+        [
+            screen.wrap(f"prompt-regress stopped this commit: {wording.scope(report)}", "strong"),
+            *(_diff(report, deciding, screen) if deciding.blocked else []),
+            _gaps(report, screen),
+            [line for note in advice for line in screen.wrap(note)],
+            _verdict(report, screen),
+        ]
+    )
+
+
+def _join(blocks: list[list[str]]) -> str:
     return "\n\n".join("\n".join(block) for block in blocks if block) + "\n"
 
 
 def _verdict(report: Report, screen: Screen) -> list[str]:
     tone = wording.TONES[report.deciding.verdict]
-    return [*screen.wrap(wording.reason(report.deciding), hang=0), screen.line(wording.conclusion(report), tone)]
+    return [*screen.wrap(wording.summary(report), hang=0), screen.line(wording.conclusion(report), tone)]
 
 
 def _gaps(report: Report, screen: Screen) -> list[str]:
@@ -51,6 +84,7 @@ def _cut(hidden: int, noun: str, screen: Screen) -> list[str]:
 def _diff(report: Report, comparison: Comparison, screen: Screen) -> list[list[str]]:
     return [
         _before_and_after(comparison, screen),
+        _prompt_changes(report, comparison, screen),
         _broken(report, comparison, screen, _CASES_IN_DIFF),
         [line for note in wording.notes(report, comparison) for line in screen.wrap(note)],
     ]
@@ -61,8 +95,7 @@ def _before_and_after(comparison: Comparison, screen: Screen) -> list[str]:
         return []
 
     def row(name: str, before: Tally, after: Tally, style: str) -> list[Cell]:
-        scores = [f"{wording.counts(tally)} {percent(tally.score):>6}" for tally in (before, after)]
-        return [(text, style) for text in (name, *scores, wording.change(before, after))]
+        return [(text, style) for text in (name, *map(wording.score, (before, after)), wording.change(before, after))]
 
     labels = ("category", comparison.reference.side.label, comparison.candidate.side.label, "change")
     marks = [wording.marks(comparison, category) for category in comparison.categories]
@@ -75,6 +108,15 @@ def _before_and_after(comparison: Comparison, screen: Screen) -> list[str]:
         row("overall", comparison.before, comparison.after, "strong"),
     ]
     return screen.table(rows, [("", ""), *marks, ("", "")])
+
+
+def _prompt_changes(report: Report, comparison: Comparison, screen: Screen) -> list[str]:
+    changed = changed_lines(comparison)
+    shown = changed if report.show_all else changed[:_PROMPT_LINES]
+    lines = screen.wrap(f"Changes in {comparison.candidate.side.prompt.file}", "strong") if changed else []
+    for mark, line in shown:
+        lines += screen.wrap(f"{mark} {line}", "good" if mark == "+" else "removed", indent=2)
+    return lines + _cut(len(changed) - len(shown), "changed line", screen)
 
 
 def _broken(report: Report, comparison: Comparison, screen: Screen, most: int) -> list[str]:
@@ -109,7 +151,7 @@ def _run(report: Report, run: Run, screen: Screen) -> list[list[str]]:
     standings = []
     label_width = max(len(version) for version in run.versions)
     for version, standing in run.versions.items():
-        text, tone = wording.standing_of(run, standing)
+        text, tone = wording.standing_of(standing)
         standings += screen.wrap(f"{version:<{label_width}}  {text}", tone, hang=label_width + 2)
     blocks = [_categories_by_versions(report, run, screen), standings]
 
@@ -122,7 +164,8 @@ def _run(report: Report, run: Run, screen: Screen) -> list[list[str]]:
             brief += screen.wrap(f"Broken in {wording.pairing(comparison)}: {listed(comparison.broken, 5)}")
     if not deciding.reference:
         blocks.append(_failing(report, deciding.candidate, screen))
-    return [*blocks, brief]
+    notes = [*wording.new_cases(report, deciding), *wording.invitations(report, run)]
+    return [*blocks, brief + [line for note in notes for line in screen.wrap(note)]]
 
 
 def _categories_by_versions(report: Report, run: Run, screen: Screen) -> list[str]:

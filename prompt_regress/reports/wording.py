@@ -3,6 +3,7 @@
 import shlex
 
 from prompt_regress.gate.comparison import CategoryChange, Comparison, Gap, Verdict
+from prompt_regress.gate.gaps import accept_command
 from prompt_regress.gate.references import Run, Standing
 from prompt_regress.model import Outcome, Tally, Target
 from prompt_regress.phrases import counted, listed, percent
@@ -23,6 +24,10 @@ def title(verdict: Verdict) -> str:
 
 def counts(tally: Tally) -> str:
     return f"{tally.passed}/{tally.total}"
+
+
+def score(tally: Tally) -> str:
+    return f"{counts(tally)} {percent(tally.score):>6}"
 
 
 def change(before: Tally, after: Tally) -> str:
@@ -76,8 +81,18 @@ def marks(comparison: Comparison, category: CategoryChange) -> tuple[str, str]:
     return "  ".join(words), tone
 
 
+def summary(report: Report) -> str:
+    """Why the whole report has its verdict, in one sentence."""
+    passed = [comparison for comparison in report.comparisons if comparison.verdict == "pass"]
+    if report.deciding.verdict != "pass" or len(passed) == 1:
+        return reason(report.deciding)
+    broken = sum(len(comparison.broken) for comparison in passed)
+    losses = f"{counted(broken, 'case')} broke, which does not block" if broken else "no case broke"
+    return f"{len(passed)} versions were held against their references, and {losses}."
+
+
 def reason(comparison: Comparison) -> str:
-    """Why the verdict is what it is, in one sentence."""
+    """Why one comparison has its verdict, in one sentence."""
     before, after = percent(comparison.before.score), percent(comparison.after.score)
     rose = comparison.after.passed - comparison.before.passed
     overall = f"The overall score {'rose' if rose > 0 else 'fell'} from {before} to {after}"
@@ -98,6 +113,11 @@ def reason(comparison: Comparison) -> str:
 
 _GAP_NAMES = {
     "error": "some cases could not be checked",
+    "recording": "recordings are missing",
+    "recording_not_staged": "recordings are not staged",
+    "case_gone": "accepted cases are gone",
+    "nothing_accepted": "nothing is accepted yet",
+    "unprotected": "cases that pass now are not protected yet",
     "no_shared_case": "the two sides share no case",
     "nothing_passes": "cases that matter pass on neither side",
     "blind_simulator": "the simulator did not react to the edit",
@@ -120,24 +140,70 @@ def _blocks(comparison: Comparison) -> list[str]:
     return blocks
 
 
-def conclusion(report: Report) -> str:
-    """The last line: the verdict, the comparison that gave it, and what to do next."""
+def verdict_line(report: Report) -> str:
+    """The verdict, and the comparison that gave it."""
     deciding = report.deciding
-    line = f"{title(deciding.verdict)}: {pairing(deciding)}."
     if deciding.verdict == "pass":
-        return f"PASS: {listed([pairing(c) for c in report.comparisons if c.verdict == 'pass'], 2)}."
-    if deciding.blocked:
-        return f"{line} DO NOT PROMOTE {deciding.candidate.side.label}."
-    return line
+        return f"PASS: {_passed(report)}."
+    line = f"{title(deciding.verdict)}: {pairing(deciding)}."
+    return f"{line} DO NOT PROMOTE {deciding.candidate.side.label}." if deciding.blocked else line
 
 
-def standing_of(run: Run, standing: Standing) -> tuple[str, str]:
-    """A version's verdict against the baseline, and the tone for it."""
-    comparison = standing.vs_baseline
-    if not comparison.reference:
-        return "baseline", "faint"
+def _passed(report: Report) -> str:
+    passed = [comparison for comparison in report.comparisons if comparison.verdict == "pass"]
+    own = [c.candidate.side.label for c in passed if _is_against_own(c)] if len(passed) > 1 else []
+    others = [pairing(c) for c in passed if c.candidate.side.label not in own]
+    against_own = [f"{listed(own, 8)} against {'their' if own[1:] else 'its'} accepted results"] if own else []
+    return "; ".join(filter(None, [*against_own, listed(others, 3)]))
+
+
+def _is_against_own(comparison: Comparison) -> bool:
+    reference = comparison.reference
+    return bool(
+        reference and reference.side.accepted_on and reference.side.address == comparison.candidate.side.address
+    )
+
+
+def next_step(report: Report) -> str:
+    deciding = report.deciding
+    side = deciding.candidate.side
+    if deciding.verdict == "not_compared":
+        return f"Make these results the reference: {command(report, *accept_command(side))}"
+    return ""
+
+
+def conclusion(report: Report) -> str:
+    """The last line."""
+    return f"{verdict_line(report)} {next_step(report)}".rstrip()
+
+
+def standing_of(standing: Standing) -> tuple[str, str]:
+    """A version's verdict against the baseline and, if that is not what counts, against its reference."""
+    comparison, deciding = standing.vs_baseline, standing.vs_reference
+    text, tone = _judged(comparison) if comparison.reference else "baseline", TONES[comparison.verdict]
+    if deciding.reference is comparison.reference:
+        return (_judged(deciding), TONES[deciding.verdict]) if deciding.reference else (text, tone)
+    if deciding.verdict != "pass" or not (standing.is_accepted and _is_against_own(deciding)):
+        return f"{text}; {_judged(deciding)}", TONES[deciding.verdict]
+    if comparison.blocked:
+        return f"{text}; accepted as history", "warn"
+    return f"{text}; accepted", tone
+
+
+def _judged(comparison: Comparison) -> str:
+    assert comparison.reference
     where = f" on {listed(comparison.blocking, 3)}" if comparison.blocking else ""
-    return f"{title(comparison.verdict)} against {run.baseline.side.label}{where}", TONES[comparison.verdict]
+    return f"{title(comparison.verdict)} against {comparison.reference.side.label}{where}"
+
+
+def invitations(report: Report, run: Run) -> list[str]:
+    """Gains that `accept` would protect."""
+    return [
+        f"{version} passes {counted(len(standing.unprotected), 'case')} that no accepted results protect yet. "
+        f"To protect them: {command(report, *accept_command(standing.result.side, version))}"
+        for version, standing in run.versions.items()
+        if standing.unprotected and standing.vs_reference.verdict == "pass"
+    ]
 
 
 def gaps(report: Report) -> list[Gap]:
@@ -146,12 +212,9 @@ def gaps(report: Report) -> list[Gap]:
 
 
 def gap_text(report: Report, gap: Gap) -> str:
-    parts = [
-        sentence(gap.problem[0].upper() + gap.problem[1:]),
-        gap.way_out,
-        command(report, *gap.command) if gap.command else "",
-    ]
-    return " ".join(filter(None, parts))
+    arguments = report.online if gap.kind == "recording" else gap.command
+    problem = sentence(gap.problem[0].upper() + gap.problem[1:])
+    return " ".join(filter(None, [problem, gap.way_out, command(report, *arguments) if arguments else ""]))
 
 
 def broken_by_category(comparison: Comparison) -> list[tuple[CategoryChange, list[Outcome]]]:
@@ -185,17 +248,23 @@ def notes(report: Report, comparison: Comparison) -> list[str]:
     ]
     if comparison.fixed:
         lines.append(f"Fixed: {listed(comparison.fixed, most)}{_see_all(comparison.fixed, most)}")
-    return lines
+    return lines + new_cases(report, comparison)
 
 
-def skipped(report: Report) -> list[str]:
+def new_cases(report: Report, comparison: Comparison) -> list[str]:
+    most = None if report.show_all else 5
+    cases = [f"{id} ({comparison.candidate.outcomes[id].status})" for id in comparison.new]
+    label = comparison.candidate.side.label
+    return [f"New in {label}, so not compared: {listed(cases, most)}{_see_all(cases, most)}"] if cases else []
+
+
+def footnotes(report: Report) -> list[str]:
     cases, most = [f"{case.id} ({case.skip})" for case in report.selection.skipped], None if report.show_all else 3
-    return [f"Skipped: {listed(cases, most)}{_see_all(cases, most)}"] if cases else []
+    skipped = [f"Skipped: {listed(cases, most)}{_see_all(cases, most)}"] if cases else []
+    return skipped + [
+        f"{used.target.name}: {counted(used.calls, 'call')} made, {used.replayed:,} replayed" for used in report.usage
+    ]
 
 
 def _see_all(items: list[str], most: int | None) -> str:
     return " (--all shows them)" if most is not None and len(items) > most else ""
-
-
-def usage(report: Report) -> list[str]:
-    return [f"{used.target.name}: {counted(used.calls, 'call')} in {report.seconds:.1f} s" for used in report.usage]

@@ -1,0 +1,40 @@
+"""The lines in which two prompts differ."""
+
+import json
+from difflib import SequenceMatcher
+from typing import Literal
+
+from prompt_regress.gate.comparison import Comparison
+from prompt_regress.model import Prompt
+
+Mark = Literal["+", "-", " "]
+
+
+def prompt_lines(comparison: Comparison) -> list[tuple[Mark, str]]:
+    """Every line of both prompts, each marked as added, removed or kept."""
+    if not comparison.reference:
+        return []
+    old, new = comparison.reference.side.prompt, comparison.candidate.side.prompt
+    with_user = old.user != new.user or new.user != Prompt("").user
+    before, after = _lines(old, with_user), _lines(new, with_user)
+    marked: list[tuple[Mark, str]] = []
+    for tag, start, end, new_start, new_end in SequenceMatcher(None, before, after).get_opcodes():
+        marked += [(" " if tag == "equal" else "-", line) for line in before[start:end]]
+        marked += [("+", line) for line in after[new_start:new_end] if tag != "equal"]
+    return marked
+
+
+def changed_lines(comparison: Comparison) -> list[tuple[Mark, str]]:
+    """Blank lines count only if nothing else changed."""
+    if not comparison.reference or comparison.reference.side.prompt == comparison.candidate.side.prompt:
+        return []
+    changed = [marked for marked in prompt_lines(comparison) if marked[0] != " "]
+    return [marked for marked in changed if marked[1].strip()] or changed
+
+
+def _lines(prompt: Prompt, with_user: bool) -> list[str]:
+    return [
+        *prompt.system.removesuffix("\n").split("\n"),
+        *(f"user: {line}" for line in prompt.user.removesuffix("\n").split("\n") if with_user),
+        *(f"params.{key}: {json.dumps(prompt.params[key], ensure_ascii=False)}" for key in sorted(prompt.params)),
+    ]

@@ -1,0 +1,71 @@
+import pytest
+
+
+def test_init_works_at_once_and_its_simulator_follows_the_prompt(project):
+    project("init").expect(0, "Next: prompt-regress run")
+    project("run").expect(0, "100.0%")
+    project("accept").expect(0)
+    project.replace("prompts/v1.yaml", "  Use technical for errors and crashes.\n", "")("run").expect(1, "technical_1")
+
+
+def test_init_for_a_model(project, server):
+    project("init", "--target", "openai:m:1b", "--base-url", f"{server.url}/v1").expect(0)
+    project("run").expect(0, "m:1b")
+    assert len(server.calls) == 4
+    assert not (project.root / "simulators").exists()
+
+
+def test_init_overwrites_nothing(project):
+    project.write("golden/mine.yaml", "- {query: hi, expected_intent: other}").config("# mine")
+    project("init").expect(0, "Kept what was there: golden/, prompt-regress.toml")
+    assert (len(project.cases()), project.read("prompt-regress.toml")) == (1, "# mine")
+    project("init", "--example").expect(2, "a folder of its own")
+
+
+def test_init_writes_the_example(project):
+    project("init", "--example", "demo").expect(0, "-C demo run")
+    assert (
+        project("-C", "demo", "diff", "v1", "v4").out.replace(" -C demo", "")
+        == project.example()("diff", "v1", "v4").out
+    )
+
+
+def test_add_continues_the_file_of_the_category(example):
+    before = example.read("golden/negation.yaml")
+    example("add", "Which plans lack an SLA?", "--category", "negation", "--pattern", "sla").expect(0, "NQ_07")
+    added = "  - id: NQ_07\n    query: Which plans lack an SLA?\n    expected_patterns: [sla]\n"
+    assert example.read("golden/negation.yaml") == before + added
+    assert example.cases()["NQ_07"]["status"] == "fail"
+
+
+@pytest.mark.parametrize(
+    ("name", "head", "tail"),
+    [
+        ("a.yaml", "# top\n- query: q  # why\n  expected_intent: ok", ""),
+        ("a.yaml", "\ufeffcases:\r\n    -   query: q\r\n        expected_intent: ok\r\n", ""),
+        ("a.yaml", "cases:\n- query: q\n", "\n# for all\ndefaults:\n  expected_intent: ok\n"),
+        ("a.yaml", "---\n- {query: q, expected_intent: ok}\n", "...\n"),
+        ("a.jsonl", '{"query": "q", "expected_intent": "ok"}', ""),
+        ("a.json", '{"cases": [\n   {"query": "q", "expected_intent": "ok"}', '\n ], "defaults": {}}\n'),
+    ],
+)
+def test_add_keeps_the_layout_and_the_text(project, name, head, tail):
+    query = 'no: "it\'s" #1\n[二] {{x}}\\'
+    project.puppet().write(f"golden/{name}", (head + tail).encode())
+    flags = ["--id", "007", "--pattern", "a, b", "--pattern", "1.10", "--var", "reply=a, b: 1.10", "--category", "new"]
+    project("add", "--query", query, "--file", name, "--field", "expected_intent=a, b: 1.10", *flags).expect(0)
+    content = (project.root / "golden" / name).read_bytes()
+    assert content.startswith(head.encode()) and content.endswith(tail.encode())
+    assert content.count(b"\r\n") in (0, content.count(b"\n"))
+    case = project.cases()["007"]
+    assert (case["query"], case["category"], case["status"]) == (query, "new", "pass")
+
+
+def test_add_refuses_what_would_not_load(project):
+    original = "[{id: a, query: q, expected_intent: ok}]"
+    project.puppet().write("golden/a.yaml", original)
+    project("add", "new", "--intent", "ok").expect(2, "keep its layout")
+    project("add", "new", "--category", "b").expect(2, "no check", "--intent")
+    project("add", "new", "--category", "b", "--intent", "ok", "--id", "a").expect(2, "duplicate id")
+    project("add", "new", "--intent", "ok", "--file", "../elsewhere.yaml").expect(2, "in golden/")
+    assert [(file.name, file.read_text()) for file in (project.root / "golden").iterdir()] == [("a.yaml", original)]
