@@ -16,6 +16,7 @@ COMMANDS = {
     "run": "did anything get worse?",
     "diff": "may version B replace version A?",
     "accept": "make today's results the reference",
+    "blame": "which lines of the edit broke each category?",
     "hook": "install or remove the pre-commit hook",
     "init": "start a project",
     "add": "add a case to the golden set",

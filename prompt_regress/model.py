@@ -3,7 +3,7 @@
 import hashlib
 import json
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from fractions import Fraction
 from functools import cached_property
@@ -123,6 +123,8 @@ class Rules:
     known_failures: Mapping[str, str] = field(default_factory=dict)
     min_score: Fraction | None = None
     strict: bool = False
+    pass_rate: Fraction = Fraction(4, 5)  # the share of its samples that a case must pass
+    confirm: bool = True
 
 
 # What a run makes of it
@@ -187,16 +189,29 @@ class Failure:
 
 @dataclass(frozen=True, slots=True)
 class Outcome:
-    """One case, answered once and checked."""
+    """One case, answered and checked."""
 
     case: Case
     replies: tuple[Reply, ...]  # one for each turn that was reached
     status: Status
     failures: tuple[Failure, ...] = ()
+    repeats: "tuple[Outcome, ...]" = ()  # if the case was sampled several times; then the rest shows a typical one
 
     @property
     def reply(self) -> str:
         return self.replies[-1].text
+
+    @property
+    def samples(self) -> "tuple[Outcome, ...]":
+        return self.repeats or (self,)
+
+    @property
+    def passes(self) -> int:
+        return sum(sample.status == "pass" for sample in self.samples)
+
+    @property
+    def flaky(self) -> bool:
+        return bool(self.repeats) and {"pass", "fail"} <= {sample.status for sample in self.repeats}
 
 
 @dataclass(frozen=True, slots=True)
@@ -215,6 +230,13 @@ def tally(outcomes: list[Outcome]) -> Tally:
     return Tally(statuses.count("pass"), statuses.count("error"), len(statuses))
 
 
+def tally_by_category(outcomes: Iterable[Outcome]) -> dict[str, Tally]:
+    groups: dict[str, list[Outcome]] = {}
+    for outcome in outcomes:
+        groups.setdefault(outcome.case.category, []).append(outcome)
+    return {name: tally(groups[name]) for name in sorted(groups, key=natural_order)}
+
+
 @dataclass(frozen=True)
 class Result:
     side: Side
@@ -226,7 +248,4 @@ class Result:
 
     @cached_property
     def categories(self) -> dict[str, Tally]:
-        groups: dict[str, list[Outcome]] = {}
-        for outcome in self.outcomes.values():
-            groups.setdefault(outcome.case.category, []).append(outcome)
-        return {name: tally(groups[name]) for name in sorted(groups, key=natural_order)}
+        return tally_by_category(self.outcomes.values())

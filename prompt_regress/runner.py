@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import NamedTuple
 
 from prompt_regress.checks import apply_checks
@@ -24,7 +25,8 @@ class Draw(NamedTuple):
 
 
 class Runner:
-    def __init__(self, project: Project, policy: Policy) -> None:
+    def __init__(self, project: Project, policy: Policy, repeat: int = 1) -> None:
+        self.repeat = repeat
         self.project = project
         self.policy = policy
         self.trees: dict[str, Tree] = {"": project.tree}  # by git revision
@@ -39,8 +41,19 @@ class Runner:
 
     def run(self, sides: list[Side], cases: list[Case]) -> list[Result]:
         raise_all([error for side in sides for error in missing_variables(side.prompt, cases)])
-        outcomes = iter(self.draw([Draw(side, case) for side in sides for case in cases]))
+        samples = self.draw([Draw(side, case, n) for side in sides for case in cases for n in range(self.repeat)])
+        outcomes = (self.combine(samples[n : n + self.repeat]) for n in range(0, len(samples), self.repeat))
         return [Result(side, {case.id: next(outcomes) for case in cases}) for side in sides]
+
+    def combine(self, samples: list[Outcome]) -> Outcome:
+        """One outcome for several samples of a case. It is an error only if the errors could have tipped it."""
+        if len(samples) == 1:
+            return samples[0]
+        statuses = [sample.status for sample in samples]
+        needed = self.project.config.rules.pass_rate * len(samples)
+        status: Status = "fail" if len(samples) - statuses.count("fail") < needed else "error"
+        typical = statuses.index("pass" if statuses.count("pass") >= needed else status)
+        return replace(samples[typical], repeats=tuple(samples))
 
     def draw(self, draws: list[Draw]) -> list[Outcome]:
         """Answer and check. Conversations advance together, a turn at a time."""

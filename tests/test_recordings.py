@@ -62,7 +62,7 @@ def test_refresh_shows_drift_and_replaces_the_recordings(project, server):
     server.respond = lambda call: "drifted" if call.query == "q1" else "ok"
     project("run").expect(0)
     project("run", "--refresh").expect(1, "drifted")
-    project("run", "--offline").expect(1, "drifted")
+    project("run", "--offline").expect(1, "drifted", "is confirmed")
     project("run", "--refresh", "--offline").expect(2)
 
 

@@ -14,7 +14,7 @@ from prompt_regress.errors import UserError
 from prompt_regress.files import stored
 from prompt_regress.gate.baselines import save_accepted, save_ships
 from prompt_regress.gate.comparison import EXIT_CODES, Comparison
-from prompt_regress.gate.gaps import accept_command, has_unanswered
+from prompt_regress.gate.gaps import accept_command, unanswered_in
 from prompt_regress.gate.references import Run
 from prompt_regress.phrases import counted, listed
 from prompt_regress.reports import Report, wording
@@ -35,7 +35,7 @@ def execute(arguments: Namespace) -> int:
     with open_workspace(arguments) as workspace:
         run = workspace.gate.run(workspace.sides(arguments.versions), workspace.side(workspace.project.baseline))
         report = build_report(workspace, run)
-        if any(map(has_unanswered, report.comparisons)):
+        if any(map(unanswered_in, report.comparisons)):
             for gap in wording.gaps(report):
                 console.say(wording.gap_text(report, gap), "warn")
             console.say("Nothing was accepted, since not every case could be checked.", "warn")

@@ -12,7 +12,7 @@ from argparse import ArgumentParser, Namespace
 
 from prompt_regress.commands import flags
 from prompt_regress.commands.publish import publish
-from prompt_regress.commands.sides import add_sides, compare_sides
+from prompt_regress.commands.sides import add_sides, read_sides
 from prompt_regress.commands.workspace import open_workspace
 
 
@@ -26,4 +26,4 @@ def configure(parser: ArgumentParser) -> None:
 
 def execute(arguments: Namespace) -> int:
     with open_workspace(arguments) as workspace:
-        return publish(workspace, compare_sides(workspace))
+        return publish(workspace, workspace.gate.diff(*read_sides(workspace)))

@@ -1,6 +1,7 @@
 """The flags that several commands share."""
 
 from argparse import SUPPRESS, ArgumentParser, ArgumentTypeError
+from collections.abc import Callable
 from fractions import Fraction
 from pathlib import Path
 
@@ -16,6 +17,15 @@ def share_flag(text: str) -> Fraction:
         raise ArgumentTypeError(f"{error.message}. {error.hint}") from None
 
 
+def count_flag(least: int, most: int = 10**9) -> Callable[[str], int]:
+    def read(text: str) -> int:
+        if not (text.isdecimal() and len(text) < 12 and least <= int(text) <= most):
+            raise ArgumentTypeError(f"expected a whole number from {least} to {most:,}, found {text!r}")
+        return int(text)
+
+    return read
+
+
 def _report_file(text: str) -> tuple[Path, str]:
     path = Path(text)
     for format, ending in FORMATS.items():
@@ -29,6 +39,10 @@ def add_calls(parser: ArgumentParser) -> None:
     group.add_argument("--target", metavar="NAME", help="a target from the config, simulator, or openai:MODEL")
     group.add_argument("--offline", action="store_true", help="replay recordings, and never call")
     group.add_argument("--refresh", action="store_true", help="call for everything again, to see drift")
+    group.add_argument("--repeat", type=count_flag(1, 100), default=1, metavar="N", help="sample every case N times")
+    group.add_argument(
+        "--max-calls", type=count_flag(0), metavar="N", help="never send more requests, retries included"
+    )
 
 
 def add_selection(parser: ArgumentParser, hidden: bool = False) -> None:
@@ -46,6 +60,7 @@ def add_rules(parser: ArgumentParser) -> None:
     group = parser.add_argument_group("what blocks")
     group.add_argument("--threshold", type=share_flag, metavar="SHARE", help="the drop that is allowed, such as 0.10")
     group.add_argument("--strict", action="store_true", help="block on any case that passed and now fails")
+    group.add_argument("--no-confirm", action="store_true", help="block on a model's drop without fresh samples")
 
 
 def add_output(parser: ArgumentParser) -> None:

@@ -3,6 +3,7 @@
 import importlib
 import sys
 import time
+from argparse import Namespace
 from collections.abc import Callable
 
 from prompt_regress.commands import console
@@ -21,7 +22,16 @@ def build_report(workspace: Workspace, subject: Run | Comparison) -> Report:
     arguments, gate = workspace.arguments, workspace.gate
     seconds = time.monotonic() - workspace.started
     online = _online(arguments.words)
-    return Report(subject, gate.selection, gate.runner.usage(), seconds, arguments.program, online, arguments.all)
+    return Report(
+        subject,
+        gate.selection,
+        gate.runner.usage(),
+        seconds,
+        arguments.program,
+        online,
+        _judging(arguments),
+        arguments.all,
+    )
 
 
 def publish(
@@ -40,6 +50,14 @@ def publish(
 def _render(report: Report, format: str) -> str:
     rendered: str = importlib.import_module(f"prompt_regress.reports.{format}").render(report)
     return rendered
+
+
+def _judging(arguments: Namespace) -> tuple[str, ...]:
+    return (
+        *(() if arguments.threshold is None else ("--threshold", f"{float(arguments.threshold):g}")),
+        *(() if arguments.repeat == 1 else ("--repeat", str(arguments.repeat))),
+        *(("--strict",) if arguments.strict else ()),
+    )
 
 
 def _online(words: tuple[str, ...]) -> tuple[str, ...]:

@@ -14,7 +14,7 @@ from prompt_regress.commands import console, flags
 from prompt_regress.commands.publish import publish
 from prompt_regress.commands.workspace import Workspace, open_workspace, wanted_cases
 from prompt_regress.errors import UserError
-from prompt_regress.gate.gaps import has_unanswered
+from prompt_regress.gate.gaps import unanswered_in
 from prompt_regress.gate.pruning import prune
 from prompt_regress.gate.references import Run
 from prompt_regress.phrases import counted
@@ -45,7 +45,7 @@ def execute(arguments: Namespace) -> int:
 
 
 def _prune(workspace: Workspace, run: Run) -> None:
-    if any(has_unanswered(standing.vs_reference) for standing in run.versions.values()):
+    if any(unanswered_in(standing.vs_reference) for standing in run.versions.values()):
         console.warn("nothing was pruned, since some cases could not be checked")
     else:
         console.note(

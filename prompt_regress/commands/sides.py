@@ -1,12 +1,13 @@
 """Read `[REV:]VERSION[@TARGET]`, as `diff` and `blame` take it."""
 
+import shlex
 from argparse import ArgumentParser
 from contextlib import suppress
 from dataclasses import replace
 
 from prompt_regress.commands.workspace import Workspace
 from prompt_regress.errors import UserError, each_error
-from prompt_regress.gate.comparison import Comparison
+from prompt_regress.gate.gaps import accept_command
 from prompt_regress.model import Side
 from prompt_regress.project.config import load_config
 from prompt_regress.project.load import pick_prompt
@@ -18,15 +19,25 @@ def add_sides(parser: ArgumentParser) -> None:
     parser.add_argument("b", metavar="B", nargs="?", help="without B: A as accepted, or at REV, against A now")
 
 
-def compare_sides(workspace: Workspace) -> Comparison:
-    arguments, gate = workspace.arguments, workspace.gate
-    if arguments.b:
-        return gate.diff(_side(workspace, arguments.a), _side(workspace, arguments.b))
-    side = _side(workspace, arguments.a)
-    if not side.revision:
-        return gate.diff_with_accepted(side)
-    version = _split(workspace, arguments.a)[1] or workspace.project.baseline
-    return gate.diff(side, workspace.side(version, side.target.name))
+def read_sides(workspace: Workspace) -> tuple[Side, Side]:
+    arguments, project = workspace.arguments, workspace.project
+    revision, version, target = _split(workspace, arguments.a)
+    shipping = workspace.side(project.baseline, target)
+    accepted = (
+        None
+        if revision or (arguments.b and version in project.prompts)
+        else workspace.gate.baselines(shipping).versions.get(version)
+    )
+    if arguments.b:  # a version whose file is gone lives on in its accepted results
+        return accepted.side(shipping) if accepted else _side(workspace, arguments.a), _side(workspace, arguments.b)
+    now = workspace.side(version or project.baseline, target)
+    if revision:
+        return _side(workspace, arguments.a), now
+    if not accepted:
+        command = shlex.join([*arguments.program, *accept_command(now, now.label)])
+        hint = f"Name a second version to compare with, or first run: {command}"
+        raise UserError(f"{now.label} has no accepted results on {now.target.name}", hint)
+    return accepted.side(now), now
 
 
 def _side(workspace: Workspace, text: str) -> Side:

@@ -16,6 +16,7 @@ from prompt_regress.project.load import Project, load_project, nearest_project
 from prompt_regress.project.selection import Filter, select
 from prompt_regress.runner import Runner
 from prompt_regress.targets.caller import Policy
+from prompt_regress.targets.pool import Budget
 
 
 @dataclass(frozen=True)
@@ -68,10 +69,12 @@ def open_workspace(arguments: Namespace, project: Project | None = None) -> Iter
         rules,
         threshold=rules.threshold if arguments.threshold is None else arguments.threshold,
         strict=rules.strict or arguments.strict,
+        confirm=not arguments.no_confirm,
         min_score=None if selection.filter else rules.min_score,
     )
     progress = console.ProgressLine()
-    runner = Runner(project, Policy(progress, console.warn, arguments.offline, arguments.refresh))
+    policy = Policy(progress, console.warn, Budget(arguments.max_calls), arguments.offline, arguments.refresh)
+    runner = Runner(project, policy, arguments.repeat)
     try:
         yield Workspace(arguments, project, Gate(runner, selection, rules), started)
     finally:

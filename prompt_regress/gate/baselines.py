@@ -1,6 +1,7 @@
 """Accepted results. They hold replies and not verdicts, so that today's checks judge both sides."""
 
 from dataclasses import dataclass, replace
+from itertools import groupby
 from pathlib import Path
 
 from prompt_regress.errors import UserError, located
@@ -35,8 +36,11 @@ class Accepted:
         ]
 
     def result(self, now: Side, cases: list[Case], runner: Runner) -> Result:
-        outcomes = runner.check([(case, self.cases[case.id].samples[0]) for case in self.cases_among(cases)])
-        return Result(self.side(now), {outcome.case.id: outcome for outcome in outcomes})
+        """With no more samples than today's run takes, so that the same replies give the same result."""
+        shared = self.cases_among(cases)
+        answered = [(case, sample) for case in shared for sample in self.cases[case.id].samples[: runner.repeat]]
+        by_case = groupby(runner.check(answered), lambda outcome: outcome.case.id)
+        return Result(self.side(now), {id: runner.combine(list(samples)) for id, samples in by_case})
 
 
 @dataclass(frozen=True)
@@ -71,7 +75,7 @@ def save_accepted(root: Path, result: Result) -> None:
             "id": id,
             "category": outcome.case.category,
             "input": outcome.case.input_digest,
-            "samples": [[stored.reply_row(reply) for reply in outcome.replies]],
+            "samples": [list(map(stored.reply_row, s.replies)) for s in outcome.samples if s.status != "error"],
         }
         for id, outcome in result.outcomes.items()
     )

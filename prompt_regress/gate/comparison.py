@@ -1,6 +1,6 @@
 """The comparison of two results, and the verdict that follows from it."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from functools import cached_property
 from typing import Literal
@@ -8,6 +8,7 @@ from typing import Literal
 from prompt_regress.model import Result, Tally
 
 Verdict = Literal["false_improvement", "regression", "unverified", "not_compared", "pass"]
+Finding = Literal["", "confirmed", "dismissed", "undecided"]
 Scope = Literal["category", "overall", "case"]
 
 # Worst first.
@@ -29,10 +30,26 @@ class Drop:
     ids: list[str]
     allowed: Fraction  # how many cases may be lost
     lost: int  # broken less fixed, with errors in the candidate's favour
+    finding: Finding = ""  # of fresh samples, which overrule the first pass
 
     @property
     def blocks(self) -> bool:
-        return self.lost > self.allowed
+        return self.finding == "confirmed" if self.finding else self.lost > self.allowed
+
+    @property
+    def overruled(self) -> bool:
+        """Whether the plain rule would have blocked, and this does not."""
+        return self.lost > self.allowed and not self.blocks
+
+
+@dataclass(frozen=True)
+class Recheck:
+    """How often a case passed in fresh samples."""
+
+    before: int | None  # None if the samples were held against the accepted reply
+    after: int
+    samples: int
+    flaky: bool  # it both passed and failed on one side
 
 
 @dataclass(frozen=True)
@@ -73,6 +90,7 @@ class Comparison:
     drops: list[Drop]
     missed_floor: Fraction | None
     gaps: list[Gap]
+    rechecks: dict[str, Recheck] = field(default_factory=dict)
 
     def with_gaps(self, more: list[Gap]) -> "Comparison":
         return replace(self, gaps=list(dict.fromkeys([*self.gaps, *more])))
@@ -89,6 +107,18 @@ class Comparison:
     def regressed(self) -> list[str]:
         """The categories that block, and those that would if they were critical."""
         return self.blocking + [c.name for c in self.categories if c.dropped and not c.critical]
+
+    @cached_property
+    def flaky(self) -> list[str]:
+        """Cases that were seen to flip with no edit at all."""
+        earlier = self.reference.outcomes if self.reference else {}
+        return [
+            id
+            for id, outcome in self.candidate.outcomes.items()
+            if outcome.flaky
+            or (id in earlier and earlier[id].flaky)
+            or (id in self.rechecks and self.rechecks[id].flaky)
+        ]
 
     @property
     def verdict(self) -> Verdict:

@@ -29,8 +29,8 @@ def unanswered(what: str, cause: Failure) -> Gap:
     return Gap("error", problem, "")
 
 
-def has_unanswered(comparison: Comparison) -> bool:
-    return any(gap.kind in ("error", "recording", "recording_not_staged") for gap in comparison.gaps)
+def unanswered_in(comparison: Comparison) -> list[Gap]:
+    return [gap for gap in comparison.gaps if gap.kind in ("error", "recording", "recording_not_staged")]
 
 
 def accept_command(side: Side, *versions: str) -> tuple[str, ...]:

@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass, replace
 
-from prompt_regress.errors import UserError
 from prompt_regress.gate import gaps
 from prompt_regress.gate.baselines import Baselines, load_baselines
 from prompt_regress.gate.compare import compare
 from prompt_regress.gate.comparison import Comparison, Gap, Verdict, worst
+from prompt_regress.gate.noise import confirm
 from prompt_regress.model import Prompt, Result, Rules, Side
 from prompt_regress.project.prompts import missing_variables
 from prompt_regress.project.selection import Selection
@@ -58,16 +58,10 @@ class Gate:
         return self._baselines[side.target.name]
 
     def diff(self, old: Side, new: Side) -> Comparison:
-        reference, candidate = self.runner.run([old, new], self.selection.cases)
-        return self.compare(reference, candidate).with_gaps(gaps.blind_simulator(reference, candidate))
-
-    def diff_with_accepted(self, side: Side) -> Comparison:
-        version = side.prompt.version
-        if not (reference := self._accepted_result(version, side)):
-            command = " ".join(gaps.accept_command(side, version))
-            hint = f"Name a second version to compare with, or first run `prompt-regress {command}`."
-            raise UserError(f"{version} has no accepted results on {side.target.name}", hint)
-        (candidate,) = self.runner.run([side], self.selection.cases)
+        if old.accepted_on and (reference := self._accepted_result(old.prompt.version, old)):
+            (candidate,) = self.runner.run([new], self.selection.cases)
+        else:
+            reference, candidate = self.runner.run([old, new], self.selection.cases)
         return self.compare(reference, candidate).with_gaps(gaps.blind_simulator(reference, candidate))
 
     def run(self, sides: list[Side], baseline: Side, replaced: dict[str, Prompt] | None = None) -> Run:
@@ -80,6 +74,8 @@ class Gate:
 
     def compare(self, reference: Result | None, candidate: Result) -> Comparison:
         comparison = compare(reference, candidate, self.rules)
+        if self.rules.confirm:
+            comparison = confirm(comparison, self.runner.draw, self.runner.repeat)
         if reference and reference.side.accepted_on:
             comparison = comparison.with_gaps(gaps.gone(self._gone(reference.side), candidate.side))
         return comparison

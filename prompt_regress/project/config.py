@@ -18,7 +18,7 @@ OWN_FILE = "prompt-regress.toml"
 PYPROJECT = "pyproject.toml"
 _KEYS = (
     *("baseline", "versions", "target", "targets"),
-    *("critical", "threshold", "thresholds", "known_failures", "min_score", "strict"),
+    *("critical", "threshold", "thresholds", "known_failures", "min_score", "strict", "pass_rate"),
 )
 
 
@@ -48,11 +48,12 @@ def load_config(tree: Tree) -> Config:
     critical = table.get("critical", settings.texts, [])
     rules = Rules(
         critical=frozenset(critical) if "critical" in table.values else None,
-        threshold=table.get("threshold", settings.share, Fraction(1, 10)),
+        threshold=table.get("threshold", settings.share, Rules().threshold),
         thresholds=table.table("thresholds").each(settings.share),
         known_failures=_known_failures(table),
         min_score=table.get("min_score", settings.share, None),
         strict=table.get("strict", settings.flag, False),
+        pass_rate=table.get("pass_rate", _pass_rate, Rules().pass_rate),
     )
     tables = table.table("targets")
     targets = {name: target for name in tables.values if (target := read_target(name, tables.table(name)))}
@@ -85,6 +86,12 @@ def check_names(config: Config, categories: Collection[str], versions: Collectio
                 with collected(errors), replace(config.table, start=config.table.find(key)).at(name):
                     raise UserError(f"{key}: {problem} {name!r}", suggest(name, known))
     raise_all(errors)
+
+
+def _pass_rate(value: object) -> Fraction:
+    if not (rate := settings.share(value)):
+        raise UserError("at 0 every case would pass", "Write the share of samples that must pass, such as 0.8.")
+    return rate
 
 
 def _known_failures(table: Table) -> dict[str, str]:

@@ -19,6 +19,7 @@ class Report:
     seconds: float
     program: tuple[str, ...]  # how to call this tool on this project
     online: tuple[str, ...]  # the arguments that would record what this command lacks
+    judging: tuple[str, ...]  # the flags with which another command would judge as this one did
     show_all: bool = False
 
     @property

@@ -4,10 +4,11 @@ import json
 import re
 from typing import Any
 
-from prompt_regress.gate.comparison import Comparison
+from prompt_regress.gate.comparison import Comparison, Gap
 from prompt_regress.gate.references import Run
+from prompt_regress.gate.statistics import interval
 from prompt_regress.model import Outcome, Result, Tally
-from prompt_regress.reports import Report, wording
+from prompt_regress.reports import Report, stability, wording
 
 FORMAT = 1
 
@@ -18,11 +19,11 @@ def render(report: Report) -> str:
         {
             "verdict": subject.verdict,
             "reason": wording.summary(report),
-            "gaps": [{"kind": gap.kind, "message": gap.problem} for gap in wording.gaps(report)],
+            "gaps": gaps(wording.gaps(report)),
             "filtered": bool(report.selection.filter),
             "skipped": [case.id for case in report.selection.skipped],
             **(_run(report, subject) if isinstance(subject, Run) else _diff(report, subject)),
-            "usage": _usage(report),
+            "usage": usage(report),
         }
     )
 
@@ -63,16 +64,30 @@ def _changes(comparison: Comparison) -> dict[str, Any]:
         "broken": comparison.broken,
         "fixed": comparison.fixed,
         "new": comparison.new,
+        "flaky": comparison.flaky,
+        "not_confirmed": [drop.name for drop in comparison.drops if drop.overruled],
+        "fresh_samples": {
+            id: {"baseline": about.before, "candidate": about.after, "samples": about.samples}
+            for id, about in comparison.rechecks.items()
+        },
     }
 
 
+def _spread(samples: Tally | None) -> dict[str, Any]:
+    if not samples:
+        return {}
+    low, high = interval(samples.passed, samples.total)
+    return {"passes": samples.passed, "samples": samples.total, "interval": [round(low, 4), round(high, 4)]}
+
+
 def _result(report: Report, result: Result) -> dict[str, Any]:
+    spreads = stability.samples_by_category(result)
     return {
         "version": result.side.prompt.version,
         "label": result.side.prompt.label,
         "target": result.side.target.name,
         **_tally(result.overall),
-        "categories": {name: _tally(tally) for name, tally in result.categories.items()},
+        "categories": {name: _tally(tally) | _spread(spreads.get(name)) for name, tally in result.categories.items()},
         "cases": [_case(report, outcome) for outcome in result.outcomes.values()],
     }
 
@@ -91,11 +106,16 @@ def _case(report: Report, outcome: Outcome) -> dict[str, Any]:
         "status": outcome.status,
         "reply": outcome.reply,
         "failures": [{"check": failure.check, "message": failure.message} for failure in outcome.failures],
+        **({"passes": outcome.passes, "samples": len(outcome.repeats)} if outcome.repeats else {}),
         **{key: value for key, value in optional.items() if value},
     }
 
 
-def _usage(report: Report) -> dict[str, Any]:
+def gaps(found: list[Gap]) -> list[dict[str, str]]:
+    return [{"kind": gap.kind, "message": gap.problem} for gap in found]
+
+
+def usage(report: Report) -> dict[str, Any]:
     return {
         "calls": sum(used.calls for used in report.usage),
         "replayed": sum(used.replayed for used in report.usage),

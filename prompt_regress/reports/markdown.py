@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from prompt_regress.gate.comparison import Comparison
 from prompt_regress.gate.references import Run
 from prompt_regress.phrases import percent
-from prompt_regress.reports import Report, wording
+from prompt_regress.reports import Report, stability, wording
 from prompt_regress.reports.prompt_diff import changed_lines
 from prompt_regress.reports.terminal import visible
 
@@ -52,9 +52,13 @@ def _blocks(report: Report) -> Iterator[str]:
         yield f"> {escape(wording.gap_text(report, gap))}"
     if isinstance(report.subject, Run):
         yield from _run(report, report.subject)
+        yield from (escape(note) for comparison in report.comparisons for note in wording.noise(report, comparison))
     else:
         yield _before_and_after(report.subject)
         yield from map(escape, wording.notes(report, report.subject))
+    if rows := stability.table(report.results):
+        yield _table(rows[0], rows[1:])
+        yield from map(escape, stability.unsteady_cases(report.results, 20))
     yield from map(escape, [wording.next_step(report), *wording.footnotes(report)])
     for comparison in report.comparisons:
         if comparison.broken or not isinstance(report.subject, Run):

@@ -85,6 +85,10 @@ class Screen:
         return lines[:-1]
 
 
+def join_blocks(blocks: list[list[str]]) -> str:
+    return "\n\n".join("\n".join(block) for block in blocks if block) + "\n"
+
+
 def screen_of(stream: TextIO) -> Screen:
     is_terminal = stream.isatty()
     columns = os.environ.get("COLUMNS", "")

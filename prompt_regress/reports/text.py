@@ -5,9 +5,9 @@ from prompt_regress.gate.gaps import accept_command
 from prompt_regress.gate.references import Run
 from prompt_regress.model import Outcome, Result, Tally, natural_order
 from prompt_regress.phrases import counted, listed, percent
-from prompt_regress.reports import Report, wording
+from prompt_regress.reports import Report, stability, wording
 from prompt_regress.reports.prompt_diff import changed_lines
-from prompt_regress.reports.terminal import Cell, Screen
+from prompt_regress.reports.terminal import Cell, Screen, join_blocks
 
 _CASES_IN_DIFF = 12
 _CASES_IN_RUN = 3
@@ -24,11 +24,12 @@ def render(report: Report, screen: Screen | None = None) -> str:
     blocks = [
         screen.wrap(heading + wording.scope(report), "strong"),
         *body,
+        *_stability(report, screen),
         [line for note in wording.footnotes(report) for line in screen.wrap(note, "faint")],
         _gaps(report, screen),
         _verdict(report, screen),
     ]
-    return _join(blocks)
+    return join_blocks(blocks)
 
 
 def render_for_commit(report: Report, screen: Screen) -> str:
@@ -38,6 +39,8 @@ def render_for_commit(report: Report, screen: Screen) -> str:
     if deciding.verdict == "pass":
         new = {id: None for comparison in report.comparisons for id in comparison.new}
         asides = [f" Broke without blocking: {listed(broken, 5)}."] * bool(broken)
+        overruled = any(drop.overruled for comparison in report.comparisons for drop in comparison.drops)
+        asides += [" That drop did not hold up in fresh samples."] * overruled
         asides += [f" New and not compared: {listed(new, 5)}."] * bool(new)
         line = f"prompt-regress: {wording.verdict_line(report)} {wording.scope(report)}.{''.join(asides)}"
         return screen.line(line, "warn" if broken else "good") + "\n"
@@ -47,7 +50,7 @@ def render_for_commit(report: Report, screen: Screen) -> str:
         side = deciding.candidate.side
         force = wording.command(report, *accept_command(side, side.prompt.version), "--force")
         advice.append(f"Mend the edit and stage it again. If the loss is intended: {force}")
-    return _join(
+    return join_blocks(
         [
             screen.wrap(f"prompt-regress stopped this commit: {wording.scope(report)}", "strong"),
             *(_diff(report, deciding, screen) if deciding.blocked else []),
@@ -58,13 +61,15 @@ def render_for_commit(report: Report, screen: Screen) -> str:
     )
 
 
-def _join(blocks: list[list[str]]) -> str:
-    return "\n\n".join("\n".join(block) for block in blocks if block) + "\n"
-
-
 def _verdict(report: Report, screen: Screen) -> list[str]:
     tone = wording.TONES[report.deciding.verdict]
     return [*screen.wrap(wording.summary(report), hang=0), screen.line(wording.conclusion(report), tone)]
+
+
+def _stability(report: Report, screen: Screen) -> list[list[str]]:
+    rows = stability.table(report.results)
+    notes = stability.unsteady_cases(report.results, None if report.show_all else 8)
+    return [screen.table(rows), [line for note in notes for line in screen.wrap(note)]] if rows else []
 
 
 def _gaps(report: Report, screen: Screen) -> list[str]:
@@ -130,6 +135,8 @@ def _broken(report: Report, comparison: Comparison, screen: Screen, most: int) -
             lines += screen.wrap(wording.broken_heading(category, outcomes), "strong")
         for outcome in outcomes[:each] if has_room else ():
             lines += _case(report, outcome, screen)
+            if recheck := wording.recheck(comparison, outcome.case.id):
+                lines += screen.wrap(recheck, "faint", indent=4)
             shown += 1
     return lines + _cut(len(comparison.broken) - shown, "broken case", screen)
 
@@ -164,7 +171,11 @@ def _run(report: Report, run: Run, screen: Screen) -> list[list[str]]:
             brief += screen.wrap(f"Broken in {wording.pairing(comparison)}: {listed(comparison.broken, 5)}")
     if not deciding.reference:
         blocks.append(_failing(report, deciding.candidate, screen))
-    notes = [*wording.new_cases(report, deciding), *wording.invitations(report, run)]
+    notes = [
+        *(note for c in report.comparisons for note in wording.noise(report, c)),
+        *wording.new_cases(report, deciding),
+        *wording.invitations(report, run),
+    ]
     return [*blocks, brief + [line for note in notes for line in screen.wrap(note)]]
 
 

@@ -2,7 +2,7 @@
 
 import shlex
 
-from prompt_regress.gate.comparison import CategoryChange, Comparison, Gap, Verdict
+from prompt_regress.gate.comparison import CategoryChange, Comparison, Gap, Recheck, Verdict
 from prompt_regress.gate.gaps import accept_command
 from prompt_regress.gate.references import Run, Standing
 from prompt_regress.model import Outcome, Tally, Target
@@ -72,6 +72,10 @@ def marks(comparison: Comparison, category: CategoryChange) -> tuple[str, str]:
     tone = "faint"
     if category.name in comparison.regressed:
         words, tone = (["REGRESSION", "CRITICAL"], "bad") if category.critical else (["REGRESSION (warning)"], "warn")
+    elif drop := next(
+        (d for d in comparison.drops if d.overruled and (d.scope, d.name) == ("category", category.name)), None
+    ):
+        words, tone = ["DID NOT HOLD UP" if drop.finding == "dismissed" else "NOT CONFIRMED YET"], "warn"
     elif category.critical and not all(other.critical for other in comparison.categories):
         words.append("critical")
     if category.known:
@@ -106,6 +110,8 @@ def reason(comparison: Comparison) -> str:
         return f"Nothing blocks, but there is a gap in the evidence: {_GAP_NAMES[comparison.gaps[0].kind]}."
     if not comparison.reference:
         return f"{overall}, and there is nothing to compare it with yet."
+    if any(drop.overruled for drop in comparison.drops):
+        return f"{overall}, but the drop did not hold up in fresh samples."
     if comparison.broken:
         return f"{overall}; {counted(len(comparison.broken), 'case')} broke, which does not block."
     return f"{overall}, and no case broke."
@@ -126,7 +132,8 @@ _GAP_NAMES = {
 
 def _blocks(comparison: Comparison) -> list[str]:
     falls = [
-        f"{category.name} (critical) fell from {counts(category.before)} to {counts(category.after)}"
+        f"{category.name} (critical) fell "
+        + (f"from {counts(category.before)} to {counts(category.after)}" if category.dropped else "in fresh samples")
         for category in comparison.categories
         if category.name in comparison.blocking
     ]
@@ -167,6 +174,13 @@ def _is_against_own(comparison: Comparison) -> bool:
 def next_step(report: Report) -> str:
     deciding = report.deciding
     side = deciding.candidate.side
+    if (
+        deciding.reference
+        and any(drop.blocks for drop in deciding.drops)
+        and deciding.reference.side.prompt != side.prompt
+    ):
+        sides = [side.address] if _is_against_own(deciding) else [deciding.reference.side.address, side.address]
+        return f"Find the guilty line: {command(report, 'blame', *sides, *report.judging)}"
     if deciding.verdict == "not_compared":
         return f"Make these results the reference: {command(report, *accept_command(side))}"
     return ""
@@ -248,7 +262,28 @@ def notes(report: Report, comparison: Comparison) -> list[str]:
     ]
     if comparison.fixed:
         lines.append(f"Fixed: {listed(comparison.fixed, most)}{_see_all(comparison.fixed, most)}")
-    return lines + new_cases(report, comparison)
+    return [*noise(report, comparison), *lines, *new_cases(report, comparison)]
+
+
+def noise(report: Report, comparison: Comparison) -> list[str]:
+    """What fresh samples showed."""
+    most, label = None if report.show_all else 5, comparison.candidate.side.label
+    lines = []
+    for finding, outcome in (("confirmed", "is confirmed"), ("dismissed", "did not hold up in fresh samples")):
+        if names := [d.name for d in comparison.drops if d.finding == finding and (d.blocks or d.overruled)]:
+            lines.append(f"The drop of {label} in {listed(names, most)} {outcome}.")
+    flaky = [f"{id} ({_fresh(about)})" for id, about in comparison.rechecks.items() if about.flaky]
+    return lines + ([f"Flaky in fresh samples: {listed(flaky, most)}{_see_all(flaky, most)}"] if flaky else [])
+
+
+def recheck(comparison: Comparison, id: str) -> str:
+    about = comparison.rechecks.get(id)
+    return f"{'flaky; ' * about.flaky}fresh samples passed {_fresh(about)}" if about else ""
+
+
+def _fresh(about: Recheck) -> str:
+    before = "" if about.before is None else f"{about.before}/{about.samples} before, "
+    return f"{before}{about.after}/{about.samples} now"
 
 
 def new_cases(report: Report, comparison: Comparison) -> list[str]:

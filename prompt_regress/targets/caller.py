@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from prompt_regress.files.tree import DiskTree, Tree
 from prompt_regress.model import Reply, Request, Target, Usage
-from prompt_regress.targets.pool import Pool
+from prompt_regress.targets.pool import Budget, Pool
 from prompt_regress.targets.recordings import Keys, Recordings, request_part
 
 
@@ -18,6 +18,7 @@ class Policy:
 
     progress: Callable[[str, int, int], None]  # a target's name, replies so far, replies wanted
     warn: Callable[[str], None]
+    budget: Budget
     offline: bool = False
     refresh: bool = False
 
@@ -100,7 +101,7 @@ class Caller:
         if not self.pool:
             # Only now, so that a replay needs no key and loads no network code.
             api = importlib.import_module(f"prompt_regress.targets.{self.target.api}").connect(self.target)
-            self.pool = Pool(api, self.target.concurrency, self.target.retries)
+            self.pool = Pool(api, self.target.concurrency, self.target.retries, self.policy.budget)
         keys, known = list(missing), len(self.answered)
 
         def receive(position: int, reply: Reply) -> None:

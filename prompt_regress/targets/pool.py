@@ -14,8 +14,17 @@ _GIVE_UP_AFTER = 50  # requests in a row that used up their retries
 _LONGEST_MESSAGE = 500
 
 
+class Budget:
+    """How many requests a command may still send. Its pools take turns, so each one's lock guards it."""
+
+    def __init__(self, limit: int | None) -> None:
+        self.limit = limit
+        self.spent = 0
+
+
 class Pool:
-    def __init__(self, api: Api, concurrency: int, retries: int) -> None:
+    def __init__(self, api: Api, concurrency: int, retries: int, budget: Budget) -> None:
+        self.budget = budget
         self.api = api
         self.concurrency = concurrency
         self.retries = retries
@@ -94,9 +103,12 @@ class Pool:
         while (pause := self.paused_until - time.monotonic()) > 0 and not self.stopped.wait(pause):
             pass
         with self.lock:
+            if self.budget.spent == self.budget.limit:
+                self.stop(f"the budget of --max-calls {self.budget.limit} is spent. Run again to go on from here")
             if self.stopped.is_set():
                 return False
             self.calls += 1
+            self.budget.spent += 1
             return True
 
     def _back_off(self, failure: CallFailed, retry: int) -> None:

@@ -1,0 +1,105 @@
+"""What `blame` found, for the terminal and as JSON."""
+
+from typing import Any
+
+from prompt_regress.gate.blame import Blame, Cause
+from prompt_regress.gate.comparison import Comparison
+from prompt_regress.gate.edit import Change
+from prompt_regress.phrases import counted
+from prompt_regress.reports import Report, json, wording
+from prompt_regress.reports.terminal import Screen, join_blocks
+
+
+def render_text(report: Report, blame: Blame, screen: Screen) -> str:
+    file = blame.comparison.candidate.side.prompt.file
+    effort = f"{counted(blame.changes, 'change')}, {counted(blame.prompts_tried, 'trial prompt')}"
+    return join_blocks(
+        [
+            screen.wrap(f"{wording.pairing(blame.comparison)}: {wording.scope(report)}; {effort}", "strong"),
+            *(_cause(category, cause, file, screen) for category, cause in blame.causes.items()),
+            [line for note in wording.footnotes(report) for line in screen.wrap(note, "faint")],
+            [line for gap in blame.gaps for line in screen.wrap(wording.gap_text(report, gap), "warn")],
+            _ending(blame, screen),
+        ]
+    )
+
+
+def _cause(category: str, cause: Cause, file: str, screen: Screen) -> list[str]:
+    if cause.not_found:
+        return screen.wrap(f"{category}: not found: {cause.not_found}.", "warn")
+    several = sum(map(len, cause.culprits)) > 1
+    lines = screen.wrap(f"{category} broke because of {'these lines' if several else 'this line'} of {file}:", "strong")
+    for number, group in enumerate(cause.culprits):
+        if several:
+            how = "only together" if len(group) > 1 else "by itself"
+            lines += screen.wrap(f"{'and, ' if number else ''}{how}:", "faint", indent=2)
+        for change in group:
+            lines += screen.wrap(
+                f"{_place(change)}: {change.text or '(a blank line)'}", "removed", indent=2 + 2 * several
+            )
+            if change.kind == "reworded":
+                lines += screen.wrap(f"was: {change.old}", "faint", indent=4 + 2 * several)
+    untried = cause.broken - cause.tried
+    return lines + screen.wrap(
+        f"Without {'these changes' if several else 'this change'}, {cause.mended} of {cause.tried} broken cases "
+        f"pass again{f' ({untried} more were flaky, or not needed)' if untried else ''}.",
+        indent=2,
+    )
+
+
+def _place(change: Change) -> str:
+    return f"line {change.line}, {change.kind}" if change.line else change.kind
+
+
+def _ending(blame: Blame, screen: Screen) -> list[str]:
+    without = blame.without
+    if without:
+        tone = wording.TONES[without.verdict]
+        return [*screen.wrap(wording.reason(without), hang=0), screen.line(_prospect(without), tone)]
+    if blame.complete:
+        return [
+            *screen.wrap(wording.reason(blame.comparison), hang=0),
+            "No category regressed, so no line is to blame.",
+        ]
+    return [screen.line("The guilty line was not found.", "warn")]
+
+
+def _prospect(without: Comparison) -> str:
+    label = without.candidate.side.label
+    if without.verdict == "pass":
+        return f"{label} would pass on all {counted(len(without.candidate.outcomes), 'case')}."
+    return f"{label} would {'still' if without.blocked else 'not be blocked, but'} be {wording.title(without.verdict)}."
+
+
+def render_json(report: Report, blame: Blame) -> str:
+    without = blame.without
+    return json.dumps(
+        {
+            "verdict": blame.comparison.verdict,
+            "target": blame.comparison.candidate.side.target.name,
+            "file": blame.comparison.candidate.side.prompt.file,
+            "changes": blame.changes,
+            "trial_prompts": blame.prompts_tried,
+            "categories": {category: _cause_json(cause) for category, cause in blame.causes.items()},
+            "without": without and {"verdict": without.verdict, "blocking": without.blocking},
+            "gaps": json.gaps(blame.gaps),
+            "usage": json.usage(report),
+        }
+    )
+
+
+def _cause_json(cause: Cause) -> dict[str, Any]:
+    return {
+        "lines": [change.text for change in dict.fromkeys(change for group in cause.culprits for change in group)],
+        "culprits": [
+            [
+                {"kind": change.kind, "old": change.old, "new": change.new, "line": change.line or None}
+                for change in group
+            ]
+            for group in cause.culprits
+        ],
+        "broken": cause.broken,
+        "tried": cause.tried,
+        "mended": cause.mended,
+        "not_found": cause.not_found or None,
+    }

@@ -1,0 +1,138 @@
+import random
+from collections import Counter
+from itertools import combinations
+
+import pytest
+from benchmarks import noise
+from fake_server import in_turn, refusal
+
+from prompt_regress.gate.statistics import Evidence, chance_of_drop, interval
+from prompt_regress.model import Rules
+
+
+def scripted(project, server, script, cases=6):
+    """`script` maps a prompt and a query to its successive answers, such as "fp"; the last one repeats."""
+    asked = Counter()
+
+    def respond(call):
+        answers = script.get((call.system, call.query), "p")
+        with server.lock:
+            answer = answers[min(asked[call.system, call.query], len(answers) - 1)]
+            asked[call.system, call.query] += 1
+        return {"p": "ok", "f": "wrong", "e": refusal(500)}[answer]
+
+    server.respond = respond
+    project.model(server, cases=cases, settings="retries = 0")
+    return project.write("prompts/v1.txt", "old").write("prompts/v2.txt", "new")
+
+
+def test_a_drop_that_does_not_hold_up_is_shown_and_does_not_block(project, server):
+    scripted(project, server, {("new", "q0"): "fp"})
+    project("diff", "v1", "v2", "--no-confirm").expect(1)
+    assert len(server.calls) == 12
+    project("diff", "v1", "v2", "--offline").expect(3, "could not be confirmed", "with: prompt-regress diff v1 v2\n")
+    project("diff", "v1", "v2").expect(
+        0, "DID NOT HOLD UP", "c0  q0", "flaky; fresh samples passed 4/4 before, 4/4 now"
+    )
+    assert {call.query for call in server.calls[12:]} == {"q0"}
+    report = project.json("diff", "v1", "v2", "--offline")
+    assert [report[key] for key in ("verdict", "broken", "flaky", "blocking")] == ["pass", ["c0"], ["c0"], []]
+
+
+def test_a_lucky_neighbour_does_not_hide_a_broken_case(project, server):
+    scripted(project, server, {("new", "q0"): "f", ("old", "q1"): "fp"})
+    project("diff", "v1", "v2", "--no-confirm").expect(0)
+    project("diff", "v1", "v2").expect(1, "cases (critical) fell in fresh samples")
+
+
+def test_an_outage_during_confirmation_is_no_verdict(project, server):
+    scripted(project, server, {("new", "q0"): "fe"})("diff", "v1", "v2").expect(3, "NOT CONFIRMED YET", "HTTP 500")
+
+
+def test_the_hook_reaches_the_same_verdicts_offline(project, server):
+    scripted(project, server, {("flaky", "q0"): "fp", ("harmful", "q0"): "f"})("accept").expect(0)
+    project.repository()("hook", "install").expect(0)
+    for prompt, code, phrase in (("flaky", 0, "did not hold up"), ("harmful", 1, "prompt-regress blame v1")):
+        project.write("prompts/v1.txt", prompt)("run").expect(code)
+        calls = len(server.calls)
+        assert phrase in project.commit_all().expect(code).last_line
+        assert len(server.calls) == calls
+
+
+def test_under_refresh_a_flaky_case_is_no_drift(project, server):
+    scripted(project, server, {("old", "q0"): "pffp"})("accept", "v1").expect(0)
+    project("run", "v1", "--refresh").expect(0, "did not hold up")
+
+
+def test_a_new_model_is_held_against_the_accepted_replies_even_with_an_edit(project, server):
+    project.model(server, cases=3)("accept").expect(0)
+    server.respond = lambda call: "wrong" if call.query == "q0" else "ok"
+    project.replace("prompt-regress.toml", '"m"', '"worse"').write("prompts/v1.txt", "edited")("run").expect(1)
+
+
+def test_repeats_show_a_model_that_drifted_into_flakiness(project, server):
+    scripted(project, server, {("old", f"q{n}"): "p" * 5 + "pf" * 20 for n in range(6)})
+    project("accept", "v1", "--repeat", "5").expect(0)
+    project("run", "v1", "--refresh", "--repeat", "5").expect(1)
+
+
+def test_repeats_are_recorded_one_by_one(project, server):
+    server.respond = in_turn("ok", "other", "ok", "never asked")
+    project.model(server, settings="concurrency = 1")
+    for _ in range(2):
+        case = project.case("--repeat", "3")
+        assert (case["status"], case["passes"], case["samples"], case["reply"]) == ("fail", 2, 3, "other")
+    assert len(server.calls) == 3
+    project("run", "--repeat", "3").expect(0, "67% (21-94%)", "flaky: c0 (2/3)")
+
+
+@pytest.mark.parametrize(
+    ("answers", "config", "status"),
+    [
+        ("ppppf", "", "pass"),
+        ("pppff", "", "fail"),
+        ("pppff", "pass_rate = 0.6", "pass"),
+        ("pppfe", "", "error"),
+        ("ppffe", "", "fail"),
+    ],
+)
+def test_a_case_passes_at_a_share_of_its_samples(project, server, answers, config, status):
+    scripted(project, server, {("old", "q0"): answers}, cases=1)
+    project.config(f"{config}\n{project.read('prompt-regress.toml')}")
+    assert project.case("--repeat", "5")["status"] == status
+
+
+@pytest.mark.parametrize("drift", [False, True])
+def test_on_a_steady_model_the_verdict_is_the_plain_rules(drift):
+    rng = random.Random(1)
+    for _ in range(150):
+        cases = noise.make_cases({name: rng.randint(1, 30) for name in "abc"})
+        before = {case.id: rng.random() < 0.7 for case in cases}
+        flips = rng.random() * 0.7
+        after = {id: passed != (rng.random() < flips) for id, passed in before.items()}
+        plain, confirmed, _ = noise.trial(rng, cases, before, after, Rules(strict=rng.random() < 0.2), drift)
+        assert (confirmed.verdict, confirmed.blocking) == (plain.verdict, plain.blocking)
+
+
+def test_a_large_suite_with_a_plain_drop_costs_no_extra_call():
+    cases = noise.make_cases({"six": 1000})
+    _, confirmed, calls = noise.trial(random.Random(1), cases, {c.id: 0.95 for c in cases}, {c.id: 0.7 for c in cases})
+    assert (confirmed.blocked, calls) == (True, 2000)
+
+
+def test_the_rates_hold():
+    _, blocked, calls = noise.measure({}, 1000)
+    assert blocked <= 0.005 and calls <= 100
+    assert noise.measure(noise.ONE_BREAKS, 500)[1] >= 0.99
+    assert noise.measure(noise.ALL_HALVE, 300)[1] >= 0.92
+
+
+def test_the_exact_test_agrees_with_counting():
+    def earlier_passes(case):
+        draws = [n < case.before + case.after for n in range(2 * case.samples)]
+        return [sum(chosen) for chosen in combinations(draws, case.samples)]
+
+    a, b = Evidence(3, 1, 4), Evidence(3, 0, 3)
+    totals = [x + y for x in earlier_passes(a) for y in earlier_passes(b)]
+    assert chance_of_drop([a, b]) == pytest.approx(sum(total >= 6 for total in totals) / len(totals))
+    assert interval(8, 10) == pytest.approx((0.4902, 0.9433), abs=1e-4)
