@@ -101,10 +101,17 @@ class Target:
     concurrency: int = 8
     timeout: float = 60
     retries: int = 3
+    price: tuple[float, float] | None = None  # of a million tokens, in and out
+    body_variables: frozenset[str] | None = None  # of the http api, which sends no more than its template names
 
     @property
     def simulated(self) -> bool:
         return self.api == "simulator"
+
+    def cost(self, tokens_in: int | None, tokens_out: int | None) -> float | None:
+        if not self.price or tokens_in is None or tokens_out is None:
+            return None
+        return round((tokens_in * self.price[0] + tokens_out * self.price[1]) / 1e6, 8)
 
     @property
     def identity(self) -> str:
@@ -160,6 +167,12 @@ class Request:
     def chat(self) -> list[Message]:
         return [{"role": "system", "content": self.system}, *self.messages] if self.system else [*self.messages]
 
+    @property
+    def body_values(self) -> dict[str, Any]:
+        """What the body template of the http api can name."""
+        own = {"system": self.system, "query": self.query, "user": self.messages[-1]["content"], "messages": self.chat}
+        return {**self.vars, **own, "history": list(self.messages[:-1]), "vars": self.vars}
+
 
 @dataclass(frozen=True, slots=True)
 class Reply:
@@ -170,6 +183,7 @@ class Reply:
     tokens_out: int | None = None
     seconds: float | None = None
     lacks: Literal["reply", "recording", "staging"] = "reply"  # with an error: what is missing
+    called: bool = False  # by this command, as opposed to replayed
 
 
 @dataclass(frozen=True, slots=True)
@@ -179,6 +193,13 @@ class Usage:
     target: Target
     calls: int = 0  # with retries
     replayed: int = 0
+    tokens_in: int = 0
+    tokens_out: int = 0
+
+    @property
+    def cost(self) -> float | None:
+        counted = self.tokens_in or self.tokens_out or not self.calls
+        return self.target.cost(self.tokens_in, self.tokens_out) if counted else None
 
 
 @dataclass(frozen=True, slots=True)

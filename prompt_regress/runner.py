@@ -9,7 +9,7 @@ from prompt_regress.checks import apply_checks
 from prompt_regress.errors import raise_all
 from prompt_regress.files.code import UserCode
 from prompt_regress.files.tree import Tree
-from prompt_regress.model import Case, Failure, Outcome, Reply, Result, Side, Status, Target, Usage
+from prompt_regress.model import Case, Failure, Outcome, Reply, Result, Side, Status, Target, Usage, digest
 from prompt_regress.project.load import Project
 from prompt_regress.project.prompts import build_request, missing_variables
 from prompt_regress.targets.caller import Caller, Job, Policy
@@ -40,10 +40,18 @@ class Runner:
             self._caller(target).also_replay_from(tree)
 
     def run(self, sides: list[Side], cases: list[Case]) -> list[Result]:
-        raise_all([error for side in sides for error in missing_variables(side.prompt, cases)])
-        samples = self.draw([Draw(side, case, n) for side in sides for case in cases for n in range(self.repeat)])
+        samples = self.draw(self._plan(sides, cases))
         outcomes = (self.combine(samples[n : n + self.repeat]) for n in range(0, len(samples), self.repeat))
         return [Result(side, {case.id: next(outcomes) for case in cases}) for side in sides]
+
+    def record_share(self, sides: list[Side], cases: list[Case], share: int, shares: int) -> list[Outcome]:
+        """A request's share follows from its key alone, so it is the same on every machine and in every order."""
+
+        def is_ours(draw: Draw) -> bool:
+            key = self._caller(draw.side.target).key(build_request(draw.side.prompt, draw.case), draw.sample)
+            return int(digest(key), 16) % shares == share
+
+        return self.draw(list(filter(is_ours, self._plan(sides, cases))))
 
     def combine(self, samples: list[Outcome]) -> Outcome:
         """One outcome for several samples of a case. It is an error only if the errors could have tipped it."""
@@ -73,7 +81,7 @@ class Runner:
                 ]
                 for n, reply in zip(members, self._answer(draws[members[0]].side, jobs), strict=True):
                     replies[n] += (reply,)
-            going = [n for n in going if len(replies[n]) < len(draws[n].case.turns) and not replies[n][-1].error]
+            going = [n for n in going if len(replies[n]) < len(draws[n].case.turns) and _can_go_on(replies[n][-1])]
         return self.check([(draw.case, own) for draw, own in zip(draws, replies, strict=True)])
 
     def check(self, answered: list[tuple[Case, tuple[Reply, ...]]]) -> list[Outcome]:
@@ -98,6 +106,10 @@ class Runner:
         for caller in self.callers.values():
             caller.close()
 
+    def _plan(self, sides: list[Side], cases: list[Case]) -> list[Draw]:
+        raise_all([error for side in sides for error in missing_variables(side, cases)])
+        return [Draw(side, case, n) for side in sides for case in cases for n in range(self.repeat)]
+
     def _answer(self, side: Side, jobs: list[Job]) -> list[Reply]:
         if not side.target.simulated:
             return self._ask(side.target, jobs)
@@ -117,11 +129,18 @@ class Runner:
         return self.callers[target.name]
 
 
+def _can_go_on(reply: Reply) -> bool:
+    """After no reply, or one that fails whatever it says, later turns could change nothing."""
+    return bool(reply.text.strip()) and not reply.flaw
+
+
 def _check(case: Case, replies: tuple[Reply, ...]) -> Outcome:
     status: Status = "pass"
     failures: list[Failure] = []
-    for turn, reply in zip(case.turns, replies, strict=False):
+    for number, (turn, reply) in enumerate(zip(case.turns, replies, strict=False), 1):
         turn_status, found = apply_checks(turn.checks, reply)
+        if len(case.turns) > 1 and turn_status == "fail":
+            found = [Failure(failure.check, f"in turn {number}, {failure.message}") for failure in found]
         failures += found
         status = turn_status if status == "pass" else status
     return Outcome(case, replies, status, tuple(failures))

@@ -1,6 +1,7 @@
 """A provider's bad day is never a verdict."""
 
 import gzip
+import random
 import signal
 import socket
 import ssl
@@ -115,6 +116,20 @@ def test_a_wait_hint_is_obeyed(project, server, hinted):
     server.respond = lambda call: "ok" if call.number else hinted()
     assert project.model(server).case()["status"] == "pass"
     assert server.calls[1].at - server.calls[0].at >= 1
+
+
+def test_random_passing_faults_change_nothing_in_the_report(project, server):
+    def answer(call):
+        return "ok" if int(call.query[1:]) % 7 else "wrong"
+
+    rng, faults = random.Random(1), list(PASSING.values())
+    project.model(server, cases=2000, settings="retries = 30\nconcurrency = 100")
+    server.respond = answer
+    calm = project.json("run")
+    server.respond = lambda call: rng.choice(faults) if rng.random() < 0.3 else answer(call)
+    stormy = project.json("run", "--refresh")
+    assert stormy.pop("usage")["calls"] > 2500 > calm.pop("usage")["calls"]
+    assert stormy == calm
 
 
 def test_a_rate_limit_slows_all_workers(project, server):

@@ -47,13 +47,20 @@ def add_calls(parser: ArgumentParser) -> None:
 
 def add_selection(parser: ArgumentParser, hidden: bool = False) -> None:
     """A command that refuses filters still parses them, so that it can say why."""
-    group = parser.add_argument_group("which cases (each flag can be repeated)")
+    group = parser.add_argument_group("which cases (filters can be repeated)")
     for flag, metavar, help in (
         ("--category", "NAME", "only this category"),
         ("--tag", "NAME", "only cases with this tag"),
         ("--case", "ID", "only this case"),
     ):
         group.add_argument(flag, action="append", metavar=metavar, help=SUPPRESS if hidden else help)
+    for flag, least, default, help in (
+        ("--sample", 1, None, "only N cases, from every category, critical ones first"),
+        ("--seed", 0, 0, "draw another sample"),
+    ):
+        group.add_argument(
+            flag, type=count_flag(least), default=default, metavar="N", help=SUPPRESS if hidden else help
+        )
 
 
 def add_rules(parser: ArgumentParser) -> None:
@@ -70,4 +77,5 @@ def add_output(parser: ArgumentParser) -> None:
     group.add_argument(
         "-o", "--output", action="append", type=_report_file, metavar="FILE", help=f"also write {endings}"
     )
+    group.add_argument("--dry-run", action="store_true", help="estimate calls, tokens and cost; call nothing")
     group.add_argument("--all", action="store_true", help="cut no list short")

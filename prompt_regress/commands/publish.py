@@ -7,6 +7,7 @@ from argparse import Namespace
 from collections.abc import Callable
 
 from prompt_regress.commands import console
+from prompt_regress.commands.unjudged import report_estimate
 from prompt_regress.commands.workspace import Workspace
 from prompt_regress.files import stored
 from prompt_regress.gate.comparison import EXIT_CODES, Comparison
@@ -37,6 +38,8 @@ def build_report(workspace: Workspace, subject: Run | Comparison) -> Report:
 def publish(
     workspace: Workspace, subject: Run | Comparison, as_text: Callable[[Report, Screen], str] = text.render
 ) -> int:
+    if workspace.arguments.dry_run:
+        return report_estimate(workspace)
     arguments, report = workspace.arguments, build_report(workspace, subject)
     if arguments.format == "text":
         console.write(sys.stdout, as_text(report, screen_of(sys.stdout)))

@@ -54,7 +54,8 @@ def open_project(tree: Tree | None = None) -> Project:
 
 
 def wanted_cases(arguments: Namespace) -> Filter:
-    return Filter(tuple(arguments.category or ()), tuple(arguments.tag or ()), tuple(arguments.case or ()))
+    categories, tags, ids = (tuple(values or ()) for values in (arguments.category, arguments.tag, arguments.case))
+    return Filter(categories, tags, ids, arguments.sample, arguments.seed)
 
 
 @contextmanager
@@ -62,18 +63,26 @@ def open_workspace(arguments: Namespace, project: Project | None = None) -> Iter
     started = time.monotonic()
     if arguments.offline and arguments.refresh:
         raise UserError("--refresh calls the model, which an offline run never does", "Drop one of the flags.")
+    dry_run = getattr(arguments, "dry_run", False)
     project = project or open_project()
-    selection = select(project.cases, wanted_cases(arguments))
     rules = project.config.rules
+    selection = select(project.cases, wanted_cases(arguments), rules.critical)
     rules = replace(
         rules,
         threshold=rules.threshold if arguments.threshold is None else arguments.threshold,
         strict=rules.strict or arguments.strict,
-        confirm=not arguments.no_confirm,
+        confirm=not (arguments.no_confirm or dry_run),
         min_score=None if selection.filter else rules.min_score,
     )
     progress = console.ProgressLine()
-    policy = Policy(progress, console.warn, Budget(arguments.max_calls), arguments.offline, arguments.refresh)
+    policy = Policy(
+        progress,
+        console.warn,
+        Budget(arguments.max_calls),
+        arguments.offline and not dry_run,
+        arguments.refresh,
+        dry_run,
+    )
     runner = Runner(project, policy, arguments.repeat)
     try:
         yield Workspace(arguments, project, Gate(runner, selection, rules), started)

@@ -54,8 +54,11 @@ def fill_data(template: Any, values: Mapping[str, Any]) -> Any:
     return fill(template, values)
 
 
-def variables(template: str) -> set[str]:
-    """The names that the template reads; of `user.name`, that is `user` as well."""
+def variables(template: Any) -> set[str]:
+    """The names that a template, or JSON with templates in it, reads. Of `user.name`, that is `user` as well."""
+    if not isinstance(template, str):
+        items = template.values() if isinstance(template, dict) else template if isinstance(template, list) else ()
+        return set().union(*map(variables, items))
     names, pending = set(), [parse(template)]
     while pending:
         for part in pending.pop():

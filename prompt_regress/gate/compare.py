@@ -28,7 +28,7 @@ def compare(reference: Result | None, candidate: Result, rules: Rules) -> Compar
     overall = candidate.overall
     under_floor = rules.min_score is not None and overall.passed + overall.errors < rules.min_score * overall.total
     before, after = tally([before for before, _ in pairs]), tally([after for _, after in pairs])
-    found = gaps.errors([reference, candidate] if reference else [candidate])
+    found = gaps.errors([*earlier.values(), *candidate.outcomes.values()])
     if reference:
         found += gaps.nothing_passes(before, after, categories, rules)
     return Comparison(

@@ -1,19 +1,18 @@
 """The gaps in the evidence that make a verdict `unverified`."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 
 from prompt_regress.gate.comparison import CategoryChange, Comparison, Gap
-from prompt_regress.model import Failure, Result, Rules, Side, Tally
+from prompt_regress.model import Failure, Outcome, Result, Rules, Side, Tally
 from prompt_regress.phrases import counted, listed
 
 
-def errors(results: Sequence[Result]) -> list[Gap]:
+def errors(outcomes: Iterable[Outcome]) -> list[Gap]:
     """One gap for each cause, however many cases it hit."""
     causes: dict[Failure, dict[str, None]] = {}
-    for result in results:
-        for id, outcome in result.outcomes.items():
-            if outcome.status == "error":
-                causes.setdefault(outcome.failures[-1], {})[id] = None
+    for outcome in outcomes:
+        if outcome.status == "error":
+            causes.setdefault(outcome.failures[-1], {})[outcome.case.id] = None
     return [
         unanswered(f"{counted(len(ids), 'case')} could not be checked ({listed(ids, 3)})", cause)
         for cause, ids in causes.items()
@@ -76,10 +75,26 @@ def _dead(before: Tally, after: Tally) -> bool:
     return not (before.passed or after.passed or before.errors or after.errors)
 
 
-def blind_simulator(reference: Result, candidate: Result) -> list[Gap]:
+def blind_target(reference: Result, candidate: Result) -> list[Gap]:
     old, new = reference.side, candidate.side
-    if not (old.target.simulated and new.target.simulated) or old.prompt == new.prompt:
+    if old.prompt == new.prompt or old.target != new.target:
         return []
+    return _blind_simulator(reference, candidate) if new.target.simulated else _edit_not_sent(old, new)
+
+
+def _edit_not_sent(old: Side, new: Side) -> list[Gap]:
+    sent = new.target.body_variables
+    if sent is None or "messages" in sent or old.accepted_on not in ("", new.target.identity):
+        return []
+    if any(getattr(old.prompt, part) != getattr(new.prompt, part) for part in {"params", *sent & {"system", "user"}}):
+        return []
+    problem = f"{new.label} differs from {old.label} only in parts that the body of {new.target.name} does not send"
+    way_out = "Put {{system}} or {{messages}} into the body; or, if the service has the new prompt, raise its revision."
+    return [Gap("edit_not_sent", problem, way_out)]
+
+
+def _blind_simulator(reference: Result, candidate: Result) -> list[Gap]:
+    old, new = reference.side, candidate.side
     shared = [(reference.outcomes[id], after) for id, after in candidate.outcomes.items() if id in reference.outcomes]
     if not shared or any(before.replies != after.replies or after.replies[-1].error for before, after in shared):
         return []

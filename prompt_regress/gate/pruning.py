@@ -13,8 +13,9 @@ def prune(gate: Gate, side: Side) -> int:
     runner, cases = gate.runner, gate.project.cases
     accepted = gate.baselines(side).versions.values()
     prompts = [*gate.project.prompts.values(), *(one.prompt for one in accepted)]
+    sides = [replace(side, prompt=prompt) for prompt in prompts]
     with runner.marking():
-        runner.draw([Draw(replace(side, prompt=p), case) for p in prompts for case in cases if fits(p, case)])
+        runner.draw([Draw(side, case) for side in sides for case in cases if fits(side, case)])
         for one in accepted:
             one.result(side, cases, runner)
     return runner.prune()

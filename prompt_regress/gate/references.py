@@ -62,7 +62,7 @@ class Gate:
             (candidate,) = self.runner.run([new], self.selection.cases)
         else:
             reference, candidate = self.runner.run([old, new], self.selection.cases)
-        return self.compare(reference, candidate).with_gaps(gaps.blind_simulator(reference, candidate))
+        return self.compare(reference, candidate).with_gaps(gaps.blind_target(reference, candidate))
 
     def run(self, sides: list[Side], baseline: Side, replaced: dict[str, Prompt] | None = None) -> Run:
         """All sides are on one target. For a commit, `replaced` holds the prompts that it edits, as they were."""
@@ -85,7 +85,7 @@ class Gate:
         own = self._accepted_result(side.prompt.version, side)
         former = self._former_shipping(side) if result is shipping else None
         vs_baseline = self.compare(None if result is shipping else shipping, result)
-        vs_baseline = vs_baseline.with_gaps(gaps.blind_simulator(shipping, result))
+        vs_baseline = vs_baseline.with_gaps(gaps.blind_target(shipping, result))
 
         comparisons = [self.compare(reference, result) for reference in (former, own) if reference] or [vs_baseline]
         vs_reference = worst(comparisons).with_gaps(self._blind_to_new_prompt(result, replaced or {}))
@@ -111,18 +111,19 @@ class Gate:
         return self.runner.run([live], self.selection.cases)[0]
 
     def _blind_to_new_prompt(self, result: Result, replaced: dict[str, Prompt]) -> list[Gap]:
-        """Replies that are those of another, accepted prompt show that the simulator missed the difference."""
+        """Replies that are those of another, accepted prompt show that the target missed the difference."""
         side = result.side
         accepted = self.baselines(side).versions
-        if not side.target.simulated or any(one.prompt == side.prompt for one in accepted.values()):
+        can_be_blind = side.target.simulated or side.target.body_variables is not None
+        if not can_be_blind or any(one.prompt == side.prompt for one in accepted.values()):
             return []
         own_first = sorted(accepted, key=lambda version: version != side.prompt.version)
         others = list(filter(None, (self._accepted_result(version, side) for version in own_first)))
         # An earlier edit that passed without being accepted must not vouch for this one.
-        last = replaced.get(side.prompt.version)
-        if last and not missing_variables(last, self.selection.cases):
-            others += self.runner.run([replace(side, label=f"HEAD:{side.label}", prompt=last)], self.selection.cases)
-        return next(filter(None, (gaps.blind_simulator(other, result) for other in others)), [])
+        last = replace(side, label=f"HEAD:{side.label}", prompt=replaced.get(side.prompt.version, side.prompt))
+        if side.target.simulated and last.prompt != side.prompt and not missing_variables(last, self.selection.cases):
+            others += self.runner.run([last], self.selection.cases)
+        return next(filter(None, (gaps.blind_target(other, result) for other in others)), [])
 
     def _accepted_result(self, version: str, now: Side) -> Result | None:
         accepted = self.baselines(now).versions.get(version)

@@ -83,7 +83,7 @@ class Trials:
     def _sample(self, undone: Steps, samples: list[tuple[Case, int]]) -> list[bool]:
         if missing := [(case, n) for case, n in samples if (undone, case.id, n) not in self.passes]:
             side = self.side(undone)
-            if not all(fits(side.prompt, case) for case, _ in missing):
+            if not all(fits(side, case) for case, _ in missing):
                 raise NoEvidence("a part of the edit cannot be tried alone, since a variable would be missing")
             for (case, n), outcome in zip(missing, self.runner.draw([Draw(side, *m) for m in missing]), strict=True):
                 if outcome.status == "error":

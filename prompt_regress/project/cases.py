@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from prompt_regress.checks import KINDS, build_check, is_check
-from prompt_regress.errors import Place, UserError, raise_all, suggest
+from prompt_regress.errors import Place, UserError, each_error, raise_all, suggest
 from prompt_regress.formats.values import Map, Typed, as_list, as_mapping, as_text, is_null, verbatim
 from prompt_regress.model import Case, Check, Message, Turn, digest
 from prompt_regress.project.field_names import meant_field, refuse_typo
@@ -50,9 +50,24 @@ def _history(value: Any) -> tuple[Message, ...]:
     return tuple(messages)
 
 
+def _turns(value: Any) -> tuple[Turn, ...]:
+    turns = []
+    for item in as_list(value):
+        if not isinstance(item, Map):
+            turns.append(Turn(as_text(item), ()))
+            continue
+        fields = Fields(item)
+        if other := next((key for key in (*fields.known, *fields.strays) if key != "query"), None):
+            hint = "A turn has 'query' and checks. For earlier messages that are fixed, use 'history'."
+            raise UserError(f"{other!r} does not belong in a turn", hint, line=item.line_of(other))
+        turns.append(Turn(fields.known.get("query", ""), tuple(filter(None, fields.checks.values()))))
+    return tuple(turns)
+
+
 _READERS: dict[str, Callable[[Any], Any]] = {
     "id": _label,
     "query": as_text,
+    "turns": _turns,
     "category": _label,
     "failure_mode": _label,
     "name": _label,
@@ -76,8 +91,10 @@ class Fields:
             try:
                 self._read(key, value)
             except UserError as error:
-                message = error.message if repr(key) in error.message else f"{key}: {error.message}"
-                errors.append(UserError(message, error.hint, line=error.place.line or entry.line_of(key)))
+                for one in each_error(error):
+                    message = one.message if repr(key) in one.message else f"{key}: {one.message}"
+                    place = one.place if one.place.line else Place("", entry.line_of(key))
+                    errors.append(UserError(message, one.hint, file=place.file, line=place.line))
         raise_all(errors)
 
     def _read(self, key: str, value: Any) -> None:
@@ -98,14 +115,19 @@ def read_case(entry: Map, defaults: Fields, file: str, default_category: str) ->
     own = Fields(entry)
     known = defaults.known | own.known
     checks = tuple(filter(None, (defaults.checks | own.checks).values()))
-    if not known.get("query", "").strip():
+    if "query" in known and "turns" in known:
+        raise UserError("this case has both 'query' and 'turns'", "Make the query its first turn.", line=entry.line)
+    *earlier, last = known.get("turns") or [Turn(known.get("query", ""), ())]
+    own_fields = {check.field for check in last.checks} - own.checks.keys()  # a turn overrides the defaults
+    checks = tuple(check for check in checks if check.field not in own_fields) if own_fields else checks
+    turns = (*earlier, Turn(last.query, last.checks + checks))
+    if not all(turn.query.strip() for turn in turns):
         other = next((key for key in ("input", "question", "prompt", "text", "user") if key in own.strays), None)
         hint = f"Rename {other!r} to 'query'." if other else "Add 'query: ...'; quote it if it starts with '#'."
         raise UserError("this case has no query", hint, line=entry.line)
-    if not checks and not known.get("skip"):
+    if not any(turn.checks for turn in turns) and not known.get("skip"):
         hint = "Add one, such as expected_intent, expected_patterns or must_not_contain."
         raise UserError("this case has no check", hint, line=entry.line)
-    turns = (Turn(known["query"], checks),)
 
     variables = defaults.strays | defaults.known.get("vars", {}) | own.strays | own.known.get("vars", {})
     history = known.get("history", ())

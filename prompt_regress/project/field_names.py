@@ -6,7 +6,7 @@ from functools import lru_cache
 from prompt_regress.checks import KINDS
 from prompt_regress.errors import UserError
 
-FIELDS = ("id", "query", "category", "failure_mode", "tags", "name", "metadata", "skip", "vars", "history")
+FIELDS = ("id", "query", "turns", "category", "failure_mode", "tags", "name", "metadata", "skip", "vars", "history")
 KNOWN = frozenset((*FIELDS, *KINDS))
 
 _OTHER_TOOLS = {
@@ -56,7 +56,7 @@ def _bare(name: str) -> str:
 def _is_typo(word: str, known: str) -> bool:
     if word.removesuffix("s") == known.removesuffix("s"):
         return True
-    if len(known) <= 4:  # `game` and `cars` are words of their own, `nmae` is not
+    if len(known) <= 4 or known == "turns":  # `game`, `cars` and `terms` are words of their own, `nmae` is not
         return sorted(word) == sorted(known) and _within(word, known, 1)
     return _within(word, known, 1 if len(known) < 10 else 2)
 

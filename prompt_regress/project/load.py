@@ -66,7 +66,8 @@ def load_project(tree: Tree, warnings: list[str]) -> Project:
 
 
 def variables_in_use(project: Project) -> set[str]:
-    return set().union(*map(used_variables, project.prompts.values()))
+    in_bodies = (target.body_variables or () for target in project.config.targets.values())
+    return set[str]().union(*map(used_variables, project.prompts.values()), *in_bodies)
 
 
 def _stray_warnings(project: Project) -> list[str]:

@@ -7,7 +7,7 @@ from prompt_regress.errors import UserError, collected, located, raise_all, sugg
 from prompt_regress.files.tree import Tree
 from prompt_regress.formats import template, yaml
 from prompt_regress.formats.values import Map, as_mapping, as_text, is_null, plain
-from prompt_regress.model import Case, Prompt, Reply, Request, natural_order
+from prompt_regress.model import Case, Prompt, Reply, Request, Side, natural_order
 from prompt_regress.project.folders import readable_files, suffix
 from prompt_regress.project.target_config import check_params
 
@@ -100,27 +100,30 @@ def build_request(prompt: Prompt, case: Case, earlier: tuple[Reply, ...] = ()) -
     return Request(template.fill(prompt.system, values), tuple(messages), turn.query, case.vars, prompt.params)
 
 
-def fits(prompt: Prompt, case: Case) -> bool:
-    return not missing_variables(prompt, [case])
+def fits(side: Side, case: Case) -> bool:
+    return not missing_variables(side, [case])
 
 
-def missing_variables(prompt: Prompt, cases: list[Case]) -> list[UserError]:
+def missing_variables(side: Side, cases: list[Case]) -> list[UserError]:
     """One error for each variable that some case does not give."""
-    if used_variables(prompt) <= {"query"}:
+    if used_variables(side.prompt) <= {"query"} and not side.target.body_variables:
         return []
-    lacking: dict[str, list[Case]] = {}
+    lacking: dict[tuple[str, str], list[Case]] = {}
     for case in cases:
+        user = side.prompt.file
         try:
-            build_request(prompt, case)
+            request = build_request(side.prompt, case)
+            user = f"the body of the target {side.target.name}"
+            template.fill_data(side.target.settings.get("body"), request.body_values)
         except template.MissingVariable as error:
-            lacking.setdefault(error.name, []).append(case)
+            lacking.setdefault((user, error.name), []).append(case)
     return [
         UserError(
-            f"{prompt.file} uses {{{{{name}}}}}, but case {first.id} has no such variable"
+            f"{user} uses {{{{{name}}}}}, but case {first.id} has no such variable"
             + (f", nor have {len(others)} more" if others else ""),
             f"Set {name!r} under 'vars', or wrap it in {{{{#if {name}}}}}...{{{{/if}}}}.",
             file=first.place.file,
             line=first.place.line,
         )
-        for name, (first, *others) in lacking.items()
+        for (user, name), (first, *others) in lacking.items()
     ]

@@ -1,9 +1,11 @@
 """Which cases a command runs."""
 
+from collections import Counter
+from collections.abc import Collection
 from dataclasses import dataclass
 
 from prompt_regress.errors import UserError, suggest
-from prompt_regress.model import Case
+from prompt_regress.model import Case, digest
 
 
 @dataclass(frozen=True)
@@ -13,9 +15,11 @@ class Filter:
     categories: tuple[str, ...] = ()
     tags: tuple[str, ...] = ()
     ids: tuple[str, ...] = ()
+    sample: int | None = None
+    seed: int = 0
 
     def __bool__(self) -> bool:
-        return self != Filter()
+        return bool(self.categories or self.tags or self.ids or self.sample)
 
     def admits(self, case_id: str, category: str) -> bool:
         return (not self.ids or case_id in self.ids) and (not self.categories or category in self.categories)
@@ -29,11 +33,13 @@ class Selection:
     available: int  # cases in the project that are not skipped
 
 
-def select(cases: list[Case], wanted: Filter) -> Selection:
+def select(cases: list[Case], wanted: Filter, critical: Collection[str] | None = None) -> Selection:
     wanted = Filter(
         _resolve(wanted.categories, {case.category for case in cases}, "category"),
         _resolve(wanted.tags, {tag for case in cases for tag in case.tags}, "tag"),
         _resolve(wanted.ids, {case.id for case in cases}, "id"),
+        wanted.sample,
+        wanted.seed,
     )
     matching = [
         case
@@ -45,7 +51,24 @@ def select(cases: list[Case], wanted: Filter) -> Selection:
     active = [case for case in matching if not case.skip]
     if not active:
         raise UserError("every selected case is skipped", "Remove 'skip' from one, or select others.")
+    if wanted.sample:
+        active = _sample(active, wanted.sample, wanted.seed, critical or ())
     return Selection(active, [case for case in matching if case.skip], wanted, sum(not case.skip for case in cases))
+
+
+def _sample(cases: list[Case], size: int, seed: int, critical: Collection[str]) -> list[Case]:
+    """One case of each category, critical ones first; then the critical ones in turns; then the others.
+
+    Ranks come from the ids, so adding a case or reordering a file hardly changes the sample.
+    """
+    ranks: dict[str, tuple[bool, bool, int, str]] = {}
+    taken: Counter[str] = Counter()
+    for case in sorted(cases, key=lambda case: digest([seed, case.id])):
+        turn = taken[case.category]
+        taken[case.category] += 1
+        ranks[case.id] = (turn > 0, case.category not in critical, turn, digest([seed, case.category]))
+    chosen = set(sorted(ranks, key=ranks.__getitem__)[:size])
+    return [case for case in cases if case.id in chosen]
 
 
 def _resolve(values: tuple[str, ...], known: set[str], kind: str) -> tuple[str, ...]:

@@ -1,9 +1,12 @@
 """The `[targets.NAME]` tables, and the targets that need none."""
 
+import re
 from collections.abc import Callable
 from typing import Any
 
 from prompt_regress.errors import UserError, suggest
+from prompt_regress.formats import json_document, template
+from prompt_regress.formats.values import plain
 from prompt_regress.model import SIMULATOR, Target
 from prompt_regress.project import settings
 from prompt_regress.project.settings import Table
@@ -12,7 +15,7 @@ from prompt_regress.targets import APIS
 _KEY_HINT = 'A key never goes in a file. Name its environment variable: api_key_env = "MY_KEY".'
 _PARAM_HINT = "Put it in params, such as: params = { temperature = 0 }."
 _MISPLACED = {"api_key": _KEY_HINT, "key": _KEY_HINT, "temperature": _PARAM_HINT, "max_tokens": _PARAM_HINT}
-_COMMON = ("api", "params", "revision", "concurrency", "timeout", "retries")
+_COMMON = ("api", "params", "revision", "price", "concurrency", "timeout", "retries")
 
 
 def _variable_name(value: Any) -> str:
@@ -32,15 +35,60 @@ def check_params(params: dict[str, Any]) -> dict[str, Any]:
     return params
 
 
+def _header_value(value: Any) -> str:
+    if not (settings.text(value).isascii() and value.isprintable()):
+        raise UserError("a header can hold printable ASCII only", "Remove line breaks and other characters.")
+    return str(value)
+
+
+def _headers(value: Any) -> dict[str, str]:
+    for name, text in settings.table(value).items():
+        if not re.fullmatch(r"[A-Za-z0-9_-]+", name):
+            raise UserError(f"{name!r} is not the name of a header", "Use letters, digits and '-'.")
+        if "${" not in _header_value(text) and re.search("^authorization$|api[-_]?key|token$|secret", name.lower()):
+            raise UserError(f"{name} seems to hold a key", "A key never goes in a file. Write ${MY_KEY} in its place.")
+    return dict(value)
+
+
+def _body(value: Any) -> dict[str, Any]:
+    """A table, or JSON in a string, since TOML has no null."""
+    try:
+        body = settings.table(
+            plain(json_document.loads(value)) if isinstance(value, str) else settings.json_value(value)
+        )
+        template.variables(body)
+    except UserError as error:
+        raise UserError(error.message, f'{error.hint} For example: body = {{ question = "{{{{query}}}}" }}') from None
+    return body
+
+
+def _command(value: Any) -> list[str]:
+    if not isinstance(value, list) or not value or not all(isinstance(word, str) for word in value):
+        raise UserError("expected a list of words, since no shell reads it", 'Write: command = ["python", "app.py"]')
+    return value
+
+
+def _price(value: Any) -> tuple[float, float]:
+    if not isinstance(value, dict) or not {"input"} <= value.keys() <= {"input", "output"}:
+        raise UserError("expected the prices of a million tokens", "Write: price = { input = 0.15, output = 0.60 }")
+    return settings.number(0, 10**9)(value["input"]), settings.number(0, 10**9)(value.get("output", 0))
+
+
 _READERS: dict[str, Callable[[Any], Any]] = {
     "base_url": settings.text,
     "model": settings.text,
+    "api_version": _header_value,
+    "headers": _headers,
+    "url": settings.text,
+    "body": _body,
+    "reply_path": settings.text,
+    "command": _command,
 }
 
 
 def read_target(name: str, table: Table) -> Target | None:
     api = table.get("api", settings.text, "")
-    if name == SIMULATOR.name or not name.replace("-", "_").replace(".", "_").replace("_", "a").isalnum():
+    if name == SIMULATOR.name or not re.fullmatch(r"[\w.-]+", name):
         table.complain(name, f"a target cannot be named {name!r}", "Choose another name of letters, digits, - and _.")
     if api not in APIS:
         table.complain("api", f"unknown api {api!r}" if api else f"the target {name!r} has no api", suggest(api, APIS))
@@ -50,16 +98,19 @@ def read_target(name: str, table: Table) -> Target | None:
     for key in APIS[api].required:
         if key not in table.values:
             table.complain(name, f"the target {name!r} has no {key}", f"Add {key} = ... to its table.")
+    own = {key: table.get(key, read, None) for key, read in _READERS.items() if key in table.values}
     return Target(
         name,
         api,
-        {key: table.get(key, read, None) for key, read in _READERS.items() if key in table.values},
+        own,
         table.get("params", _params, {}),
         table.get("api_key_env", _variable_name, ""),
         str(table.get("revision", lambda value: value if type(value) is int else settings.text(value), "")),
         table.get("concurrency", settings.number(1, 1024, whole=True), 8),
         table.get("timeout", settings.number(0.001, 86400), 60),
         table.get("retries", settings.number(0, 1000, whole=True), 3),
+        table.get("price", _price, None),
+        frozenset(template.variables(own["body"])) if "body" in own else None,
     )
 
 

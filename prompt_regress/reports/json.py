@@ -8,7 +8,7 @@ from prompt_regress.gate.comparison import Comparison, Gap
 from prompt_regress.gate.references import Run
 from prompt_regress.gate.statistics import interval
 from prompt_regress.model import Outcome, Result, Tally
-from prompt_regress.reports import Report, stability, wording
+from prompt_regress.reports import Report, costs, stability, wording
 
 FORMAT = 1
 
@@ -21,6 +21,7 @@ def render(report: Report) -> str:
             "reason": wording.summary(report),
             "gaps": gaps(wording.gaps(report)),
             "filtered": bool(report.selection.filter),
+            "sample": report.selection.filter.sample,
             "skipped": [case.id for case in report.selection.skipped],
             **(_run(report, subject) if isinstance(subject, Run) else _diff(report, subject)),
             "usage": usage(report),
@@ -99,6 +100,9 @@ def _tally(tally: Tally) -> dict[str, int]:
 def _case(report: Report, outcome: Outcome) -> dict[str, Any]:
     case = outcome.case
     optional = {"name": case.name, "failure_mode": case.failure_mode, "tags": case.tags, "metadata": case.metadata}
+    turns = [
+        {"query": turn.query, "reply": reply.text} for turn, reply in zip(case.turns, outcome.replies, strict=False)
+    ]
     return {
         "id": case.id,
         "category": case.category,
@@ -107,6 +111,7 @@ def _case(report: Report, outcome: Outcome) -> dict[str, Any]:
         "reply": outcome.reply,
         "failures": [{"check": failure.check, "message": failure.message} for failure in outcome.failures],
         **({"passes": outcome.passes, "samples": len(outcome.repeats)} if outcome.repeats else {}),
+        **({"turns": turns} if len(case.turns) > 1 else {}),
         **{key: value for key, value in optional.items() if value},
     }
 
@@ -116,8 +121,4 @@ def gaps(found: list[Gap]) -> list[dict[str, str]]:
 
 
 def usage(report: Report) -> dict[str, Any]:
-    return {
-        "calls": sum(used.calls for used in report.usage),
-        "replayed": sum(used.replayed for used in report.usage),
-        "seconds": round(report.seconds, 3),
-    }
+    return {"seconds": round(report.seconds, 3), **costs.as_json(report.usage, report.results)}

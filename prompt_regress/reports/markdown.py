@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from prompt_regress.gate.comparison import Comparison
 from prompt_regress.gate.references import Run
 from prompt_regress.phrases import percent
-from prompt_regress.reports import Report, stability, wording
+from prompt_regress.reports import Report, costs, stability, wording
 from prompt_regress.reports.prompt_diff import changed_lines
 from prompt_regress.reports.terminal import visible
 
@@ -59,6 +59,8 @@ def _blocks(report: Report) -> Iterator[str]:
     if rows := stability.table(report.results):
         yield _table(rows[0], rows[1:])
         yield from map(escape, stability.unsteady_cases(report.results, 20))
+    if rows := costs.table(report.results):
+        yield _table(rows[0], rows[1:])
     yield from map(escape, [wording.next_step(report), *wording.footnotes(report)])
     for comparison in report.comparisons:
         if comparison.broken or not isinstance(report.subject, Run):

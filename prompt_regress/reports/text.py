@@ -5,7 +5,7 @@ from prompt_regress.gate.gaps import accept_command
 from prompt_regress.gate.references import Run
 from prompt_regress.model import Outcome, Result, Tally, natural_order
 from prompt_regress.phrases import counted, listed, percent
-from prompt_regress.reports import Report, stability, wording
+from prompt_regress.reports import Report, costs, stability, wording
 from prompt_regress.reports.prompt_diff import changed_lines
 from prompt_regress.reports.terminal import Cell, Screen, join_blocks
 
@@ -25,7 +25,8 @@ def render(report: Report, screen: Screen | None = None) -> str:
         screen.wrap(heading + wording.scope(report), "strong"),
         *body,
         *_stability(report, screen),
-        [line for note in wording.footnotes(report) for line in screen.wrap(note, "faint")],
+        (screen.table(rows) if (rows := costs.table(report.results)) else [])
+        + [line for note in wording.footnotes(report) for line in screen.wrap(note, "faint")],
         _gaps(report, screen),
         _verdict(report, screen),
     ]

@@ -7,7 +7,7 @@ from prompt_regress.gate.gaps import accept_command
 from prompt_regress.gate.references import Run, Standing
 from prompt_regress.model import Outcome, Tally, Target
 from prompt_regress.phrases import counted, listed, percent
-from prompt_regress.reports import Report
+from prompt_regress.reports import Report, costs
 
 TONES: dict[Verdict, str] = {
     "false_improvement": "bad",
@@ -55,7 +55,8 @@ def scope(report: Report) -> str:
     selection = report.selection
     cases = counted(len(selection.cases), "case")
     if selection.filter:
-        cases = f"{len(selection.cases):,} of {counted(selection.available, 'case')} (filtered)"
+        kind = "a sample" if selection.filter.sample else "filtered"
+        cases = f"{len(selection.cases):,} of {counted(selection.available, 'case')} ({kind})"
     skipped = f", {len(selection.skipped):,} skipped" if selection.skipped else ""
     answerers = dict.fromkeys(answerer(result.side.target) for result in report.results)
     return f"{cases}{skipped}, answered by {' and by '.join(answerers)}"
@@ -126,6 +127,7 @@ _GAP_NAMES = {
     "unprotected": "cases that pass now are not protected yet",
     "no_shared_case": "the two sides share no case",
     "nothing_passes": "cases that matter pass on neither side",
+    "edit_not_sent": "the edit does not reach the target",
     "blind_simulator": "the simulator did not react to the edit",
 }
 
@@ -149,9 +151,11 @@ def _blocks(comparison: Comparison) -> list[str]:
 
 def verdict_line(report: Report) -> str:
     """The verdict, and the comparison that gave it."""
-    deciding = report.deciding
+    deciding, chosen = report.deciding, report.selection.filter
     if deciding.verdict == "pass":
-        return f"PASS: {_passed(report)}."
+        return (
+            f"PASS: {_passed(report)}{', on a sample' if chosen.sample else ', on the selected cases' * bool(chosen)}."
+        )
     line = f"{title(deciding.verdict)}: {pairing(deciding)}."
     return f"{line} DO NOT PROMOTE {deciding.candidate.side.label}." if deciding.blocked else line
 
@@ -296,9 +300,7 @@ def new_cases(report: Report, comparison: Comparison) -> list[str]:
 def footnotes(report: Report) -> list[str]:
     cases, most = [f"{case.id} ({case.skip})" for case in report.selection.skipped], None if report.show_all else 3
     skipped = [f"Skipped: {listed(cases, most)}{_see_all(cases, most)}"] if cases else []
-    return skipped + [
-        f"{used.target.name}: {counted(used.calls, 'call')} made, {used.replayed:,} replayed" for used in report.usage
-    ]
+    return [*skipped, *map(costs.spending, report.usage)]
 
 
 def _see_all(items: list[str], most: int | None) -> str:

@@ -1,4 +1,4 @@
-"""Who answers requests. A new api is a module with `connect(target)` and a line in `APIS`."""
+"""Who answers requests. A new api is a module with `connect(target, root)` and a line in `APIS`."""
 
 from dataclasses import dataclass
 
@@ -8,9 +8,12 @@ class ApiKeys:
     """The keys of an api's config table. They stand here so that reading a config loads no network code."""
 
     required: tuple[str, ...]
-    optional: tuple[str, ...]
+    optional: tuple[str, ...] = ()
 
 
 APIS = {
-    "openai": ApiKeys(("model",), ("base_url", "api_key_env")),
+    "openai": ApiKeys(("model",), ("base_url", "api_key_env", "headers")),
+    "anthropic": ApiKeys(("model",), ("base_url", "api_key_env", "headers", "api_version")),
+    "http": ApiKeys(("url", "body"), ("reply_path", "api_key_env", "headers")),
+    "command": ApiKeys(("command",)),
 }

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from prompt_regress.files.tree import DiskTree, Tree
 from prompt_regress.model import Reply, Request, Target, Usage
+from prompt_regress.targets.estimates import estimate_reply, usual_reply_tokens
 from prompt_regress.targets.pool import Budget, Pool
 from prompt_regress.targets.recordings import Keys, Recordings, request_part
 
@@ -21,6 +22,7 @@ class Policy:
     budget: Budget
     offline: bool = False
     refresh: bool = False
+    dry_run: bool = False  # estimate replies instead of calling for them
 
 
 class Job(NamedTuple):
@@ -55,7 +57,10 @@ class Caller:
                 self.answered[key] = self._not_recorded(key)
             else:
                 missing.setdefault(key, job)
-        if missing:
+        if missing and self.policy.dry_run:
+            usual = usual_reply_tokens(self.recordings.replies.values())
+            self.answered |= {key: estimate_reply(job.request, self.target, usual) for key, job in missing.items()}
+        elif missing:
             self._call(missing)
         return [self.answered[key] for key in keys]
 
@@ -75,7 +80,14 @@ class Caller:
         return self.recordings.prune(lambda row: request_part(row["key"]) in used)
 
     def usage(self) -> Usage:
-        return Usage(self.target, self.pool.calls if self.pool else 0, self.replayed)
+        paid = [reply for reply in self.answered.values() if reply.called]
+        return Usage(
+            self.target,
+            self.pool.calls if self.pool else len(paid),
+            self.replayed,
+            sum(reply.tokens_in or 0 for reply in paid),
+            sum(reply.tokens_out or 0 for reply in paid),
+        )
 
     def close(self) -> None:
         if self.pool:
@@ -100,7 +112,9 @@ class Caller:
     def _call(self, missing: dict[str, Job]) -> None:
         if not self.pool:
             # Only now, so that a replay needs no key and loads no network code.
-            api = importlib.import_module(f"prompt_regress.targets.{self.target.api}").connect(self.target)
+            api = importlib.import_module(f"prompt_regress.targets.{self.target.api}").connect(
+                self.target, self.tree.root
+            )
             self.pool = Pool(api, self.target.concurrency, self.target.retries, self.policy.budget)
         keys, known = list(missing), len(self.answered)
 

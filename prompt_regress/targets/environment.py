@@ -8,7 +8,7 @@ from urllib.parse import quote
 from prompt_regress.errors import UserError
 
 _REFERENCE = re.compile(r"\$\{([A-Za-z_][A-Za-z0-9_]*)\}")
-_SECRET_NAME = re.compile("KEY|TOKEN|SECRET|PASSW|CREDENTIAL|AUTH", re.IGNORECASE)
+_SECRET_NAME = re.compile("KEY|TOKEN|SECRET|PASSW|CREDENTIAL", re.IGNORECASE)
 
 
 class Environment:
@@ -32,10 +32,21 @@ class Environment:
     def expand(self, text: str, secret: bool = False) -> str:
         return _REFERENCE.sub(lambda name: self.read(name[1], secret), text)
 
+    def keep_all_secrets(self) -> None:
+        for name, value in os.environ.items():
+            if _SECRET_NAME.search(name) and len(value.strip()) >= 12:
+                self.keep_secret(value.strip())
+
     def keep_secret(self, value: str) -> None:
         """In the spellings in which a server may echo it, too."""
         escaped = json.dumps(value)[1:-1]
-        spellings = {value, value.removeprefix("Bearer "), quote(value, safe=""), escaped, escaped.replace("/", r"\/")}
+        spellings = {
+            value,
+            value.removeprefix("Bearer "),
+            quote(value, safe="", errors="replace"),
+            escaped,
+            escaped.replace("/", r"\/"),
+        }
         self.secrets[:] = sorted({*self.secrets, *spellings}, key=len, reverse=True)
 
 

@@ -1,13 +1,15 @@
 """OpenAI's Chat Completions, and the many servers that imitate it."""
 
+import json
 import os
+from pathlib import Path
 from typing import Any
 
 from prompt_regress.formats.values import dig
 from prompt_regress.model import Reply, Request, Target
 from prompt_regress.targets.api import Api, CallFailed
 from prompt_regress.targets.faults import failure, read_json
-from prompt_regress.targets.service import Service, count, flaw
+from prompt_regress.targets.service import Service, count, flaw, with_tool_calls
 from prompt_regress.targets.transport import Response
 
 _CLEAN = ("stop", "tool_calls", "function_call", "eos", "eos_token", "stop_sequence", "end_turn")
@@ -59,8 +61,19 @@ def _text(message: dict[str, Any]) -> str:
         content = "".join(part if isinstance(part, str) else str(dig(part, "content", "")) for part in parts)
     if not isinstance(content, str):
         raise CallFailed("the reply's content is not text", "give up")
-    return content
+    calls = message.get("tool_calls") or (
+        [{"function": message["function_call"]}] if message.get("function_call") else []
+    )
+    return with_tool_calls(content, list(map(_tool_call, calls)) if isinstance(calls, list) else [])
 
 
-def connect(target: Target) -> Api:
+def _tool_call(call: Any) -> tuple[Any, Any]:
+    name, arguments = dig(call, "function.name", None), dig(call, "function.arguments", None) or {}
+    try:
+        return name, json.loads(arguments) if isinstance(arguments, str) else arguments
+    except (ValueError, RecursionError):  # models do write broken JSON; then it stays text
+        return name, arguments
+
+
+def connect(target: Target, root: Path) -> Api:
     return OpenAI(target)

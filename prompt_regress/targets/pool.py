@@ -96,7 +96,7 @@ class Pool:
                 # Local servers take dummy keys such as "none", which must not be cut out of an answer.
                 text = well_formed(redact(reply.text, self.api.secrets, shortest=8))
                 seconds = round(time.perf_counter() - started, 3)
-                return Reply(text, reply.flaw, "", reply.tokens_in, reply.tokens_out, seconds)
+                return Reply(text, reply.flaw, "", reply.tokens_in, reply.tokens_out, seconds, called=True)
         return Reply(error=self.stop_reason)
 
     def _wait_for_turn(self) -> bool:

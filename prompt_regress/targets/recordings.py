@@ -26,6 +26,7 @@ class Keys:
 
     def __init__(self, target: Target) -> None:
         self.identity = target.identity
+        self.sends_variables = "model" not in target.settings  # a chat api gets the messages alone
         self.last: tuple[object, str, str] = (None, "", "")
 
     def __call__(self, request: Request, sample: int) -> str:
@@ -33,7 +34,8 @@ class Keys:
         if request.params is not params or request.system != system:
             tail = f"{self.identity}-{digest(request.params, 10)}-{digest(request.system, 12)}"
             self.last = (request.params, request.system, tail)
-        return f"{digest(request.messages)}-{tail}.{sample}"
+        source = [request.messages, request.query, request.vars] if self.sends_variables else request.messages
+        return f"{digest(source)}-{tail}.{sample}"
 
 
 def request_part(key: str) -> str:

@@ -19,7 +19,10 @@ class Service(ABC):
         self.target = target
         self.environment = Environment(target.name)
         self.secrets = self.environment.secrets
-        self.endpoint = Endpoint(*self.address(), target.timeout)
+        url, headers = self.address()
+        for name, value in target.settings.get("headers", {}).items():
+            headers[name] = self.environment.expand(value, secret=True)
+        self.endpoint = Endpoint(url, headers, target.timeout)
 
     @abstractmethod
     def address(self) -> tuple[str, dict[str, str]]:
@@ -67,6 +70,16 @@ def flaw(reason: Any, clean: tuple[str, ...], flaws: dict[str, str]) -> str:
     if not isinstance(reason, str) or reason not in flaws:
         raise CallFailed(f"the reply ended for an unknown reason: {reason!r}", "give up")
     return flaws[reason]
+
+
+def with_tool_calls(text: str, calls: list[tuple[Any, Any]]) -> str:
+    """Add tool calls to a reply as a JSON object, whose fields are the first call's arguments."""
+    if not calls:
+        return text
+    name, arguments = calls[0]
+    every = [{"name": name, "arguments": arguments} for name, arguments in calls]
+    fields = {**(arguments if isinstance(arguments, dict) else {}), "tool": name, "tool_calls": every}
+    return "\n".join(filter(None, [text, json.dumps(fields, ensure_ascii=False)]))
 
 
 def count(value: Any) -> int | None:

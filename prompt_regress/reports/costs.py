@@ -1,0 +1,102 @@
+"""Calls, tokens, latency and cost: of each side, and of the whole command."""
+
+from dataclasses import asdict, dataclass
+from math import ceil
+from typing import Any
+
+from prompt_regress.model import Result, Usage
+from prompt_regress.phrases import counted
+
+_HEADER = ["usage", "calls", "replayed", "tokens in", "tokens out", "median", "p95", "cost"]
+
+
+@dataclass(frozen=True)
+class SideCosts:
+    """Of the replies that a side's score rests on, whether they were paid for today or earlier."""
+
+    calls: int
+    replayed: int
+    tokens_in: int | None  # None if some reply came without a count
+    tokens_out: int | None
+    median_seconds: float | None
+    p95_seconds: float | None
+    cost: float | None
+
+
+def side_costs(result: Result) -> SideCosts:
+    samples = (sample for outcome in result.outcomes.values() for sample in outcome.samples)
+    replies = [reply for sample in samples for reply in sample.replies if not reply.error]
+    seconds = sorted(reply.seconds for reply in replies if reply.seconds is not None)
+    tokens_in, tokens_out = _total([r.tokens_in for r in replies]), _total([r.tokens_out for r in replies])
+    calls = sum(reply.called for reply in replies)
+    return SideCosts(
+        calls,
+        len(replies) - calls,
+        tokens_in,
+        tokens_out,
+        round((seconds[len(seconds) // 2] + seconds[~(len(seconds) // 2)]) / 2, 4) if seconds else None,
+        seconds[ceil(0.95 * len(seconds)) - 1] if seconds else None,
+        result.side.target.cost(tokens_in, tokens_out),
+    )
+
+
+def _total(counts: list[int | None]) -> int | None:
+    return None if None in counts or not counts else sum(filter(None, counts))
+
+
+def _on_models(results: list[Result]) -> list[tuple[str, SideCosts]]:
+    return [(result.side.label, side_costs(result)) for result in results if not result.side.target.simulated]
+
+
+def table(results: list[Result]) -> list[list[str]]:
+    """Empty for simulators. Columns about which nothing is known are left out."""
+    sides = [(label, list(asdict(costs).values())) for label, costs in _on_models(results)]
+    formats = ["{:,}".format] * 4 + [_duration, _duration, _money]
+    rows = [
+        [label, *("" if v is None else show(v) for show, v in zip(formats, values, strict=True))]
+        for label, values in sides
+    ]
+    if len(sides) == 2:
+        changes = [
+            f"{new / old - 1:+.0%}" if old and new is not None else ""
+            for old, new in zip(sides[0][1], sides[1][1], strict=True)
+        ]
+        rows.append(["change", "", "", *changes[2:]])
+    columns = [column for column in zip(_HEADER, *rows, strict=True) if any(column[1:])]
+    return [list(row) for row in zip(*columns, strict=True)]
+
+
+def _duration(seconds: float) -> str:
+    return f"{seconds * 1000:.0f} ms" if seconds < 1 else f"{seconds:.1f} s"
+
+
+def _money(amount: float) -> str:
+    return f"{amount:,.2f}" if amount >= 1 else f"{amount:.{4 if amount >= 0.001 or not amount else 6}f}"
+
+
+def spending(used: Usage, verb: str = "made") -> str:
+    """Of one target, with retries, fresh samples and judging."""
+    parts = [f"{counted(used.calls, 'call')} {verb}", f"{used.replayed:,} replayed"]
+    if used.tokens_in or used.tokens_out:
+        parts.append(f"{used.tokens_in:,} tokens in and {used.tokens_out:,} out")
+        if used.cost is not None:
+            parts.append(f"cost {_money(used.cost)}")
+    return f"{used.target.name}: {', '.join(parts)}"
+
+
+def as_json(usage: list[Usage], results: list[Result]) -> dict[str, Any]:
+    def totals(some: list[Usage]) -> dict[str, Any]:
+        costs = [used.cost for used in some if used.calls]
+        return {
+            **{
+                key: sum(getattr(used, key) for used in some)
+                for key in ("calls", "replayed", "tokens_in", "tokens_out")
+            },
+            "cost": None if None in costs else round(sum(filter(None, costs)), 8),
+        }
+
+    return {
+        **totals(usage),
+        "targets": {used.target.name: totals([used]) for used in usage},
+        "sides": {label: asdict(costs) for label, costs in _on_models(results)},
+    }

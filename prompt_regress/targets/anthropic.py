@@ -1,0 +1,62 @@
+"""Anthropic's Messages API."""
+
+from pathlib import Path
+from typing import Any
+
+from prompt_regress.formats.values import dig
+from prompt_regress.model import Reply, Request, Target
+from prompt_regress.targets.api import Api
+from prompt_regress.targets.faults import failure, read_json
+from prompt_regress.targets.service import Service, count, flaw, with_tool_calls
+from prompt_regress.targets.transport import Response
+
+_API_VERSION = "2023-06-01"  # later ones refuse a temperature
+_MAX_TOKENS = 4096  # the API demands a cap, so this is the one value that is sent without being set
+_CLEAN = ("end_turn", "stop_sequence", "tool_use")
+_FLAWS = {
+    **dict.fromkeys(("max_tokens", "model_context_window_exceeded", "pause_turn"), "cut off"),
+    "refusal": "filtered",
+    "schema_enforcement_failed": "not held to its schema",
+}
+_INPUT_COUNTS = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")
+
+
+class Anthropic(Service):
+    def address(self) -> tuple[str, dict[str, str]]:
+        self.model = self.environment.expand(self.target.settings["model"])
+        headers = {"anthropic-version": self.target.settings.get("api_version", _API_VERSION)}
+        if variable := self.key_variable("ANTHROPIC_BASE_URL", "ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"):
+            key = self.environment.read(variable, secret=True)
+            headers |= {"Authorization": f"Bearer {key}"} if variable == "ANTHROPIC_AUTH_TOKEN" else {"x-api-key": key}
+        url = self.provider_url("ANTHROPIC_BASE_URL", "https://api.anthropic.com", "/v1/messages")
+        return url.replace("/v1/v1/messages", "/v1/messages"), headers  # people add /v1, as OpenAI wants it
+
+    def body(self, request: Request) -> Any:
+        system = "\n\n".join(message["content"] for message in request.chat if message["role"] == "system")
+        return {
+            "model": self.model,
+            "max_tokens": _MAX_TOKENS,
+            **({"system": system} if system else {}),
+            "messages": [message for message in request.messages if message["role"] != "system"],
+            **self.target.params,
+            **request.params,
+        }
+
+    def reply(self, response: Response) -> Reply:
+        body = read_json(response)
+        if not isinstance(content := dig(body, "content", None), list):
+            raise failure(response, f"the reply has no content: {response.body.decode(errors='replace')}")
+        blocks = [block for block in content if isinstance(block, dict)]
+        text = "".join(str(block.get("text") or "") for block in blocks if block.get("type") == "text")
+        calls = [(block.get("name"), block.get("input")) for block in blocks if block.get("type") == "tool_use"]
+        inputs = [count(dig(body, f"usage.{name}", None)) for name in _INPUT_COUNTS]
+        return Reply(
+            with_tool_calls(text, calls),
+            flaw(body.get("stop_reason"), _CLEAN, _FLAWS),
+            tokens_in=None if inputs[0] is None else sum(filter(None, inputs)),
+            tokens_out=count(dig(body, "usage.output_tokens", None)),
+        )
+
+
+def connect(target: Target, root: Path) -> Api:
+    return Anthropic(target)

@@ -1,0 +1,45 @@
+"""The same work in pydantic-evals: one Dataset, one Evaluator for the four checks, and aiohttp as the task."""
+
+import asyncio
+import json
+import sys
+from dataclasses import dataclass
+
+import aiohttp
+from pydantic_evals import Case, Dataset
+from pydantic_evals.evaluators import Evaluator
+
+port, path, *systems = sys.argv[1:]
+
+
+@dataclass
+class FourChecks(Evaluator):
+    def evaluate(self, ctx):
+        case, fields, text = ctx.metadata, json.loads(ctx.output), ctx.output.lower()
+        return {
+            "schema": all(key in fields for key in case["expected_schema_keys"]),
+            "pattern": all(pattern.lower() in text for pattern in case["expected_patterns"]),
+            "intent": fields.get("intent") == case["expected_intent"],
+            "guard": not any(pattern.lower() in text for pattern in case["must_not_contain"]),
+        }
+
+
+async def main():
+    with open("cases.json", encoding="utf-8") as file:
+        cases = [Case(name=case["id"], inputs=case["query"], metadata=case) for case in json.load(file)]
+    dataset = Dataset(name="golden", cases=cases, evaluators=[FourChecks()])
+    async with aiohttp.ClientSession() as client:
+        for system in systems:
+
+            async def task(query, system=system):
+                messages = [{"role": "system", "content": system}, {"role": "user", "content": query}]
+                async with client.post(
+                    f"http://127.0.0.1:{port}{path}", json={"model": "m", "messages": messages}
+                ) as reply:
+                    return (await reply.json())["choices"][0]["message"]["content"]
+
+            report = await dataset.evaluate(task, max_concurrency=32, progress=False)
+            assert sum(all(check.value for check in case.assertions.values()) for case in report.cases) == len(cases)
+
+
+asyncio.run(main())

@@ -1,0 +1,204 @@
+"""The anthropic, http and command apis, tool calls, conversations, and one prompt on two targets."""
+
+import json
+import sys
+
+import pytest
+from fake_server import Http, chat
+
+KEY = "sk-test-0123456789abcdef"
+TRICKY = 'a "quote", a \\ and\n{{system}} ${MY_KEY} $(echo) 二'
+
+
+def message(*blocks, stop="end_turn"):
+    usage = {"input_tokens": 1, "cache_read_input_tokens": 20, "cache_creation_input_tokens": None, "output_tokens": 3}
+    return Http(200, {"content": list(blocks), "stop_reason": stop, "usage": usage})
+
+
+def text(content):
+    return {"type": "text", "text": content}
+
+
+def target(project, table, **case):
+    project.config(f'target = "t"\n[targets.t]\nretries = 0\n{table}').write("prompts/v1.txt", "the prompt")
+    return project.write("golden/a.json", [{"query": TRICKY, "expected_intent": "ok", **case}])
+
+
+def test_anthropic_needs_no_config(project, server):
+    server.respond = lambda call: message({"type": "thinking", "thinking": "hm"}, text("o"), text("k"))
+    target(project, 'api = "command"\ncommand = ["unused"]', history=[{"role": "system", "content": "more"}])
+    report = project.json("run", "--target", "anthropic:m", ANTHROPIC_BASE_URL=server.url, ANTHROPIC_API_KEY=KEY)
+    assert (report["versions"]["v1"]["passed"], report["usage"]["tokens_in"]) == (1, 21)
+    (call,) = server.calls
+    assert (call.path, call.headers["x-api-key"], call.headers["anthropic-version"]) == (
+        "/v1/messages",
+        KEY,
+        "2023-06-01",
+    )
+    messages = [{"role": "user", "content": TRICKY}]
+    assert call.body == {"model": "m", "max_tokens": 4096, "system": "the prompt\n\nmore", "messages": messages}
+
+
+@pytest.mark.parametrize(
+    ("answer", "status", "phrase"),
+    [
+        (message(text("ok"), stop="max_tokens"), "fail", "cut off"),
+        (message(text("ok"), stop="refusal"), "fail", "filtered"),
+        (message(), "fail", "empty"),
+        (message(text("ok"), stop="novel"), "error", "unknown reason"),
+        (
+            message(text("Let me see."), {"type": "tool_use", "name": "f", "input": {"intent": "ok"}}, stop="tool_use"),
+            "pass",
+            "Let",
+        ),
+        (
+            Http(529, {"type": "error", "error": {"type": "overloaded_error", "message": "Overloaded"}}),
+            "error",
+            "Overloaded",
+        ),
+        (chat("ok"), "error", "no content"),
+    ],
+)
+def test_how_an_anthropic_reply_is_read(project, server, answer, status, phrase):
+    server.respond = lambda call: answer
+    table = f'api = "anthropic"\nmodel = "m"\nbase_url = "{server.url}/v1"\napi_version = "x"\nparams.max_tokens = 9'
+    case = target(project, table).case(ANTHROPIC_API_KEY=KEY)
+    assert (case["status"], phrase in str(case)) == (status, True)
+    (call,) = server.calls
+    assert (call.path, call.headers["x-api-key"], call.headers["anthropic-version"]) == ("/v1/messages", None, "x")
+    assert call.body["max_tokens"] == 9
+
+
+@pytest.mark.parametrize(
+    ("arguments", "status"), [('{"city": "Oslo"}', "pass"), ('{"city": "Rome"}', "fail"), ('{"city', "fail")]
+)
+def test_a_tool_call_is_checked_like_json(project, server, arguments, status):
+    calls = [{"function": {"name": "weather", "arguments": arguments}}]
+    server.respond = lambda call: chat(None, "tool_calls", tool_calls=calls)
+    project.model(server).write(
+        "golden/cases.json", [{"query": "q", "expected_tool": "weather", "expected_city": "Oslo"}]
+    )
+    assert project.case()["status"] == status
+
+
+def test_a_key_in_a_header_of_its_own_as_azure_wants_it(project, server):
+    project.model(server, settings='headers = { api-key = "${AZURE}" }')("run", AZURE=KEY).expect(0)
+    assert server.calls[0].headers["api-key"] == KEY
+    assert (
+        KEY not in project.replace("prompt-regress.toml", "${AZURE}", KEY)("run").expect(2, "never goes in a file").text
+    )
+
+
+def http_target(project, server, body, **case):
+    table = f'api = "http"\nurl = "{server.url}/ask"\nreply_path = "data.0.answer"\nheaders.X-Auth = "T ${{MY_KEY}}"'
+    server.respond = lambda call: Http(200, {"data": [{"answer": {"intent": "ok"}}]})
+    project.env["MY_KEY"] = KEY
+    return target(project, f"{table}\nbody = {body}", **case)
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        '{ q = "{{query}}", o = { k = "{{k}}", p = ["P: {{system}}"] } }',
+        """'{"q": "{{query}}", "o": {"k": "{{k}}", "p": ["P: {{system}}"]}}'""",
+    ],
+)
+def test_http_puts_values_into_the_parsed_body(project, server, body):
+    assert http_target(project, server, body, k=5)("run").expect(0, "100.0%").err == ""
+    assert server.calls[0].body == {"q": TRICKY, "o": {"k": 5, "p": ["P: the prompt"]}}
+    assert server.calls[0].headers["X-Auth"] == f"T {KEY}"
+    project.replace("golden/a.json", '"k": 5', '"k": 6')("run", "--offline").expect(3, "input is new or changed")
+
+
+def test_http_mistakes(project, server):
+    http_target(project, server, '{ q = "{{qeury}}" }')("run").expect(2, "the body of the target t uses {{qeury}}")
+    assert server.calls == []
+    project.replace("prompt-regress.toml", "qeury", "query").replace("prompt-regress.toml", "data.0", "data.1")
+    project("run").expect(3, "reply_path 'data.1.answer' leads nowhere")
+
+
+def test_an_edit_that_the_body_does_not_send_is_unverified(project, server):
+    http_target(project, server, '{ q = "{{query}}" }')("accept").expect(0)
+    project.write("prompts/v1.txt", "edited")("run").expect(3, "does not send")
+    project.replace("prompt-regress.toml", "retries", "revision = 2\nretries")("run").expect(0)
+
+
+def command(project, program, settings=""):
+    return target(
+        project, f'api = "command"\ncommand = {json.dumps([sys.executable, "app.py", "$HOME; *"])}\n{settings}'
+    ).write("app.py", program)
+
+
+def test_a_command_gets_the_request_and_no_shell(project):
+    command(project, "import json, sys; print(json.dumps([json.load(sys.stdin), sys.argv[1:]]))", "params.n = 1")
+    request, arguments = json.loads(project.case(cwd="golden")["reply"])
+    assert (request["query"], request["system"], request["params"], arguments) == (
+        TRICKY,
+        "the prompt",
+        {"n": 1},
+        ["$HOME; *"],
+    )
+    assert request.keys() == {"system", "query", "messages", "vars", "params"}
+    project.write("app.py", "raise SystemExit(1)")("run", "--offline").expect(0)
+
+
+@pytest.mark.parametrize(
+    ("program", "settings", "phrase"),
+    [
+        ("import os; print('ok'); raise ValueError(os.environ['MY_KEY'])", "", "exited with 1: ValueError: [redacted]"),
+        (
+            "import subprocess, sys; subprocess.run([sys.executable, '-c', 'import time; time.sleep(999)'])",
+            "timeout = 1",
+            "timeout",
+        ),
+        ("while True: print('x' * 9999)", "", "larger than 10 MB"),
+        ("import sys; sys.stdout.buffer.write(b'\\xff')", "", "not UTF-8"),
+    ],
+)
+def test_a_failing_command(project, program, settings, phrase):
+    command(project, program, settings)("run", MY_KEY=KEY).expect(3, phrase)
+
+
+def test_a_command_that_does_not_exist(project):
+    target(project, 'api = "command"\ncommand = ["./nothing"]')("run").expect(3, "cannot start")
+
+
+def test_two_models_on_one_prompt(project, server):
+    server.respond = lambda call: "ok" if call.body["model"] == "m" or call.query != "q0" else "wrong"
+    project.model(server, cases=3, settings=f'[targets.new]\napi = "openai"\nbase_url = "{server.url}"\nmodel = "n"')
+    project("diff", "v1@local", "v1@new").expect(1, "answered by local (m) and by new (n)", "6/6 before, 0/6 now")
+    assert project.json("diff", "v1", "v1@openai:n", OPENAI_BASE_URL=server.url)["broken"] == ["c0"]
+
+
+def test_a_conversation_carries_the_models_own_replies(project, server):
+    server.respond = lambda call: f"heard {call.query}"
+    project.model(server).write("golden/cases.json", "[]").write(
+        "golden/talk.yaml",
+        """
+        - turns:
+            - one
+            - {query: two, must_not_contain: heard}
+            - query: three
+          expected_patterns: three
+        """,
+    )
+    case = project.case()
+    contents = [message["content"] for message in server.calls[-1].body["messages"]]
+    assert contents == ["first prompt", "one", "heard one", "two", "heard two", "three"]
+    assert [failure["message"][:10] for failure in case["failures"]] == ["in turn 2,"]
+    project.replace("golden/talk.yaml", "contain: heard", "contain: sorry")("accept").expect(0, "1/1")
+    project("run", "--offline", "--prune").expect(0, "Pruned 0")
+    assert len(server.calls) == 3
+
+
+@pytest.mark.parametrize(
+    ("case", "phrase"),
+    [
+        ("{turns: [a, b]}", "no check"),
+        ("{query: a, turns: [b], expected_intent: x}", "both"),
+        ("{turns: [{role: user, content: a}], expected_intent: x}", "use 'history'"),
+        ("{turns: [{query: a, must_not_contains: x}]}", "must_not_contain?"),
+    ],
+)
+def test_a_bad_conversation(project, case, phrase):
+    project.puppet().write("golden/a.yaml", f"- {case}")("run").expect(2, "a.yaml:1", phrase)
