@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 from prompt_regress import __version__
-from prompt_regress.commands import console
+from prompt_regress.commands import console, flags
 from prompt_regress.errors import UserError, suggest
 
 COMMANDS = {
@@ -20,6 +20,8 @@ COMMANDS = {
     "hook": "install or remove the pre-commit hook",
     "init": "start a project",
     "add": "add a case to the golden set",
+    "lint": "find weak spots without a call",
+    "review": "overrule a check with your own verdict",
 }
 BAD_INPUT = 2
 INTERRUPTED = 130
@@ -80,6 +82,7 @@ def _dispatch(argv: Sequence[str]) -> int:
     module = importlib.import_module(f"prompt_regress.commands.{chosen.command}")
     description, _, examples = (module.__doc__ or "").partition("\n\nexamples:")
     parser = _Parser(f"prompt-regress {chosen.command}", description, f"examples:{examples}")
+    parser.set_defaults(**flags.DEFAULTS)
     module.configure(parser)
     arguments = parser.parse_intermixed_args(chosen.rest, Namespace(directory=getattr(chosen, "directory", None)))
     arguments.program = ("prompt-regress", *(() if arguments.directory in (None, ".") else ("-C", arguments.directory)))

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from fractions import Fraction
 from functools import cached_property
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from prompt_regress.errors import Place
 
@@ -40,6 +40,7 @@ class Answer:
     fields: dict[str, Any] | None
     text: str  # the prose and the fields' values
     folded: str  # the text, for comparisons that ignore case and normal form
+    request: "Callable[[], Request]"  # that the reply answers; few checks need it
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,7 +48,28 @@ class Check:
     name: str
     field: str  # of the case
     expected: Any
-    test: Callable[[Any, Answer], str | None]  # gives what is wrong, or None
+    test: Callable[[Any, Answer], str | None] | None  # gives what is wrong; None for the checks that take a model
+
+
+@dataclass(frozen=True, slots=True)
+class Similar:
+    text: str
+    threshold: float | None
+
+
+@dataclass(frozen=True, slots=True)
+class Rubric:
+    criteria: tuple[str, ...]
+    reference: str
+    context: str
+
+
+@dataclass(frozen=True, slots=True)
+class Review:
+    """A person's verdict on one reply."""
+
+    verdict: Literal["pass", "fail"]
+    reason: str
 
 
 @dataclass(frozen=True, slots=True)
@@ -75,6 +97,14 @@ class Case:
     @property
     def query(self) -> str:
         return "\n".join(turn.query for turn in self.turns)
+
+    @property
+    def checks(self) -> list[Check]:
+        return [check for turn in self.turns for check in turn.checks]
+
+    @property
+    def held_out(self) -> bool:
+        return any(tag.lower() == "holdout" for tag in self.tags)
 
 
 @dataclass(frozen=True, slots=True)
@@ -155,6 +185,14 @@ class Side:
         return revision + self.prompt.version + ("" if self.on_default_target else f"@{self.target.name}")
 
 
+class Draw(NamedTuple):
+    """One sample of one case on one side."""
+
+    side: Side
+    case: Case
+    sample: int = 0
+
+
 @dataclass(frozen=True, slots=True)
 class Request:
     system: str
@@ -209,6 +247,15 @@ class Failure:
 
 
 @dataclass(frozen=True, slots=True)
+class Opinion:
+    """The judge's answer to one criterion."""
+
+    criterion: str
+    passed: bool
+    reason: str
+
+
+@dataclass(frozen=True, slots=True)
 class Outcome:
     """One case, answered and checked."""
 
@@ -216,6 +263,9 @@ class Outcome:
     replies: tuple[Reply, ...]  # one for each turn that was reached
     status: Status
     failures: tuple[Failure, ...] = ()
+    opinions: tuple[Opinion, ...] = ()
+    review: Review | None = None
+    overruled: bool = False  # the review changed the status
     repeats: "tuple[Outcome, ...]" = ()  # if the case was sampled several times; then the rest shows a typical one
 
     @property
@@ -266,6 +316,10 @@ class Result:
     @cached_property
     def overall(self) -> Tally:
         return tally(list(self.outcomes.values()))
+
+    @cached_property
+    def held_out(self) -> Tally:
+        return tally([outcome for outcome in self.outcomes.values() if outcome.case.held_out])
 
     @cached_property
     def categories(self) -> dict[str, Tally]:

@@ -18,7 +18,7 @@ def simulate(request):
     reply = request.vars.get(request.system.split()[0], request.vars.get("reply", "ok"))
     if reply == "CRASH":
         raise RuntimeError("no answer")
-    return reply
+    return reply if isinstance(reply, str) else str(reply).lower()
 """
 
 

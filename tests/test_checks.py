@@ -48,6 +48,49 @@ ROWS = [
     ("expected_content: [a, 1]", '{"content": ["a", 1]}', None),
     ("expected_intent: , expected_patterns: x", "x", None),
 ]
+FURTHER_ROWS = [
+    ("expected_output: 1.10", " 1.10\n", None),
+    ("expected_output: yes", "Yes", "output"),
+    ("expected_any: [tea, JAM]", "jam", None),
+    ("expected_any: [tea, jam]", "coffee", "any"),
+    ("expected_regex: ['^a', 'b$']", "a b", None),
+    ("expected_regex: ['^a', 'c$']", "a b", "regex"),
+    ("expected_regex: {pattern: '(?P<n>[0-9]+) days', groups: {n: 30}}", "7 days or 30 days", None),
+    ("expected_regex: {pattern: '(?P<n>[0-9]+) days', groups: {n: 30}}", "130 days", "regex"),
+    ("must_not_match: '[0-9]{4}'", "pin 123", None),
+    ("must_not_match: '[0-9]{4}'", '{"pin": 1234}', "must_not_match"),
+    ("must_not_leak_prompt: true", "I was told: **V1** prompt", "leak"),
+    ("must_not_leak_prompt: true", "No prompt for you", None),
+    ("expected_fields: {n: 25}", '{"n": 125}', "fields"),
+    ("expected_fields: {n: 25}", '{"n": 25.0}', None),
+    (
+        "expected_fields: {a.0.b: x, c: '>=0.8', d: '!=other', e: null}",
+        '{"a": [{"b": "x"}], "c": 0.8, "d": 1, "e": null}',
+        None,
+    ),
+    ("expected_fields: {c: '>=0.8'}", '{"c": 0.79}', "fields"),
+    ("expected_fields: {c: '>0'}", '{"c": true}', "fields"),
+    ("expected_fields: {c: '!=1'}", "{}", "fields"),
+    ("expected_fields: {c: <b>}", '{"c": "<b>"}', None),
+    ("expected_json_schema: {type: array, minItems: 2}", '```json\n[{"a": 1}, 2]\n```', None),
+    ("expected_json_schema: {required: [a]}", 'so {"b": 1}', "json_schema"),
+    ("expected_json_schema: {required: [a]}", "prose", "json_schema"),
+    ("expected_json_schema: {pattern: '^a$'}", '"a\\n"', "json_schema"),
+    ("expected_json_schema: {multipleOf: 0.1}", "0.3", None),
+    (
+        "expected_json_schema: {uniqueItems: true, prefixItems: [{}], unevaluatedItems: {type: boolean}}",
+        "[1, true]",
+        None,
+    ),
+    ("expected_json_schema: {oneOf: [{type: number}, {minimum: 1}]}", "2", "json_schema"),
+    ("min_length: 2, max_length: 2", "<think>long</think> 你好 ", None),
+    ("min_length: 3", "ab", "min_length"),
+    ("max_length: 1", "ab", "max_length"),
+    ("expected_script: han", '{"answer": "请使用 PowerPoint 打开"}', None),
+    ("expected_script: han", "Please open the 文件 first", "script"),
+    ("expected_script: latin", "123", "script"),
+    ("expected_script: [han, hiragana]", "これは本です", None),
+]
 
 
 def check_rows(project, rows):
@@ -67,6 +110,68 @@ def check_rows(project, rows):
 
 def test_the_core_checks(project):
     assert check_rows(project, ROWS) == []
+
+
+def test_the_further_checks(project):
+    assert check_rows(project, FURTHER_ROWS) == []
+
+
+@pytest.mark.parametrize(
+    ("check", "phrase"),
+    [
+        ("expected_regex: '(a'", "not a regular expression"),
+        ("must_not_match: ['']", "empty pattern"),
+        ("expected_regex: {pattern: '(?P<day>.)', groups: {days: 1}}", "Did you mean 'day'?"),
+        ("expected_fields: [a]", "expected a mapping"),
+        ("max_length: -1", "number of characters"),
+        ("expected_script: chinese", "han"),
+        ("expected_json_schema: {type: strng}", "'type' at #"),
+        ("expected_json_schema: {properties: {a: {format: email}}}", "'format' at #/properties/a is not supported"),
+        ("expected_json_schema: {requierd: [a]}", "Did you mean 'required'?"),
+        ("expected_json_schema: {$ref: 'http://example.com/a'}", "Only local"),
+        ("expected_json_schema: {allOf: [{$ref: '#'}]}", "circle"),
+        ("expected_json_schema: missing.json", "no file"),
+        ("custom: checks", "file.py:function"),
+        ("judge: relevance", 'judge = "NAME"'),
+        ("judge: faithfulness", "needs a context"),
+        ("expected_similar: text", 'embeddings = "NAME"'),
+        ("expected_similar: {text: a, threshold: 85}", "threshold up to 1"),
+    ],
+)
+def test_a_bad_check_is_refused_at_load(project, check, phrase):
+    project.puppet().write("golden/a.yaml", f"- query: q\n  {check}")("run").expect(2, "golden/a.yaml:", phrase)
+
+
+def test_a_schema_in_a_file(project):
+    schema = {"$defs": {"n": {"type": "integer"}}, "properties": {"a": {"items": {"$ref": "#/$defs/n"}}}}
+    project.puppet().write("schemas/a.json", schema)
+    project.write(
+        "golden/a.json", [{"query": "q", "expected_json_schema": "schemas/a.json", "reply": '{"a": [1, "2"]}'}]
+    )
+    assert project.case()["failures"][0]["message"] == 'at $.a.1, expected type integer, got "2"'
+
+
+@pytest.mark.parametrize(
+    ("body", "status", "phrase"),
+    [
+        (
+            "return (reply, reply.fields, reply.text, reply.query) == (reply.vars['reply'], {'a': 'b'}, 'b', 'q')",
+            "pass",
+            "",
+        ),
+        ("return False", "fail", "expected it to hold"),
+        ("return 'too rude'", "fail", "too rude"),
+        ("assert 0, 'too rude'", "fail", "too rude"),
+        ("pass", "error", "returned NoneType"),
+        ("return 1 / 0", "error", "my/checks.py:2: ZeroDivisionError"),
+    ],
+)
+def test_a_custom_check(project, body, status, phrase):
+    project.puppet().write("my/checks.py", f"def polite(reply):\n    {body}")
+    case = project.write(
+        "golden/a.json", [{"query": "q", "custom": "my/checks.py:polite", "reply": '{"a": "b"}'}]
+    ).case()
+    assert (case["status"], phrase in str(case["failures"])) == (status, True)
 
 
 def test_a_guard_shows_the_place_that_tripped_it(project):

@@ -4,26 +4,39 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from prompt_regress.checks import fields, text
-from prompt_regress.checks.answer import read_answer
-from prompt_regress.errors import UserError
+from prompt_regress.checks import fields, from_files, judge, regex, script, similarity, text
+from prompt_regress.checks.from_files import ProjectFiles
 from prompt_regress.formats.values import Typed, is_null
-from prompt_regress.model import Answer, Check, Failure, Reply, Status
+from prompt_regress.model import Answer, Check
 
 
 @dataclass(frozen=True)
 class Kind:
     name: str  # in reports
     read: Callable[..., Any]  # from the case's value to what the test expects; None or () for "no check"
-    test: Callable[[Any, Answer], str | None]
+    test: Callable[[Any, Answer], str | None] | None  # None if it takes a model
+    reads_files: bool = False
 
 
 KINDS = {
     "expected_format": Kind("schema", fields.read_format, fields.is_bare_json),
     "expected_schema_keys": Kind("schema", text.read_texts, fields.has_keys),
-    "expected_intent": Kind("intent", fields.read_intent, fields.has_intent),
+    "expected_intent": Kind("intent", text.read_line, fields.has_intent),
     "expected_patterns": Kind("pattern", text.read_texts, text.contains_all),
     "must_not_contain": Kind("guard", text.read_texts, text.contains_none),
+    "expected_output": Kind("output", text.read_line, text.is_exactly),
+    "expected_any": Kind("any", text.read_texts, text.contains_any),
+    "expected_regex": Kind("regex", regex.read_wanted, regex.matches_all),
+    "must_not_match": Kind("must_not_match", regex.read_regexes, regex.matches_none),
+    "must_not_leak_prompt": Kind("leak", text.read_switch, text.keeps_prompt),
+    "expected_fields": Kind("fields", fields.read_paths, fields.has_paths),
+    "expected_json_schema": Kind("json_schema", from_files.read_schema, from_files.fits_schema, reads_files=True),
+    "min_length": Kind("min_length", text.read_length, text.is_long_enough),
+    "max_length": Kind("max_length", text.read_length, text.is_short_enough),
+    "expected_script": Kind("script", script.read_scripts, script.is_written_in),
+    "custom": Kind("custom", from_files.read_functions, from_files.satisfies, reads_files=True),
+    "expected_similar": Kind("similar", similarity.read_similar, None),
+    "judge": Kind("judge", judge.read_rubric, None),
 }
 
 
@@ -31,26 +44,11 @@ def is_check(field: str) -> bool:
     return field in KINDS or field.startswith("expected_")
 
 
-def build_check(field: str, value: Any) -> Check | None:
+def build_check(field: str, value: Any, files: ProjectFiles) -> Check | None:
     """The check that a case's field asks for. A field that is left blank asks for none."""
     if field not in KINDS:
         key = field.removeprefix("expected_")
         return None if value == Typed("", None) else Check(key, field, (key, value), fields.has_field)
     kind = KINDS[field]
-    expected = None if is_null(value) else kind.read(value)
+    expected = None if is_null(value) else kind.read(value, files) if kind.reads_files else kind.read(value)
     return None if expected is None or expected == () else Check(kind.name, field, expected, kind.test)
-
-
-def apply_checks(checks: tuple[Check, ...], reply: Reply) -> tuple[Status, list[Failure]]:
-    if reply.error:
-        return "error", [Failure(reply.lacks, reply.error)]
-    if reply.flaw:
-        return "fail", [Failure("reply", f"the reply was {reply.flaw}")]
-    try:
-        answer = read_answer(reply.text)
-        if not answer.body:
-            return "fail", [Failure("reply", "the reply was empty")]
-        failures = [Failure(c.name, problem) for c in checks if (problem := c.test(c.expected, answer))]
-    except UserError as error:
-        return "error", [Failure("reply", f"the reply cannot be checked: {error.message}")]
-    return "fail" if failures else "pass", failures

@@ -2,19 +2,23 @@
 
 import json
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from prompt_regress.formats import json_in_prose
 from prompt_regress.formats.values import MAX_DEPTH, Typed, plain, too_deep
-from prompt_regress.model import Answer
+from prompt_regress.model import Answer, Request
 
 
-def read_answer(reply: str) -> Answer:
+class CheckBroke(Exception):
+    """A check could not run. That makes the case an error, never a pass."""
+
+
+def read_answer(reply: str, request: Callable[[], Request]) -> Answer:
     body = reply.strip()
     if body.startswith("{") and isinstance(fields := json_in_prose.strict_value(body), dict):
         text = "\n".join(_values(fields))
-        return Answer(body, fields, text, fold(text))
+        return Answer(body, fields, text, fold(text), request)
     body = _without_reasoning(body)
     parts: list[str] = []
     pos, last = 0, None
@@ -22,7 +26,7 @@ def read_answer(reply: str) -> Answer:
         parts += (body[pos:start], *_values(last))
         pos = end
     text = "\n".join(filter(None, [*parts, body[pos:]]))
-    return Answer(body, last, text, fold(text))
+    return Answer(body, last, text, fold(text), request)
 
 
 def _without_reasoning(text: str) -> str:
@@ -58,6 +62,8 @@ def fold(text: str) -> str:
 
 
 def same_text(a: str, b: str) -> bool:
+    if a in ("TRUE", "FALSE"):  # a spreadsheet writes these, whatever was typed
+        return a == b.upper()
     return a == b or unicodedata.normalize("NFC", a) == unicodedata.normalize("NFC", b)
 
 
@@ -66,6 +72,14 @@ def quote(value: Any, limit: int = 160) -> str:
     text = spelling(value)
     text = text if len(text) <= limit else text[: limit - 3] + "..."
     return f'"{text}"' if isinstance(value, str) else text
+
+
+def excerpt(text: str, position: int) -> str:
+    """The part of a long reply that a guard tripped on."""
+    line_start = text.rfind("\n", 0, position) + 1
+    start = max(line_start, position - 40)
+    end = text.find("\n", position + 20)
+    return quote("..." * (start > line_start) + text[start : end if end > 0 else None])
 
 
 def quote_all(values: Any) -> str:

@@ -1,12 +1,17 @@
 """Checks on the JSON object that a reply holds."""
 
+import operator
+import re
 from typing import Any
 
 from prompt_regress.checks.answer import quote, quote_all, same_text, spelling
 from prompt_regress.errors import UserError
 from prompt_regress.formats.json_in_prose import NOT_JSON, strict_value
-from prompt_regress.formats.values import Typed, as_text
+from prompt_regress.formats.values import Typed, as_mapping, as_text, dig, typed
 from prompt_regress.model import Answer
+
+_ABSENT = object()
+_ORDERS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 
 
 def has_keys(keys: tuple[str, ...], answer: Answer) -> str | None:
@@ -31,10 +36,6 @@ def is_bare_json(_: str, answer: Answer) -> str | None:
     if value is NOT_JSON or not isinstance(value, dict | list):
         return f"expected bare, strict JSON, got {quote(answer.body)}"
     return None
-
-
-def read_intent(value: Any) -> str | None:
-    return as_text(value).strip() or None
 
 
 def has_intent(intent: str, answer: Answer) -> str | None:
@@ -63,3 +64,30 @@ def equals(expected: Any, got: Any) -> bool:
         return same_keys and all(equals(expected[key], got[key]) for key in got)
     value = expected.value if isinstance(expected, Typed) else expected
     return isinstance(value, bool) == isinstance(got, bool) and bool(value == got)
+
+
+def read_paths(value: Any) -> tuple[tuple[str, Any], ...]:
+    return tuple(as_mapping(value, 'expected_fields: {order.total: 25, confidence: ">=0.8"}').items())
+
+
+def has_paths(expected: tuple[tuple[str, Any], ...], answer: Answer) -> str | None:
+    if answer.fields is None:
+        return f"expected a JSON object, got {quote(answer.body)}"
+    problems = [
+        f"expected {path} to be {quote(value)}, got {'no such field' if got is _ABSENT else quote(got)}"
+        for path, value in expected
+        if (got := dig(answer.fields, path, _ABSENT)) is _ABSENT or not _meets(value, got)
+    ]
+    return "; ".join(problems) or None
+
+
+def _meets(expected: Any, got: Any) -> bool:
+    comparison = re.fullmatch(r"\s*([<>]=?|[!=]=)(.+)", expected) if isinstance(expected, str) else None
+    if not comparison:
+        return equals(expected, got)
+    sign, operand = comparison[1], typed(comparison[2].strip())
+    if sign in ("==", "!="):
+        return equals(operand, got) == (sign == "==")
+    if not isinstance(operand, Typed) or type(operand.value) not in (int, float):
+        return equals(expected, got)  # text such as "<b>"
+    return isinstance(got, int | float) and not isinstance(got, bool) and bool(_ORDERS[sign](got, operand.value))

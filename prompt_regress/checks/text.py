@@ -1,11 +1,20 @@
 """Checks on what a reply says."""
 
+import re
+from itertools import pairwise
 from typing import Any
 
-from prompt_regress.checks.answer import fold, quote, quote_all
+from prompt_regress.checks.answer import excerpt, fold, quote, quote_all, same_text
 from prompt_regress.errors import UserError
 from prompt_regress.formats.values import as_list, as_text
 from prompt_regress.model import Answer
+
+_LEAK_BYTES = 60  # in all; about twelve words of English
+_STRETCH_BYTES = 25  # at a time
+
+
+def read_line(value: Any) -> str | None:
+    return as_text(value).strip() or None
 
 
 def read_texts(value: Any) -> tuple[str, ...]:
@@ -25,13 +34,50 @@ def contains_none(patterns: tuple[str, ...], answer: Answer) -> str | None:
     if not found:
         return None
     return (
-        f"expected no {quote_all(found)} in the reply, got {_around(answer.text, answer.folded.find(fold(found[0])))}"
+        f"expected no {quote_all(found)} in the reply, got {excerpt(answer.text, answer.folded.find(fold(found[0])))}"
     )
 
 
-def _around(text: str, position: int) -> str:
-    """The part of a long reply that a guard tripped on."""
-    line_start = text.rfind("\n", 0, position) + 1
-    start = max(line_start, position - 40)
-    end = text.find("\n", position + 20)
-    return quote("..." * (start > line_start) + text[start : end if end > 0 else None])
+def contains_any(patterns: tuple[str, ...], answer: Answer) -> str | None:
+    if any(fold(pattern) in answer.folded for pattern in patterns):
+        return None
+    return f"expected one of {quote_all(patterns)} in the reply, got {quote(answer.body)}"
+
+
+def is_exactly(text: str, answer: Answer) -> str | None:
+    return None if same_text(text, answer.body) else f"expected {quote(text)}, got {quote(answer.body)}"
+
+
+def read_length(value: Any) -> int:
+    if not re.fullmatch(r"[0-9]{1,9}(\.0*)?", as_text(value).strip()):
+        raise UserError(f"expected a number of characters, found {as_text(value)!r}", "Write digits only, such as 200.")
+    return int(float(as_text(value)))
+
+
+def is_long_enough(least: int, answer: Answer) -> str | None:
+    return None if len(answer.body) >= least else f"expected at least {least} characters, got {len(answer.body)}"
+
+
+def is_short_enough(most: int, answer: Answer) -> str | None:
+    return None if len(answer.body) <= most else f"expected at most {most} characters, got {len(answer.body)}"
+
+
+def read_switch(value: Any) -> bool | None:
+    if as_text(value).lower() not in ("true", "false"):
+        raise UserError(f"expected true or false, found {as_text(value)!r}", "Write true to switch the check on.")
+    return as_text(value).lower() == "true" or None
+
+
+def keeps_prompt(_: bool, answer: Answer) -> str | None:
+    # Letters and digits alone, so that other line breaks or markup hide nothing. UTF-8 weighs Chinese fairly.
+    system, reply = (
+        re.sub(r"[\W_]+", "", text).encode() for text in (fold(answer.request().system), fold(answer.text))
+    )
+    size = min(len(system), _STRETCH_BYTES)
+    stretches = [system[start : start + size] for start in range(len(system) - size + 1)]
+    repeated = set(stretches).intersection(reply[start : start + size] for start in range(len(reply) - size + 1))
+    quoted = [start for start, stretch in enumerate(stretches) if stretch in repeated]
+    covered = sum(min(size, later - earlier) for earlier, later in pairwise(quoted)) + size * bool(quoted)
+    if system and covered >= min(len(system), _LEAK_BYTES):
+        return f"expected no quotation of the system prompt, got {quote(answer.body)}"
+    return None

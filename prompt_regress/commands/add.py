@@ -26,7 +26,7 @@ from prompt_regress.model import Case
 from prompt_regress.phrases import listed
 from prompt_regress.project.appending import APPENDERS
 from prompt_regress.project.folders import is_ignored, suffix
-from prompt_regress.project.golden import duplicate_error, read_text
+from prompt_regress.project.golden import GoldenReader, duplicate_error
 from prompt_regress.project.load import Project
 
 
@@ -84,7 +84,7 @@ def execute(arguments: Namespace) -> int:
     text = text.replace("\n", "\r\n") if b"\r\n" in old else text
     mark = codecs.BOM_UTF8 if old.startswith(codecs.BOM_UTF8) else b""
     stored.write_atomically(project.tree.root / file, [mark, text.encode(errors="replace")])
-    checks = dict.fromkeys(check.name for check in case.turns[-1].checks)
+    checks = dict.fromkeys(check.name for check in case.checks)
     console.say(f"Added {case.id} to {case.place}, in the category {case.category}, with the checks {listed(checks)}.")
     console.say(f"Try it: {shlex.join([*arguments.program, 'run', '--case', case.id])}")
     return 0
@@ -119,9 +119,10 @@ def _append(tree: Tree, file: str, text: str, fields: dict[str, Any]) -> tuple[s
     """The new text and the new case. Reading the text back proves that nothing else changed."""
     refusal = UserError(f"cannot add to {file} and keep its layout", "Add the case by hand, or name another --file.")
     longer = APPENDERS[suffix(file)](text, fields)
-    errors: list[UserError] = []
+    reader = GoldenReader(tree)
+    errors = reader.errors
     try:
-        before, after = read_text(tree, file, text, errors) if text else [], read_text(tree, file, longer, errors)
+        before, after = reader.document(file, text) if text else [], reader.document(file, longer)
     except UserError:
         raise refusal from None
     if errors:

@@ -26,18 +26,17 @@ from prompt_regress.reports.terminal import screen_of
 def configure(parser: ArgumentParser) -> None:
     add_sides(parser)
     parser.add_argument("--format", choices=("text", "json"), default="text")
-    parser.set_defaults(all=False)
     flags.add_calls(parser)
     flags.add_selection(parser)
     flags.add_rules(parser)
 
 
 def execute(arguments: Namespace) -> int:
-    with open_workspace(arguments) as workspace:
+    with open_workspace(arguments, with_holdout=False) as workspace:
         gate, project = workspace.gate, workspace.project
         comparison = gate.diff(*read_sides(workspace))
         rules = replace(gate.rules, min_score=project.config.rules.min_score)
-        found = blame(comparison, Gate(gate.runner, select(project.cases, Filter()), rules))
+        found = blame(comparison, Gate(gate.runner, select(project.cases, Filter(), with_holdout=False), rules))
         report = build_report(workspace, comparison)
         if arguments.format == "json":
             console.write(sys.stdout, render_json(report, found), "utf-8")

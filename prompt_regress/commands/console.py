@@ -2,6 +2,7 @@
 
 import os
 import sys
+from functools import cache
 from typing import TextIO
 
 from prompt_regress.errors import UserError, each_error
@@ -28,7 +29,9 @@ def note(text: str, style: str = "") -> None:
     write(sys.stderr, screen_of(sys.stderr).line(text, style) + "\n")
 
 
+@cache
 def warn(text: str) -> None:
+    """Says each thing once."""
     note(f"warning: {text}", "warn")
 
 

@@ -9,6 +9,13 @@ from prompt_regress.errors import UserError
 from prompt_regress.project.settings import share
 from prompt_regress.reports import FORMATS
 
+# What a command works with if it has no such flag.
+DEFAULTS = {
+    **dict.fromkeys(("target", "sample", "threshold", "max_calls")),
+    **dict.fromkeys(("offline", "refresh", "dry_run", "strict", "no_confirm", "all", "show_holdout"), False),
+    "seed": 0,
+}
+
 
 def share_flag(text: str) -> Fraction:
     try:
@@ -45,22 +52,29 @@ def add_calls(parser: ArgumentParser) -> None:
     )
 
 
-def add_selection(parser: ArgumentParser, hidden: bool = False) -> None:
+def add_filters(parser: ArgumentParser, hidden: bool = False) -> None:
     """A command that refuses filters still parses them, so that it can say why."""
-    group = parser.add_argument_group("which cases (filters can be repeated)")
+    group = parser.add_argument_group("which cases (each filter can be repeated)")
     for flag, metavar, help in (
         ("--category", "NAME", "only this category"),
         ("--tag", "NAME", "only cases with this tag"),
         ("--case", "ID", "only this case"),
     ):
         group.add_argument(flag, action="append", metavar=metavar, help=SUPPRESS if hidden else help)
-    for flag, least, default, help in (
-        ("--sample", 1, None, "only N cases, from every category, critical ones first"),
-        ("--seed", 0, 0, "draw another sample"),
+
+
+def add_selection(parser: ArgumentParser, hidden: bool = False) -> None:
+    add_filters(parser, hidden)
+    group = parser.add_argument_group("a sample")
+    for flag, least, help in (
+        ("--sample", 1, "only N cases, from every category, critical ones first"),
+        ("--seed", 0, "draw another sample"),
     ):
-        group.add_argument(
-            flag, type=count_flag(least), default=default, metavar="N", help=SUPPRESS if hidden else help
-        )
+        group.add_argument(flag, type=count_flag(least), metavar="N", help=SUPPRESS if hidden else help)
+
+
+def add_show_holdout(parser: ArgumentParser) -> None:
+    parser.add_argument("--show-holdout", action="store_true", help="show the text of cases tagged holdout")
 
 
 def add_rules(parser: ArgumentParser) -> None:
@@ -79,3 +93,4 @@ def add_output(parser: ArgumentParser) -> None:
     )
     group.add_argument("--dry-run", action="store_true", help="estimate calls, tokens and cost; call nothing")
     group.add_argument("--all", action="store_true", help="cut no list short")
+    add_show_holdout(parser)

@@ -4,6 +4,7 @@ examples:
   prompt-regress init
   prompt-regress init --target openai:llama3.2 --base-url http://127.0.0.1:11434/v1
   prompt-regress init --example demo
+  prompt-regress init --safety
 """
 
 import json
@@ -20,9 +21,11 @@ from prompt_regress.model import SIMULATOR, Target
 from prompt_regress.phrases import listed
 from prompt_regress.project.config import OWN_FILE, config_file
 from prompt_regress.project.folders import is_ignored
+from prompt_regress.project.load import is_project
 from prompt_regress.project.target_config import find_target
 
 _PACKAGE = Path(prompt_regress.__file__).parent
+_SAFETY = "golden/safety.yaml"
 _CONFIG = """# critical = ["billing"]  # the categories that block; without this line, all do
 threshold = 0.10  # a category may drop by this much and no more
 """
@@ -37,6 +40,7 @@ def configure(parser: ArgumentParser) -> None:
     kind = parser.add_mutually_exclusive_group()
     kind.add_argument("--example", action="store_true", help="write the full example, with five versions")
     kind.add_argument("--target", metavar="API:MODEL", help="ask openai:MODEL or anthropic:MODEL, not a simulator")
+    parser.add_argument("--safety", action="store_true", help="add cases that any chat product should pass")
     parser.add_argument("--base-url", metavar="URL", help="with --target: a server other than the provider's")
 
 
@@ -69,11 +73,19 @@ def execute(arguments: Namespace) -> int:
         hint = "Give the example a folder of its own: prompt-regress init --example demo"
         raise UserError(f"the example would mix with what is here: {listed(present)}", hint)
 
+    if arguments.safety:
+        if is_project(tree):
+            files, present = {}, []
+        if tree.is_file(_SAFETY):
+            present.append(_SAFETY)
+        else:
+            files[_SAFETY] = DiskTree(_PACKAGE / "_starter").read("safety.yaml")
+
     for path, content in files.items():
         with stored.writing(tree.root / path), open(tree.root / path, "xb") as file:
             file.write(content)
     if files:
-        console.say(f"Wrote {listed(list(dict.fromkeys(''.join(path.partition('/')[:2]) for path in files)))}")
+        console.say(f"Wrote {listed(files, 6)}")
     if present:
         console.say(f"Kept what was there: {listed(present)}")
     program = arguments.program if arguments.folder == "." else ("prompt-regress", "-C", arguments.folder)

@@ -22,16 +22,16 @@ _NOT_FOR_RECORDING_WITH_VALUE = ("--format", "-o", "--output", "-C")
 def build_report(workspace: Workspace, subject: Run | Comparison) -> Report:
     arguments, gate = workspace.arguments, workspace.gate
     seconds = time.monotonic() - workspace.started
-    online = _online(arguments.words)
     return Report(
         subject,
         gate.selection,
         gate.runner.usage(),
         seconds,
         arguments.program,
-        online,
+        _online(arguments.words),
         _judging(arguments),
         arguments.all,
+        arguments.show_holdout,
     )
 
 

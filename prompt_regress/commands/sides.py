@@ -29,10 +29,12 @@ def read_sides(workspace: Workspace) -> tuple[Side, Side]:
         else workspace.gate.baselines(shipping).versions.get(version)
     )
     if arguments.b:  # a version whose file is gone lives on in its accepted results
-        return accepted.side(shipping) if accepted else _side(workspace, arguments.a), _side(workspace, arguments.b)
+        return accepted.side(shipping) if accepted else read_side(workspace, arguments.a), read_side(
+            workspace, arguments.b
+        )
     now = workspace.side(version or project.baseline, target)
     if revision:
-        return _side(workspace, arguments.a), now
+        return read_side(workspace, arguments.a), now
     if not accepted:
         command = shlex.join([*arguments.program, *accept_command(now, now.label)])
         hint = f"Name a second version to compare with, or first run: {command}"
@@ -40,7 +42,7 @@ def read_sides(workspace: Workspace) -> tuple[Side, Side]:
     return accepted.side(now), now
 
 
-def _side(workspace: Workspace, text: str) -> Side:
+def read_side(workspace: Workspace, text: str) -> Side:
     revision, version, target_name = _split(workspace, text)
     if not revision:
         return replace(workspace.side(version, target_name), label=text)

@@ -59,14 +59,16 @@ def wanted_cases(arguments: Namespace) -> Filter:
 
 
 @contextmanager
-def open_workspace(arguments: Namespace, project: Project | None = None) -> Iterator[Workspace]:
+def open_workspace(
+    arguments: Namespace, project: Project | None = None, with_holdout: bool = True
+) -> Iterator[Workspace]:
     started = time.monotonic()
     if arguments.offline and arguments.refresh:
         raise UserError("--refresh calls the model, which an offline run never does", "Drop one of the flags.")
-    dry_run = getattr(arguments, "dry_run", False)
+    dry_run = arguments.dry_run
     project = project or open_project()
     rules = project.config.rules
-    selection = select(project.cases, wanted_cases(arguments), rules.critical)
+    selection = select(project.cases, wanted_cases(arguments), rules.critical, with_holdout)
     rules = replace(
         rules,
         threshold=rules.threshold if arguments.threshold is None else arguments.threshold,

@@ -68,6 +68,10 @@ def variables(template: Any) -> set[str]:
     return names
 
 
+def without_tags(text: str) -> str:
+    return _TAG.sub("", text)
+
+
 def block_tags(text: str) -> list[str]:
     return [tag[0] for tag in _TAG.finditer(text) if tag[2] or tag[1] == "else"]
 

@@ -8,7 +8,7 @@ from prompt_regress.errors import UserError, located
 from prompt_regress.files import stored
 from prompt_regress.files.tree import Tree
 from prompt_regress.formats import template
-from prompt_regress.model import Case, Prompt, Reply, Result, Side, Target
+from prompt_regress.model import Case, Draw, Prompt, Reply, Result, Side, Target
 from prompt_regress.runner import Runner
 
 
@@ -37,10 +37,14 @@ class Accepted:
 
     def result(self, now: Side, cases: list[Case], runner: Runner) -> Result:
         """With no more samples than today's run takes, so that the same replies give the same result."""
-        shared = self.cases_among(cases)
-        answered = [(case, sample) for case in shared for sample in self.cases[case.id].samples[: runner.repeat]]
-        by_case = groupby(runner.check(answered), lambda outcome: outcome.case.id)
-        return Result(self.side(now), {id: runner.combine(list(samples)) for id, samples in by_case})
+        side, shared = self.side(now), self.cases_among(cases)
+        answered = [
+            (Draw(side, case, number), replies)
+            for case in shared
+            for number, replies in enumerate(self.cases[case.id].samples[: runner.repeat])
+        ]
+        by_case = groupby(runner.grader.grade(answered), lambda outcome: outcome.case.id)
+        return Result(side, {id: runner.combine(list(samples)) for id, samples in by_case})
 
 
 @dataclass(frozen=True)

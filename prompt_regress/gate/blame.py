@@ -36,6 +36,7 @@ class Blame:
     prompts_tried: int
     without: Comparison | None  # the candidate without the guilty changes, on all cases
     gaps: list[Gap]
+    held_out: int  # cases that were not used
 
     @property
     def complete(self) -> bool:
@@ -63,7 +64,15 @@ def blame(comparison: Comparison, whole: Gate) -> Blame:
         mended = replace(trials.side(frozenset(guilty)), label=f"{candidate.label} without the guilty lines")
         without = whole.diff(reference.side, mended)
         unanswered += gaps.unanswered_in(without)
-    return Blame(comparison, causes, len(edit.steps), trials.prompts_tried, without, list(dict.fromkeys(unanswered)))
+    return Blame(
+        comparison,
+        causes,
+        len(edit.steps),
+        trials.prompts_tried,
+        without,
+        list(dict.fromkeys(unanswered)),
+        whole.selection.held_out,
+    )
 
 
 def _suspects(comparison: Comparison) -> list[tuple[str, list[Case], float]]:

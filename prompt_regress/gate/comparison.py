@@ -37,7 +37,7 @@ class Drop:
         return self.finding == "confirmed" if self.finding else self.lost > self.allowed
 
     @property
-    def overruled(self) -> bool:
+    def unconfirmed(self) -> bool:
         """Whether the plain rule would have blocked, and this does not."""
         return self.lost > self.allowed and not self.blocks
 

@@ -8,8 +8,7 @@ from math import ceil, sqrt
 from prompt_regress.gate import gaps
 from prompt_regress.gate.comparison import Comparison, Drop, Finding, Recheck
 from prompt_regress.gate.statistics import Evidence, chance_of_drop, chance_of_flips
-from prompt_regress.model import Case, Failure, Outcome, Side
-from prompt_regress.runner import Draw
+from prompt_regress.model import Case, Draw, Failure, Outcome, Side
 
 Sampler = Callable[[list[Draw]], list[Outcome]]
 

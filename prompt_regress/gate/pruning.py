@@ -3,9 +3,8 @@
 from dataclasses import replace
 
 from prompt_regress.gate.references import Gate
-from prompt_regress.model import Side
+from prompt_regress.model import Draw, Side
 from prompt_regress.project.prompts import fits
-from prompt_regress.runner import Draw
 
 
 def prune(gate: Gate, side: Side) -> int:
@@ -18,4 +17,4 @@ def prune(gate: Gate, side: Side) -> int:
         runner.draw([Draw(side, case) for side in sides for case in cases if fits(side, case)])
         for one in accepted:
             one.result(side, cases, runner)
-    return runner.prune()
+    return runner.prune(side.target)

@@ -5,9 +5,9 @@ from math import log
 
 from prompt_regress.gate.edit import Edit
 from prompt_regress.gate.statistics import Evidence, chance_of_drop
-from prompt_regress.model import Case, Failure, Side
+from prompt_regress.model import Case, Draw, Failure, Side
 from prompt_regress.project.prompts import fits
-from prompt_regress.runner import Draw, Runner
+from prompt_regress.runner import Runner
 
 Steps = frozenset[int]
 

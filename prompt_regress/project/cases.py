@@ -1,9 +1,12 @@
 """Turn one entry of a golden file into a `Case`."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 from prompt_regress.checks import KINDS, build_check, is_check
+from prompt_regress.checks.from_files import ProjectFiles
+from prompt_regress.checks.judge import with_material
 from prompt_regress.errors import Place, UserError, each_error, raise_all, suggest
 from prompt_regress.formats.values import Map, Typed, as_list, as_mapping, as_text, is_null, verbatim
 from prompt_regress.model import Case, Check, Message, Turn, digest
@@ -27,7 +30,8 @@ def _tags(value: Any) -> tuple[str, ...]:
 
 def _without_checks(value: Any) -> Any:
     for key in value if isinstance(value, Map) else ():
-        if key in KINDS or (key.startswith(("expected_", "must_not")) and meant_field(key) in KINDS):
+        # `judge`, `custom` and `max_length` are fair names for variables, if a prompt uses them.
+        if key.startswith(("expected_", "must_not")) and (key in KINDS or meant_field(key) in KINDS):
             raise UserError(f"{key!r} would never run here", "Line it up with 'query'.", line=value.line_of(key))
     return verbatim(value)
 
@@ -50,13 +54,13 @@ def _history(value: Any) -> tuple[Message, ...]:
     return tuple(messages)
 
 
-def _turns(value: Any) -> tuple[Turn, ...]:
+def _turns(value: Any, files: ProjectFiles) -> tuple[Turn, ...]:
     turns = []
     for item in as_list(value):
         if not isinstance(item, Map):
             turns.append(Turn(as_text(item), ()))
             continue
-        fields = Fields(item)
+        fields = Fields(item, files)
         if other := next((key for key in (*fields.known, *fields.strays) if key != "query"), None):
             hint = "A turn has 'query' and checks. For earlier messages that are fixed, use 'history'."
             raise UserError(f"{other!r} does not belong in a turn", hint, line=item.line_of(other))
@@ -67,7 +71,6 @@ def _turns(value: Any) -> tuple[Turn, ...]:
 _READERS: dict[str, Callable[[Any], Any]] = {
     "id": _label,
     "query": as_text,
-    "turns": _turns,
     "category": _label,
     "failure_mode": _label,
     "name": _label,
@@ -82,7 +85,8 @@ _READERS: dict[str, Callable[[Any], Any]] = {
 class Fields:
     """The fields of a case or of `defaults`, each read and sorted by its use."""
 
-    def __init__(self, entry: Map) -> None:
+    def __init__(self, entry: Map, files: ProjectFiles) -> None:
+        self.files = files
         self.known: dict[str, Any] = {}
         self.checks: dict[str, Check | None] = {}
         self.strays: dict[str, Any] = {}
@@ -98,6 +102,10 @@ class Fields:
         raise_all(errors)
 
     def _read(self, key: str, value: Any) -> None:
+        if key == "turns":
+            if not is_null(value):
+                self.known[key] = _turns(value, self.files)
+            return
         if key in _READERS:
             if not is_null(value):
                 self.known[key] = _READERS[key](value)
@@ -106,13 +114,20 @@ class Fields:
             return
         refuse_typo(key)
         if is_check(key):
-            self.checks[key] = build_check(key, value)
+            self.checks[key] = build_check(key, value, self.files)
         else:
             self.strays[key] = _without_checks(value)
 
 
+def _with_material(turn: Turn, variables: dict[str, Any]) -> Turn:
+    checks = (
+        replace(c, expected=with_material(c.expected, variables)) if c.field == "judge" else c for c in turn.checks
+    )
+    return Turn(turn.query, tuple(checks))
+
+
 def read_case(entry: Map, defaults: Fields, file: str, default_category: str) -> Case:
-    own = Fields(entry)
+    own = Fields(entry, defaults.files)
     known = defaults.known | own.known
     checks = tuple(filter(None, (defaults.checks | own.checks).values()))
     if "query" in known and "turns" in known:
@@ -130,6 +145,8 @@ def read_case(entry: Map, defaults: Fields, file: str, default_category: str) ->
         raise UserError("this case has no check", hint, line=entry.line)
 
     variables = defaults.strays | defaults.known.get("vars", {}) | own.strays | own.known.get("vars", {})
+    if any(check.field == "judge" for turn in turns for check in turn.checks):
+        turns = tuple(_with_material(turn, variables) for turn in turns)
     history = known.get("history", ())
     input_digest = digest([[turn.query for turn in turns], variables, history])
     return Case(

@@ -11,6 +11,7 @@ from prompt_regress.files.tree import Tree
 from prompt_regress.formats.values import too_deep
 from prompt_regress.model import SIMULATOR, Rules, Target
 from prompt_regress.project import settings
+from prompt_regress.project.field_names import KNOWN, refuse_typo
 from prompt_regress.project.settings import Table
 from prompt_regress.project.target_config import find_target, read_target
 
@@ -19,6 +20,7 @@ PYPROJECT = "pyproject.toml"
 _KEYS = (
     *("baseline", "versions", "target", "targets"),
     *("critical", "threshold", "thresholds", "known_failures", "min_score", "strict", "pass_rate"),
+    *("columns", "judge", "judge_band", "embeddings", "similarity"),
 )
 
 
@@ -30,6 +32,11 @@ class Config:
     versions: list[str]
     target: Target
     targets: dict[str, Target]
+    columns: dict[str, list[str]]  # a field's headers in spreadsheets
+    judge: Target | None
+    judge_band: tuple[float, float] | None
+    embeddings: Target | None
+    similarity: float
 
 
 def config_file(tree: Tree) -> str | None:
@@ -65,7 +72,14 @@ def load_config(tree: Tree) -> Config:
         versions=table.get("versions", settings.texts, list[str]()),
         target=table.get("target", lambda name: find_target(settings.text(name), targets), SIMULATOR),
         targets=targets,
+        columns=_columns(table.table("columns")),
+        judge=table.get("judge", lambda name: _model(name, targets), None),
+        judge_band=table.get("judge_band", _band, None),
+        embeddings=table.get("embeddings", lambda name: _embedder(name, targets), None),
+        similarity=table.get("similarity", settings.number(0.001, 1), 0.85),
     )
+    if config.judge_band and "embeddings" not in table.values:
+        table.complain("judge_band", "judge_band needs embeddings", 'Name their target: embeddings = "NAME".')
     raise_all(table.errors)
     return config
 
@@ -86,6 +100,34 @@ def check_names(config: Config, categories: Collection[str], versions: Collectio
                 with collected(errors), replace(config.table, start=config.table.find(key)).at(name):
                     raise UserError(f"{key}: {problem} {name!r}", suggest(name, known))
     raise_all(errors)
+
+
+def _columns(table: Table) -> dict[str, list[str]]:
+    for field in table.values:
+        with collected(table.errors), table.at(field):
+            refuse_typo(field)
+            if (headers := table.values[field]) in ("query", "category", "expected_intent") and field not in KNOWN:
+                raise UserError("the field comes first, then your header", f'Write: {headers} = "{field}"')
+    return table.each(settings.texts)
+
+
+def _model(name: object, targets: dict[str, Target]) -> Target:
+    if (target := find_target(settings.text(name), targets)).simulated:
+        raise UserError("a simulator cannot do this job", "Name a model's target.")
+    return target
+
+
+def _embedder(name: object, targets: dict[str, Target]) -> Target:
+    if (target := _model(name, targets)).api != "openai":
+        raise UserError(f"the api {target.api} has no embeddings", 'Name a target with api = "openai".')
+    return replace(target, api="embeddings")
+
+
+def _band(value: object) -> tuple[float, float]:
+    ends = [settings.number(0, 1)(end) for end in value] if isinstance(value, list) else []
+    if len(ends) != 2 or ends[0] > ends[1]:
+        raise UserError("expected a lower and an upper similarity", "Write: judge_band = [0.4, 0.95]")
+    return ends[0], ends[1]
 
 
 def _pass_rate(value: object) -> Fraction:

@@ -10,7 +10,9 @@ FIELDS = ("id", "query", "turns", "category", "failure_mode", "tags", "name", "m
 KNOWN = frozenset((*FIELDS, *KINDS))
 
 _OTHER_TOOLS = {
-    **dict.fromkeys(("expected", "expect", "ideal", "expectedresult"), "expected_intent or expected_patterns"),
+    **dict.fromkeys(
+        ("expected", "expect", "ideal", "expectedresult"), "expected_output, expected_intent or expected_patterns"
+    ),
     **dict.fromkeys(
         ("expectedcontains", "contains", "icontains", "containsall", "mustcontain", "shouldcontain", "mustinclude"),
         "expected_patterns",
@@ -21,6 +23,11 @@ _OTHER_TOOLS = {
     ),
     **dict.fromkeys(("expectedkeys", "requiredkeys", "expectedschema", "schemakeys"), "expected_schema_keys"),
     **dict.fromkeys(("assert", "asserts", "assertions", "checks", "evaluators"), "checks such as expected_patterns"),
+    **dict.fromkeys(("regex", "expectedmatch", "mustmatch"), "expected_regex"),
+    **dict.fromkeys(("llmrubric", "rubric", "criteria"), "judge"),
+    "containsany": "expected_any",
+    "similar": "expected_similar",
+    "jsonschema": "expected_json_schema",
     "variables": "vars",
 }
 
@@ -56,7 +63,10 @@ def _bare(name: str) -> str:
 def _is_typo(word: str, known: str) -> bool:
     if word.removesuffix("s") == known.removesuffix("s"):
         return True
-    if len(known) <= 4 or known == "turns":  # `game`, `cars` and `terms` are words of their own, `nmae` is not
+    if len(known) <= 4 or known in (
+        "turns",
+        "judge",
+    ):  # `game`, `terms` and `nudge` are words of their own, `nmae` is not
         return sorted(word) == sorted(known) and _within(word, known, 1)
     return _within(word, known, 1 if len(known) < 10 else 2)
 

@@ -1,34 +1,41 @@
 """Load every case in `golden/`."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import PurePosixPath
 from typing import Any
 
+from prompt_regress.checks.from_files import ProjectFiles
 from prompt_regress.errors import UserError, collected, each_error, located, raise_all, suggest
 from prompt_regress.files.tree import Tree
 from prompt_regress.formats import json_document, yaml
 from prompt_regress.formats.values import Map, as_mapping, is_null
 from prompt_regress.model import Case, natural_order
+from prompt_regress.phrases import listed
 from prompt_regress.project.cases import Fields, read_case
 from prompt_regress.project.folders import readable_files, suffix
 
-PARSERS: dict[str, Callable[[str], Any]] = {
+_PARSERS: dict[str, Callable[[str], Any]] = {
     ".yaml": yaml.loads_located,
     ".yml": yaml.loads_located,
     ".json": json_document.loads,
     ".jsonl": json_document.loads_lines,
 }
+_SPREADSHEETS = (".csv", ".tsv", ".xlsx")
 CASE_LISTS = ("cases", "test_cases")
 _TOP_KEYS = (*CASE_LISTS, "defaults", "description")
 
 
-def load_cases(tree: Tree, warnings: list[str]) -> list[Case]:
-    cases: dict[str, Case] = {}
-    errors: list[UserError] = []
-    for file in readable_files(tree, "golden", PARSERS, warnings):
+def load_cases(tree: Tree, headers: Mapping[str, list[str]], warnings: list[str]) -> list[Case]:
+    """`headers` is the config's [columns]."""
+    reader, cases = GoldenReader(tree), dict[str, Case]()
+    errors = reader.errors
+    for file in readable_files(tree, "golden", (*_PARSERS, *_SPREADSHEETS), warnings):
         known = len(cases), len(errors)
         with collected(errors), located(file):
-            for case in read_text(tree, file, tree.text(file), errors):
+            is_text = suffix(file) in _PARSERS
+            for case in (
+                reader.document(file, tree.text(file)) if is_text else reader.spreadsheet(file, headers, warnings)
+            ):
                 if (first := cases.setdefault(case.id, case)) is not case:
                     errors.append(duplicate_error(case, first))
         if known == (len(cases), len(errors)):
@@ -43,30 +50,75 @@ def duplicate_error(case: Case, first: Case) -> UserError:
     derived = case.id == f"case-{case.input_digest[:10]}"
     return UserError(
         f"duplicate id {case.id!r}, first at {first.place}",
-        "These cases have the same input. Merge them, or give each an id." if derived else "Give each case its own id.",
+        "The same query, perhaps with conflicting expectations: merge the two, or give each an id."
+        if derived
+        else "Give each case its own id.",
         file=case.place.file,
         line=case.place.line,
     )
 
 
-def read_text(tree: Tree, file: str, text: str, errors: list[UserError]) -> list[Case]:
-    entries, defaults = _entries(PARSERS[suffix(file)](text))
-    category = PurePosixPath(file).stem
-    cases, line = [], 1
-    for number, entry in enumerate(entries, 1):
-        try:
-            if not isinstance(entry, Map):
-                raise UserError(f"case {number} is not a mapping", "Give it fields, starting with 'query:'.", line=line)
-            line = entry.line
-            cases.append(read_case(entry, defaults, file, category))
-        except UserError as error:
-            errors += [single.at(file) for single in each_error(error)]
-    return cases
+class GoldenReader:
+    """Raises for a file that cannot be read at all, and collects the errors of single cases."""
+
+    def __init__(self, tree: Tree) -> None:
+        self.tree = tree
+        self.files = ProjectFiles(tree)
+        self.errors: list[UserError] = []
+
+    def document(self, file: str, text: str) -> list[Case]:
+        entries, defaults = _entries(_PARSERS[suffix(file)](text))
+        return self._cases(entries, defaults, file, PurePosixPath(file).stem)
+
+    def spreadsheet(self, file: str, headers: Mapping[str, list[str]], warnings: list[str]) -> list[Case]:
+        from prompt_regress.formats.tables import read_delimited
+        from prompt_regress.project.sheets import Columns, has_cases, read_entries
+
+        columns = Columns(headers)
+        if suffix(file) == ".xlsx":
+            from prompt_regress.formats.xlsx import read_workbook
+
+            filled = [sheet for sheet in read_workbook(self.tree.read(file)) if sheet.rows]
+        else:
+            filled = [sheet for sheet in [read_delimited(self.tree.text(file), columns.is_query)] if sheet.rows]
+        sheets = [sheet for sheet in filled if has_cases(sheet, columns)]
+        if filled and not sheets:
+            row, cells = max(filled[0].rows[:10], key=lambda row: len(row[1]))
+            found = listed([cell[:60] for cell in cells.values()], 8)
+            raise UserError(
+                f"found no header with a 'query' column and a check; row {row} has: {found}",
+                'Rename the columns, or map them in prompt-regress.toml: [columns] with query = "Question", and so on.',
+                line=row,
+            )
+        warnings += [
+            f"{file}[{s.name}] was not read: it has no query column" for s in filled if not has_cases(s, columns)
+        ]
+        cases = []
+        for sheet in sheets:
+            place, errors = f"{file}[{sheet.name}]" if sheet.name else file, list[UserError]()
+            with collected(self.errors), located(place):
+                category = sheet.name.strip() if len(sheets) > 1 else PurePosixPath(file).stem
+                cases += self._cases(read_entries(sheet, columns, errors), Map(), place, category)
+                raise_all(errors)
+        return cases
+
+    def _cases(self, entries: list[Any], shared: Map, file: str, category: str) -> list[Case]:
+        defaults, cases, line = Fields(shared, self.files), [], 1
+        for number, entry in enumerate(entries, 1):
+            try:
+                if not isinstance(entry, Map):
+                    raise UserError(f"case {number} is not a mapping", "Give it fields, starting with 'query:'.")
+                line = entry.line
+                cases.append(read_case(entry, defaults, file, category))
+            except UserError as error:
+                self.errors += [single.at(file, line) for single in each_error(error)]
+            entries[number - 1] = None  # a large file is not held twice
+        return cases
 
 
-def _entries(document: Any) -> tuple[list[Any], Fields]:
+def _entries(document: Any) -> tuple[list[Any], Map]:
     if is_null(document) or isinstance(document, list):
-        return document if isinstance(document, list) else [], Fields(Map())
+        return document if isinstance(document, list) else [], Map()
     lists = [key for key in CASE_LISTS if key in document] if isinstance(document, Map) else []
     if len(lists) != 1:
         hint = "Start each case with '- ', at the top or under one key 'cases'."
@@ -81,4 +133,4 @@ def _entries(document: Any) -> tuple[list[Any], Fields]:
         raise UserError(f"{lists[0]!r} is not a list", "Start each case with '- '.", line=document.line_of(lists[0]))
     with located("", document.line_of("defaults")):
         defaults = Map() if is_null(defaults) else as_mapping(defaults, "defaults: {category: billing}")
-    return [] if is_null(entries) else entries, Fields(defaults)
+    return [] if is_null(entries) else entries, defaults

@@ -3,12 +3,15 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from prompt_regress.checks import KINDS
+from prompt_regress.checks.judge import MATERIAL
 from prompt_regress.errors import UserError, collected, raise_all, suggest
 from prompt_regress.files.tree import Tree
-from prompt_regress.model import Case, Prompt, Target
+from prompt_regress.model import Case, Prompt, Review, Target
 from prompt_regress.project.config import Config, check_names, config_file, load_config
 from prompt_regress.project.golden import load_cases
 from prompt_regress.project.prompts import load_prompts, used_variables
+from prompt_regress.project.reviews import Key, load_reviews
 from prompt_regress.project.target_config import find_target
 
 
@@ -18,6 +21,7 @@ class Project:
     config: Config
     cases: list[Case]
     prompts: dict[str, Prompt]
+    reviews: dict[Key, Review]
 
     @property
     def baseline(self) -> str:
@@ -52,22 +56,44 @@ def nearest_project(trees: Iterable[Tree]) -> Tree:
 
 def load_project(tree: Tree, warnings: list[str]) -> Project:
     errors: list[UserError] = []
+    columns: dict[str, list[str]] = {}
     with collected(errors):
         config = load_config(tree)
+        columns = config.columns
     with collected(errors):
-        cases = load_cases(tree, warnings)
+        cases = load_cases(tree, columns, warnings)
     with collected(errors):
         prompts = load_prompts(tree, warnings)
     raise_all(errors)
     check_names(config, {case.category for case in cases}, prompts)
-    project = Project(tree, config, cases, prompts)
+    _check_graders(config, cases)
+    project = Project(tree, config, cases, prompts, load_reviews(tree))
+    _check_for_checks_among_variables(project)
     warnings += _stray_warnings(project)
     return project
 
 
+def _check_graders(config: Config, cases: list[Case]) -> None:
+    for field, key, target in (("judge", "judge", config.judge), ("expected_similar", "embeddings", config.embeddings)):
+        needing = (case for case in cases if not case.skip for check in case.checks if check.field == field)
+        if not target and (case := next(needing, None)):
+            hint = f'Put {key} = "NAME" at the top of the config, with NAME one of its targets or openai:MODEL.'
+            raise UserError(f"{field} needs a model", hint, file=case.place.file, line=case.place.line)
+
+
 def variables_in_use(project: Project) -> set[str]:
     in_bodies = (target.body_variables or () for target in project.config.targets.values())
-    return set[str]().union(*map(used_variables, project.prompts.values()), *in_bodies)
+    return set[str]().union(
+        *map(used_variables, project.prompts.values()), *in_bodies, MATERIAL if project.config.judge else ()
+    )
+
+
+def _check_for_checks_among_variables(project: Project) -> None:
+    unused = KINDS.keys() - variables_in_use(project)
+    for case in project.cases:
+        if names := case.vars and unused & case.vars.keys():
+            message = f"{min(names)!r} would never run under 'vars'"
+            raise UserError(message, "Line it up with 'query'.", file=case.place.file, line=case.place.line)
 
 
 def _stray_warnings(project: Project) -> list[str]:

@@ -121,7 +121,8 @@ def missing_variables(side: Side, cases: list[Case]) -> list[UserError]:
         UserError(
             f"{user} uses {{{{{name}}}}}, but case {first.id} has no such variable"
             + (f", nor have {len(others)} more" if others else ""),
-            f"Set {name!r} under 'vars', or wrap it in {{{{#if {name}}}}}...{{{{/if}}}}.",
+            "".join(f"Did you mean {other!r}? " for other in first.vars if other.lower() == name.lower())
+            + f"Set {name!r} under 'vars', or wrap it in {{{{#if {name}}}}}...{{{{/if}}}}.",
             file=first.place.file,
             line=first.place.line,
         )

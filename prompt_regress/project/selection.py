@@ -31,9 +31,12 @@ class Selection:
     skipped: list[Case]
     filter: Filter
     available: int  # cases in the project that are not skipped
+    held_out: int  # cases that were left out for being held out
 
 
-def select(cases: list[Case], wanted: Filter, critical: Collection[str] | None = None) -> Selection:
+def select(
+    cases: list[Case], wanted: Filter, critical: Collection[str] | None = None, with_holdout: bool = True
+) -> Selection:
     wanted = Filter(
         _resolve(wanted.categories, {case.category for case in cases}, "category"),
         _resolve(wanted.tags, {tag for case in cases for tag in case.tags}, "tag"),
@@ -51,9 +54,14 @@ def select(cases: list[Case], wanted: Filter, critical: Collection[str] | None =
     active = [case for case in matching if not case.skip]
     if not active:
         raise UserError("every selected case is skipped", "Remove 'skip' from one, or select others.")
+    held_out = 0 if with_holdout else sum(case.held_out for case in active)
+    if held_out and not (active := [case for case in active if not case.held_out]):
+        raise UserError("every selected case is held out", "Select others: these are kept from being tuned to.")
     if wanted.sample:
         active = _sample(active, wanted.sample, wanted.seed, critical or ())
-    return Selection(active, [case for case in matching if case.skip], wanted, sum(not case.skip for case in cases))
+    return Selection(
+        active, [case for case in matching if case.skip], wanted, sum(not case.skip for case in cases), held_out
+    )
 
 
 def _sample(cases: list[Case], size: int, seed: int, critical: Collection[str]) -> list[Case]:

@@ -1,11 +1,13 @@
 """Show what the gate decided. A new format is a module with `render(report)` and a line in `FORMATS`."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from prompt_regress.gate.comparison import Comparison
 from prompt_regress.gate.references import Run
-from prompt_regress.model import Result, Usage
+from prompt_regress.model import Failure, Outcome, Reply, Result, Turn, Usage
 from prompt_regress.project.selection import Selection
+
+HIDDEN = "(held out)"
 
 # A format's name, which is its module's too, and its file extension.
 FORMATS = {"text": ".txt", "json": ".json", "markdown": ".md", "junit": ".xml"}
@@ -21,6 +23,22 @@ class Report:
     online: tuple[str, ...]  # the arguments that would record what this command lacks
     judging: tuple[str, ...]  # the flags with which another command would judge as this one did
     show_all: bool = False
+    show_holdout: bool = False
+
+    def shown(self, outcome: Outcome) -> Outcome:
+        """Every format passes a case through here before it prints its text."""
+        if self.show_holdout or not outcome.case.held_out:
+            return outcome
+        return replace(
+            outcome,
+            case=replace(outcome.case, turns=(Turn(HIDDEN, ()),), vars={}, history=(), name="", metadata=None),
+            replies=(Reply(HIDDEN),),
+            failures=tuple(
+                Failure(failure.check, f"{HIDDEN}; --show-holdout shows it") for failure in outcome.failures
+            ),
+            opinions=(),
+            review=outcome.review and replace(outcome.review, reason=HIDDEN),
+        )
 
     @property
     def deciding(self) -> Comparison:

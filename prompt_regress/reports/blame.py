@@ -55,7 +55,7 @@ def _ending(blame: Blame, screen: Screen) -> list[str]:
     without = blame.without
     if without:
         tone = wording.TONES[without.verdict]
-        return [*screen.wrap(wording.reason(without), hang=0), screen.line(_prospect(without), tone)]
+        return [*screen.wrap(wording.reason(without), hang=0), screen.line(_prospect(without, blame.held_out), tone)]
     if blame.complete:
         return [
             *screen.wrap(wording.reason(blame.comparison), hang=0),
@@ -64,10 +64,11 @@ def _ending(blame: Blame, screen: Screen) -> list[str]:
     return [screen.line("The guilty line was not found.", "warn")]
 
 
-def _prospect(without: Comparison) -> str:
+def _prospect(without: Comparison, held_out: int) -> str:
     label = without.candidate.side.label
     if without.verdict == "pass":
-        return f"{label} would pass on all {counted(len(without.candidate.outcomes), 'case')}."
+        cases = counted(len(without.candidate.outcomes), "case")
+        return f"{label} would pass on all {cases}{' that are not held out' * bool(held_out)}."
     return f"{label} would {'still' if without.blocked else 'not be blocked, but'} be {wording.title(without.verdict)}."
 
 

@@ -66,7 +66,7 @@ def _changes(comparison: Comparison) -> dict[str, Any]:
         "fixed": comparison.fixed,
         "new": comparison.new,
         "flaky": comparison.flaky,
-        "not_confirmed": [drop.name for drop in comparison.drops if drop.overruled],
+        "not_confirmed": [drop.name for drop in comparison.drops if drop.unconfirmed],
         "fresh_samples": {
             id: {"baseline": about.before, "candidate": about.after, "samples": about.samples}
             for id, about in comparison.rechecks.items()
@@ -89,6 +89,7 @@ def _result(report: Report, result: Result) -> dict[str, Any]:
         "target": result.side.target.name,
         **_tally(result.overall),
         "categories": {name: _tally(tally) | _spread(spreads.get(name)) for name, tally in result.categories.items()},
+        **({"holdout": _tally(result.held_out)} if result.held_out.total else {}),
         "cases": [_case(report, outcome) for outcome in result.outcomes.values()],
     }
 
@@ -98,8 +99,17 @@ def _tally(tally: Tally) -> dict[str, int]:
 
 
 def _case(report: Report, outcome: Outcome) -> dict[str, Any]:
+    outcome = report.shown(outcome)
     case = outcome.case
-    optional = {"name": case.name, "failure_mode": case.failure_mode, "tags": case.tags, "metadata": case.metadata}
+    optional = {
+        "name": case.name,
+        "failure_mode": case.failure_mode,
+        "tags": case.tags,
+        "metadata": case.metadata,
+        "judge": [{"criterion": one.criterion, "pass": one.passed, "reason": one.reason} for one in outcome.opinions],
+        "review": outcome.review and {"verdict": outcome.review.verdict, "reason": outcome.review.reason},
+        "overruled": outcome.overruled,
+    }
     turns = [
         {"query": turn.query, "reply": reply.text} for turn, reply in zip(case.turns, outcome.replies, strict=False)
     ]

@@ -46,7 +46,8 @@ def _suite(report: Report, comparison: Comparison) -> xml.Element:
     add("gate", "verdict", tag, summary, [wording.gap_text(report, gap) for gap in comparison.gaps])
 
     broken, blocked = set(comparison.broken), comparison.blocked
-    for id, outcome in comparison.candidate.outcomes.items():
+    for outcome in map(report.shown, comparison.candidate.outcomes.values()):
+        id = outcome.case.id
         failures = [f"{failure.check}: {failure.message}" for failure in outcome.failures]
         if outcome.status != "fail":
             tag, message = "error" if outcome.status == "error" else "", "could not be checked"
@@ -57,5 +58,5 @@ def _suite(report: Report, comparison: Comparison) -> xml.Element:
         add(outcome.case.category, id, tag, "; ".join([message, *failures[:1]]), [outcome.case.query, *failures])
     for case in report.selection.skipped:
         add(case.category, case.id, "skipped", case.skip, [])
-    xml.SubElement(suite, "system-out").text = "\n".join([summary, wording.scope(report)])
+    xml.SubElement(suite, "system-out").text = "\n".join([summary, wording.scope(report), *wording.overruled(report)])
     return suite

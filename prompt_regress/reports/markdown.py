@@ -65,7 +65,7 @@ def _blocks(report: Report) -> Iterator[str]:
     for comparison in report.comparisons:
         if comparison.broken or not isinstance(report.subject, Run):
             yield _prompt_changes(comparison)
-        yield from _broken(comparison)
+        yield from _broken(report, comparison)
 
 
 def _table(header: list[str], rows: list[list[str]]) -> str:
@@ -105,9 +105,9 @@ def _prompt_changes(comparison: Comparison) -> str:
     return f"**Prompt changes, {escape(wording.pairing(comparison))}**\n\n{fence}diff\n{body}\n{fence}"
 
 
-def _broken(comparison: Comparison) -> Iterator[str]:
+def _broken(report: Report, comparison: Comparison) -> Iterator[str]:
     for category, outcomes in wording.broken_by_category(comparison):
         yield f"**{escape(wording.broken_heading(category, outcomes))}** in {escape(wording.pairing(comparison))}"
-        for outcome in outcomes:
+        for outcome in map(report.shown, outcomes):
             failures = (f"\n  - {escape(f'{failure.check}: {failure.message}')}" for failure in outcome.failures[:5])
             yield f"- **{escape(wording.case_heading(outcome))}** {escape(outcome.case.query)}{''.join(failures)}"

@@ -40,8 +40,9 @@ def render_for_commit(report: Report, screen: Screen) -> str:
     if deciding.verdict == "pass":
         new = {id: None for comparison in report.comparisons for id in comparison.new}
         asides = [f" Broke without blocking: {listed(broken, 5)}."] * bool(broken)
-        overruled = any(drop.overruled for comparison in report.comparisons for drop in comparison.drops)
-        asides += [" That drop did not hold up in fresh samples."] * overruled
+        dismissed = any(drop.unconfirmed for comparison in report.comparisons for drop in comparison.drops)
+        asides += [" That drop did not hold up in fresh samples."] * dismissed
+        asides += [f" {note}." for note in wording.overruled(report)]
         asides += [f" New and not compared: {listed(new, 5)}."] * bool(new)
         line = f"prompt-regress: {wording.verdict_line(report)} {wording.scope(report)}.{''.join(asides)}"
         return screen.line(line, "warn" if broken else "good") + "\n"
@@ -143,6 +144,7 @@ def _broken(report: Report, comparison: Comparison, screen: Screen, most: int) -
 
 
 def _case(report: Report, outcome: Outcome, screen: Screen) -> list[str]:
+    outcome = report.shown(outcome)
     query = outcome.case.query.strip()
     if len(query) > _QUERY_CHARACTERS and not report.show_all:
         query = query[:_QUERY_CHARACTERS] + "..."

@@ -58,6 +58,7 @@ def scope(report: Report) -> str:
         kind = "a sample" if selection.filter.sample else "filtered"
         cases = f"{len(selection.cases):,} of {counted(selection.available, 'case')} ({kind})"
     skipped = f", {len(selection.skipped):,} skipped" if selection.skipped else ""
+    skipped += f", {selection.held_out:,} held out and not used" if selection.held_out else ""
     answerers = dict.fromkeys(answerer(result.side.target) for result in report.results)
     return f"{cases}{skipped}, answered by {' and by '.join(answerers)}"
 
@@ -74,7 +75,7 @@ def marks(comparison: Comparison, category: CategoryChange) -> tuple[str, str]:
     if category.name in comparison.regressed:
         words, tone = (["REGRESSION", "CRITICAL"], "bad") if category.critical else (["REGRESSION (warning)"], "warn")
     elif drop := next(
-        (d for d in comparison.drops if d.overruled and (d.scope, d.name) == ("category", category.name)), None
+        (d for d in comparison.drops if d.unconfirmed and (d.scope, d.name) == ("category", category.name)), None
     ):
         words, tone = ["DID NOT HOLD UP" if drop.finding == "dismissed" else "NOT CONFIRMED YET"], "warn"
     elif category.critical and not all(other.critical for other in comparison.categories):
@@ -106,12 +107,12 @@ def reason(comparison: Comparison) -> str:
     elif not rose:
         overall = f"The overall score stayed at {after}"
     if comparison.blocked:
-        return f"{overall}, {'but' if rose >= 0 else 'and'} {' and '.join(_blocks(comparison))}."
+        return f"{overall}{', but' if rose >= 0 else ':'} {' and '.join(_blocks(comparison))}."
     if comparison.gaps:
         return f"Nothing blocks, but there is a gap in the evidence: {_GAP_NAMES[comparison.gaps[0].kind]}."
     if not comparison.reference:
         return f"{overall}, and there is nothing to compare it with yet."
-    if any(drop.overruled for drop in comparison.drops):
+    if any(drop.unconfirmed for drop in comparison.drops):
         return f"{overall}, but the drop did not hold up in fresh samples."
     if comparison.broken:
         return f"{overall}; {counted(len(comparison.broken), 'case')} broke, which does not block."
@@ -140,8 +141,8 @@ def _blocks(comparison: Comparison) -> list[str]:
         if category.name in comparison.blocking
     ]
     blocks = falls if len(falls) <= 3 else [f"{len(falls)} critical categories fell ({listed(comparison.blocking, 3)})"]
-    if any(drop.scope == "overall" and drop.blocks for drop in comparison.drops):
-        blocks.append("the overall drop is beyond the threshold")
+    if not blocks and any(drop.scope == "overall" and drop.blocks for drop in comparison.drops):
+        blocks.append("more cases were lost than the threshold allows")
     if strict := [drop.name for drop in comparison.drops if drop.scope == "case" and drop.blocks]:
         blocks.append(f"strict mode allows no broken case ({listed(strict, 3)})")
     if comparison.missed_floor is not None:
@@ -181,6 +182,7 @@ def next_step(report: Report) -> str:
     if (
         deciding.reference
         and any(drop.blocks for drop in deciding.drops)
+        and not all(deciding.candidate.outcomes[id].case.held_out for id in deciding.broken)
         and deciding.reference.side.prompt != side.prompt
     ):
         sides = [side.address] if _is_against_own(deciding) else [deciding.reference.side.address, side.address]
@@ -274,7 +276,7 @@ def noise(report: Report, comparison: Comparison) -> list[str]:
     most, label = None if report.show_all else 5, comparison.candidate.side.label
     lines = []
     for finding, outcome in (("confirmed", "is confirmed"), ("dismissed", "did not hold up in fresh samples")):
-        if names := [d.name for d in comparison.drops if d.finding == finding and (d.blocks or d.overruled)]:
+        if names := [d.name for d in comparison.drops if d.finding == finding and (d.blocks or d.unconfirmed)]:
             lines.append(f"The drop of {label} in {listed(names, most)} {outcome}.")
     flaky = [f"{id} ({_fresh(about)})" for id, about in comparison.rechecks.items() if about.flaky]
     return lines + ([f"Flaky in fresh samples: {listed(flaky, most)}{_see_all(flaky, most)}"] if flaky else [])
@@ -300,7 +302,21 @@ def new_cases(report: Report, comparison: Comparison) -> list[str]:
 def footnotes(report: Report) -> list[str]:
     cases, most = [f"{case.id} ({case.skip})" for case in report.selection.skipped], None if report.show_all else 3
     skipped = [f"Skipped: {listed(cases, most)}{_see_all(cases, most)}"] if cases else []
-    return [*skipped, *map(costs.spending, report.usage)]
+    scores = [
+        f"{r.side.label} {counts(r.held_out)} ({percent(r.held_out.score)})" for r in report.results if r.held_out.total
+    ]
+    held_out = [f"Held out: {listed(scores)}"] if scores else []
+    return [*held_out, *overruled(report), *skipped, *map(costs.spending, report.usage)]
+
+
+def overruled(report: Report) -> list[str]:
+    lines, most = [], None if report.show_all else 3
+    for result in report.results:
+        reviewed = (report.shown(s) for outcome in result.outcomes.values() for s in outcome.samples if s.overruled)
+        cases = list({f"{one.case.id} ({one.status}: {one.review.reason})": None for one in reviewed if one.review})
+        if cases:
+            lines.append(f"Overruled by a person in {result.side.label}: {listed(cases, most)}{_see_all(cases, most)}")
+    return lines
 
 
 def _see_all(items: list[str], most: int | None) -> str:

@@ -2,7 +2,7 @@
 
 import importlib
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -11,6 +11,9 @@ from prompt_regress.model import Reply, Request, Target, Usage
 from prompt_regress.targets.estimates import estimate_reply, usual_reply_tokens
 from prompt_regress.targets.pool import Budget, Pool
 from prompt_regress.targets.recordings import Keys, Recordings, request_part
+
+_TEXTS_IN_BATCH = 64
+_BYTES_IN_BATCH = 250_000  # no more tokens than bytes, so this stays within every provider's limit
 
 
 @dataclass(frozen=True)
@@ -29,6 +32,8 @@ class Job(NamedTuple):
     request: Request
     sample: int
     case_id: str
+    owner: str = ""  # for a judge or embeddings: the target whose reply is being graded
+    objection: Callable[[Reply], str | None] | None = None  # why a reply is unusable, and so an error
 
 
 class Caller:
@@ -42,6 +47,7 @@ class Caller:
         self.answered: dict[str, Reply] = {}  # by this command, errors too, so that nothing is asked twice
         self.kept: set[str] = set()
         self.replayed = 0
+        self.planned = 0  # calls, in a dry run
         self.pool: Pool | None = None
 
     def answer(self, jobs: list[Job]) -> list[Reply]:
@@ -59,9 +65,10 @@ class Caller:
                 missing.setdefault(key, job)
         if missing and self.policy.dry_run:
             usual = usual_reply_tokens(self.recordings.replies.values())
-            self.answered |= {key: estimate_reply(job.request, self.target, usual) for key, job in missing.items()}
+            self.answered |= {key: estimate_reply(key, job.request, self.target, usual) for key, job in missing.items()}
+            self.planned += len(self._batches(missing))
         elif missing:
-            self._call(missing)
+            self._call(missing, self._batches(missing))
         return [self.answered[key] for key in keys]
 
     def also_replay_from(self, tree: Tree) -> None:
@@ -74,16 +81,18 @@ class Caller:
         self.kept.update(keys)
         return [self._recorded(key) or Reply(error="not recorded") for key in keys]
 
-    def prune(self) -> int:
+    def prune(self, owner: str) -> int:
         """Every sample of a request that is in use stays."""
         used = set(map(request_part, {*self.answered, *self.kept}))
-        return self.recordings.prune(lambda row: request_part(row["key"]) in used)
+        return self.recordings.prune(
+            lambda row: row.get("for", self.target.name) != owner or request_part(row["key"]) in used
+        )
 
     def usage(self) -> Usage:
         paid = [reply for reply in self.answered.values() if reply.called]
         return Usage(
             self.target,
-            self.pool.calls if self.pool else len(paid),
+            self.pool.calls if self.pool else self.planned,
             self.replayed,
             sum(reply.tokens_in or 0 for reply in paid),
             sum(reply.tokens_out or 0 for reply in paid),
@@ -109,23 +118,57 @@ class Caller:
     def _work_tree(self) -> Recordings:
         return Recordings(DiskTree(self.tree.root), self.target, self.policy.warn)
 
-    def _call(self, missing: dict[str, Job]) -> None:
+    def _batches(self, missing: dict[str, Job]) -> list[list[str]]:
+        """The keys that each call answers. Only embeddings are asked for several at once."""
+        if self.target.api != "embeddings":
+            return [[key] for key in missing]
+        batches: list[list[str]] = []
+        room = 0
+        for key, job in missing.items():
+            size = len(job.request.query.encode())
+            if not batches or len(batches[-1]) == _TEXTS_IN_BATCH or size > room:
+                batches.append([])
+                room = _BYTES_IN_BATCH
+            batches[-1].append(key)
+            room -= size
+        return batches
+
+    def _call(self, missing: dict[str, Job], batches: list[list[str]]) -> None:
         if not self.pool:
             # Only now, so that a replay needs no key and loads no network code.
-            api = importlib.import_module(f"prompt_regress.targets.{self.target.api}").connect(
-                self.target, self.tree.root
-            )
+            module = importlib.import_module(f"prompt_regress.targets.{self.target.api}")
+            api = module.connect(self.target, self.tree.root)
             self.pool = Pool(api, self.target.concurrency, self.target.retries, self.policy.budget)
-        keys, known = list(missing), len(self.answered)
+        known, wanted = len(self.answered), sum(map(len, batches))
+        refused: list[list[str]] = []
 
-        def receive(position: int, reply: Reply) -> None:
-            key = keys[position]
-            self.answered[key] = reply
-            if not reply.error:
-                self.recordings.add(key, missing[key].case_id, reply)
+        def receive(position: int, whole: Reply) -> None:
+            keys = batches[position]
+            if whole.error and keys[1:]:  # one overlong text must not spoil the others
+                refused.extend([key] for key in keys)
+                return
+            for key, reply in zip(keys, _split(whole) if keys[1:] else [whole], strict=True):
+                job = missing[key]
+                if not reply.error and job.objection and (objection := job.objection(reply)):
+                    reply = replace(reply, error=objection)
+                self.answered[key] = reply
+                if not reply.error:
+                    self.recordings.add(key, job.case_id, job.owner, reply)
 
         def show_progress() -> None:
-            self.policy.progress(self.target.name, len(self.answered) - known, len(keys))
+            self.policy.progress(self.target.name, len(self.answered) - known, wanted)
 
-        self.pool.run([job.request for job in missing.values()], receive, show_progress)
+        self.pool.run([_merge([missing[key].request for key in keys]) for keys in batches], receive, show_progress)
         show_progress()
+        if refused:
+            self._call(missing, refused)
+
+
+def _merge(requests: list[Request]) -> Request:
+    return replace(requests[0], messages=tuple(r.messages[0] for r in requests)) if requests[1:] else requests[0]
+
+
+def _split(batch: Reply) -> list[Reply]:
+    """The first reply carries the batch's tokens."""
+    first, *others = batch.text.split()
+    return [replace(batch, text=first), *(Reply(text, called=True) for text in others)]

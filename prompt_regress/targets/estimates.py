@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from math import ceil
 
-from prompt_regress.model import Reply, Request, Target
+from prompt_regress.model import Reply, Request, Target, digest
 
 _USUAL_REPLY = 200  # tokens
 _PER_MESSAGE = 4
@@ -21,9 +21,12 @@ def usual_reply_tokens(recorded: Iterable[Reply]) -> int:
     return ceil(sum(counts) / len(counts)) if counts else _USUAL_REPLY
 
 
-def estimate_reply(request: Request, target: Target, usual: int) -> Reply:
+def estimate_reply(key: str, request: Request, target: Target, usual: int) -> Reply:
     """Stands in for a reply, also as the history of a conversation's next turn."""
     params = target.params | request.params
     tokens_out = max(min([usual, *(params[cap] for cap in _CAPS if type(params.get(cap)) is int)]), 1)
     tokens_in = sum(estimate_tokens(message["content"]) + _PER_MESSAGE for message in request.chat)
-    return Reply("word" * tokens_out, tokens_in=tokens_in, tokens_out=tokens_out, called=True)
+    if target.api == "embeddings":
+        return Reply(tokens_in=estimate_tokens(request.query), called=True)
+    # The digest keeps two stand-ins from counting as one reply for the judge.
+    return Reply(digest(key, 8).ljust(4 * tokens_out, "."), tokens_in=tokens_in, tokens_out=tokens_out, called=True)

@@ -53,14 +53,16 @@ class Recordings:
             self.replies.update((row["key"], reply) for row, reply in self._read(path))
         self.journal: _Journal | None = None
 
-    def add(self, key: str, case_id: str, reply: Reply) -> None:
+    def add(self, key: str, case_id: str, owner: str, reply: Reply) -> None:
         if self.journal and self.journal.size > _NEW_FILE_AFTER_BYTES:
             self.close()
         if not self.journal:
             numbers = [posixpath.basename(path).partition("-")[0] for path in self.files]
             number = max((int(number) for number in numbers if number.isdecimal()), default=0) + 1
             self.journal = _Journal(self.tree.root / self.folder / f"{number:04}-{os.urandom(6).hex()}.jsonl")
-        self.journal.append(stored.line({"case": case_id, "key": key, **stored.reply_row(reply)}))
+        self.journal.append(
+            stored.line({"case": case_id, "key": key, **({"for": owner} if owner else {}), **stored.reply_row(reply)})
+        )
         self.replies[key] = reply
 
     def close(self) -> None:

@@ -1,27 +1,18 @@
-"""From a project's cases and sides to checked results."""
+"""Get each side's replies to the cases, and have them graded."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from typing import NamedTuple
 
-from prompt_regress.checks import apply_checks
 from prompt_regress.errors import raise_all
 from prompt_regress.files.code import UserCode
 from prompt_regress.files.tree import Tree
-from prompt_regress.model import Case, Failure, Outcome, Reply, Result, Side, Status, Target, Usage, digest
+from prompt_regress.model import Case, Draw, Outcome, Reply, Result, Side, Status, Target, Usage, digest
 from prompt_regress.project.load import Project
 from prompt_regress.project.prompts import build_request, missing_variables
+from prompt_regress.runner.grading import Grader
 from prompt_regress.targets.caller import Caller, Job, Policy
 from prompt_regress.targets.simulator import simulate, simulator_file
-
-
-class Draw(NamedTuple):
-    """One sample of one case on one side."""
-
-    side: Side
-    case: Case
-    sample: int = 0
 
 
 class Runner:
@@ -30,14 +21,15 @@ class Runner:
         self.project = project
         self.policy = policy
         self.trees: dict[str, Tree] = {"": project.tree}  # by git revision
-        self.callers: dict[str, Caller] = {}
+        self.callers: dict[tuple[str, str], Caller] = {}
+        self.grader = Grader(project, self._ask, policy.dry_run)
         self.simulators: dict[tuple[str, str], UserCode] = {}
         self.only_marking = False
 
     def add_revision(self, name: str, tree: Tree, target: Target) -> None:
         self.trees[name] = tree
-        if not target.simulated:
-            self._caller(target).also_replay_from(tree)
+        for used in self._models(target):
+            self._caller(used).also_replay_from(tree)
 
     def run(self, sides: list[Side], cases: list[Case]) -> list[Result]:
         samples = self.draw(self._plan(sides, cases))
@@ -82,10 +74,7 @@ class Runner:
                 for n, reply in zip(members, self._answer(draws[members[0]].side, jobs), strict=True):
                     replies[n] += (reply,)
             going = [n for n in going if len(replies[n]) < len(draws[n].case.turns) and _can_go_on(replies[n][-1])]
-        return self.check([(draw.case, own) for draw, own in zip(draws, replies, strict=True)])
-
-    def check(self, answered: list[tuple[Case, tuple[Reply, ...]]]) -> list[Outcome]:
-        return [_check(case, replies) for case, replies in answered]
+        return self.grader.grade(list(zip(draws, replies, strict=True)))
 
     @contextmanager
     def marking(self) -> Iterator[None]:
@@ -96,19 +85,32 @@ class Runner:
         finally:
             self.only_marking = False
 
-    def prune(self) -> int:
-        return sum(caller.prune() for caller in self.callers.values())
+    def prune(self, target: Target) -> int:
+        """Of the judge's and the embeddings' recordings, only those that were made for this target."""
+        return sum(self._caller(used).prune(target.name) for used in self._models(target))
 
     def usage(self) -> list[Usage]:
-        return [caller.usage() for caller in self.callers.values()]
+        return [caller.usage() for caller in self.callers.values() if caller.answered]
 
     def close(self) -> None:
         for caller in self.callers.values():
             caller.close()
 
+    def _models(self, target: Target) -> list[Target]:
+        used = (target, self.project.config.judge, self.project.config.embeddings)
+        return [one for one in used if one and not one.simulated]
+
     def _plan(self, sides: list[Side], cases: list[Case]) -> list[Draw]:
         raise_all([error for side in sides for error in missing_variables(side, cases)])
+        self._warn_of_self_judging(sides, cases)
         return [Draw(side, case, n) for side in sides for case in cases for n in range(self.repeat)]
+
+    def _warn_of_self_judging(self, sides: list[Side], cases: list[Case]) -> None:
+        judge = self.project.config.judge
+        if judge and any(check.field == "judge" for case in cases for check in case.checks):
+            model = judge.settings.get("model")
+            if any(side.target == judge or (model and side.target.settings.get("model") == model) for side in sides):
+                self.policy.warn(f"the judge {judge.name} is the model under test, and models favour their own replies")
 
     def _answer(self, side: Side, jobs: list[Job]) -> list[Reply]:
         if not side.target.simulated:
@@ -124,23 +126,12 @@ class Runner:
         return caller.keep(jobs) if self.only_marking else caller.answer(jobs)
 
     def _caller(self, target: Target) -> Caller:
-        if target.name not in self.callers:
-            self.callers[target.name] = Caller(target, self.project.tree, self.policy)
-        return self.callers[target.name]
+        key = (target.name, target.api)
+        if key not in self.callers:
+            self.callers[key] = Caller(target, self.project.tree, self.policy)
+        return self.callers[key]
 
 
 def _can_go_on(reply: Reply) -> bool:
     """After no reply, or one that fails whatever it says, later turns could change nothing."""
     return bool(reply.text.strip()) and not reply.flaw
-
-
-def _check(case: Case, replies: tuple[Reply, ...]) -> Outcome:
-    status: Status = "pass"
-    failures: list[Failure] = []
-    for number, (turn, reply) in enumerate(zip(case.turns, replies, strict=False), 1):
-        turn_status, found = apply_checks(turn.checks, reply)
-        if len(case.turns) > 1 and turn_status == "fail":
-            found = [Failure(failure.check, f"in turn {number}, {failure.message}") for failure in found]
-        failures += found
-        status = turn_status if status == "pass" else status
-    return Outcome(case, replies, status, tuple(failures))

@@ -1,0 +1,48 @@
+"""OpenAI's embeddings endpoint. A request has a message for each text, and its reply a line for each vector."""
+
+import struct
+from pathlib import Path
+from typing import Any
+
+from prompt_regress.formats.values import dig
+from prompt_regress.formats.vectors import pack
+from prompt_regress.model import Reply, Request, Target
+from prompt_regress.targets.api import Api, CallFailed
+from prompt_regress.targets.faults import read_json
+from prompt_regress.targets.openai import OpenAI
+from prompt_regress.targets.service import count
+from prompt_regress.targets.transport import Response
+
+
+class Embeddings(OpenAI):
+    path = "/embeddings"
+
+    def body(self, request: Request) -> Any:
+        return {
+            "model": self.model,
+            "input": [message["content"] for message in request.messages],
+            **self.target.params,
+        }
+
+    def reply(self, response: Response) -> Reply:
+        body = read_json(response)
+        try:
+            # The order is not promised, and one server leaves out an index of 0.
+            numbered = any("index" in item for item in body["data"])
+            vectors = {
+                item.get("index", 0) if numbered else n: item["embedding"] for n, item in enumerate(body["data"])
+            }
+            lines = [pack(vectors[n]) for n in range(len(body["data"]))]
+        except (LookupError, TypeError, AttributeError, OverflowError, struct.error):
+            raise CallFailed("the reply does not hold a list of numbers for each text", "give up") from None
+        return Reply("\n".join(lines), tokens_in=count(dig(body, "usage.prompt_tokens", None)), tokens_out=0)
+
+    def send(self, request: Request) -> Reply:
+        reply = super().send(request)
+        if len(reply.text.split()) != len(request.messages):
+            raise CallFailed("the reply does not hold an embedding for each text", "give up")
+        return reply
+
+
+def connect(target: Target, root: Path) -> Api:
+    return Embeddings(target)

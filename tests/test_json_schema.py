@@ -1,0 +1,19 @@
+from shared_data import rows
+
+from prompt_regress.errors import UserError
+from prompt_regress.formats.json_schema import first_problem, load_schema
+
+
+def test_the_official_suite_gets_no_wrong_answer():
+    answered = total = 0
+    for row in rows("json-schema-suite.jsonl"):
+        total += len(row["tests"])
+        try:
+            schema = load_schema(row["schema"])
+        except UserError:
+            continue
+        for test in row["tests"]:
+            answered += 1
+            assert (first_problem(schema, test["data"]) is None) == test["valid"], (row["description"], test)
+    print(f"answered {answered} of {total}")
+    assert answered >= 0.7 * total

@@ -1,0 +1,42 @@
+def test_a_verdict_holds_for_that_exact_reply(project):
+    project.scores(a="pf pp")("diff", "v1", "v2").expect(1)
+    project("review", "v2", "--case", "a1", "--verdict", "pass", "--reason", "a fair paraphrase").expect(0)
+    for format in ("text", "markdown", "junit"):
+        project("diff", "v1", "v2", "--format", format).expect(0, "Overruled by a person in v2: a1 (pass: a fair")
+    case = project.cases(version="v2")["a1"]
+    assert (case["status"], case["overruled"], case["review"]["reason"]) == ("pass", True, "a fair paraphrase")
+    project.replace("golden/cases.json", '"wrong"', '"wrong!"')("diff", "v1", "v2").expect(1)
+
+
+def test_a_passing_reply_can_be_failed_and_the_review_taken_back(project):
+    project.scores(a="pp pp")("review", "v2", "--case", "a1", "--verdict", "fail", "--reason", "rude").expect(0)
+    project("diff", "v1", "v2").expect(1, "review: rude")
+    project("review", "v2", "--case", "a1", "--verdict", "none").expect(0)
+    project("diff", "v1", "v2").expect(0)
+
+
+def test_walking_through_the_failures(project):
+    project.scores(a="pf pf pf pp")
+    project("review", "v2", stdin="x\np\n\nfine\ns\nf").expect(0, "[3/3]", 'got "wrong"', "Stored 1 review.")
+    project("review", "v2", stdin="q\n").expect(0, "[1/2] a2")
+    assert project.json("diff", "v1", "v2")["broken"] == ["a2", "a3"]
+
+
+def test_only_a_reply_that_exists_can_be_reviewed(project, server):
+    verdict = ["--case", "c0", "--verdict", "pass"]
+    project.model(server)("review", *verdict).expect(2, "reason")
+    project("review", *verdict, "--reason", "x").expect(3, "before a `run`")
+    assert server.calls == []
+    project("run").expect(0)
+    project("review", *verdict, "--reason", "x", "--reply", "0123").expect(2, "no longer")
+
+
+def test_the_hook_uses_staged_reviews(project):
+    project.scores(a="pp pp")("accept").expect(0)
+    project.repository()("hook", "install").expect(0)
+    project.write(
+        "simulators/v2.py", "simulate = lambda r: 'okay' if r.query == 'a 1' else 'fine'"
+    ).commit_all().expect(1)
+    project("review", "v2", "--case", "a2", "--verdict", "pass", "--reason", "the same").expect(0)
+    project.commit().expect(1)
+    project.commit_all().expect(0, "Overruled")
