@@ -87,7 +87,7 @@ def held_out(project):
     return project.write("golden/cases.json", cases)
 
 
-@pytest.mark.parametrize("format", ["text", "json", "markdown", "junit"])
+@pytest.mark.parametrize("format", ["text", "json", "markdown", "junit", "html"])
 def test_held_out_cases_count_but_their_text_is_hidden(held_out, format):
     for command in (["diff", "v1", "v2"], ["run"]):
         assert "SECRET" not in held_out(*command, "--all", "--format", format).expect(1, "a1").text

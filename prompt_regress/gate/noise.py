@@ -18,6 +18,7 @@ _ROUNDS_AGAINST_ACCEPTED = (1, 2, 4, 7, 10)
 _CONVINCING = 0.002  # a p-value; small, since every round looks again
 _BEYOND_DOUBT = 1e-6
 _SUGGESTIVE = 0.1
+_HOPELESS = {9: 0.3, 12: 0.15, 16: 0.05, 22: 0.02}  # p-values from which the last round is out of reach
 _WIDENING_BUDGET = 6  # the cases that did not flip share the samples of this many cases, but get one at least
 
 
@@ -157,7 +158,7 @@ def _held(suspect: _Suspect, samples: _Samples, count: int) -> Finding:
     variance = sum(case.variance for case in cases)
     if estimate - (0 if is_last else sqrt(variance)) > allowed and _is_convincing(cases, allowed):
         return "confirmed"
-    if is_last:
+    if is_last or (count in _HOPELESS and chance_of_drop(cases) > _HOPELESS[count]):
         return "dismissed"
     # If the flipped cases only got flakier, others of their kind may have, and passed the first time by luck.
     flakier = chance_of_drop(case for case in flipped if abs(case.drop) < 1) < _SUGGESTIVE

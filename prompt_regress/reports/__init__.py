@@ -10,7 +10,7 @@ from prompt_regress.project.selection import Selection
 HIDDEN = "(held out)"
 
 # A format's name, which is its module's too, and its file extension.
-FORMATS = {"text": ".txt", "json": ".json", "markdown": ".md", "junit": ".xml"}
+FORMATS = {"text": ".txt", "json": ".json", "markdown": ".md", "junit": ".xml", "html": ".html"}
 
 
 @dataclass(frozen=True)

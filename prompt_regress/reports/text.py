@@ -158,6 +158,10 @@ def _case(report: Report, outcome: Outcome, screen: Screen) -> list[str]:
 
 
 def _run(report: Report, run: Run, screen: Screen) -> list[list[str]]:
+    deciding = run.deciding
+    notes = [line for note in wording.invitations(report, run) for line in screen.wrap(note)]
+    if len(report.results) == 1 and (deciding.broken or deciding.fixed):  # one prompt, edited in place
+        return [*_diff(report, deciding, screen), notes]
     standings = []
     label_width = max(len(version) for version in run.versions)
     for version, standing in run.versions.items():
@@ -165,7 +169,7 @@ def _run(report: Report, run: Run, screen: Screen) -> list[list[str]]:
         standings += screen.wrap(f"{version:<{label_width}}  {text}", tone, hang=label_width + 2)
     blocks = [_categories_by_versions(report, run, screen), standings]
 
-    deciding, brief = run.deciding, []
+    brief = []
     for comparison in report.comparisons:
         if comparison.broken and (report.show_all or comparison is deciding):
             heading = screen.wrap(f"{wording.pairing(comparison)}:", "strong")
@@ -174,12 +178,9 @@ def _run(report: Report, run: Run, screen: Screen) -> list[list[str]]:
             brief += screen.wrap(f"Broken in {wording.pairing(comparison)}: {listed(comparison.broken, 5)}")
     if not deciding.reference:
         blocks.append(_failing(report, deciding.candidate, screen))
-    notes = [
-        *(note for c in report.comparisons for note in wording.noise(report, c)),
-        *wording.new_cases(report, deciding),
-        *wording.invitations(report, run),
-    ]
-    return [*blocks, brief + [line for note in notes for line in screen.wrap(note)]]
+    remarks = [note for comparison in report.comparisons for note in wording.noise(report, comparison)]
+    brief += [line for note in (*remarks, *wording.new_cases(report, deciding)) for line in screen.wrap(note)]
+    return [*blocks, brief + notes]
 
 
 def _categories_by_versions(report: Report, run: Run, screen: Screen) -> list[str]:

@@ -93,8 +93,11 @@ def summary(report: Report) -> str:
     if report.deciding.verdict != "pass" or len(passed) == 1:
         return reason(report.deciding)
     broken = sum(len(comparison.broken) for comparison in passed)
-    losses = f"{counted(broken, 'case')} broke, which does not block" if broken else "no case broke"
-    return f"{len(passed)} versions were held against their references, and {losses}."
+    losses = f"; {counted(broken, 'case')} broke, which does not block" * bool(broken)
+    standings = report.subject.versions if isinstance(report.subject, Run) else {}
+    history = [version for version, standing in standings.items() if standing.vs_baseline.blocked]
+    aside = f"; the rejected {listed(history, 5)} {'are' if history[1:] else 'is'} kept as history" * bool(history)
+    return f"No version regressed against its reference{losses}{aside}."
 
 
 def reason(comparison: Comparison) -> str:

@@ -1,0 +1,154 @@
+"""One file that needs no network. The verdict and the pictures are plain markup; a script lists the cases."""
+
+import base64
+import hashlib
+import json
+from collections.abc import Iterable
+from importlib.resources import files
+
+from prompt_regress.gate.comparison import Comparison
+from prompt_regress.gate.references import Run
+from prompt_regress.reports import Report, costs, stability, wording
+from prompt_regress.reports.html import charts
+from prompt_regress.reports.html.data import case_data, shown_comparisons
+from prompt_regress.reports.html.markup import text
+from prompt_regress.reports.prompt_diff import prompt_lines
+
+_SIGNS = {"bad": "✕", "warn": "!", "good": "✓", "strong": "–"}
+_CONTEXT_LINES = 3
+_STATES = ("broken", "error", "fixed", "failing", "new", "passing", "flaky", "known failure", "overruled", "held out")
+
+
+def render(report: Report) -> str:
+    style, script = (files(__name__).joinpath(name).read_text(encoding="utf-8") for name in ("style.css", "cases.js"))
+    script_hash = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
+    comparisons = shown_comparisons(report)
+    data = json.dumps(case_data(report, comparisons), ensure_ascii=False, separators=(",", ":")).replace("<", "\\u003c")
+    return f"""<!doctype html>
+<html lang="en">
+<head>
+<meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<meta http-equiv="Content-Security-Policy"
+      content="default-src 'none'; style-src 'unsafe-inline'; script-src 'sha256-{script_hash}'">
+<title>{text(wording.verdict_line(report))}</title>
+<style>{style}</style>
+</head>
+<body>
+{_header(report)}
+<main>
+{_pictures(report)}
+{_standings(report)}
+{_chooser(comparisons)}
+{"".join(_comparison(report, comparison, number) for number, comparison in enumerate(comparisons))}
+{_cases(report)}
+{_appendix(report)}
+</main>
+<script type="application/json" id="data">{data}</script>
+<script>{script}</script>
+</body>
+</html>
+"""
+
+
+def _header(report: Report) -> str:
+    verdict = report.deciding.verdict
+    tone = wording.TONES[verdict]
+    lead = "Compared: " if report.deciding.reference else ""
+    compared = wording.verdict_line(report).partition(": ")[2]
+    return f"""<header class="{tone}">
+<p class="scope">prompt-regress · {text(wording.scope(report))}</p>
+<h1><span class="sign" aria-hidden="true">{_SIGNS[tone]}</span>{wording.title(verdict)}</h1>
+<p class="reason">{text(wording.summary(report))}</p>
+<p>{lead}<strong>{text(compared)}</strong> {_with_command(wording.next_step(report))}</p>
+{_list((_with_command(wording.gap_text(report, gap)) for gap in wording.gaps(report)[:20]), "gaps")}
+</header>"""
+
+
+def _with_command(sentence: str) -> str:
+    words, program, arguments = sentence.rpartition(" prompt-regress ")
+    return f"{text(words)} <code>{text(program.lstrip() + arguments)}</code>" if program else text(sentence)
+
+
+def _list(items: Iterable[str], style: str = "notes") -> str:
+    markup = "".join(f"<li>{item}</li>" for item in items)
+    return f'<ul class="{style}">{markup}</ul>' if markup else ""
+
+
+def _pictures(report: Report) -> str:
+    scores = charts.scores_of(report)
+    return f"""<section class="pictures">
+<figure><figcaption>The overall score, and the critical categories behind it</figcaption>
+{charts.lines(scores)}</figure>
+<figure><figcaption>Cases that pass, by category and version</figcaption>
+<div class="scroll">{charts.heat_map(scores)}</div><p class="legend">{text(charts.legend(scores))}</p></figure>
+</section>"""
+
+
+def _standings(report: Report) -> str:
+    if not isinstance(report.subject, Run) or len(report.subject.versions) == 1:
+        return ""
+    rows = []
+    for version, standing in report.subject.versions.items():
+        verdict, tone = wording.standing_of(standing)
+        label = standing.result.side.prompt.label
+        cells = f'<th>{text(version)}</th><td class="label">{text(label)}</td><td class="{tone}">{text(verdict)}</td>'
+        rows.append(f"<tr>{cells}</tr>")
+    return f'<section><h2>Versions</h2><table class="standings">{"".join(rows)}</table></section>'
+
+
+def _chooser(comparisons: list[Comparison]) -> str:
+    options = "".join(
+        f'<option value="{number}">{text(wording.pairing(one))}: {wording.title(one.verdict).lower()}</option>'
+        for number, one in enumerate(comparisons)
+    )
+    hidden = " hidden" * (len(comparisons) == 1)
+    return f'<label class="chooser"{hidden}>Look into <select id="comparison">{options}</select></label>'
+
+
+def _comparison(report: Report, comparison: Comparison, number: int) -> str:
+    lines = prompt_lines(comparison)
+    changed = [n for n, (mark, _) in enumerate(lines) if mark != " "]
+    near = {n + step for n in changed for step in range(-_CONTEXT_LINES, _CONTEXT_LINES + 1)}
+    rows = []
+    for n, (mark, line) in enumerate(lines):
+        if n in near:
+            tag = {"+": "ins", "-": "del", " ": "span"}[mark]
+            rows.append(f'<{tag} data-mark="{mark}">{text(line)}</{tag}>')
+        elif n == 0 or n - 1 in near:
+            rows.append('<span class="skipped" data-mark=" ">…</span>')
+    changes = f'<div class="diff">{"".join(rows)}</div>' if changed else '<p class="legend">The prompt is the same.</p>'
+    file = text(comparison.candidate.side.prompt.file)
+    body = f"<h2>What changed <small>{file}</small></h2>{changes}" if comparison.reference else ""
+    notes = _list(map(text, wording.noise(report, comparison)))
+    return f'<section data-comparison="{number}"{" hidden" * bool(number)}>{body}{notes}</section>'
+
+
+def _cases(report: Report) -> str:
+    categories = "".join(
+        f'<option value="{n}">{text(name)}</option>' for n, name in enumerate(report.deciding.candidate.categories)
+    )
+    return f"""<section>
+<h2>Cases <small id="count" role="status"></small></h2>
+<div class="filters">
+<select id="category" aria-label="Category"><option value="">All categories</option>{categories}</select>
+<select id="status" aria-label="Status"><option value="">Any status</option>
+{"".join(f"<option>{state}</option>" for state in _STATES)}</select>
+<input id="search" type="search" placeholder="Search queries and replies" aria-label="Search">
+</div>
+<noscript>The list of cases needs JavaScript.</noscript>
+<div id="cases"></div>
+<button id="more" hidden>Show more</button>
+</section>"""
+
+
+def _appendix(report: Report) -> str:
+    tables = "".join(_table(rows) for rows in (stability.table(report.results), costs.table(report.results)) if rows)
+    notes = _list(map(text, wording.footnotes(report)))
+    return f"<section><h2>About this run</h2>{tables}{notes}</section>" if tables or notes else ""
+
+
+def _table(rows: list[list[str]]) -> str:
+    cells = (("th" if not number else "td", row) for number, row in enumerate(rows))
+    body = "".join(f"<tr>{''.join(f'<{tag}>{text(cell)}</{tag}>' for cell in row)}</tr>" for tag, row in cells)
+    return f'<div class="scroll"><table class="figures">{body}</table></div>'
