@@ -6,11 +6,13 @@ import os
 import sys
 from argparse import SUPPRESS, ArgumentParser, Namespace, RawDescriptionHelpFormatter
 from collections.abc import Sequence
+from functools import partial
 from typing import NoReturn
 
 from prompt_regress import __version__
 from prompt_regress.commands import console, flags
 from prompt_regress.errors import UserError, suggest
+from prompt_regress.reports.terminal import screen_of
 
 COMMANDS = {
     "run": "did anything get worse?",
@@ -39,10 +41,9 @@ exit codes: 0 nothing blocks, 1 blocked, 2 bad input, 3 unverified, 130 interrup
 
 class _Parser(ArgumentParser):
     def __init__(self, prog: str, description: str, epilog: str) -> None:
+        formatter = partial(RawDescriptionHelpFormatter, width=screen_of(sys.stdout).width or 100)
         # No abbreviations: a later flag would change what a script's abbreviation means.
-        super().__init__(
-            prog, None, description, epilog, formatter_class=RawDescriptionHelpFormatter, allow_abbrev=False
-        )
+        super().__init__(prog, None, description, epilog, formatter_class=formatter, allow_abbrev=False)
         self.add_argument("-C", dest="directory", metavar="DIR", default=SUPPRESS, help="work as if started in DIR")
 
     def error(self, message: str) -> NoReturn:
@@ -87,7 +88,7 @@ def _dispatch(argv: Sequence[str]) -> int:
     arguments = parser.parse_intermixed_args(chosen.rest, Namespace(directory=getattr(chosen, "directory", None)))
     arguments.program = ("prompt-regress", *(() if arguments.directory in (None, ".") else ("-C", arguments.directory)))
     arguments.words = (chosen.command, *chosen.rest)
-    if any(name.startswith("GIT_") for name in os.environ):
+    if any(name in os.environ for name in ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE")):
         from prompt_regress.files.git import take_over_environment
 
         take_over_environment()

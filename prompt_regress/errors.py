@@ -2,11 +2,10 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 
-@dataclass(frozen=True, slots=True)
-class Place:
+class Place(NamedTuple):
     file: str = ""
     line: int = 0
     column: int = 0
@@ -29,7 +28,7 @@ class UserError(ValueError):
     def at(self, file: str = "", line: int = 0) -> "UserError":
         """Fill in the parts of the place that the raiser could not know."""
         if not self.place.file:
-            self.place = replace(self.place, file=file, line=self.place.line or line)
+            self.place = self.place._replace(file=file, line=self.place.line or line)
         return self
 
     def __str__(self) -> str:

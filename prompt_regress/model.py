@@ -1,4 +1,7 @@
-"""The data that flows from files to reports."""
+"""The data that flows from files to reports.
+
+What exists once for every case is a NamedTuple, which is several times cheaper than a dataclass to define and to make.
+"""
 
 import hashlib
 import json
@@ -32,8 +35,7 @@ def natural_order(name: str) -> tuple[str, str]:
 # What the user wrote
 
 
-@dataclass(frozen=True, slots=True)
-class Answer:
+class Answer(NamedTuple):
     """A reply as the checks see it."""
 
     body: str  # trimmed, without reasoning
@@ -43,43 +45,37 @@ class Answer:
     request: "Callable[[], Request]"  # that the reply answers; few checks need it
 
 
-@dataclass(frozen=True, slots=True)
-class Check:
+class Check(NamedTuple):
     name: str
     field: str  # of the case
     expected: Any
     test: Callable[[Any, Answer], str | None] | None  # gives what is wrong; None for the checks that take a model
 
 
-@dataclass(frozen=True, slots=True)
-class Similar:
+class Similar(NamedTuple):
     text: str
     threshold: float | None
 
 
-@dataclass(frozen=True, slots=True)
-class Rubric:
+class Rubric(NamedTuple):
     criteria: tuple[str, ...]
     reference: str
     context: str
 
 
-@dataclass(frozen=True, slots=True)
-class Review:
+class Review(NamedTuple):
     """A person's verdict on one reply."""
 
     verdict: Literal["pass", "fail"]
     reason: str
 
 
-@dataclass(frozen=True, slots=True)
-class Turn:
+class Turn(NamedTuple):
     query: str
     checks: tuple[Check, ...]
 
 
-@dataclass(frozen=True, slots=True)
-class Case:
+class Case(NamedTuple):
     id: str
     category: str
     turns: tuple[Turn, ...]
@@ -193,8 +189,7 @@ class Draw(NamedTuple):
     sample: int = 0
 
 
-@dataclass(frozen=True, slots=True)
-class Request:
+class Request(NamedTuple):
     system: str
     messages: tuple[Message, ...]  # earlier turns, then the filled user template
     query: str
@@ -212,8 +207,7 @@ class Request:
         return {**self.vars, **own, "history": list(self.messages[:-1]), "vars": self.vars}
 
 
-@dataclass(frozen=True, slots=True)
-class Reply:
+class Reply(NamedTuple):
     text: str = ""
     flaw: str = ""  # "cut off", "filtered" and the like: a reply that fails whatever it says
     error: str = ""  # why there is no reply
@@ -224,8 +218,7 @@ class Reply:
     called: bool = False  # by this command, as opposed to replayed
 
 
-@dataclass(frozen=True, slots=True)
-class Usage:
+class Usage(NamedTuple):
     """What one command asked of one target."""
 
     target: Target
@@ -240,14 +233,12 @@ class Usage:
         return self.target.cost(self.tokens_in, self.tokens_out) if counted else None
 
 
-@dataclass(frozen=True, slots=True)
-class Failure:
+class Failure(NamedTuple):
     check: str
     message: str
 
 
-@dataclass(frozen=True, slots=True)
-class Opinion:
+class Opinion(NamedTuple):
     """The judge's answer to one criterion."""
 
     criterion: str
@@ -255,8 +246,7 @@ class Opinion:
     reason: str
 
 
-@dataclass(frozen=True, slots=True)
-class Outcome:
+class Outcome(NamedTuple):
     """One case, answered and checked."""
 
     case: Case
@@ -285,8 +275,7 @@ class Outcome:
         return bool(self.repeats) and {"pass", "fail"} <= {sample.status for sample in self.repeats}
 
 
-@dataclass(frozen=True, slots=True)
-class Tally:
+class Tally(NamedTuple):
     passed: int = 0
     errors: int = 0
     total: int = 0

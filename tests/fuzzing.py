@@ -29,8 +29,8 @@ from prompt_regress.project.selection import Filter, select
 from prompt_regress.reports import Report, html, junit, markdown, text
 from prompt_regress.reports import json as json_report
 from prompt_regress.runner import Runner
+from prompt_regress.targets.api import Budget
 from prompt_regress.targets.caller import Policy
-from prompt_regress.targets.pool import Budget
 from prompt_regress.targets.recordings import Recordings
 
 PIECES = [

@@ -3,9 +3,10 @@ import json
 import threading
 
 import pytest
-from fake_server import Http, chat, refusal
+from fake_server import Http, chat, raw, refusal
 
 KEY = "sk-test-0123456789abcdef"
+FINE = json.dumps(chat("fine").body).encode()
 
 
 def test_only_what_the_user_set_is_sent(project, server):
@@ -61,10 +62,17 @@ def test_requests_run_side_by_side_on_kept_connections(project, server):
         (chat("fine", finish=None), "pass", "fine"),
         (chat("half \ud83d"), "pass", "half \ufffd"),
         (
-            Http(200, gzip.compress(json.dumps(chat("fine").body).encode()), {"Content-Encoding": "gzip"}),
+            Http(200, gzip.compress(FINE), {"Content-Encoding": "gzip"}),
             "pass",
             "fine",
         ),
+        (
+            raw(b"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n%x\r\n%b\r\n0\r\n\r\n" % (len(FINE), FINE)),
+            "pass",
+            "fine",
+        ),
+        (raw(b"HTTP/1.0 200 OK\r\n\r\n" + FINE), "pass", "fine"),
+        (chat("fine" + "." * 100_000), "pass", "fine"),
         (chat(None, refusal="I am sorry"), "fail", "guard"),
         (chat(None), "fail", "empty"),
         (chat("fine", finish="length"), "fail", "cut off"),

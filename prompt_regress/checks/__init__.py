@@ -1,17 +1,16 @@
 """Binary checks. A new one is a reader, a test and a line in `KINDS`."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from prompt_regress.checks import fields, from_files, judge, regex, script, similarity, text
 from prompt_regress.checks.from_files import ProjectFiles
+from prompt_regress.files.tree import Tree
 from prompt_regress.formats.values import Typed, is_null
 from prompt_regress.model import Answer, Check
 
 
-@dataclass(frozen=True)
-class Kind:
+class Kind(NamedTuple):
     name: str  # in reports
     read: Callable[..., Any]  # from the case's value to what the test expects; None or () for "no check"
     test: Callable[[Any, Answer], str | None] | None  # None if it takes a model
@@ -44,7 +43,24 @@ def is_check(field: str) -> bool:
     return field in KINDS or field.startswith("expected_")
 
 
-def build_check(field: str, value: Any, files: ProjectFiles) -> Check | None:
+class CheckBuilder:
+    """Many cases have the same checks, so those that are plain text are built once and shared."""
+
+    def __init__(self, tree: Tree) -> None:
+        self.files = ProjectFiles(tree)
+        self.built: dict[tuple[str, object], Check | None] = {}
+
+    def build(self, field: str, value: Any) -> Check | None:
+        is_texts = isinstance(value, list) and all(isinstance(item, str) for item in value)
+        if not (is_texts or isinstance(value, str)):
+            return _build(field, value, self.files)
+        key = (field, tuple(value) if is_texts else value)
+        if key not in self.built:
+            self.built[key] = _build(field, value, self.files)
+        return self.built[key]
+
+
+def _build(field: str, value: Any, files: ProjectFiles) -> Check | None:
     """The check that a case's field asks for. A field that is left blank asks for none."""
     if field not in KINDS:
         key = field.removeprefix("expected_")

@@ -11,7 +11,6 @@ examples:
 import re
 import sys
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
-from dataclasses import replace
 from math import ceil
 
 from prompt_regress.commands import console, flags
@@ -127,7 +126,7 @@ def _walk(workspace: Workspace, replies: list[Outcome], blind: bool) -> list[Out
                     pass
                 review = Review("pass" if key == "p" else "fail", reason)
                 save_review(workspace.project.tree, review_key(outcome.case, outcome.replies), review)
-                reviewed.append(replace(outcome, review=review))
+                reviewed.append(outcome._replace(review=review))
             console.say("")
     except EOFError:
         console.say("")

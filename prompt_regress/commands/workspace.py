@@ -15,8 +15,8 @@ from prompt_regress.model import Side
 from prompt_regress.project.load import Project, load_project, nearest_project
 from prompt_regress.project.selection import Filter, select
 from prompt_regress.runner import Runner
+from prompt_regress.targets.api import Budget
 from prompt_regress.targets.caller import Policy
-from prompt_regress.targets.pool import Budget
 
 
 @dataclass(frozen=True)

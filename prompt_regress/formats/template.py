@@ -37,6 +37,8 @@ class MissingVariable(UserError):
 
 def fill(template: str, values: Mapping[str, Any]) -> str:
     """Fill the template once: braces inside the values stay as they are."""
+    if "{{" not in template:
+        return template
     return "".join(_render(parse(template), values))
 
 

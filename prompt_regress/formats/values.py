@@ -3,8 +3,7 @@
 import json
 import math
 import re
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from prompt_regress.errors import UserError
 
@@ -24,8 +23,7 @@ _NUMBER = re.compile(
 _MAX_DIGITS = 3000  # Python refuses to convert much longer integers
 
 
-@dataclass(frozen=True, slots=True)
-class Typed:
+class Typed(NamedTuple):
     """A scalar that could be a number, a boolean or null. Its reader decides whether `007` is text or seven."""
 
     text: str
@@ -58,6 +56,8 @@ def resolve(text: str) -> Any:
 
 
 def typed(text: str) -> str | Typed:
+    if text[:1].isalpha() and text not in _WORDS:
+        return text
     value = resolve(text)
     return text if value is text else Typed(text, value)
 

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 from itertools import groupby
 from pathlib import Path
+from typing import NamedTuple
 
 from prompt_regress.errors import UserError, located
 from prompt_regress.files import stored
@@ -12,8 +13,7 @@ from prompt_regress.model import Case, Draw, Prompt, Reply, Result, Side, Target
 from prompt_regress.runner import Runner
 
 
-@dataclass(frozen=True, slots=True)
-class AcceptedCase:
+class AcceptedCase(NamedTuple):
     input_digest: str
     category: str
     samples: list[tuple[Reply, ...]]  # each with a reply for every turn

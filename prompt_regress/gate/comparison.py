@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from functools import cached_property
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from prompt_regress.model import Result, Tally
 
@@ -42,8 +42,7 @@ class Drop:
         return self.lost > self.allowed and not self.blocks
 
 
-@dataclass(frozen=True)
-class Recheck:
+class Recheck(NamedTuple):
     """How often a case passed in fresh samples."""
 
     before: int | None  # None if the samples were held against the accepted reply
@@ -52,8 +51,7 @@ class Recheck:
     flaky: bool  # it both passed and failed on one side
 
 
-@dataclass(frozen=True)
-class CategoryChange:
+class CategoryChange(NamedTuple):
     """A category over the cases that both sides have."""
 
     name: str
@@ -67,8 +65,7 @@ class CategoryChange:
     failure_modes: list[str]  # of its broken cases
 
 
-@dataclass(frozen=True)
-class Gap:
+class Gap(NamedTuple):
     """Something that was not checked."""
 
     kind: str

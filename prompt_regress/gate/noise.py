@@ -72,7 +72,7 @@ class _Samples:
 def confirm(comparison: Comparison, sampler: Sampler, first_sample: int = 1) -> Comparison:
     """`first_sample` is the lowest sample number that the comparison has not used."""
     reference, candidate = comparison.reference, comparison.candidate
-    if not reference or not comparison.drops or (reference.side.target.simulated and candidate.side.target.simulated):
+    if not reference or not comparison.drops:
         return comparison
     against_accepted = _cannot_resample(reference.side, candidate.side)
     cases = {id: outcome.case for id, outcome in candidate.outcomes.items()}

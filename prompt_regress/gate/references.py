@@ -6,7 +6,6 @@ from prompt_regress.gate import gaps
 from prompt_regress.gate.baselines import Baselines, load_baselines
 from prompt_regress.gate.compare import compare
 from prompt_regress.gate.comparison import Comparison, Gap, Verdict, worst
-from prompt_regress.gate.noise import confirm
 from prompt_regress.model import Prompt, Result, Rules, Side
 from prompt_regress.project.prompts import missing_variables
 from prompt_regress.project.selection import Selection
@@ -74,7 +73,13 @@ class Gate:
 
     def compare(self, reference: Result | None, candidate: Result) -> Comparison:
         comparison = compare(reference, candidate, self.rules)
-        if self.rules.confirm:
+        if (
+            self.rules.confirm
+            and reference
+            and not (reference.side.target.simulated and candidate.side.target.simulated)
+        ):
+            from prompt_regress.gate.noise import confirm  # the hook on a simulator never pays for it
+
             comparison = confirm(comparison, self.runner.draw, self.runner.repeat)
         if reference and reference.side.accepted_on:
             comparison = comparison.with_gaps(gaps.gone(self._gone(reference.side), candidate.side))

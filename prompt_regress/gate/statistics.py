@@ -1,16 +1,15 @@
 """Exact tests on counts of passes."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 from fractions import Fraction
 from functools import cache
 from math import comb, erfc, sqrt
+from typing import NamedTuple
 
 _EXACT_UP_TO = 300  # cases; beyond that the normal curve is as good, and exact sums get slow
 
 
-@dataclass(frozen=True, slots=True)
-class Evidence:
+class Evidence(NamedTuple):
     """How often one case passed on each side, out of the same number of samples."""
 
     before: int

@@ -1,11 +1,9 @@
 """Turn one entry of a golden file into a `Case`."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from typing import Any
 
-from prompt_regress.checks import KINDS, build_check, is_check
-from prompt_regress.checks.from_files import ProjectFiles
+from prompt_regress.checks import KINDS, CheckBuilder, is_check
 from prompt_regress.checks.judge import with_material
 from prompt_regress.errors import Place, UserError, each_error, raise_all, suggest
 from prompt_regress.formats.values import Map, Typed, as_list, as_mapping, as_text, is_null, verbatim
@@ -54,13 +52,13 @@ def _history(value: Any) -> tuple[Message, ...]:
     return tuple(messages)
 
 
-def _turns(value: Any, files: ProjectFiles) -> tuple[Turn, ...]:
+def _turns(value: Any, builder: CheckBuilder) -> tuple[Turn, ...]:
     turns = []
     for item in as_list(value):
         if not isinstance(item, Map):
             turns.append(Turn(as_text(item), ()))
             continue
-        fields = Fields(item, files)
+        fields = Fields(item, builder)
         if other := next((key for key in (*fields.known, *fields.strays) if key != "query"), None):
             hint = "A turn has 'query' and checks. For earlier messages that are fixed, use 'history'."
             raise UserError(f"{other!r} does not belong in a turn", hint, line=item.line_of(other))
@@ -85,8 +83,8 @@ _READERS: dict[str, Callable[[Any], Any]] = {
 class Fields:
     """The fields of a case or of `defaults`, each read and sorted by its use."""
 
-    def __init__(self, entry: Map, files: ProjectFiles) -> None:
-        self.files = files
+    def __init__(self, entry: Map, builder: CheckBuilder) -> None:
+        self.builder = builder
         self.known: dict[str, Any] = {}
         self.checks: dict[str, Check | None] = {}
         self.strays: dict[str, Any] = {}
@@ -104,7 +102,7 @@ class Fields:
     def _read(self, key: str, value: Any) -> None:
         if key == "turns":
             if not is_null(value):
-                self.known[key] = _turns(value, self.files)
+                self.known[key] = _turns(value, self.builder)
             return
         if key in _READERS:
             if not is_null(value):
@@ -114,20 +112,20 @@ class Fields:
             return
         refuse_typo(key)
         if is_check(key):
-            self.checks[key] = build_check(key, value, self.files)
+            self.checks[key] = self.builder.build(key, value)
         else:
             self.strays[key] = _without_checks(value)
 
 
 def _with_material(turn: Turn, variables: dict[str, Any]) -> Turn:
     checks = (
-        replace(c, expected=with_material(c.expected, variables)) if c.field == "judge" else c for c in turn.checks
+        c._replace(expected=with_material(c.expected, variables)) if c.field == "judge" else c for c in turn.checks
     )
     return Turn(turn.query, tuple(checks))
 
 
 def read_case(entry: Map, defaults: Fields, file: str, default_category: str) -> Case:
-    own = Fields(entry, defaults.files)
+    own = Fields(entry, defaults.builder)
     known = defaults.known | own.known
     checks = tuple(filter(None, (defaults.checks | own.checks).values()))
     if "query" in known and "turns" in known:

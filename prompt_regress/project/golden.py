@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from pathlib import PurePosixPath
 from typing import Any
 
-from prompt_regress.checks.from_files import ProjectFiles
+from prompt_regress.checks import CheckBuilder
 from prompt_regress.errors import UserError, collected, each_error, located, raise_all, suggest
 from prompt_regress.files.tree import Tree
 from prompt_regress.formats import json_document, yaml
@@ -63,7 +63,7 @@ class GoldenReader:
 
     def __init__(self, tree: Tree) -> None:
         self.tree = tree
-        self.files = ProjectFiles(tree)
+        self.builder = CheckBuilder(tree)
         self.errors: list[UserError] = []
 
     def document(self, file: str, text: str) -> list[Case]:
@@ -103,7 +103,7 @@ class GoldenReader:
         return cases
 
     def _cases(self, entries: list[Any], shared: Map, file: str, category: str) -> list[Case]:
-        defaults, cases, line = Fields(shared, self.files), [], 1
+        defaults, cases, line = Fields(shared, self.builder), [], 1
         for number, entry in enumerate(entries, 1):
             try:
                 if not isinstance(entry, Map):

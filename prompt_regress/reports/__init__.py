@@ -1,6 +1,6 @@
 """Show what the gate decided. A new format is a module with `render(report)` and a line in `FORMATS`."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from prompt_regress.gate.comparison import Comparison
 from prompt_regress.gate.references import Run
@@ -29,15 +29,14 @@ class Report:
         """Every format passes a case through here before it prints its text."""
         if self.show_holdout or not outcome.case.held_out:
             return outcome
-        return replace(
-            outcome,
-            case=replace(outcome.case, turns=(Turn(HIDDEN, ()),), vars={}, history=(), name="", metadata=None),
+        return outcome._replace(
+            case=outcome.case._replace(turns=(Turn(HIDDEN, ()),), vars={}, history=(), name="", metadata=None),
             replies=(Reply(HIDDEN),),
             failures=tuple(
                 Failure(failure.check, f"{HIDDEN}; --show-holdout shows it") for failure in outcome.failures
             ),
             opinions=(),
-            review=outcome.review and replace(outcome.review, reason=HIDDEN),
+            review=outcome.review and outcome.review._replace(reason=HIDDEN),
         )
 
     @property

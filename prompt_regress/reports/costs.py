@@ -1,8 +1,7 @@
 """Calls, tokens, latency and cost: of each side, and of the whole command."""
 
-from dataclasses import asdict, dataclass
 from math import ceil
-from typing import Any
+from typing import Any, NamedTuple
 
 from prompt_regress.model import Result, Usage
 from prompt_regress.phrases import counted
@@ -10,8 +9,7 @@ from prompt_regress.phrases import counted
 _HEADER = ["usage", "calls", "replayed", "tokens in", "tokens out", "median", "p95", "cost"]
 
 
-@dataclass(frozen=True)
-class SideCosts:
+class SideCosts(NamedTuple):
     """Of the replies that a side's score rests on, whether they were paid for today or earlier."""
 
     calls: int
@@ -50,7 +48,7 @@ def _on_models(results: list[Result]) -> list[tuple[str, SideCosts]]:
 
 def table(results: list[Result]) -> list[list[str]]:
     """Empty for simulators. Columns about which nothing is known are left out."""
-    sides = [(label, list(asdict(costs).values())) for label, costs in _on_models(results)]
+    sides = [(label, list(costs)) for label, costs in _on_models(results)]
     formats = ["{:,}".format] * 4 + [_duration, _duration, _money]
     rows = [
         [label, *("" if v is None else show(v) for show, v in zip(formats, values, strict=True))]
@@ -98,5 +96,5 @@ def as_json(usage: list[Usage], results: list[Result]) -> dict[str, Any]:
     return {
         **totals(usage),
         "targets": {used.target.name: totals([used]) for used in usage},
-        "sides": {label: asdict(costs) for label, costs in _on_models(results)},
+        "sides": {label: costs._asdict() for label, costs in _on_models(results)},
     }

@@ -1,7 +1,6 @@
 """The lines in which two prompts differ."""
 
 import json
-from difflib import SequenceMatcher
 from typing import Literal
 
 from prompt_regress.gate.comparison import Comparison
@@ -12,6 +11,8 @@ Mark = Literal["+", "-", " "]
 
 def prompt_lines(comparison: Comparison) -> list[tuple[Mark, str]]:
     """Every line of both prompts, each marked as added, removed or kept."""
+    from difflib import SequenceMatcher  # a commit that passes never needs it
+
     if not comparison.reference:
         return []
     old, new = comparison.reference.side.prompt, comparison.candidate.side.prompt

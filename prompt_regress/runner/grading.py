@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
@@ -177,9 +177,9 @@ class Grader:
             return outcome
         review = self.project.reviews.get(review_key(case, marks.replies))
         if not review or review.verdict == status:
-            return replace(outcome, review=review)
+            return outcome._replace(review=review)
         failures = (Failure("review", review.reason),) if review.verdict == "fail" else ()
-        return replace(outcome, status=review.verdict, failures=failures, review=review, overruled=True)
+        return outcome._replace(status=review.verdict, failures=failures, review=review, overruled=True)
 
 
 def _read(marks: _Marks, turn: int, request: Callable[[], Request]) -> Answer | None:

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
 
 from prompt_regress.errors import raise_all
 from prompt_regress.files.code import UserCode
@@ -53,7 +52,7 @@ class Runner:
         needed = self.project.config.rules.pass_rate * len(samples)
         status: Status = "fail" if len(samples) - statuses.count("fail") < needed else "error"
         typical = statuses.index("pass" if statuses.count("pass") >= needed else status)
-        return replace(samples[typical], repeats=tuple(samples))
+        return samples[typical]._replace(repeats=tuple(samples))
 
     def draw(self, draws: list[Draw]) -> list[Outcome]:
         """Answer and check. Conversations advance together, a turn at a time."""

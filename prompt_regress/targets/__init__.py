@@ -1,10 +1,9 @@
 """Who answers requests. A new api is a module with `connect(target, root)` and a line in `APIS`."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 
-@dataclass(frozen=True)
-class ApiKeys:
+class ApiKeys(NamedTuple):
     """The keys of an api's config table. They stand here so that reading a config loads no network code."""
 
     required: tuple[str, ...]

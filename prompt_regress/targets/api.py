@@ -22,6 +22,14 @@ class CallFailed(Exception):
         self.wait = wait  # seconds, if the server named them
 
 
+class Budget:
+    """How many requests a command may still send. Its pools take turns, so each one's lock guards it."""
+
+    def __init__(self, limit: int | None) -> None:
+        self.limit = limit
+        self.spent = 0
+
+
 class Api(Protocol):
     secrets: list[str]
 

@@ -2,15 +2,18 @@
 
 import importlib
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from prompt_regress.files.tree import DiskTree, Tree
 from prompt_regress.model import Reply, Request, Target, Usage
+from prompt_regress.targets.api import Budget
 from prompt_regress.targets.estimates import estimate_reply, usual_reply_tokens
-from prompt_regress.targets.pool import Budget, Pool
 from prompt_regress.targets.recordings import Keys, Recordings, request_part
+
+if TYPE_CHECKING:
+    from prompt_regress.targets.pool import Pool
 
 _TEXTS_IN_BATCH = 64
 _BYTES_IN_BATCH = 250_000  # no more tokens than bytes, so this stays within every provider's limit
@@ -136,6 +139,8 @@ class Caller:
     def _call(self, missing: dict[str, Job], batches: list[list[str]]) -> None:
         if not self.pool:
             # Only now, so that a replay needs no key and loads no network code.
+            from prompt_regress.targets.pool import Pool
+
             module = importlib.import_module(f"prompt_regress.targets.{self.target.api}")
             api = module.connect(self.target, self.tree.root)
             self.pool = Pool(api, self.target.concurrency, self.target.retries, self.policy.budget)
@@ -150,7 +155,7 @@ class Caller:
             for key, reply in zip(keys, _split(whole) if keys[1:] else [whole], strict=True):
                 job = missing[key]
                 if not reply.error and job.objection and (objection := job.objection(reply)):
-                    reply = replace(reply, error=objection)
+                    reply = reply._replace(error=objection)
                 self.answered[key] = reply
                 if not reply.error:
                     self.recordings.add(key, job.case_id, job.owner, reply)
@@ -165,10 +170,10 @@ class Caller:
 
 
 def _merge(requests: list[Request]) -> Request:
-    return replace(requests[0], messages=tuple(r.messages[0] for r in requests)) if requests[1:] else requests[0]
+    return requests[0]._replace(messages=tuple(r.messages[0] for r in requests)) if requests[1:] else requests[0]
 
 
 def _split(batch: Reply) -> list[Reply]:
     """The first reply carries the batch's tokens."""
     first, *others = batch.text.split()
-    return [replace(batch, text=first), *(Reply(text, called=True) for text in others)]
+    return [batch._replace(text=first), *(Reply(text, called=True) for text in others)]

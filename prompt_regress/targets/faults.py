@@ -61,7 +61,7 @@ def failure(response: Response, error: Any) -> Exception:
     if "content_filter" in codes or (status == 403 and dig(details, "metadata.flagged_input", None)):
         return Filtered()
     if 300 <= status < 400:
-        location = response.headers.get("Location", "elsewhere").partition("?")[0]
+        location = response.headers.get("location", "elsewhere").partition("?")[0]
         return CallFailed(f"HTTP {status}: redirected to {location}. Put the final URL in the config", "stop")
 
     message = f"HTTP {response.status}: {said}" if said else f"HTTP {response.status}"
@@ -84,7 +84,7 @@ def _remedy(status: int, codes: set[str], everything: str, should_retry: str | N
 
 
 def _wait_hint(response: Response, details: dict[str, Any]) -> float | None:
-    after = response.headers.get("Retry-After", "")
+    after = response.headers.get("retry-after", "")
     hints = [_number(response.headers.get("retry-after-ms", "")) / 1000, _number(after)]
     with suppress(ValueError, OverflowError):
         if date := parsedate_tz(after):

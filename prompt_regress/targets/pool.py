@@ -7,19 +7,11 @@ from collections import deque
 from collections.abc import Callable
 
 from prompt_regress.model import Reply, Request
-from prompt_regress.targets.api import Api, CallFailed, well_formed
+from prompt_regress.targets.api import Api, Budget, CallFailed, well_formed
 from prompt_regress.targets.environment import redact
 
 _GIVE_UP_AFTER = 50  # requests in a row that used up their retries
 _LONGEST_MESSAGE = 500
-
-
-class Budget:
-    """How many requests a command may still send. Its pools take turns, so each one's lock guards it."""
-
-    def __init__(self, limit: int | None) -> None:
-        self.limit = limit
-        self.spent = 0
 
 
 class Pool:
@@ -34,10 +26,9 @@ class Pool:
         self.paused_until = 0.0
         self.failures_in_a_row = 0
         self.calls = 0
-        self.closed = False
 
     def run(self, requests: list[Request], receive: Callable[[int, Reply], None], tick: Callable[[], None]) -> None:
-        """Pass each request's position and reply to `receive` as it arrives, one at a time."""
+        """Pass each request's position and reply to `receive` as it arrives, in the worker's thread."""
         waiting = deque(enumerate(requests))
         crashes: list[Exception] = []
 
@@ -49,9 +40,7 @@ class Pool:
                     except IndexError:
                         return
                     reply = self._call(request)
-                    with self.lock:
-                        if not self.closed:
-                            receive(position, reply)
+                    receive(position, reply)
             except Exception as error:
                 crashes.append(error)
                 self.stop("the run was stopped")
@@ -68,10 +57,7 @@ class Pool:
             raise crashes[0]
 
     def close(self) -> None:
-        """From here on nothing is received, though workers may still be waiting for replies."""
         self.stop("the run was stopped")
-        with self.lock:
-            self.closed = True
         self.api.close()
 
     def stop(self, reason: str) -> None:

@@ -6,11 +6,11 @@ merged branches never collide. File names start with a rising number, and a late
 
 import os
 import posixpath
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
-from typing import BinaryIO
 
 from prompt_regress.errors import UserError
 from prompt_regress.files import stored
@@ -51,24 +51,28 @@ class Recordings:
         self.replies: dict[str, Reply] = {}
         for path in self.files:
             self.replies.update((row["key"], reply) for row, reply in self._read(path))
-        self.journal: _Journal | None = None
+        self.journals: list[_Journal] = []
+        self.lock = threading.Lock()
 
     def add(self, key: str, case_id: str, owner: str, reply: Reply) -> None:
-        if self.journal and self.journal.size > _NEW_FILE_AFTER_BYTES:
-            self.close()
-        if not self.journal:
-            numbers = [posixpath.basename(path).partition("-")[0] for path in self.files]
-            number = max((int(number) for number in numbers if number.isdecimal()), default=0) + 1
-            self.journal = _Journal(self.tree.root / self.folder / f"{number:04}-{os.urandom(6).hex()}.jsonl")
-        self.journal.append(
+        """Is called from several threads. No lock is held while writing, or they would all queue up behind it."""
+        with self.lock:
+            if not self.journals or self.journals[-1].size > _NEW_FILE_AFTER_BYTES:
+                numbers = [posixpath.basename(path).partition("-")[0] for path in self.files]
+                number = max((int(number) for number in numbers if number.isdecimal()), default=0) + 1
+                self.journals.append(
+                    _Journal(self.tree.root / self.folder / f"{number:04}-{os.urandom(6).hex()}.jsonl")
+                )
+            journal = self.journals[-1]
+        journal.append(
             stored.line({"case": case_id, "key": key, **({"for": owner} if owner else {}), **stored.reply_row(reply)})
         )
         self.replies[key] = reply
 
     def close(self) -> None:
-        journal, self.journal = self.journal, None
-        if journal:
-            journal.close()
+        with self.lock:
+            while self.journals:
+                self.journals.pop().close()
 
     def why_missing(self, key: str) -> str:
         source, *parts = request_part(key).split("-")
@@ -137,15 +141,15 @@ class _Journal:
         self.size = 0
         self.failed = False
         with stored.writing(path):
-            self.file: BinaryIO = open(path, "xb", buffering=0)  # noqa: SIM115
+            self.file = open(path, "ab", buffering=0)  # noqa: SIM115
+            self.file.write(stored.header())
 
     def append(self, line: bytes) -> None:
-        data = line if self.lines else stored.header() + line
         self.lines.append(line)
         self.size += len(line)
         try:
-            while data and not self.failed:  # nothing may follow half a line
-                data = data[self.file.write(data) :]
+            while line and not self.failed:  # nothing may follow half a line
+                line = line[self.file.write(line) :]
         except OSError as error:
             self.failed = True
             raise stored.cannot_write(self.path, error) from None

@@ -3,6 +3,7 @@
 import base64
 import http.client
 import os
+import re
 import socket
 import ssl
 import sys
@@ -11,6 +12,7 @@ import time
 import zlib
 from contextlib import suppress
 from dataclasses import dataclass
+from typing import BinaryIO, NamedTuple
 from urllib.parse import SplitResult, quote, unquote, urlsplit
 
 from prompt_regress import __version__
@@ -19,13 +21,14 @@ from prompt_regress.model import MAX_REPLY_BYTES
 from prompt_regress.targets.api import TOO_LARGE, CallFailed, Remedy
 
 _CONNECT_SECONDS = 5
+_USUAL_HEAD = re.compile(rb"HTTP/1\.1 200 [^\r\n]*((?:\r\n[^\r\n]+)*)\r\n\r\n")
+_ENCODINGS = ("transfer-encoding", "content-encoding")
 _STALE = (BrokenPipeError, ConnectionResetError, ConnectionAbortedError, ssl.SSLEOFError)
 
 
-@dataclass(frozen=True, slots=True)
-class Response:
+class Response(NamedTuple):
     status: int
-    headers: http.client.HTTPMessage
+    headers: dict[str, str]  # by lower-case name
     body: bytes
 
 
@@ -33,7 +36,6 @@ class Response:
 class _Exchange:
     connection: http.client.HTTPConnection
     deadline: float
-    sock: socket.socket | None = None  # the connection forgets its socket once a reply says "Connection: close"
 
 
 class Endpoint:
@@ -44,12 +46,7 @@ class Endpoint:
         self.origin = f"{self.url.scheme}://{self.url.netloc}"  # safe to show: a path or query may hold a key
         self.timeout = timeout
         self.proxy = _find_proxy(self.url)
-        self.path = quote((self.url.path or "/") + (f"?{self.url.query}" if self.url.query else ""), "%/:=&?~+!$,;@")
-        defaults = {"Content-Type": "application/json", "User-Agent": f"prompt-regress/{__version__}"}
-        self.headers = dict({name.lower(): (name, value) for name, value in (defaults | headers).items()}.values())
-        if self.proxy and self.url.scheme == "http":
-            self.path = self.origin + self.path
-            self.headers |= _proxy_headers(self.proxy)
+        self.head = self._head(headers)
         self.tls = ssl.create_default_context() if self.url.scheme == "https" else None
         self.reached = False
         self.idle: list[http.client.HTTPConnection] = []
@@ -83,23 +80,38 @@ class Endpoint:
         while self.idle:
             self.idle.pop().close()
 
+    def _head(self, own: dict[str, str]) -> bytes:
+        """All that stands before the body's length. It is the same for every request, so it is put together once."""
+        path = quote((self.url.path or "/") + (f"?{self.url.query}" if self.url.query else ""), "%/:=&?~+!$,;@")
+        headers = {
+            "Host": self.url.netloc,
+            "User-Agent": f"prompt-regress/{__version__}",
+            "Content-Type": "application/json",
+            "Accept-Encoding": "identity",
+            **own,
+        }
+        if self.proxy and self.url.scheme == "http":
+            path, headers = self.origin + path, headers | _proxy_headers(self.proxy)
+        lines = {name.lower(): f"{name}: {value}\r\n" for name, value in headers.items()}
+        return f"POST {path} HTTP/1.1\r\n{''.join(lines.values())}Content-Length: ".encode("ascii")
+
     def _exchange(self, exchange: _Exchange, body: bytes) -> Response:
         connection = exchange.connection
         may_be_stale = connection.sock is not None
         if not may_be_stale:
             self._connect(connection)
-        exchange.sock = connection.sock
         try:
-            connection.request("POST", self.path, body, self.headers)
-            with connection.getresponse() as response:
-                may_be_stale = False
-                data = _read_body(response)
+            connection.sock.sendall(b"%b%d\r\n\r\n%b" % (self.head, len(body), body))
+            with http.client.HTTPResponse(connection.sock, method="POST") as response:
+                start = response.fp.peek()
+                may_be_stale = may_be_stale and not start
+                result = _read_usual(response.fp, start) or _read_any(response, connection)
         except (OSError, http.client.HTTPException, ValueError, zlib.error) as error:
             self._refuse_if_late(exchange)
             remedy: Remedy = "resend" if may_be_stale and isinstance(error, _STALE) else "retry"
             raise CallFailed(f"the reply from {self.origin} broke off: {_reason(error)}", remedy) from None
         self._refuse_if_late(exchange)  # a body without a length just ends when the deadline cuts it
-        return Response(response.status, response.headers, data)
+        return result
 
     def _refuse_if_late(self, exchange: _Exchange) -> None:
         if time.monotonic() >= exchange.deadline:
@@ -119,7 +131,8 @@ class Endpoint:
                 f"cannot connect to {self.origin}{through}: {_reason(error)}. Check the URL, and that the server runs",
                 "retry" if passing else "stop",
             ) from None
-        connection.sock.settimeout(self.timeout)
+        # A timeout costs a system call for each read, and is only needed where a shutdown does not end a read.
+        connection.sock.settimeout(self.timeout if sys.platform == "win32" else None)
         self.reached = True
 
     def _new_connection(self) -> http.client.HTTPConnection:
@@ -137,12 +150,28 @@ class Endpoint:
         while not self.closed.wait(min(0.1, self.timeout / 4)):
             now = time.monotonic()
             for exchange in self.active.copy():
-                if now >= exchange.deadline and (sock := exchange.sock or exchange.connection.sock):
+                if now >= exchange.deadline and (sock := exchange.connection.sock):
                     with suppress(OSError):
                         socket.socket.shutdown(sock, socket.SHUT_RDWR)
 
 
-def _read_body(response: http.client.HTTPResponse) -> bytes:
+def _read_usual(stream: BinaryIO, start: bytes) -> Response | None:
+    """A plain success of known length. `http.client` spends more time on its headers than we do on all else."""
+    head = _USUAL_HEAD.match(start)
+    lines = (line.partition(":") for line in head[1].decode("latin-1").split("\r\n")) if head else ()
+    headers = {name.lower(): value.strip() for name, _, value in lines}
+    length = headers.get("content-length", "")
+    is_plain = headers.keys().isdisjoint(_ENCODINGS) and "close" not in headers.get("connection", "").lower()
+    if not (head and is_plain and length.isdecimal() and int(length) <= MAX_REPLY_BYTES):
+        return None
+    body = stream.read(head.end() + int(length))[head.end() :]
+    if len(body) < int(length):
+        raise http.client.IncompleteRead(body)
+    return Response(200, headers, body)
+
+
+def _read_any(response: http.client.HTTPResponse, connection: http.client.HTTPConnection) -> Response:
+    response.begin()
     if (response.length or 0) > MAX_REPLY_BYTES:
         raise CallFailed(TOO_LARGE, "give up")
     data = response.read(MAX_REPLY_BYTES + 1) if response.length is None else response.read()
@@ -150,7 +179,9 @@ def _read_body(response: http.client.HTTPResponse) -> bytes:
         data = zlib.decompressobj(wbits=31).decompress(data, MAX_REPLY_BYTES + 1)
     if len(data) > MAX_REPLY_BYTES:
         raise CallFailed(TOO_LARGE, "give up")
-    return data
+    if response.will_close:
+        connection.close()
+    return Response(response.status, {name.lower(): value for name, value in response.headers.items()}, data)
 
 
 def _reason(error: Exception) -> str:

@@ -10,6 +10,7 @@ from pathlib import Path
 REPOSITORY = Path(__file__).resolve().parents[2]
 TOOL = [sys.executable, "-m", "prompt_regress"]
 ENVIRONMENT = {name: value for name, value in os.environ.items() if not name.lower().endswith("_proxy")}
+ENVIRONMENT.pop("PYTHONDONTWRITEBYTECODE", None)  # an installed tool has its bytecode
 ENVIRONMENT["PYTHONPATH"] = str(REPOSITORY)
 
 

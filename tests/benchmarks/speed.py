@@ -45,7 +45,7 @@ def race(folder, port, peer_python, count, prompts, delay):
         lambda: process([peer_python, HERE / "peer.py", *arguments], folder),
         lambda: process([sys.executable, HERE / "floor.py", *arguments], folder),
     ]
-    tool, peer, floor = medians(contenders, 11 if count < 100 else 3)
+    tool, peer, floor = medians(contenders, 11 if count < 100 else 5)
     figures = " | ".join(f"{seconds:.2f} s, {megabytes:.0f} MB" for seconds, megabytes in (tool, peer, floor))
     ratios = f"{peer[0] / tool[0]:.2f} times faster | {tool[0] / floor[0]:.2f} times"
     print(f"| {count:,} cases, {prompts} prompts, {delay} ms | {figures} | {ratios} |", flush=True)

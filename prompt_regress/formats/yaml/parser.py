@@ -18,6 +18,11 @@ _MARKER = re.compile(r"^(?:---|\.\.\.)(?=[ \t\n])", re.MULTILINE)
 _BLANKS = re.compile(r"[ \t]*")
 _LINE_END = re.compile(r"(?:[ \t]+(?:#[^\n]*)?)?\n(?:[ \t]*(?:#[^\n]*)?\n)*( *)")
 _SIMPLE_KEY = re.compile(r"([A-Za-z_][A-Za-z0-9_]*):(?=[ \n])")
+# Most lines of a golden file are `key: some words` or `key: [a, b]`. Taking them in one step halves the time.
+_WORDS = r"\w[^\n\t:#,\[\]{}]*(?<! )"
+_SIMPLE_ENTRY = re.compile(
+    rf"([A-Za-z_][A-Za-z0-9_]*): (?:(\w[^\n\t:#]*(?<! ))|\[({_WORDS}(?:, {_WORDS})*)\])\n( *)(?=[^ \t\n#])"
+)
 _COLON = re.compile(r"[ \t]*:(?=[ \t\n])")
 _NAME = re.compile(r"[&*]([^ \t\n,\[\]{}]+)")
 _FLOW_GAP = re.compile(r"(?:[ \t\n]+(?:#[^\n]*)?)*")
@@ -133,9 +138,17 @@ class Parser(Scanner):
 
     def _mapping(self, indent: int) -> dict[Any, Any]:
         self._descend()
-        entries, line = [], self.line(self.pos)
+        entries, line, scalar = [], self.line(self.pos), self.scalar
         while True:
             start = self.pos
+            if (whole := _SIMPLE_ENTRY.match(self.text, start)) and len(whole[4]) <= indent and self.depth < MAX_DEPTH:
+                name, word, words, next_indent = whole.groups()
+                value = scalar(word) if word else [scalar(item) for item in words.split(", ")]
+                entries.append((name if self.located else resolve(name), start, self.line(start), value))
+                self.pos, self.indent = whole.end(), len(next_indent)
+                if self.indent == indent:
+                    continue
+                break
             if simple := _SIMPLE_KEY.match(self.text, start):
                 key, self.pos = simple[1] if self.located else resolve(simple[1]), simple.end()
             elif self._at_key():

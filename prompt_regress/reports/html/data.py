@@ -77,7 +77,7 @@ def _side(report: Report, result: Result, ids: list[str]) -> dict[str, Any]:
 
 def _outcome(report: Report, outcome: Outcome) -> dict[str, Any]:
     shown = report.shown(outcome)
-    about = {
+    about: dict[str, Any] = {
         "status": shown.status,
         "replies": [reply.text for reply in shown.replies],
         "failures": [[failure.check, failure.message] for failure in shown.failures],
