@@ -64,6 +64,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         console.note("interrupted")
         return INTERRUPTED
+    finally:
+        gc.freeze()  # or the interpreter would search them all for cycles on its way out
 
 
 def _dispatch(argv: Sequence[str]) -> int:

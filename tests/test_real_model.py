@@ -8,6 +8,7 @@ from shared_data import rows
 
 SERVER = os.environ.get("PROMPT_REGRESS_TEST_SERVER", "")
 MODEL = os.environ.get("PROMPT_REGRESS_TEST_MODEL", "smollm2-360m")
+EMBEDDER = os.environ.get("PROMPT_REGRESS_TEST_EMBEDDER", "all-minilm")
 INTENTS = ["balance", "report_fraud", "weather", "book_flight", "oos"]
 
 pytestmark = pytest.mark.skipif(not SERVER, reason="set PROMPT_REGRESS_TEST_SERVER to a local model server")
@@ -44,3 +45,48 @@ def test_two_prompts_on_clinc150(project):
         assert side["passed"] == sum(json.loads(case["reply"])["intent"] == case["category"] for case in side["cases"])
     assert report["candidate"]["passed"] > 8  # more than one constant answer would get
     assert done.code == (1 if report["blocking"] else 0)
+
+
+def table(name, api, model, params):
+    url = SERVER + "/v1" * (api == "openai")
+    return f'[targets.{name}]\napi = "{api}"\nbase_url = "{url}"\nmodel = "{model}"\ntimeout = 300\nparams = {params}\n'
+
+
+@pytest.mark.parametrize("api", ["openai", "anthropic"])
+def test_each_api_holds_a_conversation_and_reports_its_faults(project, api):
+    project.config('target = "t"\n' + table("t", api, MODEL, "{ temperature = 0, max_tokens = 40 }"))
+    project.write("prompts/v1.txt", "Answer in one short sentence.").write(
+        "golden/a.yaml",
+        """
+        - {id: fact, query: "What is the capital of France?", expected_patterns: Paris}
+        - {id: talk, turns: ["What is the capital of Italy?", "Which country is it in?"], expected_patterns: Italy}
+        - {id: long, query: Write a story of 500 words about a lighthouse., must_not_contain: never said}
+        """,
+    )
+    report = project.json("run")
+    cases = {case["id"]: case for case in report["versions"]["v1"]["cases"]}
+    print(cases, report["usage"])
+    assert (cases["fact"]["status"], cases["talk"]["status"]) == ("pass", "pass")
+    assert "cut off" in str(cases["long"]["failures"])
+    assert report["usage"]["tokens_in"] > 0 < report["usage"]["tokens_out"]
+    project.replace("prompt-regress.toml", MODEL, "no-such-model")("run").expect(3, "no-such-model")
+
+
+def test_similarity_and_the_judge(project):
+    judge = table("j", "openai", MODEL, "{ temperature = 0, max_tokens = 300 }")
+    project.config(f'judge = "j"\nembeddings = "e"\n{judge}{table("e", "openai", EMBEDDER, "{}")}')
+    wanted, replies = (
+        "You can return it within 30 days.",
+        {"good": "It can be returned within 30 days.", "bad": "Bananas are yellow."},
+    )
+    cases = [
+        {"id": f"{field} {name}", "query": "How long can I return it?", "reply": reply, field: value}
+        for field, value in (("expected_similar", wanted), ("judge", {"criteria": "faithfulness", "context": wanted}))
+        for name, reply in replies.items()
+    ]
+    found = project.puppet().write("golden/a.json", cases).cases()
+    print(found)
+    assert [found[f"expected_similar {name}"]["status"] for name in replies] == ["pass", "fail"]
+    # A small model's opinion is worth little, but it must arrive in a shape that we read.
+    assert [len(found[f"judge {name}"]["judge"]) for name in replies] == [1, 1]
+    assert project.cases("--offline") == found

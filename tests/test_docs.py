@@ -1,0 +1,97 @@
+"""The manual's commands are run, and the output that it shows must be theirs."""
+
+import os
+import re
+import shlex
+import shutil
+import sys
+
+import pytest
+from helpers import REPOSITORY, Project, copy_checkout
+
+from prompt_regress.checks import KINDS
+from prompt_regress.cli import COMMANDS
+
+PAGES = [REPOSITORY / "README.md", *sorted((REPOSITORY / "docs").rglob("*.md"))]
+NOT_RUN_HERE = ("tests/run", "pip install .")  # the one is running, and test_install.py has the other
+
+needs_shell = pytest.mark.skipif(sys.platform == "win32", reason="needs a POSIX shell")
+
+
+def blocks(page, *languages):
+    text = (REPOSITORY / page).read_text(encoding="utf-8")
+    return [
+        block for block in re.findall(r"^```(\w*)\n(.*?)^```", text, re.DOTALL | re.MULTILINE) if block[0] in languages
+    ]
+
+
+def follow(page, project, change=lambda script: script):
+    tools = Project(project.root.parent / "bin")
+    for name, arguments in (("prompt-regress", "-m prompt_regress"), ("python3", "")):
+        tools.write(name, f'#!/bin/sh\nexec {shlex.quote(sys.executable)} {arguments} "$@"\n')
+        (tools.root / name).chmod(0o755)
+    project.env["PATH"] = f"{tools.root}{os.pathsep}{project.env['PATH']}"
+    assert blocks(page, "console")
+    for language, block in blocks(page, "sh", "console"):
+        if language == "sh":
+            script = "\n".join(line for line in block.splitlines() if not line.startswith(NOT_RUN_HERE))
+            project.call("sh", "-ec", change(script)).expect(0)
+            continue
+        for command, *shown in (step.splitlines() for step in re.split(r"^\$ ", block, flags=re.MULTILINE)[1:]):
+            done = project.call("sh", "-ec", command).expect(1 if "# exits 1" in command else 0)
+            printed = [line.split() for line in done.text.splitlines()]
+            assert [line for line in shown if line not in ("", "...") and line.split() not in printed] == [], done.text
+
+
+@needs_shell
+@pytest.mark.parametrize("page", ["README.md", "docs/examples/local-model/README.md"])
+def test_pages_for_a_fresh_clone(tmp_path, page):
+    copy_checkout(tmp_path / "clone")
+    shutil.copytree(REPOSITORY / "docs", tmp_path / "clone/docs")
+    clone = Project(tmp_path / "clone")
+    del clone.env["PYTHONPATH"]
+    follow(page, clone)
+
+
+@needs_shell
+def test_the_tutorial(project, server):
+    server.respond = lambda call: '{"intent": "billing"}'
+    follow("docs/tutorial.md", project, lambda script: script.replace("http://127.0.0.1:11434", server.url))
+    assert len(server.calls) == 5
+
+
+@pytest.mark.skipif(not shutil.which("actionlint"), reason="needs actionlint")
+def test_the_workflows(project):
+    workflows = blocks("docs/ci.md", "yaml")
+    assert len(workflows) == 2
+    for _, workflow in workflows:
+        project.write("workflow.yml", workflow).call("actionlint", "workflow.yml").expect(0)
+
+
+def test_the_samples_of_targets_and_cases_load(project):
+    tables = "\n".join(block for page in ("docs/targets.md", "docs/cases.md") for _, block in blocks(page, "toml"))
+    project.config(f'judge = "local"\n{tables}').puppet()
+    for number, (_, block) in enumerate(blocks("docs/cases.md", "yaml") + blocks("docs/checks.md", "yaml")):
+        project.write(f"golden/{number}.yaml", block)
+    project("run", "--target", "rag", "--dry-run").expect(0, "rag: 4 calls to make", "local: 1 call to make")
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_every_help_has_an_example(project, command):
+    assert f"\n  prompt-regress {command}" in project(command, "--help").expect(0).out.partition("examples:")[2]
+
+
+def test_every_check_and_command_is_in_the_manual():
+    checks, commands = ((REPOSITORY / f"docs/{page}.md").read_text(encoding="utf-8") for page in ("checks", "commands"))
+    assert [field for field in KINDS if f"`{field}" not in checks] == []
+    assert [name for name in COMMANDS if f"| `{name}" not in commands] == []
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for path, anchor in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", page.read_text(encoding="utf-8")):
+        target = page.parent / path if path else page
+        assert target.exists(), path
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text(encoding="utf-8"), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
