@@ -42,6 +42,7 @@ ROWS = [
     ("expected_query_type: simple", '{"query_type": "complex"}', "query_type"),
     ("expected_query_type: simple", "simple", "query_type"),
     ("expected_count: 25", '{"count": 25.0}', None),
+    ("expected_count: '25'", '{"count": 25}', None),
     ("expected_count: 1", '{"count": true}', "count"),
     ("expected_urgent: false", '{"urgent": false}', None),
     ("expected_code: 007", '{"code": "007"}', None),

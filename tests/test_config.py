@@ -50,6 +50,10 @@ def test_pyproject_serves_as_config(project):
     project.replace("pyproject.toml", "prompt-regress", "prompt_regress")("run").expect(2, "[tool.prompt-regress]")
 
 
+def test_a_misnamed_config_is_not_passed_over(project):
+    project.scores(a="pp").write("prompt_regress.toml", "strict = true")("run").expect(2, "Rename it")
+
+
 def test_bad_usage(project):
     project.scores(a="pp")
     project("rnu").expect(2, "Did you mean 'run'?")

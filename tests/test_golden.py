@@ -27,6 +27,8 @@ CASE = "- query: hi\n  expected_intent: ok\n"
         ("a.yaml", CASE + CASE, ["a.yaml:3", "duplicate id", "same query"]),
         ("a.yaml", "- query: hi\n  expected_patterns: []", ["a.yaml:1", "no check"]),
         ("a.yaml", "- input: hi\n  expected_intent: ok", ["a.yaml:1", "Rename 'input'"]),
+        ("a.yaml", CASE + "- {query: b, category: A, expected_intent: ok}", ["a.yaml:3", "'A' differs from 'a'"]),
+        ("a.yaml", "defaults:\n  category:\xa0x\ncases: []", ["Line 2 has a no-break"]),
         ("a.yaml", "- just text", ["a.yaml:1", "not a mapping"]),
         ("a.yaml", "query: hi", ["a.yaml:1", "list of cases"]),
         ("a.yaml", "default: {category: x}\ncases: []", ["a.yaml:1", "Did you mean 'defaults'"]),

@@ -18,7 +18,7 @@ SEMICOLONS = """id;query;expected_intent;expected_patterns;expected_n;reply
 1;Tea, or "jam"?;007;;;007
 2;退款;;"a, b
 3.10";;a, b 3.10
-3;count;;;25;"{""n"": 25.0}"
+3;count;;;２５;"{""n"": 25.0}"
 4;flag;TRUE;"[""TRUE""]";;true
 5;wrong;x;;;y
 """

@@ -62,6 +62,7 @@ def equals(expected: Any, got: Any) -> bool:
     if isinstance(got, dict):
         same_keys = isinstance(expected, dict) and expected.keys() == got.keys()
         return same_keys and all(equals(expected[key], got[key]) for key in got)
+    expected = typed(expected) if isinstance(expected, str) and expected else expected  # exports quote their numbers
     value = expected.value if isinstance(expected, Typed) else expected
     return isinstance(value, bool) == isinstance(got, bool) and bool(value == got)
 

@@ -3,9 +3,11 @@
 import json
 import math
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any, NamedTuple
 
-from prompt_regress.errors import UserError
+from prompt_regress.errors import UserError, each_error
 
 MAX_DEPTH = 100
 MAX_FILE_BYTES = 200_000_000
@@ -118,6 +120,18 @@ def decode(data: bytes) -> str:
     if "\0" in text:
         raise UserError("the file is not UTF-8 text: it has NUL bytes", "Save it again as UTF-8.", line=1)
     return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+@contextmanager
+def odd_spaces_named(text: str) -> Iterator[None]:
+    """Text copied from a web page has no-break spaces, which look like the plain ones that the syntax needs."""
+    try:
+        yield
+    except UserError as error:
+        if odd := re.search(r"^[ \w-]*[:=]?[\xa0\u3000]", text, re.MULTILINE):
+            line = text.count("\n", 0, odd.end()) + 1
+            each_error(error)[0].hint += f" Line {line} has a no-break or wide space; a plain one may be meant."
+        raise
 
 
 def too_deep(line: int = 0, column: int = 0) -> UserError:

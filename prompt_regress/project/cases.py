@@ -1,5 +1,6 @@
 """Turn one entry of a golden file into a `Case`."""
 
+import unicodedata
 from collections.abc import Callable
 from typing import Any
 
@@ -136,7 +137,11 @@ def read_case(entry: Map, defaults: Fields, file: str, default_category: str) ->
     turns = (*earlier, Turn(last.query, last.checks + checks))
     if not all(turn.query.strip() for turn in turns):
         other = next((key for key in ("input", "question", "prompt", "text", "user") if key in own.strays), None)
-        hint = f"Rename {other!r} to 'query'." if other else "Add 'query: ...'; quote it if it starts with '#'."
+        hint = (
+            f"Rename {other!r} to 'query'."
+            if other
+            else "Give it one, or remove it. In YAML, quote a query that starts with '#'."
+        )
         raise UserError("this case has no query", hint, line=entry.line)
     if not any(turn.checks for turn in turns) and not known.get("skip"):
         hint = "Add one, such as expected_intent, expected_patterns or must_not_contain."
@@ -149,7 +154,7 @@ def read_case(entry: Map, defaults: Fields, file: str, default_category: str) ->
     input_digest = digest([[turn.query for turn in turns], variables, history])
     return Case(
         id=known.get("id") or f"case-{input_digest[:10]}",
-        category=known.get("category") or default_category,
+        category=unicodedata.normalize("NFC", known.get("category") or default_category),
         turns=turns,
         vars=variables,
         history=history,

@@ -8,7 +8,7 @@ from fractions import Fraction
 
 from prompt_regress.errors import UserError, collected, raise_all, suggest
 from prompt_regress.files.tree import Tree
-from prompt_regress.formats.values import too_deep
+from prompt_regress.formats.values import odd_spaces_named, too_deep
 from prompt_regress.model import SIMULATOR, Rules, Target
 from prompt_regress.project import settings
 from prompt_regress.project.field_names import KNOWN, refuse_typo
@@ -17,6 +17,7 @@ from prompt_regress.project.target_config import find_target, read_target
 
 OWN_FILE = "prompt-regress.toml"
 PYPROJECT = "pyproject.toml"
+_MISNAMED = ("prompt_regress.toml", ".prompt-regress.toml", "prompt-regress.TOML", "prompt-regress.toml.txt")
 _KEYS = (
     *("baseline", "versions", "target", "targets"),
     *("critical", "threshold", "thresholds", "known_failures", "min_score", "strict", "pass_rate"),
@@ -50,6 +51,8 @@ def config_file(tree: Tree) -> str | None:
 
 def load_config(tree: Tree) -> Config:
     file = config_file(tree)
+    if not file and (misnamed := next(filter(tree.is_file, _MISNAMED), None)):
+        raise UserError("a config of this name is not read", f"Rename it to {OWN_FILE}.", file=misnamed)
     table = (_read_table(tree, file) if file else None) or Table({}, "", "", [])
     table.allow(_KEYS, {"tool": f"In {OWN_FILE} the keys stand at the top, with no [tool.prompt-regress] header."})
     critical = table.get("critical", settings.texts, [])
@@ -152,7 +155,8 @@ def _read_table(tree: Tree, file: str) -> Table | None:
         message, _, where = str(error).partition(" (at ")
         line, column = map(int, re.findall("[0-9]+", where) or (source.count("\n") + 1, 0))
         hint = 'Text needs straight quotes, as in: baseline = "v1".'
-        raise UserError(f"not valid TOML: {message}", hint, file=file, line=line, column=column) from None
+        with odd_spaces_named(source):
+            raise UserError(f"not valid TOML: {message}", hint, file=file, line=line, column=column) from None
     if file == OWN_FILE:
         return table
     tools = table.table("tool").values

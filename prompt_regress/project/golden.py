@@ -1,14 +1,15 @@
 """Load every case in `golden/`."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import PurePosixPath
 from typing import Any
 
 from prompt_regress.checks import CheckBuilder
+from prompt_regress.checks.answer import fold
 from prompt_regress.errors import UserError, collected, each_error, located, raise_all, suggest
 from prompt_regress.files.tree import Tree
 from prompt_regress.formats import json_document, yaml
-from prompt_regress.formats.values import Map, as_mapping, is_null
+from prompt_regress.formats.values import Map, as_mapping, is_null, odd_spaces_named
 from prompt_regress.model import Case, natural_order
 from prompt_regress.phrases import listed
 from prompt_regress.project.cases import Fields, read_case
@@ -42,8 +43,19 @@ def load_cases(tree: Tree, headers: Mapping[str, list[str]], warnings: list[str]
             warnings.append(f"{file} has no case")
     if not cases and not errors:
         raise UserError("there is no case in golden/", "Add a file such as golden/cases.yaml; `init` writes one.")
-    raise_all(errors)
+    raise_all(errors + _twin_categories(cases.values()))
     return sorted(cases.values(), key=lambda case: natural_order(case.id))
+
+
+def _twin_categories(cases: Iterable[Case]) -> list[UserError]:
+    """`Billing` beside `billing` would take cases out of a critical category without a word."""
+    spellings: dict[str, Case] = {}
+    errors = []
+    for case in {case.category: case for case in cases}.values():
+        if (twin := spellings.setdefault(fold(case.category), case)) is not case:
+            message = f"the category {case.category!r} differs from {twin.category!r} ({twin.place}) only in spelling"
+            errors.append(UserError(message, "Spell them alike.").at(case.place.file, case.place.line))
+    return errors
 
 
 def duplicate_error(case: Case, first: Case) -> UserError:
@@ -67,7 +79,8 @@ class GoldenReader:
         self.errors: list[UserError] = []
 
     def document(self, file: str, text: str) -> list[Case]:
-        entries, defaults = _entries(_PARSERS[suffix(file)](text))
+        with odd_spaces_named(text):
+            entries, defaults = _entries(_PARSERS[suffix(file)](text))
         return self._cases(entries, defaults, file, PurePosixPath(file).stem)
 
     def spreadsheet(self, file: str, headers: Mapping[str, list[str]], warnings: list[str]) -> list[Case]:

@@ -6,7 +6,7 @@ from typing import Any
 from prompt_regress.errors import UserError, collected, located, raise_all, suggest
 from prompt_regress.files.tree import Tree
 from prompt_regress.formats import template, yaml
-from prompt_regress.formats.values import Map, as_mapping, as_text, is_null, plain
+from prompt_regress.formats.values import Map, as_mapping, as_text, is_null, odd_spaces_named, plain
 from prompt_regress.model import Case, Prompt, Reply, Request, Side, natural_order
 from prompt_regress.project.folders import readable_files, suffix
 from prompt_regress.project.target_config import check_params
@@ -40,7 +40,8 @@ def read_prompt(file: str, source: str) -> Prompt:
         template.parse(source)
         prompt = Prompt(source.rstrip("\n"), version=version, file=file, source=source)
     else:
-        prompt = _read_mapping(yaml.loads_located(source), version, file, source)
+        with odd_spaces_named(source):
+            prompt = _read_mapping(yaml.loads_located(source), version, file, source)
     if any(mark in prompt.version for mark in ":@/\\"):
         raise UserError(f"a version cannot be named {prompt.version!r}", "Leave out : @ / and \\.", line=1)
     return prompt

@@ -122,7 +122,8 @@ def _value(field: str, cell: str, row: int) -> Any:
             )
         if cell[0] + cell[-1] in ("[]", "{}", '""'):
             return _on_row(json_document.loads(cell), row)
-        return typed(str(cell))
+        number = typed(unicodedata.normalize("NFKC", cell))  # full-width digits
+        return Typed(str(cell), number.value) if isinstance(number, Typed) else str(cell)
     value = typed(str(cell))
     return str(cell) if isinstance(value, Typed) and value.value is None else value  # "null" in a cell is text
 

@@ -1,15 +1,16 @@
-"""The same work in pydantic-evals: one Dataset, one Evaluator for the four checks, and aiohttp as the task."""
+"""The same work in pydantic-evals: one Dataset, one Evaluator for the four checks, and an async client as the task."""
 
 import asyncio
+import importlib
 import json
 import sys
 from dataclasses import dataclass
 
-import aiohttp
 from pydantic_evals import Case, Dataset
 from pydantic_evals.evaluators import Evaluator
 
-port, path, *systems = sys.argv[1:]
+library, port, path, *systems = sys.argv[1:]
+http = importlib.import_module(library)
 
 
 @dataclass
@@ -28,15 +29,14 @@ async def main():
     with open("cases.json", encoding="utf-8") as file:
         cases = [Case(name=case["id"], inputs=case["query"], metadata=case) for case in json.load(file)]
     dataset = Dataset(name="golden", cases=cases, evaluators=[FourChecks()])
-    async with aiohttp.ClientSession() as client:
+    async with http.ClientSession() if library == "aiohttp" else http.AsyncClient() as client:
         for system in systems:
 
             async def task(query, system=system):
                 messages = [{"role": "system", "content": system}, {"role": "user", "content": query}]
-                async with client.post(
-                    f"http://127.0.0.1:{port}{path}", json={"model": "m", "messages": messages}
-                ) as reply:
-                    return (await reply.json())["choices"][0]["message"]["content"]
+                reply = await client.post(f"http://127.0.0.1:{port}{path}", json={"model": "m", "messages": messages})
+                body = await reply.json() if library == "aiohttp" else reply.json()
+                return body["choices"][0]["message"]["content"]
 
             report = await dataset.evaluate(task, max_concurrency=32, progress=False)
             assert sum(all(check.value for check in case.assertions.values()) for case in report.cases) == len(cases)

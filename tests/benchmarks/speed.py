@@ -1,6 +1,6 @@
 """This tool, with recording on, against pydantic-evals and a bare http.client.
 
-Usage: python -m tests.benchmarks.speed PEER_PYTHON, where that Python has pydantic-evals and aiohttp.
+Usage: python -m tests.benchmarks.speed PEER_PYTHON, where that Python has pydantic-evals, httpx and aiohttp.
 """
 
 import json
@@ -42,13 +42,13 @@ def race(folder, port, peer_python, count, prompts, delay):
 
     contenders = [
         ours,
-        lambda: process([peer_python, HERE / "peer.py", *arguments], folder),
+        lambda: process([peer_python, HERE / "peer.py", "httpx", *arguments], folder),
+        lambda: process([peer_python, HERE / "peer.py", "aiohttp", *arguments], folder),
         lambda: process([sys.executable, HERE / "floor.py", *arguments], folder),
     ]
-    tool, peer, floor = medians(contenders, 11 if count < 100 else 5)
-    figures = " | ".join(f"{seconds:.2f} s, {megabytes:.0f} MB" for seconds, megabytes in (tool, peer, floor))
-    ratios = f"{peer[0] / tool[0]:.2f} times faster | {tool[0] / floor[0]:.2f} times"
-    print(f"| {count:,} cases, {prompts} prompts, {delay} ms | {figures} | {ratios} |", flush=True)
+    results = medians(contenders, 11 if count < 100 else 3)
+    figures = (f"{seconds:.2f} s, {megabytes:.0f} MB ({seconds / results[0][0]:.2f})" for seconds, megabytes in results)
+    print(f"| {count:,} cases x {prompts}, {delay} ms | {' | '.join(figures)} |", flush=True)
 
 
 def replay(root, port):
@@ -68,7 +68,7 @@ if __name__ == "__main__":
     try:
         with tempfile.TemporaryDirectory() as temporary:
             port = server.stdout.readline().strip()
-            print("| Work | prompt-regress | pydantic-evals | Floor | Against pydantic-evals | Against the floor |")
+            print("| Work | prompt-regress | pydantic-evals, httpx | pydantic-evals, aiohttp | Floor |")
             for number, work in enumerate([(40, 2, 0), (1000, 1, 200), (10_000, 1, 0)]):
                 race(Path(temporary, f"race{number}"), port, sys.argv[1], *work)
             replay(Path(temporary), port)
