@@ -20,7 +20,7 @@ from prompt_regress.errors import UserError
 from prompt_regress.files.tree import Tree
 from prompt_regress.formats import template, yaml
 from prompt_regress.formats.json_schema import first_problem, load_schema
-from prompt_regress.gate.baselines import load_baselines
+from prompt_regress.gate.accepted import load_accepted
 from prompt_regress.gate.lint import lint
 from prompt_regress.gate.references import Gate
 from prompt_regress.model import SIMULATOR, Side
@@ -161,7 +161,7 @@ def whole_run(files):
     project = load_project(tree, [])
     lint(project)
     Recordings(tree, SIMULATOR, lambda _: None).why_missing("a-b-c-e.0")
-    load_baselines(tree, SIMULATOR)
+    load_accepted(tree, SIMULATOR)
     runner = Runner(project, Policy(lambda *_: None, lambda _: None, Budget(0), offline=True))
     selection = select(project.cases, Filter())
     side = Side(project.baseline, project.prompt(project.baseline), SIMULATOR)

@@ -12,12 +12,12 @@ from prompt_regress.commands.publish import build_report
 from prompt_regress.commands.workspace import Workspace, open_workspace, wanted_cases
 from prompt_regress.errors import UserError
 from prompt_regress.files import stored
-from prompt_regress.gate.baselines import save_accepted, save_ships
+from prompt_regress.gate.accepted import save_accepted, save_ships
 from prompt_regress.gate.comparison import EXIT_CODES, Comparison
 from prompt_regress.gate.gaps import accept_command, unanswered_in
 from prompt_regress.gate.references import Run
 from prompt_regress.phrases import counted, listed
-from prompt_regress.reports import Report, wording
+from prompt_regress.reports import Report, verdicts, wording
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -35,8 +35,8 @@ def execute(arguments: Namespace) -> int:
         run = workspace.gate.run(workspace.sides(arguments.versions), workspace.side(workspace.project.baseline))
         report = build_report(workspace, run)
         if any(map(unanswered_in, report.comparisons)):
-            for gap in wording.gaps(report):
-                console.say(wording.gap_text(report, gap), "warn")
+            for gap in verdicts.gaps(report):
+                console.say(verdicts.gap_text(report, gap), "warn")
             console.say("Nothing was accepted, since not every case could be checked.", "warn")
             return EXIT_CODES["unverified"]
         if run.deciding.blocked and not arguments.force:
@@ -50,7 +50,7 @@ def _refuse(report: Report, run: Run) -> None:
     for comparison in report.comparisons:
         if comparison.blocked:
             console.say(f"{wording.title(comparison.verdict)}: {wording.pairing(comparison)}.", "bad")
-            console.say(f"  {wording.reason(comparison)}")
+            console.say(f"  {verdicts.reason(comparison)}")
             _say_losses(comparison, "would give up")
     if others := [version for version, standing in run.versions.items() if not standing.vs_reference.blocked]:
         console.say(
@@ -61,7 +61,7 @@ def _refuse(report: Report, run: Run) -> None:
 
 def _accept(workspace: Workspace, run: Run) -> None:
     root, shipping = workspace.project.tree.root, run.baseline.side
-    former = workspace.gate.baselines(shipping).ships
+    former = workspace.gate.accepted(shipping).ships
     for version, standing in run.versions.items():
         save_accepted(root, standing.result)
         passing = wording.counts(standing.result.overall)

@@ -26,7 +26,7 @@ def read_sides(workspace: Workspace) -> tuple[Side, Side]:
     accepted = (
         None
         if revision or (arguments.b and version in project.prompts)
-        else workspace.gate.baselines(shipping).versions.get(version)
+        else workspace.gate.accepted(shipping).versions.get(version)
     )
     if arguments.b:  # a version whose file is gone lives on in its accepted results
         return accepted.side(shipping) if accepted else read_side(workspace, arguments.a), read_side(

@@ -34,7 +34,7 @@ class Workspace:
         """The named versions; else those of the config, with the baseline if it has just been promoted; else all."""
         project, baseline = self.project, self.side(self.project.baseline)
         versions = named or project.config.versions or list(project.prompts)
-        if not named and self.gate.baselines(baseline).ships not in (None, project.baseline):
+        if not named and self.gate.accepted(baseline).ships not in (None, project.baseline):
             versions = [*versions, project.baseline]
         return [self.side(version) for version in dict.fromkeys(versions)]
 

@@ -1,5 +1,6 @@
 """The comparison of two results, and the verdict that follows from it."""
 
+from collections.abc import KeysView
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from functools import cached_property
@@ -93,17 +94,24 @@ class Comparison:
         return replace(self, gaps=list(dict.fromkeys([*self.gaps, *more])))
 
     @cached_property
-    def blocking(self) -> list[str]:
-        return [drop.name for drop in self.drops if drop.scope == "category" and drop.blocks]
+    def category_drops(self) -> dict[str, Drop]:
+        return {drop.name: drop for drop in self.drops if drop.scope == "category"}
+
+    @cached_property
+    def blocking(self) -> KeysView[str]:
+        """In order, and quick to search."""
+        return {name: None for name, drop in self.category_drops.items() if drop.blocks}.keys()
 
     @property
     def blocked(self) -> bool:
         return self.missed_floor is not None or any(drop.blocks for drop in self.drops)
 
     @cached_property
-    def regressed(self) -> list[str]:
+    def regressed(self) -> KeysView[str]:
         """The categories that block, and those that would if they were critical."""
-        return self.blocking + [c.name for c in self.categories if c.dropped and not c.critical]
+        return dict.fromkeys(
+            [*self.blocking, *(c.name for c in self.categories if c.dropped and not c.critical)]
+        ).keys()
 
     @cached_property
     def flaky(self) -> list[str]:

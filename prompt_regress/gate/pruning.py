@@ -10,7 +10,7 @@ from prompt_regress.project.prompts import fits
 def prune(gate: Gate, side: Side) -> int:
     """In use are the requests of every prompt, current or accepted, for every case, skipped ones too."""
     runner, cases = gate.runner, gate.project.cases
-    accepted = gate.baselines(side).versions.values()
+    accepted = gate.accepted(side).versions.values()
     prompts = [*gate.project.prompts.values(), *(one.prompt for one in accepted)]
     sides = [replace(side, prompt=prompt) for prompt in prompts]
     with runner.marking():

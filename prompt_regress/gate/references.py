@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 
 from prompt_regress.gate import gaps
-from prompt_regress.gate.baselines import Baselines, load_baselines
+from prompt_regress.gate.accepted import AllAccepted, load_accepted
 from prompt_regress.gate.compare import compare
 from prompt_regress.gate.comparison import Comparison, Gap, Verdict, worst
 from prompt_regress.model import Prompt, Result, Rules, Side
@@ -48,13 +48,13 @@ class Gate:
         self.project = runner.project
         self.selection = selection
         self.rules = rules
-        self._baselines: dict[str, Baselines] = {}
+        self._stored: dict[str, AllAccepted] = {}
         self._accepted: dict[tuple[str, str], Result] = {}
 
-    def baselines(self, side: Side) -> Baselines:
-        if side.target.name not in self._baselines:
-            self._baselines[side.target.name] = load_baselines(self.project.tree, side.target)
-        return self._baselines[side.target.name]
+    def accepted(self, side: Side) -> AllAccepted:
+        if side.target.name not in self._stored:
+            self._stored[side.target.name] = load_accepted(self.project.tree, side.target)
+        return self._stored[side.target.name]
 
     def diff(self, old: Side, new: Side) -> Comparison:
         if old.accepted_on and (reference := self._accepted_result(old.prompt.version, old)):
@@ -100,14 +100,14 @@ class Gate:
         unprotected = [
             id for id, outcome in result.outcomes.items() if outcome.status == "pass" and id not in protected
         ]
-        if replaced is not None and not self.baselines(side).versions:
+        if replaced is not None and not self.accepted(side).versions:
             vs_reference = vs_reference.with_gaps([gaps.nothing_accepted(side)])
         elif replaced is not None and not vs_reference.blocked:
             vs_reference = vs_reference.with_gaps(gaps.unprotected(unprotected, side))
         return Standing(vs_reference, vs_baseline, own is not None and own.side.prompt == side.prompt, unprotected)
 
     def _former_shipping(self, side: Side) -> Result | None:
-        former = self.baselines(side).ships
+        former = self.accepted(side).ships
         if former is None or former == side.prompt.version:
             return None
         if (accepted := self._accepted_result(former, side)) or former not in self.project.prompts:
@@ -118,7 +118,7 @@ class Gate:
     def _blind_to_new_prompt(self, result: Result, replaced: dict[str, Prompt]) -> list[Gap]:
         """Replies that are those of another, accepted prompt show that the target missed the difference."""
         side = result.side
-        accepted = self.baselines(side).versions
+        accepted = self.accepted(side).versions
         can_be_blind = side.target.simulated or side.target.body_variables is not None
         if not can_be_blind or any(one.prompt == side.prompt for one in accepted.values()):
             return []
@@ -131,7 +131,7 @@ class Gate:
         return next(filter(None, (gaps.blind_target(other, result) for other in others)), [])
 
     def _accepted_result(self, version: str, now: Side) -> Result | None:
-        accepted = self.baselines(now).versions.get(version)
+        accepted = self.accepted(now).versions.get(version)
         key = (now.target.name, version)
         if accepted and key not in self._accepted:
             self._accepted[key] = accepted.result(now, self.selection.cases, self.runner)
@@ -139,7 +139,7 @@ class Gate:
 
     def _gone(self, side: Side) -> list[str]:
         active = {case.id for case in self.project.cases if not case.skip}
-        accepted = self.baselines(side).versions[side.prompt.version].cases
+        accepted = self.accepted(side).versions[side.prompt.version].cases
         return [
             id for id, case in accepted.items() if id not in active and self.selection.filter.admits(id, case.category)
         ]

@@ -6,7 +6,7 @@ from prompt_regress.gate.blame import Blame, Cause
 from prompt_regress.gate.comparison import Comparison
 from prompt_regress.gate.edit import Change
 from prompt_regress.phrases import counted
-from prompt_regress.reports import Report, json, wording
+from prompt_regress.reports import Report, json, remarks, verdicts, wording
 from prompt_regress.reports.terminal import Screen, join_blocks
 
 
@@ -17,8 +17,8 @@ def render_text(report: Report, blame: Blame, screen: Screen) -> str:
         [
             screen.wrap(f"{wording.pairing(blame.comparison)}: {wording.scope(report)}; {effort}", "strong"),
             *(_cause(category, cause, file, screen) for category, cause in blame.causes.items()),
-            [line for note in wording.footnotes(report) for line in screen.wrap(note, "faint")],
-            [line for gap in blame.gaps for line in screen.wrap(wording.gap_text(report, gap), "warn")],
+            [line for note in remarks.footnotes(report) for line in screen.wrap(note, "faint")],
+            [line for gap in blame.gaps for line in screen.wrap(verdicts.gap_text(report, gap), "warn")],
             _ending(blame, screen),
         ]
     )
@@ -55,10 +55,10 @@ def _ending(blame: Blame, screen: Screen) -> list[str]:
     without = blame.without
     if without:
         tone = wording.TONES[without.verdict]
-        return [*screen.wrap(wording.reason(without), hang=0), screen.line(_prospect(without, blame.held_out), tone)]
+        return [*screen.wrap(verdicts.reason(without), hang=0), screen.line(_prospect(without, blame.held_out), tone)]
     if blame.complete:
         return [
-            *screen.wrap(wording.reason(blame.comparison), hang=0),
+            *screen.wrap(verdicts.reason(blame.comparison), hang=0),
             "No category regressed, so no line is to blame.",
         ]
     return [screen.line("The guilty line was not found.", "warn")]
@@ -82,7 +82,7 @@ def render_json(report: Report, blame: Blame) -> str:
             "changes": blame.changes,
             "trial_prompts": blame.prompts_tried,
             "categories": {category: _cause_json(cause) for category, cause in blame.causes.items()},
-            "without": without and {"verdict": without.verdict, "blocking": without.blocking},
+            "without": without and {"verdict": without.verdict, "blocking": list(without.blocking)},
             "gaps": json.gaps(blame.gaps),
             "usage": json.usage(report),
         }

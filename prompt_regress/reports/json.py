@@ -8,7 +8,7 @@ from prompt_regress.gate.comparison import Comparison, Gap
 from prompt_regress.gate.references import Run
 from prompt_regress.gate.statistics import interval
 from prompt_regress.model import Outcome, Result, Tally
-from prompt_regress.reports import Report, costs, stability, wording
+from prompt_regress.reports import Report, costs, stability, verdicts
 
 FORMAT = 1
 
@@ -18,8 +18,8 @@ def render(report: Report) -> str:
     return dumps(
         {
             "verdict": subject.verdict,
-            "reason": wording.summary(report),
-            "gaps": gaps(wording.gaps(report)),
+            "reason": verdicts.summary(report),
+            "gaps": gaps(verdicts.gaps(report)),
             "filtered": bool(report.selection.filter),
             "sample": report.selection.filter.sample,
             "skipped": [case.id for case in report.selection.skipped],
@@ -60,8 +60,8 @@ def _diff(report: Report, comparison: Comparison) -> dict[str, Any]:
 
 def _changes(comparison: Comparison) -> dict[str, Any]:
     return {
-        "blocking": comparison.blocking,
-        "regressed": comparison.regressed,
+        "blocking": list(comparison.blocking),
+        "regressed": list(comparison.regressed),
         "broken": comparison.broken,
         "fixed": comparison.fixed,
         "new": comparison.new,

@@ -7,7 +7,7 @@ import re
 from xml.etree import ElementTree as xml
 
 from prompt_regress.gate.comparison import Comparison
-from prompt_regress.reports import Report, wording
+from prompt_regress.reports import Report, remarks, verdicts, wording
 
 _NOT_XML = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
 
@@ -37,13 +37,13 @@ def _suite(report: Report, comparison: Comparison) -> xml.Element:
         if tag:
             xml.SubElement(case, tag, message=message).text = "\n".join(details)
 
-    summary = f"{wording.title(comparison.verdict)}: {wording.reason(comparison)}"
+    summary = f"{wording.title(comparison.verdict)}: {verdicts.reason(comparison)}"
     tag = (
         "failure"
         if comparison.blocked
         else {"unverified": "error", "not_compared": "skipped"}.get(comparison.verdict, "")
     )
-    add("gate", "verdict", tag, summary, [wording.gap_text(report, gap) for gap in comparison.gaps])
+    add("gate", "verdict", tag, summary, [verdicts.gap_text(report, gap) for gap in comparison.gaps])
 
     broken, blocked = set(comparison.broken), comparison.blocked
     for outcome in map(report.shown, comparison.candidate.outcomes.values()):
@@ -58,5 +58,5 @@ def _suite(report: Report, comparison: Comparison) -> xml.Element:
         add(outcome.case.category, id, tag, "; ".join([message, *failures[:1]]), [outcome.case.query, *failures])
     for case in report.selection.skipped:
         add(case.category, case.id, "skipped", case.skip, [])
-    xml.SubElement(suite, "system-out").text = "\n".join([summary, wording.scope(report), *wording.overruled(report)])
+    xml.SubElement(suite, "system-out").text = "\n".join([summary, wording.scope(report), *remarks.overruled(report)])
     return suite

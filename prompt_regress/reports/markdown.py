@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from prompt_regress.gate.comparison import Comparison
 from prompt_regress.gate.references import Run
 from prompt_regress.phrases import percent
-from prompt_regress.reports import Report, costs, stability, wording
+from prompt_regress.reports import Report, costs, remarks, stability, verdicts, wording
 from prompt_regress.reports.prompt_diff import changed_lines
 from prompt_regress.reports.terminal import visible
 
@@ -45,23 +45,23 @@ def render(report: Report) -> str:
 
 
 def _blocks(report: Report) -> Iterator[str]:
-    yield f"### {escape(wording.verdict_line(report))}"
-    yield escape(wording.summary(report))
+    yield f"### {escape(verdicts.verdict_line(report))}"
+    yield escape(verdicts.summary(report))
     yield escape(wording.sentence(wording.scope(report)))
-    for gap in wording.gaps(report)[:10]:
-        yield f"> {escape(wording.gap_text(report, gap))}"
+    for gap in verdicts.gaps(report)[:10]:
+        yield f"> {escape(verdicts.gap_text(report, gap))}"
     if isinstance(report.subject, Run):
         yield from _run(report, report.subject)
-        yield from (escape(note) for comparison in report.comparisons for note in wording.noise(report, comparison))
+        yield from (escape(note) for comparison in report.comparisons for note in remarks.noise(report, comparison))
     else:
         yield _before_and_after(report.subject)
-        yield from map(escape, wording.notes(report, report.subject))
+        yield from map(escape, remarks.changes(report, report.subject))
     if rows := stability.table(report.results):
         yield _table(rows[0], rows[1:])
         yield from map(escape, stability.unsteady_cases(report.results, 20))
     if rows := costs.table(report.results):
         yield _table(rows[0], rows[1:])
-    yield from map(escape, [wording.next_step(report), *wording.footnotes(report)])
+    yield from map(escape, [verdicts.next_step(report), *remarks.footnotes(report)])
     for comparison in report.comparisons:
         if comparison.broken or not isinstance(report.subject, Run):
             yield _prompt_changes(comparison)
@@ -81,7 +81,7 @@ def _run(report: Report, run: Run) -> Iterator[str]:
     ]
     overall = ["overall", *(percent(result.overall.score) for result in results)]
     yield _table(["Category", *(result.side.label for result in results)], [overall, *rows])
-    yield "\n".join(f"- {escape(f'{v}: {wording.standing_of(s)[0]}')}" for v, s in run.versions.items())
+    yield "\n".join(f"- {escape(f'{v}: {verdicts.standing_of(s)[0]}')}" for v, s in run.versions.items())
 
 
 def _before_and_after(comparison: Comparison) -> str:

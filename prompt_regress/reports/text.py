@@ -5,7 +5,7 @@ from prompt_regress.gate.gaps import accept_command
 from prompt_regress.gate.references import Run
 from prompt_regress.model import Outcome, Result, Tally, natural_order
 from prompt_regress.phrases import counted, listed, percent
-from prompt_regress.reports import Report, costs, stability, wording
+from prompt_regress.reports import Report, costs, remarks, stability, verdicts, wording
 from prompt_regress.reports.prompt_diff import changed_lines
 from prompt_regress.reports.terminal import Cell, Screen, join_blocks
 
@@ -26,7 +26,7 @@ def render(report: Report, screen: Screen | None = None) -> str:
         *body,
         *_stability(report, screen),
         (screen.table(rows) if (rows := costs.table(report.results)) else [])
-        + [line for note in wording.footnotes(report) for line in screen.wrap(note, "faint")],
+        + [line for note in remarks.footnotes(report) for line in screen.wrap(note, "faint")],
         _gaps(report, screen),
         _verdict(report, screen),
     ]
@@ -42,9 +42,9 @@ def render_for_commit(report: Report, screen: Screen) -> str:
         asides = [f" Broke without blocking: {listed(broken, 5)}."] * bool(broken)
         dismissed = any(drop.unconfirmed for comparison in report.comparisons for drop in comparison.drops)
         asides += [" That drop did not hold up in fresh samples."] * dismissed
-        asides += [f" {note}." for note in wording.overruled(report)]
+        asides += [f" {note}." for note in remarks.overruled(report)]
         asides += [f" New and not compared: {listed(new, 5)}."] * bool(new)
-        line = f"prompt-regress: {wording.verdict_line(report)} {wording.scope(report)}.{''.join(asides)}"
+        line = f"prompt-regress: {verdicts.verdict_line(report)} {wording.scope(report)}.{''.join(asides)}"
         return screen.line(line, "warn" if broken else "good") + "\n"
     others = [c for c in report.comparisons if c.blocked and c is not deciding]
     advice = [f"Also blocked: {wording.pairing(comparison)}." for comparison in others]
@@ -65,7 +65,7 @@ def render_for_commit(report: Report, screen: Screen) -> str:
 
 def _verdict(report: Report, screen: Screen) -> list[str]:
     tone = wording.TONES[report.deciding.verdict]
-    return [*screen.wrap(wording.summary(report), hang=0), screen.line(wording.conclusion(report), tone)]
+    return [*screen.wrap(verdicts.summary(report), hang=0), screen.line(verdicts.conclusion(report), tone)]
 
 
 def _stability(report: Report, screen: Screen) -> list[list[str]]:
@@ -75,9 +75,9 @@ def _stability(report: Report, screen: Screen) -> list[list[str]]:
 
 
 def _gaps(report: Report, screen: Screen) -> list[str]:
-    gaps = wording.gaps(report)
+    gaps = verdicts.gaps(report)
     shown = gaps if report.show_all else gaps[:_GAPS]
-    lines = [line for gap in shown for line in screen.wrap(wording.gap_text(report, gap), "warn")]
+    lines = [line for gap in shown for line in screen.wrap(verdicts.gap_text(report, gap), "warn")]
     return lines + _cut(len(gaps) - len(shown), "gap", screen)
 
 
@@ -93,7 +93,7 @@ def _diff(report: Report, comparison: Comparison, screen: Screen) -> list[list[s
         _before_and_after(comparison, screen),
         _prompt_changes(report, comparison, screen),
         _broken(report, comparison, screen, _CASES_IN_DIFF),
-        [line for note in wording.notes(report, comparison) for line in screen.wrap(note)],
+        [line for note in remarks.changes(report, comparison) for line in screen.wrap(note)],
     ]
 
 
@@ -137,7 +137,7 @@ def _broken(report: Report, comparison: Comparison, screen: Screen, most: int) -
             lines += screen.wrap(wording.broken_heading(category, outcomes), "strong")
         for outcome in outcomes[:each] if has_room else ():
             lines += _case(report, outcome, screen)
-            if recheck := wording.recheck(comparison, outcome.case.id):
+            if recheck := remarks.recheck(comparison, outcome.case.id):
                 lines += screen.wrap(recheck, "faint", indent=4)
             shown += 1
     return lines + _cut(len(comparison.broken) - shown, "broken case", screen)
@@ -159,13 +159,13 @@ def _case(report: Report, outcome: Outcome, screen: Screen) -> list[str]:
 
 def _run(report: Report, run: Run, screen: Screen) -> list[list[str]]:
     deciding = run.deciding
-    notes = [line for note in wording.invitations(report, run) for line in screen.wrap(note)]
+    notes = [line for note in remarks.invitations(report, run) for line in screen.wrap(note)]
     if len(report.results) == 1 and (deciding.broken or deciding.fixed):  # one prompt, edited in place
         return [*_diff(report, deciding, screen), notes]
     standings = []
     label_width = max(len(version) for version in run.versions)
     for version, standing in run.versions.items():
-        text, tone = wording.standing_of(standing)
+        text, tone = verdicts.standing_of(standing)
         standings += screen.wrap(f"{version:<{label_width}}  {text}", tone, hang=label_width + 2)
     blocks = [_categories_by_versions(report, run, screen), standings]
 
@@ -178,8 +178,8 @@ def _run(report: Report, run: Run, screen: Screen) -> list[list[str]]:
             brief += screen.wrap(f"Broken in {wording.pairing(comparison)}: {listed(comparison.broken, 5)}")
     if not deciding.reference:
         blocks.append(_failing(report, deciding.candidate, screen))
-    remarks = [note for comparison in report.comparisons for note in wording.noise(report, comparison)]
-    brief += [line for note in (*remarks, *wording.new_cases(report, deciding)) for line in screen.wrap(note)]
+    sampled = [note for comparison in report.comparisons for note in remarks.noise(report, comparison)]
+    brief += [line for note in (*sampled, *remarks.new_cases(report, deciding)) for line in screen.wrap(note)]
     return [*blocks, brief + notes]
 
 

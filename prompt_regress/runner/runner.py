@@ -65,11 +65,7 @@ class Runner:
                 who = (side.revision, side.prompt.version) if side.target.simulated else (side.target.name,)
                 groups.setdefault(who, []).append(n)
             for members in groups.values():
-                jobs = [
-                    Job(build_request(side.prompt, case, replies[n]), sample, case.id)
-                    for n in members
-                    for side, case, sample in [draws[n]]
-                ]
+                jobs = [_job(draws[n], replies[n]) for n in members]
                 for n, reply in zip(members, self._answer(draws[members[0]].side, jobs), strict=True):
                     replies[n] += (reply,)
             going = [n for n in going if len(replies[n]) < len(draws[n].case.turns) and _can_go_on(replies[n][-1])]
@@ -129,6 +125,10 @@ class Runner:
         if key not in self.callers:
             self.callers[key] = Caller(target, self.project.tree, self.policy)
         return self.callers[key]
+
+
+def _job(draw: Draw, earlier: tuple[Reply, ...]) -> Job:
+    return Job(build_request(draw.side.prompt, draw.case, earlier), draw.sample, draw.case.id)
 
 
 def _can_go_on(reply: Reply) -> bool:

@@ -8,7 +8,7 @@ from importlib.resources import files
 
 from prompt_regress.gate.comparison import Comparison
 from prompt_regress.gate.references import Run
-from prompt_regress.reports import Report, costs, stability, wording
+from prompt_regress.reports import Report, costs, remarks, stability, verdicts, wording
 from prompt_regress.reports.html import charts
 from prompt_regress.reports.html.data import case_data, shown_comparisons
 from prompt_regress.reports.html.markup import text
@@ -31,7 +31,7 @@ def render(report: Report) -> str:
 <meta name="viewport" content="width=device-width, initial-scale=1">
 <meta http-equiv="Content-Security-Policy"
       content="default-src 'none'; style-src 'unsafe-inline'; script-src 'sha256-{script_hash}'">
-<title>{text(wording.verdict_line(report))}</title>
+<title>{text(verdicts.verdict_line(report))}</title>
 <style>{style}</style>
 </head>
 <body>
@@ -55,13 +55,13 @@ def _header(report: Report) -> str:
     verdict = report.deciding.verdict
     tone = wording.TONES[verdict]
     lead = "Compared: " if report.deciding.reference else ""
-    compared = wording.verdict_line(report).partition(": ")[2]
+    compared = verdicts.verdict_line(report).partition(": ")[2]
     return f"""<header class="{tone}">
 <p class="scope">prompt-regress · {text(wording.scope(report))}</p>
 <h1><span class="sign" aria-hidden="true">{_SIGNS[tone]}</span>{wording.title(verdict)}</h1>
-<p class="reason">{text(wording.summary(report))}</p>
-<p>{lead}<strong>{text(compared)}</strong> {_with_command(wording.next_step(report))}</p>
-{_list((_with_command(wording.gap_text(report, gap)) for gap in wording.gaps(report)[:20]), "gaps")}
+<p class="reason">{text(verdicts.summary(report))}</p>
+<p>{lead}<strong>{text(compared)}</strong> {_with_command(verdicts.next_step(report))}</p>
+{_list((_with_command(verdicts.gap_text(report, gap)) for gap in verdicts.gaps(report)[:20]), "gaps")}
 </header>"""
 
 
@@ -90,7 +90,7 @@ def _standings(report: Report) -> str:
         return ""
     rows = []
     for version, standing in report.subject.versions.items():
-        verdict, tone = wording.standing_of(standing)
+        verdict, tone = verdicts.standing_of(standing)
         label = standing.result.side.prompt.label
         cells = f'<th>{text(version)}</th><td class="label">{text(label)}</td><td class="{tone}">{text(verdict)}</td>'
         rows.append(f"<tr>{cells}</tr>")
@@ -120,7 +120,7 @@ def _comparison(report: Report, comparison: Comparison, number: int) -> str:
     changes = f'<div class="diff">{"".join(rows)}</div>' if changed else '<p class="legend">The prompt is the same.</p>'
     file = text(comparison.candidate.side.prompt.file)
     body = f"<h2>What changed <small>{file}</small></h2>{changes}" if comparison.reference else ""
-    notes = _list(map(text, wording.noise(report, comparison)))
+    notes = _list(map(text, remarks.noise(report, comparison)))
     return f'<section data-comparison="{number}"{" hidden" * bool(number)}>{body}{notes}</section>'
 
 
@@ -144,7 +144,7 @@ def _cases(report: Report) -> str:
 
 def _appendix(report: Report) -> str:
     tables = "".join(_table(rows) for rows in (stability.table(report.results), costs.table(report.results)) if rows)
-    notes = _list(map(text, wording.footnotes(report)))
+    notes = _list(map(text, remarks.footnotes(report)))
     return f"<section><h2>About this run</h2>{tables}{notes}</section>" if tables or notes else ""
 
 

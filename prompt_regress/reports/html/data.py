@@ -7,7 +7,7 @@ from prompt_regress.gate.comparison import Comparison
 from prompt_regress.gate.references import Run
 from prompt_regress.model import Outcome, Result
 from prompt_regress.project.reviews import review_key
-from prompt_regress.reports import Report, wording
+from prompt_regress.reports import Report, remarks, wording
 
 
 def shown_comparisons(report: Report) -> list[Comparison]:
@@ -43,7 +43,7 @@ def case_data(report: Report, comparisons: list[Comparison]) -> dict[str, Any]:
                 "new": [ids[id] for id in one.new],
                 "flaky": [ids[id] for id in one.flaky],
                 "known": [category.name for category in one.categories if category.known == "failure"],
-                "rechecks": {ids[id]: wording.recheck(one, id) for id in one.rechecks},
+                "rechecks": {ids[id]: remarks.recheck(one, id) for id in one.rechecks},
             }
             for one in comparisons
         ],

@@ -48,7 +48,7 @@ class Accepted:
 
 
 @dataclass(frozen=True)
-class Baselines:
+class AllAccepted:
     """What has been accepted on one target."""
 
     versions: dict[str, Accepted]
@@ -59,7 +59,7 @@ def _folder(target: Target) -> str:
     return f"{stored.FOLDER}/baselines/{stored.file_name(target.name)}"
 
 
-def load_baselines(tree: Tree, target: Target) -> Baselines:
+def load_accepted(tree: Tree, target: Target) -> AllAccepted:
     files = tree.files(_folder(target))
     accepted = [_read_accepted(tree, path) for path in files if path.endswith(".jsonl")]
     ships = None
@@ -68,7 +68,7 @@ def load_baselines(tree: Tree, target: Target) -> Baselines:
         if len(rows) != 1 or not rows[0] or not stored.has(rows[0], format=int, version=str):
             raise _damaged(path, 1)
         ships = rows[0]["version"]
-    return Baselines({one.prompt.version: one for one in accepted}, ships)
+    return AllAccepted({one.prompt.version: one for one in accepted}, ships)
 
 
 def save_accepted(root: Path, result: Result) -> None:
