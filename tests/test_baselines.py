@@ -124,3 +124,39 @@ def test_a_newer_or_damaged_file_is_refused(accepted, old, new, phrase):
 def test_each_target_has_its_own_accepted_results(accepted, server):
     done = accepted("run", "v1", "--target", "openai:a/b", OPENAI_BASE_URL=server.url)
     done.expect(0, "NOT COMPARED", "accept --target openai:a/b")
+
+
+def test_a_baseline_that_nothing_was_compared_with_is_no_pass(project):
+    project.scores(a="pp")("accept", "v2").expect(0)
+    assert project.json("run")["verdict"] == "not_compared"
+    project.repository().write("prompts/v1.txt", "junk").git("add", ".")
+    project("run", "--staged").expect(3, "no accepted results of v1")
+
+
+def test_an_edited_baseline_is_judged_even_outside_the_configs_versions(accepted):
+    accepted.replace("pyproject.toml", 'baseline = "v1"', 'versions = ["v5"]')
+    assert list(verdicts(accepted)) == ["v5"]
+    accepted.write("prompts/v1.yaml", accepted.read("prompts/v1.yaml") + PRIORITY)("run").expect(1)
+
+
+def test_a_note_on_a_case_does_not_end_its_protection(accepted):
+    accepted.replace("golden/negation.yaml", "defaults:", "defaults:\n  notes: see the ticket")
+    accepted.write("prompts/v1.yaml", accepted.read("prompts/v1.yaml") + PRIORITY)
+    assert "negation" in accepted.json("diff", "v1")["blocking"]
+
+
+def test_without_the_record_of_what_ships_nothing_passes(accepted):
+    (accepted.root / ".prompt-regress/baselines/simulator/ships.json").unlink()
+    accepted("run").expect(3, "which version ships")
+
+
+def test_history_answers_only_for_getting_worse(project):
+    project.scores(a="pf pf", b="pp").config('critical = "a"\nmin_score = 0.6')("accept", "--force").expect(0)
+    project("run").expect(0, "accepted as history")
+
+
+def test_a_filter_makes_no_gaps_of_its_own(accepted):
+    accepted("diff", "v1", "v3", "--category", "aggregation").expect(0)
+    accepted.replace("prompts/v3.yaml", PRIORITY, "")("run", "v3", "--category", "aggregation").expect(0)
+    accepted("add", "What is not covered?", "--category", "Negation", "--pattern", "covered").expect(0, "NQ_07")
+    accepted("run", "v1", "--case", "NQ_07").expect(0, "NOT COMPARED")

@@ -141,3 +141,9 @@ def test_an_edits_changes_lead_from_one_prompt_to_the_other(old, new):
     before, after = Prompt(old, params={"a": 1, "b": 2}), Prompt(new, user=old, params={"b": 3, "c": 4})
     edit = Edit(before, after)
     assert (edit.without(()), edit.without(range(len(edit.steps)))) == (after, before)
+
+
+def test_nothing_to_blame_is_not_said_about_an_unchecked_edit(example):
+    example.write("prompts/v6.yaml", example.read("prompts/v1.yaml") + "  More.\n")("blame", "v1", "v6").expect(
+        3, "blind"
+    )

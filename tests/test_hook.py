@@ -229,3 +229,8 @@ def test_the_pre_commit_framework(example, tmp_path):
     example.write(V1, "# fine\n" + good).commit("-a").expect(0, "Passed")
     example.git("rm", "-q", "golden/aggregation.yaml")
     example.commit().expect(1, "AG_01")
+
+
+def test_moving_a_project_does_not_switch_its_hook_off(project, two_projects):
+    project.git("mv", "app one", "moved")
+    project.commit().expect(1, "the project app one is gone")

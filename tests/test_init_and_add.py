@@ -69,3 +69,11 @@ def test_add_refuses_what_would_not_load(project):
     project("add", "new", "--category", "b", "--intent", "ok", "--id", "a").expect(2, "duplicate id")
     project("add", "new", "--intent", "ok", "--file", "../elsewhere.yaml").expect(2, "in golden/")
     assert [(file.name, file.read_text()) for file in (project.root / "golden").iterdir()] == [("a.yaml", original)]
+
+
+def test_add_loses_no_check_and_writes_no_file_that_is_ignored(project):
+    project("init").expect(0)
+    project("add", "q", "--field", "must_not_match=a", "--field", "must_not_match=b").expect(0)
+    assert project.read("golden/cases.yaml").endswith("must_not_match: [a, b]\n")
+    for flags in (["--category", "readme"], ["--file", "golden/.old/a.yaml"]):
+        project("add", "r", "--intent", "x", *flags).expect(2, "would not be read")

@@ -1,7 +1,13 @@
+import pytest
 from shared_data import rows
 
 from prompt_regress.errors import UserError
 from prompt_regress.formats.json_schema import first_problem, load_schema
+
+
+def test_an_infinite_multiple_is_refused():
+    with pytest.raises(UserError, match="multipleOf"):
+        load_schema({"multipleOf": float("inf")})
 
 
 def test_the_official_suite_gets_no_wrong_answer():

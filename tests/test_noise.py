@@ -136,3 +136,19 @@ def test_the_exact_test_agrees_with_counting():
     totals = [x + y for x in earlier_passes(a) for y in earlier_passes(b)]
     assert chance_of_drop([a, b]) == pytest.approx(sum(total >= 6 for total in totals) / len(totals))
     assert interval(8, 10) == pytest.approx((0.4902, 0.9433), abs=1e-4)
+
+
+def test_samples_of_a_bad_day_do_not_outlive_a_refresh(project, server):
+    project.model(server, cases=3)("accept").expect(0)
+    server.respond = lambda call: "wrong" if call.query == "q0" else "ok"
+    project("run", "--refresh").expect(1)
+    server.respond = lambda call: "wrong" if (call.system, call.query) == ("harmful", "q0") else "ok"
+    project("run", "--refresh").expect(0)
+    project.write("prompts/v1.txt", "harmful")("run").expect(1, "6/6 before, 0/6 now")
+    project("run", "--prune", "--offline").expect(1, "6/6 before, 0/6 now")
+
+
+def test_drift_beside_an_edit_is_no_pass(project, server):
+    project.model(server, cases=3)("accept").expect(0)
+    server.respond = lambda call: "wrong" if call.query == "q0" else "ok"
+    project.write("prompts/v1.txt", "harmless")("run").expect(3, "accepted prompt now fails c0 as well")

@@ -40,3 +40,10 @@ def test_the_hook_uses_staged_reviews(project):
     project("review", "v2", "--case", "a2", "--verdict", "pass", "--reason", "the same").expect(0)
     project.commit().expect(1)
     project.commit_all().expect(0, "Overruled")
+
+
+def test_a_review_cannot_pass_a_check_that_did_not_run(project):
+    project.scores(a="ff")("review", "--case", "a1", "--verdict", "pass", "--reason", "fine").expect(0)
+    project.write("mine.py", "check = lambda reply: 1 / 0")
+    project.replace("golden/cases.json", '"expected_patterns": "ok"', '"custom": "mine.py:check"')
+    assert project.case()["status"] == "error"

@@ -16,12 +16,13 @@ from collections import Counter
 from pathlib import Path
 from typing import Any
 
+from prompt_regress.checks.answer import fold
 from prompt_regress.commands import console
 from prompt_regress.commands.workspace import open_project
 from prompt_regress.errors import UserError
 from prompt_regress.files import stored
 from prompt_regress.files.tree import Tree
-from prompt_regress.formats.values import decode
+from prompt_regress.formats.values import as_list, decode
 from prompt_regress.model import Case
 from prompt_regress.phrases import listed
 from prompt_regress.project.appending import APPENDERS
@@ -61,15 +62,20 @@ def execute(arguments: Namespace) -> int:
     if bool(arguments.text) == bool(arguments.query):
         raise UserError("give the query once", 'For example: prompt-regress add "Where is my order?" --intent status')
     project = open_project()
+    known = {fold(case.category): case.category for case in project.cases}
+    arguments.category = arguments.category and known.get(fold(arguments.category), arguments.category)
     file = _choose_file(project, arguments)
+    if is_ignored(file) or "/." in file:
+        raise UserError(f"{file} would not be read", "Name another with --file.")
     named = ("expected_intent", "expected_patterns", "must_not_contain", "expected_schema_keys", "failure_mode", "tags")
-    fields = {
+    fields: dict[str, Any] = {
         "id": arguments.id or _next_id(project.cases, file, arguments.category),
         "query": arguments.text or arguments.query,
         **{name: getattr(arguments, name) for name in named},
         "vars": dict(arguments.var or ()),
-        **dict(arguments.field or ()),
     }
+    for name, value in arguments.field or ():
+        fields[name] = [*as_list(fields[name]), value] if fields.get(name) else value
     fields = {name: value for name, value in fields.items() if value}
 
     old = project.tree.read(file) if project.tree.is_file(file) else b""
@@ -94,7 +100,7 @@ def _choose_file(project: Project, arguments: Namespace) -> str:
     if arguments.file:
         root = project.tree.root
         for path in (Path(os.path.abspath(start / arguments.file)) for start in (Path.cwd(), root, root / "golden")):
-            if path.is_relative_to(root / "golden") and suffix(path.name) in APPENDERS and not is_ignored(path.name):
+            if path.is_relative_to(root / "golden") and suffix(path.name) in APPENDERS:
                 return path.relative_to(root).as_posix()
         raise UserError(f"cannot add to {arguments.file}", f"Name a file in golden/ that ends in {listed(APPENDERS)}.")
     files = Counter(case.place.file for case in project.cases if arguments.category in (None, case.category))

@@ -29,7 +29,10 @@ _SCRIPT = f"""#!/bin/sh
 status=0
 # The project's folder, a Python, and where that finds the tool.
 check_prompts() {{
-    if [ ! -d "$1" ]; then
+    if [ ! -d "$1" ] && git cat-file -e "HEAD:$1" 2>/dev/null; then
+        echo "prompt-regress: the project $1 is gone. Remove its line from $0; if it moved, install the hook there." >&2
+        status=1
+    elif [ ! -d "$1" ]; then
         echo "prompt-regress: there is no folder $1 here, so nothing was checked."
     elif [ -x "$2" ] && [ -d "$3/prompt_regress" ]; then
         "$2" -P -c 'import sys; sys.path.append(sys.argv.pop(1)); import prompt_regress.__main__' "$3" \\

@@ -31,10 +31,12 @@ class Workspace:
         return Side(version, self.project.prompt(version), target, target == self.project.config.target)
 
     def sides(self, named: list[str]) -> list[Side]:
-        """The named versions; else those of the config, with the baseline if it has just been promoted; else all."""
+        """The named versions; else those of the config, with the baseline if it is not as accepted; else all."""
         project, baseline = self.project, self.side(self.project.baseline)
         versions = named or project.config.versions or list(project.prompts)
-        if not named and self.gate.accepted(baseline).ships not in (None, project.baseline):
+        accepted = self.gate.accepted(baseline)
+        edited = project.baseline in accepted.versions and accepted.versions[project.baseline].prompt != baseline.prompt
+        if not named and (edited or accepted.ships not in (None, project.baseline)):
             versions = [*versions, project.baseline]
         return [self.side(version) for version in dict.fromkeys(versions)]
 

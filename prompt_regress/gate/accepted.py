@@ -10,6 +10,8 @@ from prompt_regress.files import stored
 from prompt_regress.files.tree import Tree
 from prompt_regress.formats import template
 from prompt_regress.model import Case, Draw, Prompt, Reply, Result, Side, Target
+from prompt_regress.project.cases import input_digest
+from prompt_regress.project.prompts import used_variables
 from prompt_regress.runner import Runner
 
 
@@ -29,15 +31,18 @@ class Accepted:
         label = f"{self.prompt.version} as accepted"
         return replace(now, label=label, prompt=self.prompt, revision="", accepted_on=self.target_identity)
 
-    def cases_among(self, cases: list[Case]) -> list[Case]:
+    def _cases_among(self, cases: list[Case], side: Side) -> list[Case]:
         """A case whose input has changed is another case."""
         return [
-            case for case in cases if case.id in self.cases and self.cases[case.id].input_digest == case.input_digest
+            case
+            for case in cases
+            if case.id in self.cases and self.cases[case.id].input_digest == _input_of(case, side)
         ]
 
     def result(self, now: Side, cases: list[Case], runner: Runner) -> Result:
         """With no more samples than today's run takes, so that the same replies give the same result."""
-        side, shared = self.side(now), self.cases_among(cases)
+        side = self.side(now)
+        shared = self._cases_among(cases, side)
         answered = [
             (Draw(side, case, number), replies)
             for case in shared
@@ -53,6 +58,14 @@ class AllAccepted:
 
     versions: dict[str, Accepted]
     ships: str | None
+
+
+def _input_of(case: Case, side: Side) -> str:
+    """Without the stray fields that the side does not use, or a new note would rob a case of its protection."""
+    if not case.strays:
+        return case.input_digest
+    unused = set(case.strays) - used_variables(side.prompt) - (side.target.body_variables or set())
+    return input_digest(case.turns, {name: case.vars[name] for name in case.vars.keys() - unused}, case.history)
 
 
 def _folder(target: Target) -> str:
@@ -78,7 +91,7 @@ def save_accepted(root: Path, result: Result) -> None:
         {
             "id": id,
             "category": outcome.case.category,
-            "input": outcome.case.input_digest,
+            "input": _input_of(outcome.case, result.side),
             "samples": [list(map(stored.reply_row, s.replies)) for s in outcome.samples if s.status != "error"],
         }
         for id, outcome in result.outcomes.items()

@@ -50,6 +50,8 @@ def blame(comparison: Comparison, whole: Gate) -> Blame:
     edit = Edit(reference.side.prompt, candidate.prompt)
     trials = Trials(whole.runner, candidate, edit)
     causes, guilty, unanswered = {}, set[int](), gaps.unanswered_in(comparison)
+    if not comparison.blocked:  # "nothing to blame" must not be said about what was not checked
+        unanswered = list(comparison.gaps)
     for category, broken, tolerated in _suspects(comparison):
         try:
             if not edit.steps:

@@ -135,6 +135,7 @@ class Comparison:
 
 
 def worst(comparisons: list[Comparison]) -> Comparison:
-    """The first of those with the worst verdict. Having nothing to compare with spoils no real comparison."""
-    compared = [comparison for comparison in comparisons if comparison.verdict != "not_compared"]
-    return min(compared or comparisons, key=lambda comparison: list(EXIT_CODES).index(comparison.verdict))
+    """The first of those with the worst verdict. A version that others were compared with needs no reference itself."""
+    references = {id(comparison.reference) for comparison in comparisons}
+    counting = [one for one in comparisons if one.verdict != "not_compared" or id(one.candidate) not in references]
+    return min(counting, key=lambda comparison: list(EXIT_CODES).index(comparison.verdict))

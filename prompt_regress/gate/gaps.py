@@ -41,8 +41,22 @@ def gone(ids: list[str], side: Side) -> list[Gap]:
     return [Gap("case_gone", problem, "Bring them back, or give them up with:", accept_command(side))] if ids else []
 
 
+def drifted(ids: list[str], side: Side) -> list[Gap]:
+    problem = (
+        f"the accepted prompt now fails {listed(dict.fromkeys(ids), 5)} as well, so the model seems to have changed"
+    )
+    return (
+        [Gap("drifted", problem, "Mend the prompt, or give those cases up with:", accept_command(side))] if ids else []
+    )
+
+
+def shipping_unknown(side: Side) -> Gap:
+    problem = "the accepted results do not say which version ships, so a promotion would go unseen"
+    return Gap("nothing_accepted", problem, "Restore ships.json from git, or run:", accept_command(side))
+
+
 def nothing_accepted(side: Side) -> Gap:
-    problem = f"no accepted results for {side.target.name} are in this commit, so nothing can be compared"
+    problem = f"this commit has no accepted results of {side.label} on {side.target.name} to compare with"
     return Gap("nothing_accepted", problem, "Run this, then `git add .prompt-regress`:", accept_command(side))
 
 

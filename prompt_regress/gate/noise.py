@@ -15,6 +15,7 @@ Sampler = Callable[[list[Draw]], list[Outcome]]
 # Fresh samples for each case and side, in total after each round.
 _ROUNDS = (1, 2, 4, 6, 9, 12, 16, 22, 30)
 _ROUNDS_AGAINST_ACCEPTED = (1, 2, 4, 7, 10)
+_SAMPLES_FOR_DRIFT = 6
 _CONVINCING = 0.002  # a p-value; small, since every round looks again
 _BEYOND_DOUBT = 1e-6
 _SUGGESTIVE = 0.1
@@ -89,24 +90,27 @@ def confirm(comparison: Comparison, sampler: Sampler, first_sample: int = 1) -> 
         suspects.append(_Suspect(drop, moves["pass", "fail"], moves["fail", "pass"], steady, repeated))
 
     findings = [_at_first_sight(suspect) for suspect in suspects]
-    causes: dict[Failure, None] = {}
     for count in _ROUNDS_AGAINST_ACCEPTED if against_accepted else _ROUNDS:
         wants = {n: _wanted(suspects[n], count, samples) for n, finding in enumerate(findings) if not finding}
         if not wants:
             break
         samples.top_up([item for want in wants.values() for item in want.items()])
         for n, want in wants.items():
-            if errors := [samples.errors[id] for id in want if id in samples.errors]:
+            if not samples.errors.keys().isdisjoint(want):
                 findings[n] = "undecided"
-                causes[errors[0]] = None
             else:
                 findings[n] = (_held_against_accepted if against_accepted else _held)(suspects[n], samples, count)
 
+    lost: list[str] = []
+    if reference.side.accepted_on and not against_accepted:
+        dismissed = (suspect for suspect, finding in zip(suspects, findings, strict=True) if finding == "dismissed")
+        lost = [id for suspect in dismissed for id in _lost_on_both_sides(suspect, samples)]
+    unanswered = [gaps.unanswered("a drop could not be confirmed", cause) for cause in samples.errors.values()]
     return replace(
         comparison,
         drops=[replace(drop, finding=finding) for drop, finding in zip(comparison.drops, findings, strict=True)],
         rechecks=_rechecks(comparison, samples),
-    ).with_gaps([gaps.unanswered("a drop could not be confirmed", cause) for cause in causes])
+    ).with_gaps(unanswered or gaps.drifted(lost, candidate.side))
 
 
 def _cannot_resample(old: Side, new: Side) -> bool:
@@ -192,6 +196,17 @@ def _held_against_accepted(suspect: _Suspect, samples: _Samples, count: int) -> 
     if count < _ROUNDS_AGAINST_ACCEPTED[-1]:
         return ""
     return "confirmed" if len(broken) - len(fixed) > suspect.allowed else "dismissed"
+
+
+def _lost_on_both_sides(suspect: _Suspect, samples: _Samples) -> list[str]:
+    """Too many accepted passes that not even the accepted prompt repeats. Then the model has changed."""
+
+    def lost() -> list[str]:
+        ids = [id for id in suspect.broken if id in samples.passes and not any(map(any, samples.passes[id]))]
+        return ids if len(ids) - len(suspect.fixed) > suspect.allowed else []
+
+    samples.top_up([(id, _SAMPLES_FOR_DRIFT) for id in lost()])
+    return lost()
 
 
 def _never(ids: list[str], passed: bool, samples: _Samples) -> list[str]:

@@ -7,7 +7,7 @@ from prompt_regress.gate.accepted import AllAccepted, load_accepted
 from prompt_regress.gate.compare import compare
 from prompt_regress.gate.comparison import Comparison, Gap, Verdict, worst
 from prompt_regress.model import Prompt, Result, Rules, Side
-from prompt_regress.project.prompts import missing_variables
+from prompt_regress.project.prompts import fits, missing_variables
 from prompt_regress.project.selection import Selection
 from prompt_regress.runner import Runner
 
@@ -61,7 +61,7 @@ class Gate:
             (candidate,) = self.runner.run([new], self.selection.cases)
         else:
             reference, candidate = self.runner.run([old, new], self.selection.cases)
-        return self.compare(reference, candidate).with_gaps(gaps.blind_target(reference, candidate))
+        return self.compare(reference, candidate).with_gaps(self._blind(reference, candidate))
 
     def run(self, sides: list[Side], baseline: Side, replaced: dict[str, Prompt] | None = None) -> Run:
         """All sides are on one target. For a commit, `replaced` holds the prompts that it edits, as they were."""
@@ -86,25 +86,41 @@ class Gate:
         return comparison
 
     def _standing(self, result: Result, shipping: Result, replaced: dict[str, Prompt] | None) -> Standing:
-        side = result.side
+        side, ships = result.side, result is shipping
         own = self._accepted_result(side.prompt.version, side)
-        former = self._former_shipping(side) if result is shipping else None
-        vs_baseline = self.compare(None if result is shipping else shipping, result)
-        vs_baseline = vs_baseline.with_gaps(gaps.blind_target(shipping, result))
+        former = self._former_shipping(side) if ships else None
+        is_accepted = own is not None and own.side.prompt == side.prompt
+        vs_baseline = self.compare(None if ships else shipping, result).with_gaps(self._blind(shipping, result))
 
-        comparisons = [self.compare(reference, result) for reference in (former, own) if reference] or [vs_baseline]
-        vs_reference = worst(comparisons).with_gaps(self._blind_to_new_prompt(result, replaced or {}))
+        # A filter that picks only new cases leaves nothing to compare, which is no gap.
+        references = [one for one in (former, own) if one and (one.outcomes or not self.selection.filter)]
+        vs_reference = worst([self.compare(reference, result) for reference in references] or [vs_baseline])
+        vs_reference = vs_reference.with_gaps(self._blind_to_new_prompt(result, replaced or {}))
+        if is_accepted and not ships and vs_reference.reference is own:
+            vs_reference = _as_history(vs_reference)
+        if ships and self.accepted(side).versions and not self.accepted(side).ships:
+            vs_reference = vs_reference.with_gaps([gaps.shipping_unknown(side)])
 
         protector = own or former or self._accepted_result(shipping.side.prompt.version, side)
-        protected = {id for id, outcome in protector.outcomes.items() if outcome.status == "pass"} if protector else ()
-        unprotected = [
-            id for id, outcome in result.outcomes.items() if outcome.status == "pass" and id not in protected
-        ]
-        if replaced is not None and not self.accepted(side).versions:
-            vs_reference = vs_reference.with_gaps([gaps.nothing_accepted(side)])
+        protected = set(_passing(protector)) if protector else set()
+        unprotected = [id for id in _passing(result) if id not in protected]
+        if replaced is not None and not protector:
+            vs_reference = vs_reference.with_gaps([gaps.nothing_accepted(shipping.side)])
         elif replaced is not None and not vs_reference.blocked:
             vs_reference = vs_reference.with_gaps(gaps.unprotected(unprotected, side))
-        return Standing(vs_reference, vs_baseline, own is not None and own.side.prompt == side.prompt, unprotected)
+        return Standing(vs_reference, vs_baseline, is_accepted, unprotected)
+
+    def _blind(self, old: Result, new: Result) -> list[Gap]:
+        found = gaps.blind_target(old, new)
+        if not (found and self.selection.filter and new.side.target.simulated):
+            return found
+        # The simulator may well react to the edit, only not on the selected cases.
+        cases = [case for case in self.project.cases if not case.skip and fits(old.side, case) and fits(new.side, case)]
+        if old.side.accepted_on:
+            old = self.accepted(old.side).versions[old.side.prompt.version].result(old.side, cases, self.runner)
+        else:
+            (old,) = self.runner.run([old.side], cases)
+        return gaps.blind_target(old, *self.runner.run([new.side], cases))
 
     def _former_shipping(self, side: Side) -> Result | None:
         former = self.accepted(side).ships
@@ -128,7 +144,7 @@ class Gate:
         last = replace(side, label=f"HEAD:{side.label}", prompt=replaced.get(side.prompt.version, side.prompt))
         if side.target.simulated and last.prompt != side.prompt and not missing_variables(last, self.selection.cases):
             others += self.runner.run([last], self.selection.cases)
-        return next(filter(None, (gaps.blind_target(other, result) for other in others)), [])
+        return next(filter(None, (self._blind(other, result) for other in others)), [])
 
     def _accepted_result(self, version: str, now: Side) -> Result | None:
         accepted = self.accepted(now).versions.get(version)
@@ -138,8 +154,20 @@ class Gate:
         return self._accepted.get(key)
 
     def _gone(self, side: Side) -> list[str]:
+        wanted = self.selection.filter
         active = {case.id for case in self.project.cases if not case.skip}
         accepted = self.accepted(side).versions[side.prompt.version].cases
         return [
-            id for id, case in accepted.items() if id not in active and self.selection.filter.admits(id, case.category)
+            id
+            for id, case in accepted.items()
+            if id not in active and wanted.admits(id, case.category) and not wanted.tags
         ]
+
+
+def _passing(result: Result) -> list[str]:
+    return [id for id, outcome in result.outcomes.items() if outcome.status == "pass"]
+
+
+def _as_history(comparison: Comparison) -> Comparison:
+    """A version that was accepted as it is, and does not ship, answers for getting worse but not for being bad."""
+    return replace(comparison, missed_floor=None, gaps=[gap for gap in comparison.gaps if gap.kind != "nothing_passes"])

@@ -11,6 +11,7 @@ from prompt_regress.formats.values import Map, Typed, as_list, as_mapping, as_te
 from prompt_regress.model import Case, Check, Message, Turn, digest
 from prompt_regress.project.field_names import meant_field, refuse_typo
 
+_NOT_SKIPPED = ("false", "no", "n", "0", "-", "否")
 _ROLES = ("user", "assistant", "system")
 
 
@@ -20,7 +21,7 @@ def _label(value: Any) -> str:
 
 def _skip(value: Any) -> str:
     reason = _label(value)
-    return {"false": "", "no": "", "0": "", "true": "no reason given"}.get(reason.lower(), reason)
+    return "" if reason.lower() in _NOT_SKIPPED else "no reason given" if reason.lower() == "true" else reason
 
 
 def _tags(value: Any) -> tuple[str, ...]:
@@ -125,6 +126,10 @@ def _with_material(turn: Turn, variables: dict[str, Any]) -> Turn:
     return Turn(turn.query, tuple(checks))
 
 
+def input_digest(turns: tuple[Turn, ...], variables: dict[str, Any], history: tuple[Message, ...]) -> str:
+    return digest([[turn.query for turn in turns], variables, history])
+
+
 def read_case(entry: Map, defaults: Fields, file: str, default_category: str) -> Case:
     own = Fields(entry, defaults.builder)
     known = defaults.known | own.known
@@ -151,14 +156,14 @@ def read_case(entry: Map, defaults: Fields, file: str, default_category: str) ->
     if any(check.field == "judge" for turn in turns for check in turn.checks):
         turns = tuple(_with_material(turn, variables) for turn in turns)
     history = known.get("history", ())
-    input_digest = digest([[turn.query for turn in turns], variables, history])
+    source = input_digest(turns, variables, history)
     return Case(
-        id=known.get("id") or f"case-{input_digest[:10]}",
+        id=known.get("id") or f"case-{source[:10]}",
         category=unicodedata.normalize("NFC", known.get("category") or default_category),
         turns=turns,
         vars=variables,
         history=history,
-        input_digest=input_digest,
+        input_digest=source,
         place=Place(file, entry.line),
         name=known.get("name", ""),
         failure_mode=known.get("failure_mode", ""),

@@ -55,12 +55,14 @@ def _ending(blame: Blame, screen: Screen) -> list[str]:
     without = blame.without
     if without:
         tone = wording.TONES[without.verdict]
-        return [*screen.wrap(verdicts.reason(without), hang=0), screen.line(_prospect(without, blame.held_out), tone)]
-    if blame.complete:
         return [
-            *screen.wrap(verdicts.reason(blame.comparison), hang=0),
-            "No category regressed, so no line is to blame.",
+            *screen.wrap(f"On trial without them: {verdicts.reason(without)}", hang=0),
+            screen.line(_prospect(without, blame.held_out), tone),
         ]
+    if blame.complete:
+        extent = " in the cases that are not held out" if blame.held_out else ""
+        ending = f"No category regressed{extent}, so no line is to blame."
+        return [*screen.wrap(verdicts.reason(blame.comparison), hang=0), ending]
     return [screen.line("The guilty line was not found.", "warn")]
 
 

@@ -14,6 +14,7 @@ _GAP_NAMES = {
     "case_gone": "accepted cases are gone",
     "nothing_accepted": "nothing is accepted yet",
     "unprotected": "cases that pass now are not protected yet",
+    "drifted": "the model no longer gives the accepted results",
     "no_shared_case": "the two sides share no case",
     "nothing_passes": "cases that matter pass on neither side",
     "edit_not_sent": "the edit does not reach the target",

@@ -176,7 +176,8 @@ class Grader:
         if not self.project.reviews or marks.replies[-1].error:
             return outcome
         review = self.project.reviews.get(review_key(case, marks.replies))
-        if not review or review.verdict == status:
+        # Nobody can vouch for a check that did not run.
+        if not review or review.verdict == status or (review.verdict == "pass" and marks.errors):
             return outcome._replace(review=review)
         failures = (Failure("review", review.reason),) if review.verdict == "fail" else ()
         return outcome._replace(status=review.verdict, failures=failures, review=review, overruled=True)

@@ -158,7 +158,7 @@ class Caller:
                     reply = reply._replace(error=objection)
                 self.answered[key] = reply
                 if not reply.error:
-                    self.recordings.add(key, job.case_id, job.owner, reply)
+                    self.recordings.add(key, job.case_id, job.owner, reply, self.policy.refresh)
 
         def show_progress() -> None:
             self.policy.progress(self.target.name, len(self.answered) - known, wanted)

@@ -42,6 +42,11 @@ def request_part(key: str) -> str:
     return key.rpartition(".")[0]
 
 
+def _number(path: str) -> int:
+    digits = posixpath.basename(path).partition("-")[0]
+    return int(digits) if digits.isdecimal() else 0
+
+
 class Recordings:
     def __init__(self, tree: Tree, target: Target, warn: Callable[[str], None]) -> None:
         self.tree = tree
@@ -49,24 +54,31 @@ class Recordings:
         self.warn = warn
         self.files = self._list()
         self.replies: dict[str, Reply] = {}
-        for path in self.files:
-            self.replies.update((row["key"], reply) for row, reply in self._read(path))
+        refreshed: dict[str, int] = {}  # by request, the number of the last file that refreshed it
+        for path in reversed(self.files):
+            number = _number(path)
+            for row, reply in self._read(path):
+                key = row["key"]
+                if row.get("refreshed"):
+                    refreshed.setdefault(request_part(key), number)
+                # Samples from before a refresh may be those of a model that has drifted since.
+                if not refreshed or number >= refreshed.get(request_part(key), 0):
+                    self.replies.setdefault(key, reply)
         self.journals: list[_Journal] = []
         self.lock = threading.Lock()
 
-    def add(self, key: str, case_id: str, owner: str, reply: Reply) -> None:
+    def add(self, key: str, case_id: str, owner: str, reply: Reply, refreshed: bool) -> None:
         """Is called from several threads. No lock is held while writing, or they would all queue up behind it."""
         with self.lock:
             if not self.journals or self.journals[-1].size > _NEW_FILE_AFTER_BYTES:
-                numbers = [posixpath.basename(path).partition("-")[0] for path in self.files]
-                number = max((int(number) for number in numbers if number.isdecimal()), default=0) + 1
+                number = max(map(_number, self.files), default=0) + 1
                 self.journals.append(
                     _Journal(self.tree.root / self.folder / f"{number:04}-{os.urandom(6).hex()}.jsonl")
                 )
             journal = self.journals[-1]
-        journal.append(
-            stored.line({"case": case_id, "key": key, **({"for": owner} if owner else {}), **stored.reply_row(reply)})
-        )
+        marks = {"for": owner, "refreshed": refreshed and key.endswith(".0")}
+        row = {"case": case_id, "key": key, **{name: mark for name, mark in marks.items() if mark}}
+        journal.append(stored.line(row | stored.reply_row(reply)))
         self.replies[key] = reply
 
     def close(self) -> None:
@@ -90,10 +102,14 @@ class Recordings:
     def prune(self, is_used: Callable[[stored.Row], bool]) -> int:
         """Drop unused and superseded replies. Files keep their names, or git would see conflicting renames."""
         self.close()
+
+        def is_live(row: stored.Row) -> bool:
+            return row["key"] in self.replies and is_used(row)
+
         dropped, seen = 0, set[str]()
         for path in reversed(self._list()):
             rows = [row for row, _ in self._read(path)]
-            kept = {row["key"]: row for row in rows if row["key"] not in seen and is_used(row)}
+            kept = {row["key"]: row for row in rows if row["key"] not in seen and is_live(row)}
             seen.update(row["key"] for row in rows)
             # A file that appeared since we started belongs to this run or to one beside it.
             if path not in self.files or (kept and len(kept) == len(rows)):
@@ -112,7 +128,7 @@ class Recordings:
     def _by_input(self) -> dict[str, list[list[str]]]:
         """Latest first."""
         index: dict[str, list[list[str]]] = {}
-        for key in reversed(self.replies):
+        for key in self.replies:
             source, *parts = request_part(key).split("-")
             index.setdefault(source, []).append(parts)
         return index

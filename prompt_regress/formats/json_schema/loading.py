@@ -50,7 +50,7 @@ _SHAPES: dict[str, Callable[[Any], bool]] = {
     "enum": _is(list),
     "required": _is_names,
     "dependentRequired": lambda value: isinstance(value, dict) and all(map(_is_names, value.values())),
-    "multipleOf": lambda value: is_number(value) and value > 0,
+    "multipleOf": lambda value: is_number(value) and 0 < value < float("inf"),
     "type": lambda value: all(name in TYPES for name in (value if isinstance(value, list) else [value])),
 }
 
