@@ -1,7 +1,4 @@
-"""The data that flows from files to reports.
-
-What exists once for every case is a NamedTuple, which is several times cheaper than a dataclass to define and to make.
-"""
+"""The data that flows from files to reports."""
 
 import hashlib
 import json

@@ -4,8 +4,9 @@ import time
 from argparse import Namespace
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 from prompt_regress.commands import console
 from prompt_regress.errors import UserError
@@ -19,8 +20,7 @@ from prompt_regress.targets.api import Budget
 from prompt_regress.targets.caller import Policy
 
 
-@dataclass(frozen=True)
-class Workspace:
+class Workspace(NamedTuple):
     arguments: Namespace
     project: Project
     gate: Gate

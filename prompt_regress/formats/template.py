@@ -3,9 +3,8 @@
 import json
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 from prompt_regress.errors import UserError
 from prompt_regress.formats.values import MAX_DEPTH, dig, too_deep
@@ -16,8 +15,7 @@ _IF = re.compile(rf"#if[ \t]+({_NAME})[ \t]*")
 _ABSENT = object()
 
 
-@dataclass(frozen=True, slots=True)
-class _Slot:
+class _Slot(NamedTuple):
     """A variable or, if it has branches, a condition."""
 
     name: str

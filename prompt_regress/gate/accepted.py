@@ -1,6 +1,6 @@
 """Accepted results. They hold replies and not verdicts, so that today's checks judge both sides."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import groupby
 from pathlib import Path
 from typing import NamedTuple
@@ -21,8 +21,7 @@ class AcceptedCase(NamedTuple):
     samples: list[tuple[Reply, ...]]  # each with a reply for every turn
 
 
-@dataclass(frozen=True)
-class Accepted:
+class Accepted(NamedTuple):
     prompt: Prompt
     target_identity: str
     cases: dict[str, AcceptedCase]
@@ -52,8 +51,7 @@ class Accepted:
         return Result(side, {id: runner.combine(list(samples)) for id, samples in by_case})
 
 
-@dataclass(frozen=True)
-class AllAccepted:
+class AllAccepted(NamedTuple):
     """What has been accepted on one target."""
 
     versions: dict[str, Accepted]

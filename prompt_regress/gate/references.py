@@ -1,6 +1,7 @@
 """What each version is compared with: its own accepted results, the baseline, or the version that shipped before."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from typing import NamedTuple
 
 from prompt_regress.gate import gaps
 from prompt_regress.gate.accepted import AllAccepted, load_accepted
@@ -12,8 +13,7 @@ from prompt_regress.project.selection import Selection
 from prompt_regress.runner import Runner
 
 
-@dataclass(frozen=True)
-class Standing:
+class Standing(NamedTuple):
     """How one version stands."""
 
     vs_reference: Comparison  # decides the exit code
@@ -26,8 +26,7 @@ class Standing:
         return self.vs_reference.candidate
 
 
-@dataclass(frozen=True)
-class Run:
+class Run(NamedTuple):
     baseline: Result
     versions: dict[str, Standing]
 

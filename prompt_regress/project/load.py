@@ -1,7 +1,7 @@
 """Find a project and load all of it."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from prompt_regress.checks import KINDS
 from prompt_regress.checks.judge import MATERIAL
@@ -15,8 +15,7 @@ from prompt_regress.project.reviews import Key, load_reviews
 from prompt_regress.project.target_config import find_target
 
 
-@dataclass(frozen=True)
-class Project:
+class Project(NamedTuple):
     tree: Tree
     config: Config
     cases: list[Case]

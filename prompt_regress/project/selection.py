@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from prompt_regress.errors import UserError, suggest
 from prompt_regress.model import Case, digest
@@ -25,8 +26,7 @@ class Filter:
         return (not self.ids or case_id in self.ids) and (not self.categories or category in self.categories)
 
 
-@dataclass(frozen=True)
-class Selection:
+class Selection(NamedTuple):
     cases: list[Case]
     skipped: list[Case]
     filter: Filter

@@ -1,6 +1,6 @@
 """Show what the gate decided. A new format is a module with `render(report)` and a line in `FORMATS`."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from prompt_regress.gate.comparison import Comparison
 from prompt_regress.gate.references import Run
@@ -13,8 +13,7 @@ HIDDEN = "(held out)"
 FORMATS = {"text": ".txt", "json": ".json", "markdown": ".md", "junit": ".xml", "html": ".html"}
 
 
-@dataclass(frozen=True)
-class Report:
+class Report(NamedTuple):
     subject: Run | Comparison
     selection: Selection
     usage: list[Usage]

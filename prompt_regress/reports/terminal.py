@@ -5,8 +5,7 @@ import re
 import sys
 import unicodedata
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import TextIO
+from typing import NamedTuple, TextIO
 
 _STYLES = {"bad": "1;31", "removed": "31", "good": "32", "warn": "33", "strong": "1", "faint": "2"}
 _UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -29,8 +28,7 @@ def _character_width(character: str) -> int:
     return 2 if unicodedata.east_asian_width(character) in "WF" else 1
 
 
-@dataclass(frozen=True)
-class Screen:
+class Screen(NamedTuple):
     width: int | None = None  # None: never wrap, as for a file or a pipe
     colour: bool = False
     encoding: str = "utf-8"

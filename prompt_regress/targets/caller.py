@@ -2,7 +2,6 @@
 
 import importlib
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -19,8 +18,7 @@ _TEXTS_IN_BATCH = 64
 _BYTES_IN_BATCH = 250_000  # no more tokens than bytes, so this stays within every provider's limit
 
 
-@dataclass(frozen=True)
-class Policy:
+class Policy(NamedTuple):
     """How one command treats all of its targets."""
 
     progress: Callable[[str, int, int], None]  # a target's name, replies so far, replies wanted
