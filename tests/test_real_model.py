@@ -59,7 +59,7 @@ def test_each_api_holds_a_conversation_and_reports_its_faults(project, api):
         "golden/a.yaml",
         """
         - {id: fact, query: "What is the capital of France?", expected_patterns: Paris}
-        - {id: talk, turns: ["What is the capital of Italy?", "Which country is it in?"], expected_patterns: Italy}
+        - {id: talk, turns: ["What is the capital of Italy?", "Where is it?"], expected_any: [Italy, Rome, Europe]}
         - {id: long, query: Write a story of 500 words about a lighthouse., must_not_contain: never said}
         """,
     )

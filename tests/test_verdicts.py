@@ -81,6 +81,7 @@ def test_a_simulator_that_ignores_the_edit_proves_nothing(project):
 def test_one_version_is_not_compared(project):
     project.scores(a="pp ff")("run", "v1").expect(0, "NOT COMPARED", "v1 fails 1 case", 'got "wrong one"')
     assert project.json("run", "v1")["verdict"] == "not_compared"
+    assert "accept" not in project.scores(a="ff")("run", "v1").expect(0, "No case passes").out
 
 
 def test_the_baseline_is_the_first_version_in_natural_order(project):

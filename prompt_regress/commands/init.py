@@ -104,7 +104,7 @@ def _target_table(target: Target, base_url: str | None) -> str:
         else f"# Without a base_url, {usual}_API_KEY and {usual}_BASE_URL are read from the environment."
     )
     return (
-        f'target = "model"\n\n[targets.model]\napi = "{target.api}"\n'
+        f'target = "my-model"\n\n[targets.my-model]\napi = "{target.api}"\n'
         f"model = {json.dumps(target.settings['model'], ensure_ascii=False)}\n{address}\n"
         "# params = { temperature = 0 }  # sent as given; some models refuse a temperature\n"
     )

@@ -98,6 +98,6 @@ def _check_for_checks_among_variables(project: Project) -> None:
 def _stray_warnings(project: Project) -> list[str]:
     first_places = {name: case.place for case in reversed(project.cases) for name in case.strays}
     return [
-        f"{first_places[name]}: no prompt uses the field {name!r}; if it is a note, move it under 'metadata'"
+        f"{first_places[name]}: no prompt uses the field {name!r}; notes go in a field or column named 'metadata'"
         for name in sorted(first_places.keys() - variables_in_use(project))
     ]

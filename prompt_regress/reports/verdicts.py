@@ -110,6 +110,8 @@ def next_step(report: Report) -> str:
     ):
         sides = [side.address] if _is_against_own(deciding) else [deciding.reference.side.address, side.address]
         return f"Find the guilty line: {command(report, 'blame', *sides, *report.judging)}"
+    if deciding.verdict == "not_compared" and not deciding.candidate.overall.passed:
+        return "No case passes, so there is nothing to protect yet: mend the prompt or the checks."
     if deciding.verdict == "not_compared":
         return f"Make these results the reference: {command(report, *accept_command(side))}"
     return ""
