@@ -61,6 +61,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     except UserError as error:
         console.show_error(error)
         return BAD_INPUT
+    except OSError as error:  # such as a working directory that is gone; a traceback would exit like a regression
+        console.show_error(UserError(str(error), "Mend that, then run the command again."))
+        return BAD_INPUT
     except KeyboardInterrupt:
         console.note("interrupted")
         return INTERRUPTED

@@ -1,4 +1,5 @@
 import random
+from collections import Counter
 
 import pytest
 from helpers import PRIORITY
@@ -121,6 +122,21 @@ def test_flaky_replies(project, server, seed):
         "prompts/v2.txt", "first prompt\n" + "\n".join(RULES)
     )
     assert lines(project.json("blame", "v1", "v2")) == {"cases": [RULES[21]]}
+
+
+def test_neighbours_that_flipped_by_chance_do_not_hide_the_broken_case(project, server):
+    asked = Counter()
+
+    def respond(call):
+        turn = asked[call.system, call.query]
+        asked[call.system, call.query] += 1
+        if call.query == "q0":
+            return "ok" if (turn % 5 == 4) == ("Rule 01" in call.system) else "wrong"
+        return "ok" if (turn + ("Rule" in call.system)) % 2 == 0 else "wrong"
+
+    server.respond = respond
+    project.model(server, cases=9, settings="concurrency = 1").write("prompts/v2.txt", "first prompt\nRule 01")
+    assert lines(project.json("blame", "v1", "v2", "--no-confirm")) == {"cases": ["Rule 01"]}
 
 
 def test_noise_alone_convicts_no_line(project, server):

@@ -1,3 +1,5 @@
+import sys
+
 import pytest
 
 TARGET = '[targets.a]\napi = "openai"\nmodel = "m"\n'
@@ -52,6 +54,12 @@ def test_pyproject_serves_as_config(project):
 
 def test_a_misnamed_config_is_not_passed_over(project):
     project.scores(a="pp").write("prompt_regress.toml", "strict = true")("run").expect(2, "Rename it")
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows keeps a directory that is in use")
+def test_a_working_directory_that_is_gone(project):
+    script = "import os; os.mkdir('x'); os.chdir('x'); os.rmdir('../x'); import prompt_regress.__main__"
+    project.call(sys.executable, "-c", script, "run").expect(2, "No such file")
 
 
 def test_bad_usage(project):

@@ -23,7 +23,7 @@ def test_each_sides_tokens_and_cost_with_the_change(project, server):
         "0.1400",
         ["10", "0", "180", "10"],
     )
-    assert (rows["change"][0], rows["change"][-1]) == ("+50%", "+43%")
+    assert (rows["change"][:3], rows["change"][-1]) == (["+10", "-10", "+50%"], "+43%")
     usage = project.json("diff", "v1", "v2")["usage"]
     assert (usage["cost"], usage["sides"]["v2"]["cost"]) == (0, 0.2)
     assert usage["sides"]["v2"]["p95_seconds"] >= usage["sides"]["v2"]["median_seconds"]

@@ -1,7 +1,7 @@
 """Try variants of a prompt on the cases that it broke, and tell which pass again despite noise."""
 
 from dataclasses import replace
-from math import log
+from math import comb, log
 
 from prompt_regress.gate.edit import Edit
 from prompt_regress.gate.statistics import Evidence, chance_of_drop
@@ -54,7 +54,7 @@ class Trials:
                 raise NoEvidence(
                     "the old prompt fails these cases too on this simulator, so the prompt is not the cause"
                 )
-            if simulated or (kept and self._is_certain(cases, count)):
+            if simulated or (kept and self._is_certain(kept, cases, count)):
                 return kept
         raise NoEvidence("in fresh samples these cases do not fail more often with the edit than without it")
 
@@ -75,10 +75,12 @@ class Trials:
                 leanings[case.id] += log(good / bad if passed else (1 - good) / (1 - bad))
         return sum(leaning <= 0 for leaning in leanings.values())
 
-    def _is_certain(self, cases: list[Case], count: int) -> bool:
+    def _is_certain(self, kept: list[Case], cases: list[Case], count: int) -> bool:
         # Telling a flaky case's two behaviours apart takes good estimates of both.
         enough = count >= 12 or self.is_steady(cases)
-        return enough and chance_of_drop(self.evidence[case.id] for case in cases) < _CONVINCING
+        of_kept, of_all = (chance_of_drop(self.evidence[case.id] for case in some) for some in (kept, cases))
+        # A neighbour that only flipped by chance dilutes the whole. Picking the others costs a factor for the choice.
+        return enough and min(of_all, of_kept * comb(len(cases), len(kept))) < _CONVINCING
 
     def _sample(self, undone: Steps, samples: list[tuple[Case, int]]) -> list[bool]:
         if missing := [(case, n) for case, n in samples if (undone, case.id, n) not in self.passes]:

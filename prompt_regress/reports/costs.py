@@ -55,11 +55,10 @@ def table(results: list[Result]) -> list[list[str]]:
         for label, values in sides
     ]
     if len(sides) == 2:
-        changes = [
-            f"{new / old - 1:+.0%}" if old and new is not None else ""
-            for old, new in zip(sides[0][1], sides[1][1], strict=True)
-        ]
-        rows.append(["change", "", "", *changes[2:]])
+        pairs: list[tuple[Any, Any]] = list(zip(sides[0][1], sides[1][1], strict=True))
+        counts = (f"{new - old:+,}" for old, new in pairs[:2])
+        shares = (f"{new / old - 1:+.0%}" if old and new is not None else "" for old, new in pairs[2:])
+        rows.append(["change", *counts, *shares])
     columns = [column for column in zip(_HEADER, *rows, strict=True) if any(column[1:])]
     return [list(row) for row in zip(*columns, strict=True)]
 

@@ -17,7 +17,7 @@ def changes(report: Report, comparison: Comparison) -> list[str]:
         if category.known == "failure" and category.known_reason
     ]
     if comparison.fixed:
-        lines.append(f"Fixed: {listed(comparison.fixed, most)}{_see_all(comparison.fixed, most)}")
+        lines.append(f"Fixed: {cut(comparison.fixed, most)}")
     return [*noise(report, comparison), *lines, *new_cases(report, comparison)]
 
 
@@ -29,7 +29,7 @@ def noise(report: Report, comparison: Comparison) -> list[str]:
         if names := [d.name for d in comparison.drops if d.finding == finding and (d.blocks or d.unconfirmed)]:
             lines.append(f"The drop of {label} in {listed(names, most)} {outcome}.")
     flaky = [f"{id} ({_fresh(about)})" for id, about in comparison.rechecks.items() if about.flaky]
-    return lines + ([f"Flaky in fresh samples: {listed(flaky, most)}{_see_all(flaky, most)}"] if flaky else [])
+    return lines + ([f"Flaky in fresh samples: {cut(flaky, most)}"] if flaky else [])
 
 
 def recheck(comparison: Comparison, id: str) -> str:
@@ -46,7 +46,7 @@ def new_cases(report: Report, comparison: Comparison) -> list[str]:
     most = None if report.show_all else 5
     cases = [f"{id} ({comparison.candidate.outcomes[id].status})" for id in comparison.new]
     label = comparison.candidate.side.label
-    return [f"New in {label}, so not compared: {listed(cases, most)}{_see_all(cases, most)}"] if cases else []
+    return [f"New in {label}, so not compared: {cut(cases, most)}"] if cases else []
 
 
 def invitations(report: Report, run: Run) -> list[str]:
@@ -61,7 +61,7 @@ def invitations(report: Report, run: Run) -> list[str]:
 
 def footnotes(report: Report) -> list[str]:
     cases, most = [f"{case.id} ({case.skip})" for case in report.selection.skipped], None if report.show_all else 3
-    skipped = [f"Skipped: {listed(cases, most)}{_see_all(cases, most)}"] if cases else []
+    skipped = [f"Skipped: {cut(cases, most)}"] if cases else []
     scores = [
         f"{r.side.label} {counts(r.held_out)} ({percent(r.held_out.score)})" for r in report.results if r.held_out.total
     ]
@@ -75,9 +75,9 @@ def overruled(report: Report) -> list[str]:
         reviewed = (report.shown(s) for outcome in result.outcomes.values() for s in outcome.samples if s.overruled)
         cases = list({f"{one.case.id} ({one.status}: {one.review.reason})": None for one in reviewed if one.review})
         if cases:
-            lines.append(f"Overruled by a person in {result.side.label}: {listed(cases, most)}{_see_all(cases, most)}")
+            lines.append(f"Overruled by a person in {result.side.label}: {cut(cases, most)}")
     return lines
 
 
-def _see_all(items: list[str], most: int | None) -> str:
-    return " (--all shows them)" if most is not None and len(items) > most else ""
+def cut(items: list[str], most: int | None) -> str:
+    return listed(items, most) + (" (--all shows them)" if most is not None and len(items) > most else "")

@@ -175,7 +175,7 @@ def _run(report: Report, run: Run, screen: Screen) -> list[list[str]]:
             heading = screen.wrap(f"{wording.pairing(comparison)}:", "strong")
             blocks.append(heading + _broken(report, comparison, screen, _CASES_IN_RUN))
         elif comparison.broken:
-            brief += screen.wrap(f"Broken in {wording.pairing(comparison)}: {listed(comparison.broken, 5)}")
+            brief += screen.wrap(f"Broken in {wording.pairing(comparison)}: {remarks.cut(comparison.broken, 5)}")
     if not deciding.reference:
         blocks.append(_failing(report, deciding.candidate, screen))
     sampled = [note for comparison in report.comparisons for note in remarks.noise(report, comparison)]
