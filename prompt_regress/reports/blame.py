@@ -42,7 +42,7 @@ def _cause(category: str, cause: Cause, file: str, screen: Screen) -> list[str]:
     untried = cause.broken - cause.tried
     return lines + screen.wrap(
         f"Without {'these changes' if several else 'this change'}, {cause.mended} of {cause.tried} broken cases "
-        f"pass again{f' ({untried} more were flaky, or not needed)' if untried else ''}.",
+        f"pass again{f' ({untried} more set aside as flaky or not needed)' if untried else ''}.",
         indent=2,
     )
 
