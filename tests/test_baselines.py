@@ -121,8 +121,9 @@ def test_a_newer_or_damaged_file_is_refused(accepted, old, new, phrase):
     accepted.replace(".prompt-regress/baselines/simulator/v1.jsonl", old, new)("run").expect(2, phrase)
 
 
-def test_each_target_has_its_own_accepted_results(accepted, server):
-    done = accepted("run", "v1", "--target", "openai:a/b", OPENAI_BASE_URL=server.url)
+def test_each_target_has_its_own_accepted_results(project, server):
+    project.scores(a="pp")("accept").expect(0)
+    done = project("run", "v1", "--target", "openai:a/b", OPENAI_BASE_URL=server.url)
     done.expect(0, "NOT COMPARED", "accept --target openai:a/b")
 
 

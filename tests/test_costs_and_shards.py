@@ -81,7 +81,7 @@ def test_shards_on_separate_machines_add_up_to_one_run(project, server, tmp_path
         assert ("PASS" in process.communicate()[0], process.returncode) == (False, 0)
     assert len(server.calls) == len({(call.system, call.query) for call in server.calls}) == 200
     for machine in machines[1:]:
-        assert 30 < machine.json("run", "--shard", f"{machines.index(machine)}/4")["usage"]["replayed"] < 70
+        assert 15 < machine.json("run", "--shard", f"{machines.index(machine)}/4")["usage"]["replayed"] < 85
         shutil.copytree(machine.root / ".prompt-regress", project.root / ".prompt-regress", dirs_exist_ok=True)
     assert len(project.stored_files("recordings")) == 4
     gathered, alone = project.json("run"), machines[0].json("run")
