@@ -44,12 +44,12 @@ def test_the_example(example):
 
 
 @pytest.mark.parametrize("guilty", [0, 13, 31])
-def test_one_line_among_32_in_12_trials_on_the_broken_cases_only(project, guilty):
+def test_one_line_among_32_in_8_trials_on_the_broken_cases_only(project, guilty):
     new = OLD + "\n".join(RULES)
     done = world(project, new, a=f"{RULES[guilty]!r} in s")("blame", "v1", "v2", "--format", "json").expect(0)
     assert (lines(done.json), done.json["without"]["verdict"]) == ({"a": [RULES[guilty]]}, "pass")
     asked = {tuple(line.rsplit(" ", 1)) for line in done.err.splitlines()}
-    assert len({prompt for prompt, _ in asked}) - 2 <= 12
+    assert len({prompt for prompt, _ in asked}) - 2 <= 8
     assert sum(query == "fine" for _, query in asked) == 3
     assert project.read("prompts/v2.txt") == new
 
