@@ -46,10 +46,10 @@ def work_tree() -> Tree:
     return nearest_project(DiskTree(folder) for folder in (here, *here.parents))
 
 
-def open_project(tree: Tree | None = None) -> Project:
+def open_project() -> Project:
     warnings: list[str] = []
     try:
-        return load_project(tree or work_tree(), warnings)
+        return load_project(work_tree(), warnings)
     finally:
         for warning in warnings:
             console.warn(warning)

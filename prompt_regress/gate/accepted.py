@@ -32,10 +32,11 @@ class Accepted(NamedTuple):
 
     def _cases_among(self, cases: list[Case], side: Side) -> list[Case]:
         """A case whose input has changed is another case."""
+        used = _variables_of(side)
         return [
             case
             for case in cases
-            if case.id in self.cases and self.cases[case.id].input_digest == _input_of(case, side)
+            if case.id in self.cases and self.cases[case.id].input_digest == _input_of(case, used)
         ]
 
     def result(self, now: Side, cases: list[Case], runner: Runner) -> Result:
@@ -58,11 +59,15 @@ class AllAccepted(NamedTuple):
     ships: str | None
 
 
-def _input_of(case: Case, side: Side) -> str:
+def _variables_of(side: Side) -> set[str]:
+    return used_variables(side.prompt) | (side.target.body_variables or set())
+
+
+def _input_of(case: Case, used: set[str]) -> str:
     """Without the stray fields that the side does not use, or a new note would rob a case of its protection."""
     if not case.strays:
         return case.input_digest
-    unused = set(case.strays) - used_variables(side.prompt) - (side.target.body_variables or set())
+    unused = set(case.strays) - used
     return input_digest(case.turns, {name: case.vars[name] for name in case.vars.keys() - unused}, case.history)
 
 
@@ -85,11 +90,12 @@ def load_accepted(tree: Tree, target: Target) -> AllAccepted:
 def save_accepted(root: Path, result: Result) -> None:
     prompt, target = result.side.prompt, result.side.target
     about = {"system": prompt.system, "user": prompt.user, "params": prompt.params}
+    used = _variables_of(result.side)
     rows = (
         {
             "id": id,
             "category": outcome.case.category,
-            "input": _input_of(outcome.case, result.side),
+            "input": _input_of(outcome.case, used),
             "samples": [list(map(stored.reply_row, s.replies)) for s in outcome.samples if s.status != "error"],
         }
         for id, outcome in result.outcomes.items()

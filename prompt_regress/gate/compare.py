@@ -66,8 +66,7 @@ def _category(name: str, pairs: list[Pair], rules: Rules) -> CategoryChange:
     before, after = tally([before for before, _ in pairs]), tally([after for _, after in pairs])
     threshold = rules.thresholds.get(name, rules.threshold)
     listed = name in rules.known_failures
-    always_fails = not (before.passed or after.passed or before.errors or after.errors)
-    failing = listed or (always_fails and name not in (rules.critical or ()))
+    failing = listed or (gaps.always_fails(before, after) and name not in (rules.critical or ()))
     modes = Counter(new.case.failure_mode for old, new in pairs if (old.status, new.status) == ("pass", "fail"))
     return CategoryChange(
         name,

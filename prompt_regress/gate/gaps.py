@@ -71,7 +71,7 @@ def unprotected(ids: list[str], side: Side) -> list[Gap]:
 def nothing_passes(before: Tally, after: Tally, categories: list[CategoryChange], rules: Rules) -> list[Gap]:
     if not after.total:
         return [Gap("no_shared_case", "the two sides share no case", "Compare two versions, or accept these results.")]
-    if _dead(before, after):
+    if always_fails(before, after):
         way_out = "A gate that nothing passes protects nothing: mend the checks or the prompt."
         return [Gap("nothing_passes", "no case passes on either side", way_out)]
     return [
@@ -81,11 +81,13 @@ def nothing_passes(before: Tally, after: Tally, categories: list[CategoryChange]
             "Mend it, or list it under known_failures in the config.",
         )
         for category in categories
-        if category.name in (rules.critical or ()) and not category.known and _dead(category.before, category.after)
+        if category.name in (rules.critical or ())
+        and not category.known
+        and always_fails(category.before, category.after)
     ]
 
 
-def _dead(before: Tally, after: Tally) -> bool:
+def always_fails(before: Tally, after: Tally) -> bool:
     return not (before.passed or after.passed or before.errors or after.errors)
 
 

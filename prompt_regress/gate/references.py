@@ -154,13 +154,11 @@ class Gate:
 
     def _gone(self, side: Side) -> list[str]:
         wanted = self.selection.filter
+        if wanted.tags:  # the tags of a case that is gone are not known
+            return []
         active = {case.id for case in self.project.cases if not case.skip}
         accepted = self.accepted(side).versions[side.prompt.version].cases
-        return [
-            id
-            for id, case in accepted.items()
-            if id not in active and wanted.admits(id, case.category) and not wanted.tags
-        ]
+        return [id for id, case in accepted.items() if id not in active and wanted.admits(id, case.category)]
 
 
 def _passing(result: Result) -> list[str]:

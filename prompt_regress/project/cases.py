@@ -130,6 +130,10 @@ def input_digest(turns: tuple[Turn, ...], variables: dict[str, Any], history: tu
     return digest([[turn.query for turn in turns], variables, history])
 
 
+def derived_id(input_digest: str) -> str:
+    return f"case-{input_digest[:10]}"
+
+
 def read_case(entry: Map, defaults: Fields, file: str, default_category: str) -> Case:
     own = Fields(entry, defaults.builder)
     known = defaults.known | own.known
@@ -158,7 +162,7 @@ def read_case(entry: Map, defaults: Fields, file: str, default_category: str) ->
     history = known.get("history", ())
     source = input_digest(turns, variables, history)
     return Case(
-        id=known.get("id") or f"case-{source[:10]}",
+        id=known.get("id") or derived_id(source),
         category=unicodedata.normalize("NFC", known.get("category") or default_category),
         turns=turns,
         vars=variables,

@@ -12,7 +12,7 @@ from prompt_regress.formats import json_document, yaml
 from prompt_regress.formats.values import Map, as_mapping, is_null, odd_spaces_named
 from prompt_regress.model import Case, natural_order
 from prompt_regress.phrases import listed
-from prompt_regress.project.cases import Fields, read_case
+from prompt_regress.project.cases import Fields, derived_id, read_case
 from prompt_regress.project.folders import readable_files, suffix
 
 _PARSERS: dict[str, Callable[[str], Any]] = {
@@ -59,7 +59,7 @@ def _twin_categories(cases: Iterable[Case]) -> list[UserError]:
 
 
 def duplicate_error(case: Case, first: Case) -> UserError:
-    derived = case.id == f"case-{case.input_digest[:10]}"
+    derived = case.id == derived_id(case.input_digest)
     return UserError(
         f"duplicate id {case.id!r}, first at {first.place}",
         "The same query, perhaps with conflicting expectations: merge the two, or give each an id."

@@ -17,7 +17,7 @@ def render_text(report: Report, blame: Blame, screen: Screen) -> str:
         [
             screen.wrap(f"{wording.pairing(blame.comparison)}: {wording.scope(report)}; {effort}", "strong"),
             *(_cause(category, cause, file, screen) for category, cause in blame.causes.items()),
-            [line for note in remarks.footnotes(report) for line in screen.wrap(note, "faint")],
+            screen.paragraphs(remarks.footnotes(report), "faint"),
             [line for gap in blame.gaps for line in screen.wrap(verdicts.gap_text(report, gap), "warn")],
             _ending(blame, screen),
         ]

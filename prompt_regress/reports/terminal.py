@@ -4,7 +4,7 @@ import os
 import re
 import sys
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple, TextIO
 
 _STYLES = {"bad": "1;31", "removed": "31", "good": "32", "warn": "33", "strong": "1", "faint": "2"}
@@ -56,6 +56,9 @@ class Screen(NamedTuple):
             lines[-1] += word
             used += width_of(word)
         return [" " * (indent + hang * bool(n)) + self.paint(line.rstrip(), style) for n, line in enumerate(lines)]
+
+    def paragraphs(self, texts: Iterable[str], style: str = "") -> list[str]:
+        return [line for text in texts for line in self.wrap(text, style)]
 
     def table(self, rows: Sequence[Sequence[Cell]], notes: Sequence[tuple[str, str]] = ()) -> list[str]:
         """The first column is aligned left, the others right. Columns that do not fit go into a second table."""

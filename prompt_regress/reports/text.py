@@ -26,7 +26,7 @@ def render(report: Report, screen: Screen | None = None) -> str:
         *body,
         *_stability(report, screen),
         (screen.table(rows) if (rows := costs.table(report.results)) else [])
-        + [line for note in remarks.footnotes(report) for line in screen.wrap(note, "faint")],
+        + screen.paragraphs(remarks.footnotes(report), "faint"),
         _gaps(report, screen),
         _verdict(report, screen),
     ]
@@ -57,7 +57,7 @@ def render_for_commit(report: Report, screen: Screen) -> str:
             screen.wrap(f"prompt-regress stopped this commit: {wording.scope(report)}", "strong"),
             *(_diff(report, deciding, screen) if deciding.blocked else []),
             _gaps(report, screen),
-            [line for note in advice for line in screen.wrap(note)],
+            screen.paragraphs(advice),
             _verdict(report, screen),
         ]
     )
@@ -71,7 +71,7 @@ def _verdict(report: Report, screen: Screen) -> list[str]:
 def _stability(report: Report, screen: Screen) -> list[list[str]]:
     rows = stability.table(report.results)
     notes = stability.unsteady_cases(report.results, None if report.show_all else 8)
-    return [screen.table(rows), [line for note in notes for line in screen.wrap(note)]] if rows else []
+    return [screen.table(rows), screen.paragraphs(notes)] if rows else []
 
 
 def _gaps(report: Report, screen: Screen) -> list[str]:
@@ -93,7 +93,7 @@ def _diff(report: Report, comparison: Comparison, screen: Screen) -> list[list[s
         _before_and_after(comparison, screen),
         _prompt_changes(report, comparison, screen),
         _broken(report, comparison, screen, _CASES_IN_DIFF),
-        [line for note in remarks.changes(report, comparison) for line in screen.wrap(note)],
+        screen.paragraphs(remarks.changes(report, comparison)),
     ]
 
 
@@ -159,7 +159,7 @@ def _case(report: Report, outcome: Outcome, screen: Screen) -> list[str]:
 
 def _run(report: Report, run: Run, screen: Screen) -> list[list[str]]:
     deciding = run.deciding
-    notes = [line for note in remarks.invitations(report, run) for line in screen.wrap(note)]
+    notes = screen.paragraphs(remarks.invitations(report, run))
     if len(report.results) == 1 and (deciding.broken or deciding.fixed):  # one prompt, edited in place
         return [*_diff(report, deciding, screen), notes]
     standings = []
@@ -179,7 +179,7 @@ def _run(report: Report, run: Run, screen: Screen) -> list[list[str]]:
     if not deciding.reference:
         blocks.append(_failing(report, deciding.candidate, screen))
     sampled = [note for comparison in report.comparisons for note in remarks.noise(report, comparison)]
-    brief += [line for note in (*sampled, *remarks.new_cases(report, deciding)) for line in screen.wrap(note)]
+    brief += screen.paragraphs((*sampled, *remarks.new_cases(report, deciding)))
     return [*blocks, brief + notes]
 
 
