@@ -1,0 +1,1 @@
+- {id: added, category: orders, query: Cancel my order., vars: {shop: Tea & Co}, expected_intent: ok}
