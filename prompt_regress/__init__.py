@@ -1,3 +1,25 @@
-"""Stop a prompt edit that looks better on average but breaks the queries that matter."""
+"""Stop a prompt edit that looks better on average but breaks the queries that matter.
 
+docs/library.md describes `run`, `diff` and their `Report`.
+"""
+
+from typing import TYPE_CHECKING
+
+from prompt_regress.errors import UserError
+
+if TYPE_CHECKING:
+    from prompt_regress.library import diff, run
+    from prompt_regress.reports import Report
+else:
+
+    def __getattr__(name):
+        """The library is loaded on first use, so that the command loads only what it needs."""
+        if name not in __all__:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        from prompt_regress import library
+
+        return getattr(library, name)
+
+
+__all__ = ["Report", "UserError", "diff", "run"]
 __version__ = "0.1.0"

@@ -71,14 +71,19 @@ def collected(errors: list[UserError]) -> Iterator[None]:
         errors.append(error)
 
 
-def suggest(word: str, options: Iterable[str]) -> str:
-    """A hint for a name that is not among `options`."""
+def closest(word: str, options: Iterable[str]) -> str | None:
     from difflib import get_close_matches
 
+    by_lower_case = {name.lower(): name for name in sorted(options)}
+    close = get_close_matches(word.lower(), by_lower_case, n=1)
+    return by_lower_case[close[0]] if close else None
+
+
+def suggest(word: str, options: Iterable[str]) -> str:
+    """A hint for a name that is not among `options`."""
     names = sorted(options)
-    by_lower_case = {name.lower(): name for name in names}
-    if close := get_close_matches(word.lower(), by_lower_case, n=1):
-        return f"Did you mean {by_lower_case[close[0]]!r}?"
+    if close := closest(word, names):
+        return f"Did you mean {close!r}?"
     if not names:
         return "There is none to choose from; remove it."
     return f"Choose from: {', '.join(names[:20])}{', ...' if len(names) > 20 else ''}."

@@ -15,23 +15,20 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
 import openpyxl
 
+from prompt_regress.analysis.lint import lint
 from prompt_regress.checks.answer import read_answer
+from prompt_regress.engine.core import Engine
+from prompt_regress.engine.options import Listener, Options
+from prompt_regress.engine.versions import judge_versions
 from prompt_regress.errors import UserError
 from prompt_regress.files.tree import Tree
 from prompt_regress.formats import template, yaml
 from prompt_regress.formats.json_schema import first_problem, load_schema
-from prompt_regress.gate.accepted import load_accepted
-from prompt_regress.gate.lint import lint
-from prompt_regress.gate.references import Gate
-from prompt_regress.model import SIMULATOR, Side
 from prompt_regress.project.load import load_project
-from prompt_regress.project.selection import Filter, select
-from prompt_regress.reports import Report, html, junit, markdown, text
-from prompt_regress.reports import json as json_report
-from prompt_regress.runner import Runner
-from prompt_regress.targets.api import Budget
-from prompt_regress.targets.caller import Policy
-from prompt_regress.targets.recordings import Recordings
+from prompt_regress.reports import FORMATS
+from prompt_regress.reports.report import verdict_report
+from prompt_regress.reports.suite import SuiteReport
+from prompt_regress.store.recordings import Recordings
 
 PIECES = [
     *"\n\n\t :-,;[]{}\"'\\#&*!|>%?<=/.0 \0\x1b\ufeff\x85二é",
@@ -160,14 +157,12 @@ def whole_run(files):
     tree = MemoryTree(files)
     project = load_project(tree, [])
     lint(project)
-    Recordings(tree, SIMULATOR, lambda _: None).why_missing("a-b-c-e.0")
-    load_accepted(tree, SIMULATOR)
-    runner = Runner(project, Policy(lambda *_: None, lambda _: None, Budget(0), offline=True))
-    selection = select(project.cases, Filter())
-    side = Side(project.baseline, project.prompt(project.baseline), SIMULATOR)
-    report = Report(Gate(runner, selection, project.config.rules).run([side], side), selection, [], 0, (), (), ())
-    for module in (text, json_report, markdown, junit, html):
-        module.render(report)
+    Recordings(project.store, "simulator", lambda _: None).why_missing("a-b-c-e.0")
+    options = Options(offline=True, target="simulator")
+    with Engine.open(project, options, Listener(*[lambda *_: None] * 3)) as engine:
+        findings = engine.findings(judge_versions(engine, [project.baseline]))
+    for format in FORMATS:
+        verdict_report(SuiteReport(findings, options, "run")).render(format)
 
 
 def some_file(*prefixes):

@@ -9,6 +9,8 @@ import textwrap
 from dataclasses import dataclass
 from pathlib import Path
 
+import forking
+
 REPOSITORY = Path(__file__).resolve().parents[1]
 TOOL = [sys.executable, "-m", "prompt_regress"]
 
@@ -34,6 +36,7 @@ def clean_environment():
     return kept | {
         "PYTHONPATH": str(REPOSITORY),
         "PYTHONIOENCODING": "utf-8",
+        "PROMPT_REGRESS_TRACEBACK": "1",
         "OPENAI_BASE_URL": "http://127.0.0.1:1/v1",
         "ANTHROPIC_BASE_URL": "http://127.0.0.1:1",
         "GIT_CONFIG_GLOBAL": os.devnull,
@@ -69,6 +72,12 @@ class Done:
         for phrase in phrases:
             assert phrase in self.text, self.text
         return self
+
+
+def _done(code, out, err):
+    done = Done(code, out.decode(errors="replace"), err.decode(errors="replace"))
+    assert "Traceback" not in done.err, done.err
+    return done
 
 
 class Project:
@@ -135,12 +144,12 @@ class Project:
         done = subprocess.run(
             command, cwd=self.root / cwd, env=self.env | env, input=stdin.encode(), capture_output=True, timeout=240
         )
-        result = Done(done.returncode, done.stdout.decode(errors="replace"), done.stderr.decode(errors="replace"))
-        assert "Traceback" not in result.err, result.err
-        return result
+        return _done(done.returncode, done.stdout, done.stderr)
 
-    def __call__(self, *arguments, **options):
-        return self.call(*TOOL, *arguments, **options)
+    def __call__(self, *arguments, cwd=".", stdin="", **env):
+        if sys.platform != "linux" or "PYTHONPATH" not in self.env or any(name.startswith("PYTHON") for name in env):
+            return self.call(*TOOL, *arguments, cwd=cwd, stdin=stdin, **env)
+        return _done(*forking.run(arguments, self.root / cwd, self.env | env, stdin.encode(), timeout=240))
 
     def git(self, *arguments, **options):
         return self.call("git", *arguments, **options).expect(0).out

@@ -1,4 +1,5 @@
 import ast
+import re
 import sys
 
 from helpers import REPOSITORY
@@ -8,32 +9,84 @@ PACKAGE = REPOSITORY / "prompt_regress"
 ROWS = [
     {"__main__"},
     {"cli"},
-    {"commands"},
+    {"library"},
     {"reports"},
-    {"gate"},
-    {"runner"},
-    {"project"},
+    {"analysis"},
+    {"engine"},
+    {"gate", "project"},
     {"targets", "checks"},
+    {"store"},
     {"files"},
     {"formats", "model"},
-    {"errors", "phrases", "__init__"},
+    {"errors"},
 ]
 ROW_OF = {name: number for number, row in enumerate(ROWS) for name in row}
 
 
-def imports():
+def nodes(*kinds):
+    """Each node of these kinds, with its file's path in the package."""
     for file in PACKAGE.rglob("*.py"):
         if "_starter" not in file.parts:
-            for node in ast.walk(ast.parse(file.read_text(encoding="utf-8"))):
-                if isinstance(node, ast.Import | ast.ImportFrom):
-                    for module in [node.module] if isinstance(node, ast.ImportFrom) else [a.name for a in node.names]:
-                        yield file.relative_to(PACKAGE).parts[0].removesuffix(".py"), module.split(".")
+            tree = ast.parse(file.read_text(encoding="utf-8"))
+            yield from ((file.relative_to(PACKAGE).as_posix(), n) for n in ast.walk(tree) if isinstance(n, kinds))
+
+
+def package_of(file):
+    return file.partition("/")[0].removesuffix(".py")
+
+
+def imports():
+    for file, node in nodes(ast.Import, ast.ImportFrom):
+        for module in [node.module] if isinstance(node, ast.ImportFrom) else [alias.name for alias in node.names]:
+            yield package_of(file), module.split(".")
+
+
+def edges():
+    own = {(source, module[1]) for source, module in imports() if module[0] == "prompt_regress" and module[1:]}
+    return {(a, b) for a, b in own if a not in (b, "__init__")}  # __init__ only names the library
+
+
+def users_of(*names):
+    """The packages in which one of these names, such as `os.chdir`, is written."""
+    return {package_of(file) for file, node in nodes(ast.Name, ast.Attribute) if ast.unparse(node) in names}
 
 
 def test_imports_point_downwards():
-    edges = {(source, [*module, "__init__"][1]) for source, module in imports() if module[0] == "prompt_regress"}
-    assert ("gate", "runner") in edges
-    assert [(a, b) for a, b in edges if a != b and ROW_OF[a] >= ROW_OF[b]] == []
+    assert ("engine", "gate") in edges()
+    assert [(a, b) for a, b in edges() if ROW_OF[a] >= ROW_OF[b]] == []
+
+
+def test_the_manual_has_the_same_rows():
+    table = (REPOSITORY / "docs/architecture.md").read_text(encoding="utf-8").partition("## ")[0]
+    rows = [set(re.findall(r"`(\w+)", line.split("|")[1])) for line in table.splitlines() if line.startswith("| `")]
+    assert rows == ROWS[1:]
+
+
+def test_the_gate_is_pure():
+    assert {b for a, b in edges() if a == "gate"} == {"model", "formats"}
+    standard = {module[0] for source, module in imports() if source == "gate"} - {"prompt_regress"}
+    assert standard <= {"collections", "dataclasses", "fractions", "functools", "math", "typing"}
+    assert "gate" not in users_of("open")
+
+
+def test_only_the_command_line_parses_arguments_prints_or_changes_directory():
+    assert {source for source, module in imports() if module[0] == "argparse"} == {"cli"}
+    assert users_of("print", "input", "sys.stdout", "sys.stdin", "sys.exit", "os.chdir") == {"cli", "__main__"}
+
+
+def test_tables_are_static_so_that_mypy_checks_them():
+    assert users_of("importlib.import_module", "import_module", "__import__") == set()
+
+
+def test_only_the_store_names_its_files():
+    names = re.compile(r"baselines|/recordings|reviews\.jsonl|^/?ships\.json")
+    assert {package_of(file) for file, node in nodes(ast.Constant) if names.search(str(node.value))} == {"store"}
+
+
+def test_reports_do_not_reach_for_the_rules():
+    attributes = {node.attr for file, node in nodes(ast.Attribute) if package_of(file) == "reports"}
+    assert "verdict" in attributes
+    assert not attributes & {"rules", "config", "thresholds", "pass_rate", "min_score"}
 
 
 def test_only_the_portable_standard_library_is_used():

@@ -6,7 +6,7 @@ from helpers import PRIORITY
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from prompt_regress.gate.edit import Edit
+from prompt_regress.analysis.edit import Edit
 from prompt_regress.model import Prompt
 
 OLD = "Classify the query.\nKeep negations.\nReply briefly.\n"
@@ -154,8 +154,8 @@ texts = st.lists(
 @settings(derandomize=True, database=None, deadline=None, max_examples=300)
 @given(texts, texts)
 def test_an_edits_changes_lead_from_one_prompt_to_the_other(old, new):
-    before, after = Prompt(old, params={"a": 1, "b": 2}), Prompt(new, user=old, params={"b": 3, "c": 4})
-    edit = Edit(before, after)
+    before, after = Prompt.of(old, params={"a": 1, "b": 2}), Prompt.of(new, user=old, params={"b": 3, "c": 4})
+    edit = Edit(before, after, "")
     assert (edit.without(()), edit.without(range(len(edit.steps)))) == (after, before)
 
 

@@ -36,5 +36,6 @@ def test_the_installed_tool_does_its_job_and_brings_nothing_else(installed, proj
     project.call(tool, "diff", "v1", "v4").expect(1, "FALSE IMPROVEMENT")
     project.call(tool, "init", "new").expect(0)
     project.call(tool, "-C", "new", "run").expect(0, "100.0%")
+    assert list(installed.parent.rglob("prompt_regress/py.typed"))
     listing = "import importlib.metadata as m; print(*(d.name for d in m.distributions()))"
     assert subprocess.check_output([installed / "python", "-I", "-c", listing], text=True).split() == ["prompt-regress"]

@@ -1,4 +1,5 @@
 import pytest
+from helpers import REPOSITORY
 from shared_data import rows
 
 from prompt_regress.errors import UserError
@@ -21,5 +22,6 @@ def test_the_official_suite_gets_no_wrong_answer():
         for test in row["tests"]:
             answered += 1
             assert (first_problem(schema, test["data"]) is None) == test["valid"], (row["description"], test)
-    print(f"answered {answered} of {total}")
-    assert answered >= 0.7 * total
+    manual = (REPOSITORY / "docs/checks.md").read_text(encoding="utf-8")
+    assert f"Of {total} tests" in manual
+    assert f"{answered} ({answered / total:.0%}) are answered" in manual

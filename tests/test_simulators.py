@@ -73,7 +73,7 @@ def test_a_missing_simulator_points_to_targets(project):
 def test_a_simulator_run_loads_no_network_or_office_code(example):
     probe = "import sys; from prompt_regress.cli import main; main(['run']); print(*sys.modules, file=sys.stderr)"
     loaded = set(example.call(sys.executable, "-S", "-c", probe).err.split())
-    assert "prompt_regress.runner" in loaded
+    assert "prompt_regress.engine" in loaded
     assert not loaded & {"http", "ssl", "socket", "zipfile", "xml", "email"}
 
 

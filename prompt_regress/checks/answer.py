@@ -79,7 +79,8 @@ def excerpt(text: str, position: int) -> str:
     line_start = text.rfind("\n", 0, position) + 1
     start = max(line_start, position - 40)
     end = text.find("\n", position + 20)
-    return quote("..." * (start > line_start) + text[start : end if end > 0 else None])
+    part = text[start:end] if end > 0 else text[start:]
+    return quote(f"...{part}" if start > line_start else part)
 
 
 def quote_all(values: Any) -> str:

@@ -9,7 +9,7 @@ from typing import Any
 from prompt_regress.checks.answer import CheckBroke, quote
 from prompt_regress.checks.text import read_texts
 from prompt_regress.errors import UserError, located
-from prompt_regress.files.code import UserCode
+from prompt_regress.files.code import UserCode, is_failed_assertion
 from prompt_regress.files.tree import Tree
 from prompt_regress.formats import json_document, yaml
 from prompt_regress.formats.json_in_prose import NOT_JSON, strict_value
@@ -93,11 +93,13 @@ def satisfies(functions: tuple[Function, ...], answer: Answer) -> str | None:
         try:
             with code.running():
                 result = function(reply)
-        except AssertionError as error:
+        except KeyboardInterrupt:
+            raise
+        except BaseException as error:
+            if not is_failed_assertion(error):
+                raise CheckBroke(f"the custom check failed at {code.describe(error)}") from None
             result = str(error) or False
-        except (Exception, SystemExit) as error:
-            raise CheckBroke(f"the custom check failed at {code.describe(error)}") from None
-        if result is False or (result and isinstance(result, str)):
+        if result is False or (isinstance(result, str) and result):
             return f"{name}: {result or 'expected it to hold'}; got {quote(answer.body)}"
         if result is not True:
             raise CheckBroke(

@@ -4,13 +4,14 @@ The request is a recording's key, so a change to these texts makes every user re
 """
 
 import json
+from collections.abc import Sequence
 from typing import Any
 
 from prompt_regress.checks.answer import CheckBroke, quote, read_answer
 from prompt_regress.checks.text import read_texts
 from prompt_regress.errors import UserError, suggest
 from prompt_regress.formats.values import is_null
-from prompt_regress.model import Answer, Opinion, Reply, Request, Rubric, Target
+from prompt_regress.model import Answer, Message, Opinion, Reply, Request, Rubric, Target
 
 READY_MADE = {
     "faithfulness": "Every claim in the reply is supported by the context.",
@@ -50,9 +51,8 @@ def with_material(rubric: Rubric, variables: dict[str, Any]) -> Rubric:
     return rubric
 
 
-def judge_request(
-    rubric: Rubric, answer: Answer, history: list[dict[str, str]], question: str, judge: Target
-) -> Request:
+def judge_request(rubric: Rubric, answer: Answer, conversation: Sequence[Message], judge: Target) -> Request:
+    history, question = [message.as_json() for message in conversation[:-1]], conversation[-1].text
     criteria = {str(n): READY_MADE.get(text.lower(), text) for n, text in enumerate(rubric.criteria, 1)}
     material = {"history": history, "question": question, "reference": rubric.reference, "context": rubric.context}
     content = {**{key: value for key, value in material.items() if value}, "reply": answer.body, "criteria": criteria}
@@ -65,7 +65,7 @@ def judge_request(
         "anthropic": {"output_config": {"format": {"type": "json_schema", "schema": schema}}},
     }
     params = {key: value for key, value in structured.get(judge.api, {}).items() if key not in judge.params}
-    return Request(_INSTRUCTIONS, ({"role": "user", "content": text},), text, {}, params)
+    return Request.of(_INSTRUCTIONS, text, params)
 
 
 def _closed(properties: dict[str, Any]) -> dict[str, Any]:
@@ -84,7 +84,7 @@ def objection(rubric: Rubric, reply: Reply) -> str | None:
 def read_opinions(rubric: Rubric, reply: Reply) -> tuple[Opinion, ...]:
     """Anything but a boolean for every criterion is no verdict."""
     try:
-        fields = read_answer(reply.text, lambda: Request("", (), "", {}, {})).fields or {}
+        fields = read_answer(reply.text, lambda: Request.of("", "", {})).fields or {}
     except UserError:
         fields = {}
     if len(rubric.criteria) == 1 and "pass" in fields:

@@ -1,1 +1,1 @@
-"""Where a project is read from (a folder, the git index, a revision), and how our own files are written."""
+"""Where a project is read from (a folder, the git index, a revision), users' code, and writing safely."""

@@ -4,6 +4,7 @@ import atexit
 import os
 import posixpath
 import subprocess
+import weakref
 from functools import cached_property
 from pathlib import Path
 
@@ -85,7 +86,7 @@ class Repository:
         reader = subprocess.Popen(
             ["git", "cat-file", "--batch"], stdin=pipe, stdout=pipe, cwd=self.top, env=self.environment
         )
-        atexit.register(reader.__exit__, None, None, None)
+        weakref.finalize(self, reader.__exit__, None, None, None)
         return reader
 
     def _git(self, *arguments: str) -> str:

@@ -1,1 +1,1 @@
-"""Text to values. Nothing here knows about prompts, cases or verdicts."""
+"""Text to values and back. Nothing here knows about prompts, cases or verdicts."""

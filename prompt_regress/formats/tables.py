@@ -16,11 +16,12 @@ class Unclear(str):
     """A cell whose text is only a guess at what its author saw or typed."""
 
     why = ""
+    is_date = False
 
 
-def unclear(text: str, why: str) -> Unclear:
+def unclear(text: str, why: str, is_date: bool = False) -> Unclear:
     cell = Unclear(text)
-    cell.why = why
+    cell.why, cell.is_date = why, is_date
     return cell
 
 

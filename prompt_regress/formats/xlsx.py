@@ -131,7 +131,7 @@ class _Workbook:
         if kind == "b":
             return "true" if value in ("1", "true") else "false"
         if kind in ("e", "d"):
-            return unclear(value, "an error" if kind == "e" else "a date")
+            return unclear(value, "an error") if kind == "e" else unclear(value, "a date", is_date=True)
         if kind == "n":
             return self._number(value, self.formats[int(cell.get("s", 0))] if self.formats else "")
         return _unescape(value)
@@ -140,13 +140,16 @@ class _Workbook:
         number, code = float(value), code.partition(";")[0].replace("\\", "").lower()
         if digits := re.fullmatch(r"(0{1,30})(?:\.(0{1,30}))?(%?)", code):
             places, scaled = len(digits[2] or ""), number * (100 if digits[3] else 1)
-            return f"{scaled:0{len(digits[1]) + places + bool(places)}.{places}f}{digits[3]}"
+            width = len(code.removesuffix("%"))
+            return f"{scaled:0{width}.{places}f}{digits[3]}"
         if code != "general" and re.search("[dmyhs]", re.sub(r'"[^"]*"|\[[^\[\]]*\]', "", code)):
             moment = self.epoch + timedelta(seconds=round(number * 86400))
             if code in _PLAIN_DATES:
                 return _PLAIN_DATES[code].format(moment)
             return unclear(
-                f"{moment}".removesuffix(" 00:00:00"), "a date or time, whose spelling depends on the computer"
+                f"{moment}".removesuffix(" 00:00:00"),
+                "a date or time, whose spelling depends on the computer",
+                is_date=True,
             )
         return value if value.isdecimal() else f"{number:.15g}"  # 15 digits are what a spreadsheet shows
 

@@ -1,11 +1,12 @@
-"""Compare two results under the project's rules. Pure: no file, no call."""
+"""Compare two results under the project's rules, taking each outcome at its word."""
 
 from collections import Counter
 from fractions import Fraction
+from typing import Literal
 
 from prompt_regress.gate import gaps
 from prompt_regress.gate.comparison import CategoryChange, Comparison, Drop, Scope
-from prompt_regress.model import Outcome, Result, Rules, natural_order, tally
+from prompt_regress.model import Outcome, Result, Rules, Status, Tally, natural_order, tally
 
 Pair = tuple[Outcome, Outcome]  # one case, before and after
 
@@ -25,13 +26,11 @@ def compare(reference: Result | None, candidate: Result, rules: Rules) -> Compar
     if rules.strict:
         drops += [Drop("case", id, [id], Fraction(0), 1) for id in broken]
 
-    overall = candidate.overall
-    under_floor = rules.min_score is not None and overall.passed + overall.errors < rules.min_score * overall.total
-    before, after = tally([before for before, _ in pairs]), tally([after for _, after in pairs])
+    before, after = _tallies(pairs)
     found = gaps.errors([*earlier.values(), *candidate.outcomes.values()])
     if reference:
         found += gaps.nothing_passes(before, after, categories, rules)
-    return Comparison(
+    comparison = Comparison(
         reference,
         candidate,
         before,
@@ -39,43 +38,77 @@ def compare(reference: Result | None, candidate: Result, rules: Rules) -> Compar
         categories,
         broken,
         fixed=_flipped(pairs, "fail", "pass"),
-        new=[id for id in candidate.outcomes if reference and id not in earlier],
-        drops=[drop for drop in drops if drop],
-        missed_floor=rules.min_score if under_floor else None,
+        new=[id for id in candidate.outcomes if id not in earlier] if reference else [],
+        drops=[],
+        missed_floor=_missed_floor(candidate.overall, rules),
         gaps=found,
+        rechecks={},
     )
+    return comparison.with_drops([drop for drop in drops if drop])
 
 
-def _flipped(pairs: list[Pair], was: str, now: str) -> list[str]:
+def combine(samples: list[Outcome], pass_rate: Fraction) -> Outcome:
+    """One outcome for several samples of a case. It is an error only if the errors could have tipped it."""
+    if len(samples) == 1:
+        return samples[0]
+    statuses = [sample.status for sample in samples]
+    passes, errors, needed = statuses.count("pass"), statuses.count("error"), pass_rate * len(samples)
+    status: Status
+    if passes >= needed:
+        status = "pass"
+    elif passes + errors >= needed:
+        status = "error"
+    else:
+        status = "fail"
+    return samples[statuses.index(status)]._replace(repeats=tuple(samples))
+
+
+def _missed_floor(overall: Tally, rules: Rules) -> Fraction | None:
+    if rules.min_score is not None and overall.passed + overall.errors < rules.min_score * overall.total:
+        return rules.min_score
+    return None
+
+
+def _tallies(pairs: list[Pair]) -> tuple[Tally, Tally]:
+    return tally(before for before, _ in pairs), tally(after for _, after in pairs)
+
+
+def _flipped(pairs: list[Pair], was: Status, now: Status) -> list[str]:
     return [after.case.id for before, after in pairs if before.status == was and after.status == now]
 
 
-def _lost(pairs: list[Pair]) -> int:
+def _lost(before: Tally, after: Tally) -> int:
     """An error counts as the candidate would like it to, so only a certain drop remains."""
-    return sum((before.status == "pass") - (after.status != "fail") for before, after in pairs)
+    return before.passed - after.passed - after.errors
 
 
 def _drop(scope: Scope, name: str, pairs: list[Pair], threshold: Fraction) -> Drop | None:
     allowed = threshold * len(pairs)
     if len(_flipped(pairs, "pass", "fail")) <= allowed:
         return None
-    return Drop(scope, name, [after.case.id for _, after in pairs], allowed, _lost(pairs))
+    return Drop(scope, name, [after.case.id for _, after in pairs], allowed, _lost(*_tallies(pairs)))
 
 
 def _category(name: str, pairs: list[Pair], rules: Rules) -> CategoryChange:
-    before, after = tally([before for before, _ in pairs]), tally([after for _, after in pairs])
-    threshold = rules.thresholds.get(name, rules.threshold)
-    listed = name in rules.known_failures
-    failing = listed or (gaps.always_fails(before, after) and name not in (rules.critical or ()))
-    modes = Counter(new.case.failure_mode for old, new in pairs if (old.status, new.status) == ("pass", "fail"))
+    before, after = _tallies(pairs)
+    threshold = rules.threshold_of(name)
+    modes = Counter(new.case.failure_mode for old, new in pairs if old.status == "pass" and new.status == "fail")
     return CategoryChange(
         name,
         before,
         after,
-        critical=rules.critical is None or name in rules.critical,
+        critical=rules.is_critical(name),
         threshold=threshold,
-        dropped=_lost(pairs) > threshold * len(pairs),
-        known="fixed" if listed and after.passed == after.total else "failure" if failing else "",
+        dropped=_lost(before, after) > threshold * len(pairs),
+        known=_known(name, before, after, rules),
         known_reason=rules.known_failures.get(name, ""),
         failure_modes=[mode for mode, _ in modes.most_common() if mode],
     )
+
+
+def _known(name: str, before: Tally, after: Tally, rules: Rules) -> Literal["no", "failure", "fixed"]:
+    if name in rules.known_failures:
+        return "fixed" if after.passed == after.total else "failure"
+    if gaps.always_fails(before, after) and name not in (rules.critical or ()):
+        return "failure"
+    return "no"

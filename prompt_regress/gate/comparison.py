@@ -1,16 +1,27 @@
 """The comparison of two results, and the verdict that follows from it."""
 
-from collections.abc import KeysView
-from dataclasses import dataclass, field, replace
 from fractions import Fraction
-from functools import cached_property
 from typing import Literal, NamedTuple
 
 from prompt_regress.model import Result, Tally
 
 Verdict = Literal["false_improvement", "regression", "unverified", "not_compared", "pass"]
-Finding = Literal["", "confirmed", "dismissed", "undecided"]
+Finding = Literal["open", "confirmed", "dismissed", "undecided"]
 Scope = Literal["category", "overall", "case"]
+Mark = Literal["none", "blocks", "warns", "did_not_hold", "not_confirmed"]
+GapKind = Literal[
+    "error",
+    "recording",
+    "recording_not_staged",
+    "case_gone",
+    "nothing_accepted",
+    "unprotected",
+    "drifted",
+    "no_shared_case",
+    "nothing_passes",
+    "edit_not_sent",
+    "blind_simulator",
+]
 
 # Worst first.
 EXIT_CODES: dict[Verdict, int] = {
@@ -22,8 +33,7 @@ EXIT_CODES: dict[Verdict, int] = {
 }
 
 
-@dataclass(frozen=True)
-class Drop:
+class Drop(NamedTuple):
     """Cases among which more broke than may. Whether that blocks depends on how many were fixed."""
 
     scope: Scope
@@ -31,11 +41,13 @@ class Drop:
     ids: list[str]
     allowed: Fraction  # how many cases may be lost
     lost: int  # broken less fixed, with errors in the candidate's favour
-    finding: Finding = ""  # of fresh samples, which overrule the first pass
+    finding: Finding = "open"  # of fresh samples, which overrule the first pass
 
     @property
     def blocks(self) -> bool:
-        return self.finding == "confirmed" if self.finding else self.lost > self.allowed
+        if self.finding == "open":
+            return self.lost > self.allowed
+        return self.finding == "confirmed"
 
     @property
     def unconfirmed(self) -> bool:
@@ -60,23 +72,27 @@ class CategoryChange(NamedTuple):
     after: Tally
     critical: bool
     threshold: Fraction
-    dropped: bool  # beyond the threshold
-    known: Literal["", "failure", "fixed"]
+    dropped: bool  # beyond the threshold, in the first pass
+    known: Literal["no", "failure", "fixed"]
     known_reason: str
     failure_modes: list[str]  # of its broken cases
+    mark: Mark = "none"
+
+    @property
+    def regressed(self) -> bool:
+        return self.mark in ("blocks", "warns")
 
 
 class Gap(NamedTuple):
-    """Something that was not checked."""
+    """Something that was not checked. Like an error, it is worded where it is found."""
 
-    kind: str
+    kind: GapKind
     problem: str
     way_out: str
     command: tuple[str, ...] = ()  # of this tool, if one takes that way
 
 
-@dataclass(frozen=True)
-class Comparison:
+class Comparison(NamedTuple):
     reference: Result | None  # None if there is nothing to compare with
     candidate: Result
     before: Tally
@@ -88,32 +104,31 @@ class Comparison:
     drops: list[Drop]
     missed_floor: Fraction | None
     gaps: list[Gap]
-    rechecks: dict[str, Recheck] = field(default_factory=dict)
+    rechecks: dict[str, Recheck]
 
     def with_gaps(self, more: list[Gap]) -> "Comparison":
-        return replace(self, gaps=list(dict.fromkeys([*self.gaps, *more])))
+        return self._replace(gaps=list(dict.fromkeys([*self.gaps, *more])))
 
-    @cached_property
-    def category_drops(self) -> dict[str, Drop]:
-        return {drop.name: drop for drop in self.drops if drop.scope == "category"}
+    def with_drops(self, drops: list[Drop]) -> "Comparison":
+        """Each category's mark follows from its drop."""
+        by_category = {drop.name: drop for drop in drops if drop.scope == "category"}
+        categories = [one._replace(mark=_mark(one, by_category.get(one.name))) for one in self.categories]
+        return self._replace(drops=drops, categories=categories)
 
-    @cached_property
-    def blocking(self) -> KeysView[str]:
-        """In order, and quick to search."""
-        return {name: None for name, drop in self.category_drops.items() if drop.blocks}.keys()
+    @property
+    def blocking(self) -> list[str]:
+        return [category.name for category in self.categories if category.mark == "blocks"]
+
+    @property
+    def regressed(self) -> list[str]:
+        """The categories that block, and those that would if they were critical."""
+        return [category.name for category in self.categories if category.regressed]
 
     @property
     def blocked(self) -> bool:
         return self.missed_floor is not None or any(drop.blocks for drop in self.drops)
 
-    @cached_property
-    def regressed(self) -> KeysView[str]:
-        """The categories that block, and those that would if they were critical."""
-        return dict.fromkeys(
-            [*self.blocking, *(c.name for c in self.categories if c.dropped and not c.critical)]
-        ).keys()
-
-    @cached_property
+    @property
     def flaky(self) -> list[str]:
         """Cases that were seen to flip with no edit at all."""
         earlier = self.reference.outcomes if self.reference else {}
@@ -134,8 +149,22 @@ class Comparison:
         return "pass" if self.reference else "not_compared"
 
 
+def _mark(category: CategoryChange, drop: Drop | None) -> Mark:
+    if not category.critical:
+        return "warns" if category.dropped else "none"
+    if drop and drop.blocks:
+        return "blocks"
+    if drop and drop.unconfirmed:
+        return "did_not_hold" if drop.finding == "dismissed" else "not_confirmed"
+    return "none"
+
+
+def severity(verdict: Verdict) -> int:
+    return -list(EXIT_CODES).index(verdict)
+
+
 def worst(comparisons: list[Comparison]) -> Comparison:
     """The first of those with the worst verdict. A version that others were compared with needs no reference itself."""
     references = {id(comparison.reference) for comparison in comparisons}
     counting = [one for one in comparisons if one.verdict != "not_compared" or id(one.candidate) not in references]
-    return min(counting, key=lambda comparison: list(EXIT_CODES).index(comparison.verdict))
+    return max(counting, key=lambda comparison: severity(comparison.verdict))

@@ -1,10 +1,10 @@
 """The gaps in the evidence that make a verdict `unverified`."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Mapping
 
+from prompt_regress.formats.amounts import counted, listed
 from prompt_regress.gate.comparison import CategoryChange, Comparison, Gap
-from prompt_regress.model import Failure, Outcome, Result, Rules, Side, Tally
-from prompt_regress.phrases import counted, listed
+from prompt_regress.model import AcceptedSide, Failure, Filter, Outcome, Result, Rules, Side, Tally
 
 
 def errors(outcomes: Iterable[Outcome]) -> list[Gap]:
@@ -36,18 +36,21 @@ def accept_command(side: Side, *versions: str) -> tuple[str, ...]:
     return ("accept", *versions, *(() if side.on_default_target else ("--target", side.target.name)))
 
 
-def gone(ids: list[str], side: Side) -> list[Gap]:
+def gone(accepted: Mapping[str, str], active: Collection[str], wanted: Filter, side: Side) -> list[Gap]:
+    """`accepted` gives the category of each accepted case."""
+    ids = [id for id, category in accepted.items() if id not in active and wanted.admits(id, category)]
+    if not ids or wanted.tags:  # the tags of a case that is gone are not known
+        return []
     problem = f"{counted(len(ids), 'accepted case')} went missing or got skipped: {listed(ids, 5)}"
-    return [Gap("case_gone", problem, "Bring them back, or give them up with:", accept_command(side))] if ids else []
+    return [Gap("case_gone", problem, "Bring them back, or give them up with:", accept_command(side))]
 
 
 def drifted(ids: list[str], side: Side) -> list[Gap]:
-    problem = (
-        f"the accepted prompt now fails {listed(dict.fromkeys(ids), 5)} as well, so the model seems to have changed"
-    )
-    return (
-        [Gap("drifted", problem, "Mend the prompt, or give those cases up with:", accept_command(side))] if ids else []
-    )
+    if not ids:
+        return []
+    cases = listed(dict.fromkeys(ids), 5)
+    problem = f"the accepted prompt now fails {cases} as well, so the model seems to have changed"
+    return [Gap("drifted", problem, "Mend the prompt, or give those cases up with:", accept_command(side))]
 
 
 def shipping_unknown(side: Side) -> Gap:
@@ -65,7 +68,7 @@ def unprotected(ids: list[str], side: Side) -> list[Gap]:
         f"the accepted results do not protect {counted(len(ids), 'case')} that {side.label} passes: {listed(ids, 5)}"
     )
     way_out = "Run this, then `git add .prompt-regress`:"
-    return [Gap("unprotected", problem, way_out, accept_command(side, side.prompt.version))] if ids else []
+    return [Gap("unprotected", problem, way_out, accept_command(side, side.version.name))] if ids else []
 
 
 def nothing_passes(before: Tally, after: Tally, categories: list[CategoryChange], rules: Rules) -> list[Gap]:
@@ -82,7 +85,7 @@ def nothing_passes(before: Tally, after: Tally, categories: list[CategoryChange]
         )
         for category in categories
         if category.name in (rules.critical or ())
-        and not category.known
+        and category.known == "no"
         and always_fails(category.before, category.after)
     ]
 
@@ -93,16 +96,18 @@ def always_fails(before: Tally, after: Tally) -> bool:
 
 def blind_target(reference: Result, candidate: Result) -> list[Gap]:
     old, new = reference.side, candidate.side
-    if old.prompt == new.prompt or old.target != new.target:
+    if old.version.prompt == new.version.prompt or old.target != new.target:
         return []
-    return _blind_simulator(reference, candidate) if new.target.simulated else _edit_not_sent(old, new)
+    return _blind_simulator(reference, candidate) if candidate.deterministic else _edit_not_sent(old, new)
 
 
 def _edit_not_sent(old: Side, new: Side) -> list[Gap]:
-    sent = new.target.body_variables
-    if sent is None or "messages" in sent or old.accepted_on not in ("", new.target.identity):
+    sent, before, after = new.target.body_variables, old.version.prompt, new.version.prompt
+    if sent is None or "messages" in sent or before.params != after.params:
         return []
-    if any(getattr(old.prompt, part) != getattr(new.prompt, part) for part in {"params", *sent & {"system", "user"}}):
+    if ("system" in sent and before.system != after.system) or ("user" in sent and before.user != after.user):
+        return []
+    if isinstance(old, AcceptedSide) and old.target_identity != new.target.identity:
         return []
     problem = f"{new.label} differs from {old.label} only in parts that the body of {new.target.name} does not send"
     way_out = "Put {{system}} or {{messages}} into the body; or, if the service has the new prompt, raise its revision."
@@ -112,13 +117,13 @@ def _edit_not_sent(old: Side, new: Side) -> list[Gap]:
 def _blind_simulator(reference: Result, candidate: Result) -> list[Gap]:
     old, new = reference.side, candidate.side
     shared = [(reference.outcomes[id], after) for id, after in candidate.outcomes.items() if id in reference.outcomes]
-    if not shared or any(before.replies != after.replies or after.replies[-1].error for before, after in shared):
+    if not shared or any(a.transcript != b.transcript or b.transcript[-1].error for a, b in shared):
         return []
     return [
         Gap(
             "blind_simulator",
             f"the simulator is blind to this edit: {new.label} differs from {old.label}, yet not one reply does",
             "Teach the simulator to react to it, or make a model the default target, or take the edit unchecked with:",
-            accept_command(new, new.prompt.version),
+            accept_command(new, new.version.name),
         )
     ]

@@ -6,6 +6,7 @@ from functools import cache
 from math import comb, erfc, sqrt
 from typing import NamedTuple
 
+CONVINCING = 0.002  # a p-value; small, since every round of samples looks again
 _EXACT_UP_TO = 300  # cases; beyond that the normal curve is as good, and exact sums get slow
 
 

@@ -43,17 +43,20 @@ def _append_yaml(text: str, fields: dict[str, Any]) -> str:
     if dashes:
         indent, gap = dashes[0][1][1], dashes[0][1][2] or " "
     else:
-        indent, gap = "  " * isinstance(document, Map), " "
+        indent, gap = "  " if isinstance(document, Map) else "", " "
         lines[start:end] = [re.sub(r" ?\[ *\](?= *(#|$))", "", line) for line in lines[start:end]]
     items = [n for n, dash in dashes if dash[1] == indent]
     spaced = len(items) > 1 and not lines[items[-1] - 1].strip() and lines[end - 1].strip()
     pairs = [f"{_yaml_scalar(key, '- {}')}: {_yaml_value(value)}" for key, value in fields.items()]
-    lines[end:end] = [""] * bool(spaced) + [f"{indent}{' ' if n else '-'}{gap}{pair}" for n, pair in enumerate(pairs)]
+    added = [f"{indent}{' ' if n else '-'}{gap}{pair}" for n, pair in enumerate(pairs)]
+    lines[end:end] = ["", *added] if spaced else added
     return "\n".join(lines) + "\n"
 
 
 def _append_json_line(text: str, fields: dict[str, Any]) -> str:
-    return text + "\n" * (text[-1:] not in ("", "\n")) + json.dumps(fields, ensure_ascii=False) + "\n"
+    if text and not text.endswith("\n"):
+        text += "\n"
+    return text + json.dumps(fields, ensure_ascii=False) + "\n"
 
 
 def _append_json(text: str, fields: dict[str, Any]) -> str:
@@ -64,7 +67,7 @@ def _append_json(text: str, fields: dict[str, Any]) -> str:
     cases, end = json.JSONDecoder().raw_decode(text, opener.end())
     last = len(text[: end - 1].rstrip())
     gap = re.compile(r"\s*").match(text, opener.end() + 1)[0] if cases else "\n  "  # type: ignore[index]
-    return f"{text[:last]}{',' * bool(cases)}{gap or ' '}{json.dumps(fields, ensure_ascii=False)}{text[last:]}"
+    return f"{text[:last]}{',' if cases else ''}{gap or ' '}{json.dumps(fields, ensure_ascii=False)}{text[last:]}"
 
 
 APPENDERS: dict[str, Callable[[str, dict[str, Any]], str]] = {

@@ -8,11 +8,16 @@ from prompt_regress.checks import KINDS, CheckBuilder, is_check
 from prompt_regress.checks.judge import with_material
 from prompt_regress.errors import Place, UserError, each_error, raise_all, suggest
 from prompt_regress.formats.values import Map, Typed, as_list, as_mapping, as_text, is_null, verbatim
-from prompt_regress.model import Case, Check, Message, Turn, digest
-from prompt_regress.project.field_names import meant_field, refuse_typo
+from prompt_regress.model import Case, Check, Message, Turn, said
+from prompt_regress.project.field_names import FieldError, meant_field, refuse_typo
+from prompt_regress.store.keys import input_digest
 
 _NOT_SKIPPED = ("false", "no", "n", "0", "-", "否")
 _ROLES = ("user", "assistant", "system")
+
+
+class NoCheck(UserError):
+    pass
 
 
 def _label(value: Any) -> str:
@@ -50,7 +55,7 @@ def _history(value: Any) -> tuple[Message, ...]:
             raise UserError("a message has 'role' and 'content' only", f"Write it like this: {example}", line=item.line)
         if (role := _label(item["role"]).lower()) not in _ROLES:
             raise UserError(f"unknown role {role!r}", suggest(role, _ROLES), line=item.line)
-        messages.append({"role": role, "content": as_text(item["content"])})
+        messages.append(said(role, as_text(item["content"])))
     return tuple(messages)
 
 
@@ -96,7 +101,7 @@ class Fields:
                 self._read(key, value)
             except UserError as error:
                 for one in each_error(error):
-                    message = one.message if repr(key) in one.message else f"{key}: {one.message}"
+                    message = one.message if isinstance(one, FieldError) else f"{key}: {one.message}"
                     place = one.place if one.place.line else Place("", entry.line_of(key))
                     errors.append(UserError(message, one.hint, file=place.file, line=place.line))
         raise_all(errors)
@@ -126,10 +131,6 @@ def _with_material(turn: Turn, variables: dict[str, Any]) -> Turn:
     return Turn(turn.query, tuple(checks))
 
 
-def input_digest(turns: tuple[Turn, ...], variables: dict[str, Any], history: tuple[Message, ...]) -> str:
-    return digest([[turn.query for turn in turns], variables, history])
-
-
 def derived_id(input_digest: str) -> str:
     return f"case-{input_digest[:10]}"
 
@@ -154,7 +155,7 @@ def read_case(entry: Map, defaults: Fields, file: str, default_category: str) ->
         raise UserError("this case has no query", hint, line=entry.line)
     if not any(turn.checks for turn in turns) and not known.get("skip"):
         hint = "Add one, such as expected_intent, expected_patterns or must_not_contain."
-        raise UserError("this case has no check", hint, line=entry.line)
+        raise NoCheck("this case has no check", hint, line=entry.line)
 
     variables = defaults.strays | defaults.known.get("vars", {}) | own.strays | own.known.get("vars", {})
     if any(check.field == "judge" for turn in turns for check in turn.checks):

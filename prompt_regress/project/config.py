@@ -3,7 +3,6 @@
 import re
 import tomllib
 from collections.abc import Collection
-from dataclasses import replace
 from fractions import Fraction
 from typing import NamedTuple
 
@@ -100,7 +99,7 @@ def check_names(config: Config, categories: Collection[str], versions: Collectio
     ):
         for name in names:
             if name not in known:
-                with collected(errors), replace(config.table, start=config.table.find(key)).at(name):
+                with collected(errors), config.table._replace(start=config.table.find(key)).at(name):
                     raise UserError(f"{key}: {problem} {name!r}", suggest(name, known))
     raise_all(errors)
 
@@ -115,7 +114,7 @@ def _columns(table: Table) -> dict[str, list[str]]:
 
 
 def _model(name: object, targets: dict[str, Target]) -> Target:
-    if (target := find_target(settings.text(name), targets)).simulated:
+    if (target := find_target(settings.text(name), targets)) is SIMULATOR:
         raise UserError("a simulator cannot do this job", "Name a model's target.")
     return target
 
@@ -123,7 +122,7 @@ def _model(name: object, targets: dict[str, Target]) -> Target:
 def _embedder(name: object, targets: dict[str, Target]) -> Target:
     if (target := _model(name, targets)).api != "openai":
         raise UserError(f"the api {target.api} has no embeddings", 'Name a target with api = "openai".')
-    return replace(target, api="embeddings")
+    return target._replace(api="embeddings")
 
 
 def _band(value: object) -> tuple[float, float]:
@@ -165,4 +164,4 @@ def _read_table(tree: Tree, file: str) -> Table | None:
             raise UserError("unknown table [tool.prompt_regress]", "Did you mean [tool.prompt-regress]?")
     if "prompt-regress" not in tools:
         return None
-    return replace(table.table("tool").table("prompt-regress"), start=table.find("tool.prompt-regress"))
+    return table.table("tool").table("prompt-regress")._replace(start=table.find("tool.prompt-regress"))

@@ -32,6 +32,10 @@ _OTHER_TOOLS = {
 }
 
 
+class FieldError(UserError):
+    """Names its field itself."""
+
+
 @lru_cache(maxsize=1024)
 def meant_field(name: str) -> str | None:
     """The field that `name` was probably meant to be, if it is not one itself."""
@@ -53,7 +57,7 @@ def meant_field(name: str) -> str | None:
 
 def refuse_typo(name: str) -> None:
     if meant := meant_field(name):
-        raise UserError(f"unknown field {name!r}", f"Did you mean {meant}? A variable of this name goes under 'vars'.")
+        raise FieldError(f"unknown field {name!r}", f"Did you mean {meant}? A variable of this name goes under 'vars'.")
 
 
 def _bare(name: str) -> str:

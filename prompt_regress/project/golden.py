@@ -9,9 +9,9 @@ from prompt_regress.checks.answer import fold
 from prompt_regress.errors import UserError, collected, each_error, located, raise_all, suggest
 from prompt_regress.files.tree import Tree
 from prompt_regress.formats import json_document, yaml
+from prompt_regress.formats.amounts import listed
 from prompt_regress.formats.values import Map, as_mapping, is_null, odd_spaces_named
 from prompt_regress.model import Case, natural_order
-from prompt_regress.phrases import listed
 from prompt_regress.project.cases import Fields, derived_id, read_case
 from prompt_regress.project.folders import readable_files, suffix
 

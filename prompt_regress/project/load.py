@@ -1,50 +1,59 @@
 """Find a project and load all of it."""
 
-from collections.abc import Iterable
+from pathlib import Path
 from typing import NamedTuple
 
 from prompt_regress.checks import KINDS
 from prompt_regress.checks.judge import MATERIAL
-from prompt_regress.errors import UserError, collected, raise_all, suggest
-from prompt_regress.files.tree import Tree
-from prompt_regress.model import Case, Prompt, Review, Target
+from prompt_regress.errors import UserError, collected, raise_all
+from prompt_regress.files.tree import DiskTree, Tree
+from prompt_regress.model import Case, LiveSide, Review, Target, Version
 from prompt_regress.project.config import Config, check_names, config_file, load_config
 from prompt_regress.project.golden import load_cases
-from prompt_regress.project.prompts import load_prompts, used_variables
-from prompt_regress.project.reviews import Key, load_reviews
+from prompt_regress.project.prompts import load_versions, pick_version
+from prompt_regress.project.requests import used_variables
 from prompt_regress.project.target_config import find_target
+from prompt_regress.store import Store
+from prompt_regress.store.keys import ReviewKey
+from prompt_regress.store.reviews import load_reviews
 
 
 class Project(NamedTuple):
     tree: Tree
+    store: Store
     config: Config
     cases: list[Case]
-    prompts: dict[str, Prompt]
-    reviews: dict[Key, Review]
+    versions: dict[str, Version]
+    reviews: dict[ReviewKey, Review]
 
     @property
     def baseline(self) -> str:
-        return self.config.baseline or next(iter(self.prompts))
+        """The name of the version that ships."""
+        return self.config.baseline or next(iter(self.versions))
 
-    def prompt(self, version: str) -> Prompt:
-        return pick_prompt(self.prompts, version)
+    @property
+    def check_files(self) -> list[str]:
+        """The Python files of the custom checks."""
+        checks = (check for case in self.cases for check in case.checks if check.field == "custom")
+        return sorted({code.path for check in checks for _, code, _ in check.expected})
 
     def target(self, name: str | None) -> Target:
         return find_target(name, self.config.targets) if name else self.config.target
 
-
-def pick_prompt(prompts: dict[str, Prompt], version: str) -> Prompt:
-    if version not in prompts:
-        raise UserError(f"prompts/ has no version {version!r}", suggest(version, prompts))
-    return prompts[version]
+    def side(self, version: str, target_name: str | None) -> LiveSide:
+        target = self.target(target_name)
+        return LiveSide(version, pick_version(self.versions, version), target, target == self.config.target)
 
 
 def is_project(tree: Tree) -> bool:
     return bool(config_file(tree)) or (tree.is_folder("golden") and tree.is_folder("prompts"))
 
 
-def nearest_project(trees: Iterable[Tree]) -> Tree:
-    for tree in trees:
+def nearest_project(start: Path) -> DiskTree:
+    if not start.is_dir():
+        raise UserError(f"there is no folder {start}", "Check the path.")
+    start = start.resolve()
+    for tree in map(DiskTree, (start, *start.parents)):
         if is_project(tree):
             return tree
     raise UserError(
@@ -62,11 +71,12 @@ def load_project(tree: Tree, warnings: list[str]) -> Project:
     with collected(errors):
         cases = load_cases(tree, columns, warnings)
     with collected(errors):
-        prompts = load_prompts(tree, warnings)
+        versions = load_versions(tree, warnings)
     raise_all(errors)
-    check_names(config, {case.category for case in cases}, prompts)
+    check_names(config, {case.category for case in cases}, versions)
     _check_graders(config, cases)
-    project = Project(tree, config, cases, prompts, load_reviews(tree))
+    store = Store(tree)
+    project = Project(tree, store, config, cases, versions, load_reviews(store))
     _check_for_checks_among_variables(project)
     warnings += _stray_warnings(project)
     return project
@@ -82,9 +92,8 @@ def _check_graders(config: Config, cases: list[Case]) -> None:
 
 def variables_in_use(project: Project) -> set[str]:
     in_bodies = (target.body_variables or () for target in project.config.targets.values())
-    return set[str]().union(
-        *map(used_variables, project.prompts.values()), *in_bodies, MATERIAL if project.config.judge else ()
-    )
+    in_prompts = (used_variables(version.prompt) for version in project.versions.values())
+    return set[str]().union(*in_prompts, *in_bodies, MATERIAL if project.config.judge else ())
 
 
 def _check_for_checks_among_variables(project: Project) -> None:

@@ -1,4 +1,4 @@
-"""Load the versions in `prompts/`, and fill them in for a case."""
+"""Load the versions in `prompts/`."""
 
 from pathlib import PurePosixPath
 from typing import Any
@@ -7,7 +7,7 @@ from prompt_regress.errors import UserError, collected, located, raise_all, sugg
 from prompt_regress.files.tree import Tree
 from prompt_regress.formats import template, yaml
 from prompt_regress.formats.values import Map, as_mapping, as_text, is_null, odd_spaces_named, plain
-from prompt_regress.model import Case, Prompt, Reply, Request, Side, natural_order
+from prompt_regress.model import Prompt, Version, natural_order
 from prompt_regress.project.folders import readable_files, suffix
 from prompt_regress.project.target_config import check_params
 
@@ -15,39 +15,45 @@ _TEXT_SUFFIXES = (".txt", ".md")
 _KEYS = ("system", "user", "label", "description", "params", "version")
 
 
-def load_prompts(tree: Tree, warnings: list[str], only_needed: str = "") -> dict[str, Prompt]:
+def load_versions(tree: Tree, warnings: list[str], only_needed: str = "") -> dict[str, Version]:
     """With `only_needed`, broken files of other versions are forgiven, since a past revision cannot be mended."""
-    prompts: dict[str, Prompt] = {}
+    versions: dict[str, Version] = {}
     errors: list[UserError] = []
     for file in readable_files(tree, "prompts", (".yaml", ".yml", *_TEXT_SUFFIXES), warnings):
         with collected(errors), located(file):
-            prompt = read_prompt(file, tree.text(file))
-            if (first := prompts.setdefault(prompt.version, prompt)) is not prompt:
+            version = read_version(file, tree.text(file))
+            if (first := versions.setdefault(version.name, version)) is not version:
                 hint = "Rename one of the files, or change its 'version'."
-                raise UserError(f"version {prompt.version!r} is also in {first.file}", hint, line=1)
-    if not prompts and not errors:
+                raise UserError(f"version {version.name!r} is also in {first.file}", hint, line=1)
+    if not versions and not errors:
         raise UserError("there is no prompt in prompts/", "Add a file such as prompts/v1.yaml; `init` writes one.")
-    if only_needed not in prompts:
+    if only_needed not in versions:
         raise_all(errors)
-    return {version: prompts[version] for version in sorted(prompts, key=natural_order)}
+    return {name: versions[name] for name in sorted(versions, key=natural_order)}
 
 
-def read_prompt(file: str, source: str) -> Prompt:
-    version = PurePosixPath(file).stem
+def pick_version(versions: dict[str, Version], name: str) -> Version:
+    if name not in versions:
+        raise UserError(f"prompts/ has no version {name!r}", suggest(name, versions))
+    return versions[name]
+
+
+def read_version(file: str, source: str) -> Version:
+    name = PurePosixPath(file).stem
     # A file's last line break is the editor's, so it must not make another prompt.
     source = source.removesuffix("\n") + "\n"
     if suffix(file) in _TEXT_SUFFIXES:
         template.parse(source)
-        prompt = Prompt(source.rstrip("\n"), version=version, file=file, source=source)
+        version = Version(name, Prompt.of(source.rstrip("\n")), file, source)
     else:
         with odd_spaces_named(source):
-            prompt = _read_mapping(yaml.loads_located(source), version, file, source)
-    if any(mark in prompt.version for mark in ":@/\\"):
-        raise UserError(f"a version cannot be named {prompt.version!r}", "Leave out : @ / and \\.", line=1)
-    return prompt
+            version = _read_mapping(yaml.loads_located(source), name, file, source)
+    if any(mark in version.name for mark in ":@/\\"):
+        raise UserError(f"a version cannot be named {version.name!r}", "Leave out : @ / and \\.", line=1)
+    return version
 
 
-def _read_mapping(document: Any, version: str, file: str, source: str) -> Prompt:
+def _read_mapping(document: Any, name: str, file: str, source: str) -> Version:
     if not isinstance(document, Map):
         raise UserError("expected a mapping with 'system'", "Start with 'system: |', or name the file .txt.", line=1)
     values: dict[str, Any] = {}
@@ -67,15 +73,8 @@ def _read_mapping(document: Any, version: str, file: str, source: str) -> Prompt
     raise_all(errors)
     if "system" not in values:
         raise UserError("there is no 'system' text", "Add 'system: |' with the prompt indented below it.", line=1)
-    return Prompt(
-        values["system"],
-        values.get("user", "{{query}}"),
-        values.get("params", {}),
-        version=values.get("version", "").strip() or version,
-        label=values.get("label", ""),
-        file=file,
-        source=source,
-    )
+    prompt = Prompt.of(values["system"], values.get("user", "{{query}}"), values.get("params", {}))
+    return Version(values.get("version", "").strip() or name, prompt, file, source, values.get("label", ""))
 
 
 def _check_template(text: str, source: str, key_line: int) -> None:
@@ -83,49 +82,5 @@ def _check_template(text: str, source: str, key_line: int) -> None:
         template.parse(text)
     except UserError as error:
         is_literal_block = "|" in source.split("\n")[key_line - 1].partition(":")[2].lstrip()[:1]
-        raise UserError(error.message, error.hint, line=key_line + is_literal_block * error.place.line) from None
-
-
-def used_variables(prompt: Prompt) -> set[str]:
-    return template.variables(prompt.system) | template.variables(prompt.user)
-
-
-def build_request(prompt: Prompt, case: Case, earlier: tuple[Reply, ...] = ()) -> Request:
-    """The request for the turn that follows the `earlier` replies."""
-    messages = list(case.history)
-    for number, turn in enumerate(case.turns[: len(earlier) + 1]):
-        values = {**case.vars, "query": turn.query}
-        messages.append({"role": "user", "content": template.fill(prompt.user, values)})
-        if number < len(earlier):
-            messages.append({"role": "assistant", "content": earlier[number].text})
-    return Request(template.fill(prompt.system, values), tuple(messages), turn.query, case.vars, prompt.params)
-
-
-def fits(side: Side, case: Case) -> bool:
-    return not missing_variables(side, [case])
-
-
-def missing_variables(side: Side, cases: list[Case]) -> list[UserError]:
-    """One error for each variable that some case does not give."""
-    if used_variables(side.prompt) <= {"query"} and not side.target.body_variables:
-        return []
-    lacking: dict[tuple[str, str], list[Case]] = {}
-    for case in cases:
-        user = side.prompt.file
-        try:
-            request = build_request(side.prompt, case)
-            user = f"the body of the target {side.target.name}"
-            template.fill_data(side.target.settings.get("body"), request.body_values)
-        except template.MissingVariable as error:
-            lacking.setdefault((user, error.name), []).append(case)
-    return [
-        UserError(
-            f"{user} uses {{{{{name}}}}}, but case {first.id} has no such variable"
-            + (f", nor have {len(others)} more" if others else ""),
-            "".join(f"Did you mean {other!r}? " for other in first.vars if other.lower() == name.lower())
-            + f"Set {name!r} under 'vars', or wrap it in {{{{#if {name}}}}}...{{{{/if}}}}.",
-            file=first.place.file,
-            line=first.place.line,
-        )
-        for (user, name), (first, *others) in lacking.items()
-    ]
+        line = key_line + error.place.line if is_literal_block else key_line
+        raise UserError(error.message, error.hint, line=line) from None

@@ -2,36 +2,9 @@
 
 from collections import Counter
 from collections.abc import Collection
-from dataclasses import dataclass
-from typing import NamedTuple
 
 from prompt_regress.errors import UserError, suggest
-from prompt_regress.model import Case, digest
-
-
-@dataclass(frozen=True)
-class Filter:
-    """Values of one kind widen the selection; different kinds narrow it."""
-
-    categories: tuple[str, ...] = ()
-    tags: tuple[str, ...] = ()
-    ids: tuple[str, ...] = ()
-    sample: int | None = None
-    seed: int = 0
-
-    def __bool__(self) -> bool:
-        return bool(self.categories or self.tags or self.ids or self.sample)
-
-    def admits(self, case_id: str, category: str) -> bool:
-        return (not self.ids or case_id in self.ids) and (not self.categories or category in self.categories)
-
-
-class Selection(NamedTuple):
-    cases: list[Case]
-    skipped: list[Case]
-    filter: Filter
-    available: int  # cases in the project that are not skipped
-    held_out: int  # cases that were left out for being held out
+from prompt_regress.model import Case, Filter, Selection, digest
 
 
 def select(

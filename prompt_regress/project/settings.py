@@ -4,9 +4,8 @@ import math
 import re
 from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager
-from dataclasses import dataclass, replace
 from fractions import Fraction
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from prompt_regress.errors import UserError, collected, located, suggest
 
@@ -14,8 +13,7 @@ T = TypeVar("T")
 D = TypeVar("D")
 
 
-@dataclass(frozen=True)
-class Table:
+class Table(NamedTuple):
     """Collects errors instead of raising them, so that one run reports all."""
 
     values: dict[str, Any]
@@ -55,7 +53,7 @@ class Table:
         return default
 
     def table(self, key: str) -> "Table":
-        return replace(self, values=self.get(key, table, {}), start=self.find(key))
+        return self._replace(values=self.get(key, table, {}), start=self.find(key))
 
     def each(self, read: Callable[[Any], T]) -> dict[str, T]:
         values = {key: self.get(key, read, None) for key in self.values}

@@ -103,11 +103,7 @@ def _entry(row: Row, fields: dict[int, str]) -> Map:
 
 
 def _value(field: str, cell: str, row: int) -> Any:
-    if (
-        isinstance(cell, Unclear)
-        and field != "metadata"
-        and (field in KNOWN or is_check(field) or "date" not in cell.why)
-    ):
+    if isinstance(cell, Unclear) and field != "metadata" and (field in KNOWN or is_check(field) or not cell.is_date):
         raise UserError(f"the cell holds {cell.why}", "Format the cell as text, type the value again, and save.")
     if field in _MAPPINGS:
         return _on_row(yaml.loads_located(cell), row)

@@ -117,7 +117,7 @@ def read_target(name: str, table: Table) -> Target | None:
 def find_target(name: str, configured: dict[str, Target]) -> Target:
     api, _, model = name.partition(":")
     if model and api in APIS and APIS[api].required == ("model",):
-        return Target(name, api, {"model": model})
+        return Target(name, api, {"model": model}, {})
     targets = {SIMULATOR.name: SIMULATOR, **configured}
     if name not in targets:
         hint = f"{suggest(name, targets)} Or name a model as openai:MODEL, or add [targets.NAME] to the config."

@@ -2,23 +2,24 @@
 
 from typing import Any
 
-from prompt_regress.gate.blame import Blame, Cause
+from prompt_regress.analysis.blame import Blame, Cause
+from prompt_regress.analysis.edit import Change
+from prompt_regress.formats.amounts import counted
 from prompt_regress.gate.comparison import Comparison
-from prompt_regress.gate.edit import Change
-from prompt_regress.phrases import counted
-from prompt_regress.reports import Report, json, remarks, verdicts, wording
+from prompt_regress.reports import figures, json, sentences
+from prompt_regress.reports.suite import SuiteReport
 from prompt_regress.reports.terminal import Screen, join_blocks
 
 
-def render_text(report: Report, blame: Blame, screen: Screen) -> str:
-    file = blame.comparison.candidate.side.prompt.file
+def render_text(report: SuiteReport, blame: Blame, screen: Screen) -> str:
+    file = blame.comparison.candidate.side.version.file
     effort = f"{counted(blame.changes, 'change')}, {counted(blame.prompts_tried, 'trial prompt')}"
     return join_blocks(
         [
-            screen.wrap(f"{wording.pairing(blame.comparison)}: {wording.scope(report)}; {effort}", "strong"),
+            screen.wrap(f"{sentences.pairing(blame.comparison)}: {sentences.scope(report)}; {effort}", "strong"),
             *(_cause(category, cause, file, screen) for category, cause in blame.causes.items()),
-            screen.paragraphs(remarks.footnotes(report), "faint"),
-            [line for gap in blame.gaps for line in screen.wrap(verdicts.gap_text(report, gap), "warn")],
+            screen.paragraphs(sentences.footnotes(report), "faint"),
+            [line for gap in blame.gaps for line in screen.wrap(str(sentences.gap_advice(report, gap)), "warn")],
             _ending(blame, screen),
         ]
     )
@@ -29,16 +30,15 @@ def _cause(category: str, cause: Cause, file: str, screen: Screen) -> list[str]:
         return screen.wrap(f"{category}: not found: {cause.not_found}.", "warn")
     several = sum(map(len, cause.culprits)) > 1
     lines = screen.wrap(f"{category} broke because of {'these lines' if several else 'this line'} of {file}:", "strong")
+    indent = 4 if several else 2
     for number, group in enumerate(cause.culprits):
         if several:
             how = "only together" if len(group) > 1 else "by itself"
             lines += screen.wrap(f"{'and, ' if number else ''}{how}:", "faint", indent=2)
         for change in group:
-            lines += screen.wrap(
-                f"{_place(change)}: {change.text or '(a blank line)'}", "removed", indent=2 + 2 * several
-            )
+            lines += screen.wrap(f"{_place(change)}: {change.text or '(a blank line)'}", "removed", indent=indent)
             if change.kind == "reworded":
-                lines += screen.wrap(f"was: {change.old}", "faint", indent=4 + 2 * several)
+                lines += screen.wrap(f"was: {change.old}", "faint", indent=indent + 2)
     untried = cause.broken - cause.tried
     return lines + screen.wrap(
         f"Without {'these changes' if several else 'this change'}, {cause.mended} of {cause.tried} broken cases "
@@ -54,15 +54,15 @@ def _place(change: Change) -> str:
 def _ending(blame: Blame, screen: Screen) -> list[str]:
     without = blame.without
     if without:
-        tone = wording.TONES[without.verdict]
+        tone = figures.TONES[without.verdict]
         return [
-            *screen.wrap(f"On trial without them: {verdicts.reason(without)}", hang=0),
+            *screen.wrap(f"On trial without them: {sentences.reason(without)}", hang=0),
             screen.line(_prospect(without, blame.held_out), tone),
         ]
     if blame.complete:
         extent = " in the cases that are not held out" if blame.held_out else ""
         ending = f"No category regressed{extent}, so no line is to blame."
-        return [*screen.wrap(verdicts.reason(blame.comparison), hang=0), ending]
+        return [*screen.wrap(sentences.reason(blame.comparison), hang=0), ending]
     return [screen.line("The guilty line was not found.", "warn")]
 
 
@@ -70,17 +70,17 @@ def _prospect(without: Comparison, held_out: int) -> str:
     label = without.candidate.side.label
     if without.verdict == "pass":
         cases = counted(len(without.candidate.outcomes), "case")
-        return f"{label} would pass on all {cases}{' that are not held out' * bool(held_out)}."
-    return f"{label} would {'still' if without.blocked else 'not be blocked, but'} be {wording.title(without.verdict)}."
+        return f"{label} would pass on all {cases}{' that are not held out' if held_out else ''}."
+    return f"{label} would {'still' if without.blocked else 'not be blocked, but'} be {figures.title(without.verdict)}."
 
 
-def render_json(report: Report, blame: Blame) -> str:
+def render_json(report: SuiteReport, blame: Blame) -> str:
     without = blame.without
     return json.dumps(
         {
             "verdict": blame.comparison.verdict,
             "target": blame.comparison.candidate.side.target.name,
-            "file": blame.comparison.candidate.side.prompt.file,
+            "file": blame.comparison.candidate.side.version.file,
             "changes": blame.changes,
             "trial_prompts": blame.prompts_tried,
             "categories": {category: _cause_json(cause) for category, cause in blame.causes.items()},

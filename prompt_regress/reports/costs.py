@@ -4,7 +4,7 @@ from math import ceil
 from typing import Any, NamedTuple
 
 from prompt_regress.model import Result, Usage
-from prompt_regress.phrases import counted
+from prompt_regress.reports.figures import duration, money
 
 _HEADER = ["usage", "calls", "replayed", "tokens in", "tokens out", "median", "p95", "cost"]
 
@@ -22,8 +22,10 @@ class SideCosts(NamedTuple):
 
 
 def side_costs(result: Result) -> SideCosts:
+    from statistics import median  # a simulator never pays for it
+
     samples = (sample for outcome in result.outcomes.values() for sample in outcome.samples)
-    replies = [reply for sample in samples for reply in sample.replies if not reply.error]
+    replies = [reply for sample in samples for reply in sample.transcript if not reply.error]
     seconds = sorted(reply.seconds for reply in replies if reply.seconds is not None)
     tokens_in, tokens_out = _total([r.tokens_in for r in replies]), _total([r.tokens_out for r in replies])
     calls = sum(reply.called for reply in replies)
@@ -32,7 +34,7 @@ def side_costs(result: Result) -> SideCosts:
         len(replies) - calls,
         tokens_in,
         tokens_out,
-        round((seconds[len(seconds) // 2] + seconds[~(len(seconds) // 2)]) / 2, 4) if seconds else None,
+        round(median(seconds), 4) if seconds else None,
         seconds[ceil(0.95 * len(seconds)) - 1] if seconds else None,
         result.side.target.cost(tokens_in, tokens_out),
     )
@@ -43,13 +45,13 @@ def _total(counts: list[int | None]) -> int | None:
 
 
 def _on_models(results: list[Result]) -> list[tuple[str, SideCosts]]:
-    return [(result.side.label, side_costs(result)) for result in results if not result.side.target.simulated]
+    return [(result.side.label, side_costs(result)) for result in results if result.recorded]
 
 
 def table(results: list[Result]) -> list[list[str]]:
     """Empty for simulators. Columns about which nothing is known are left out."""
     sides = [(label, list(costs)) for label, costs in _on_models(results)]
-    formats = ["{:,}".format] * 4 + [_duration, _duration, _money]
+    formats = ["{:,}".format] * 4 + [duration, duration, money]
     rows = [
         [label, *("" if v is None else show(v) for show, v in zip(formats, values, strict=True))]
         for label, values in sides
@@ -61,24 +63,6 @@ def table(results: list[Result]) -> list[list[str]]:
         rows.append(["change", *counts, *shares])
     columns = [column for column in zip(_HEADER, *rows, strict=True) if any(column[1:])]
     return [list(row) for row in zip(*columns, strict=True)]
-
-
-def _duration(seconds: float) -> str:
-    return f"{seconds * 1000:.0f} ms" if seconds < 1 else f"{seconds:.1f} s"
-
-
-def _money(amount: float) -> str:
-    return f"{amount:,.2f}" if amount >= 1 else f"{amount:.{4 if amount >= 0.001 or not amount else 6}f}"
-
-
-def spending(used: Usage, verb: str = "made") -> str:
-    """Of one target, with retries, fresh samples and judging."""
-    parts = [f"{counted(used.calls, 'call')} {verb}", f"{used.replayed:,} replayed"]
-    if used.tokens_in or used.tokens_out:
-        parts.append(f"{used.tokens_in:,} tokens in and {used.tokens_out:,} out")
-        if used.cost is not None:
-            parts.append(f"cost {_money(used.cost)}")
-    return f"{used.target.name}: {', '.join(parts)}"
 
 
 def as_json(usage: list[Usage], results: list[Result]) -> dict[str, Any]:

@@ -5,25 +5,24 @@ import re
 from typing import Any
 
 from prompt_regress.gate.comparison import Comparison, Gap
-from prompt_regress.gate.references import Run
 from prompt_regress.gate.statistics import interval
 from prompt_regress.model import Outcome, Result, Tally
-from prompt_regress.reports import Report, costs, stability, verdicts
+from prompt_regress.reports import costs, sentences, stability
+from prompt_regress.reports.suite import SuiteReport
 
 FORMAT = 1
 
 
-def render(report: Report) -> str:
-    subject = report.subject
+def render(report: SuiteReport) -> str:
     return dumps(
         {
-            "verdict": subject.verdict,
-            "reason": verdicts.summary(report),
-            "gaps": gaps(verdicts.gaps(report)),
+            "verdict": report.judgement.verdict,
+            "reason": sentences.summary(report),
+            "gaps": gaps(report.judgement.gaps),
             "filtered": bool(report.selection.filter),
             "sample": report.selection.filter.sample,
             "skipped": [case.id for case in report.selection.skipped],
-            **(_run(report, subject) if isinstance(subject, Run) else _diff(report, subject)),
+            **(_run(report) if report.judgement.question == "run" else _diff(report, report.deciding)),
             "usage": usage(report),
         }
     )
@@ -35,7 +34,7 @@ def dumps(content: dict[str, Any]) -> str:
     return re.sub("[\x7f-\x9f\ud800-\udfff]", lambda found: f"\\u{ord(found[0]):04x}", text) + "\n"
 
 
-def _run(report: Report, run: Run) -> dict[str, Any]:
+def _run(report: SuiteReport) -> dict[str, Any]:
     versions = {
         version: {
             "vs_reference": standing.vs_reference.verdict,
@@ -43,12 +42,12 @@ def _run(report: Report, run: Run) -> dict[str, Any]:
             **_changes(standing.vs_reference),
             **_result(report, standing.result),
         }
-        for version, standing in run.versions.items()
+        for version, standing in report.judgement.standings.items()
     }
     return {"versions": versions}
 
 
-def _diff(report: Report, comparison: Comparison) -> dict[str, Any]:
+def _diff(report: SuiteReport, comparison: Comparison) -> dict[str, Any]:
     assert comparison.reference
     return {
         **_changes(comparison),
@@ -60,8 +59,8 @@ def _diff(report: Report, comparison: Comparison) -> dict[str, Any]:
 
 def _changes(comparison: Comparison) -> dict[str, Any]:
     return {
-        "blocking": list(comparison.blocking),
-        "regressed": list(comparison.regressed),
+        "blocking": comparison.blocking,
+        "regressed": comparison.regressed,
         "broken": comparison.broken,
         "fixed": comparison.fixed,
         "new": comparison.new,
@@ -81,15 +80,15 @@ def _spread(samples: Tally | None) -> dict[str, Any]:
     return {"passes": samples.passed, "samples": samples.total, "interval": [round(low, 4), round(high, 4)]}
 
 
-def _result(report: Report, result: Result) -> dict[str, Any]:
-    spreads = stability.samples_by_category(result)
+def _result(report: SuiteReport, result: Result) -> dict[str, Any]:
+    spreads, held_out = stability.samples_by_category(result), result.held_out
     return {
-        "version": result.side.prompt.version,
-        "label": result.side.prompt.label,
+        "version": result.side.version.name,
+        "label": result.side.version.label,
         "target": result.side.target.name,
         **_tally(result.overall),
         "categories": {name: _tally(tally) | _spread(spreads.get(name)) for name, tally in result.categories.items()},
-        **({"holdout": _tally(result.held_out)} if result.held_out.total else {}),
+        **({"holdout": _tally(held_out)} if held_out.total else {}),
         "cases": [_case(report, outcome) for outcome in result.outcomes.values()],
     }
 
@@ -98,7 +97,7 @@ def _tally(tally: Tally) -> dict[str, int]:
     return {"passed": tally.passed, "errors": tally.errors, "total": tally.total}
 
 
-def _case(report: Report, outcome: Outcome) -> dict[str, Any]:
+def _case(report: SuiteReport, outcome: Outcome) -> dict[str, Any]:
     outcome = report.shown(outcome)
     case = outcome.case
     optional = {
@@ -111,7 +110,7 @@ def _case(report: Report, outcome: Outcome) -> dict[str, Any]:
         "overruled": outcome.overruled,
     }
     turns = [
-        {"query": turn.query, "reply": reply.text} for turn, reply in zip(case.turns, outcome.replies, strict=False)
+        {"query": turn.query, "reply": reply.text} for turn, reply in zip(case.turns, outcome.transcript, strict=False)
     ]
     return {
         "id": case.id,
@@ -130,5 +129,5 @@ def gaps(found: list[Gap]) -> list[dict[str, str]]:
     return [{"kind": gap.kind, "message": gap.problem} for gap in found]
 
 
-def usage(report: Report) -> dict[str, Any]:
-    return {"seconds": round(report.seconds, 3), **costs.as_json(report.usage, report.results)}
+def usage(report: SuiteReport) -> dict[str, Any]:
+    return {"seconds": round(report.findings.seconds, 3), **costs.as_json(report.findings.usage, report.columns)}

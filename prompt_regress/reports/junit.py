@@ -7,12 +7,13 @@ import re
 from xml.etree import ElementTree as xml
 
 from prompt_regress.gate.comparison import Comparison
-from prompt_regress.reports import Report, remarks, verdicts, wording
+from prompt_regress.reports import figures, sentences
+from prompt_regress.reports.suite import SuiteReport
 
 _NOT_XML = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
 
 
-def render(report: Report) -> str:
+def render(report: SuiteReport) -> str:
     root = xml.Element("testsuites", name="prompt-regress")
     root.extend([_suite(report, comparison) for comparison in report.comparisons])
     for element in (root, *root):
@@ -28,22 +29,22 @@ def render(report: Report) -> str:
     return f'<?xml version="1.0" encoding="UTF-8"?>\n{text}\n'
 
 
-def _suite(report: Report, comparison: Comparison) -> xml.Element:
+def _suite(report: SuiteReport, comparison: Comparison) -> xml.Element:
     label = comparison.candidate.side.label
-    suite = xml.Element("testsuite", name=wording.pairing(comparison))
+    suite = xml.Element("testsuite", name=sentences.pairing(comparison))
 
     def add(group: str, name: str, tag: str, message: str, details: list[str]) -> None:
         case = xml.SubElement(suite, "testcase", classname=f"{label}.{group}", name=name)
         if tag:
             xml.SubElement(case, tag, message=message).text = "\n".join(details)
 
-    summary = f"{wording.title(comparison.verdict)}: {verdicts.reason(comparison)}"
+    summary = f"{figures.title(comparison.verdict)}: {sentences.reason(comparison)}"
     tag = (
         "failure"
         if comparison.blocked
         else {"unverified": "error", "not_compared": "skipped"}.get(comparison.verdict, "")
     )
-    add("gate", "verdict", tag, summary, [verdicts.gap_text(report, gap) for gap in comparison.gaps])
+    add("gate", "verdict", tag, summary, [str(sentences.gap_advice(report, gap)) for gap in comparison.gaps])
 
     broken, blocked = set(comparison.broken), comparison.blocked
     for outcome in map(report.shown, comparison.candidate.outcomes.values()):
@@ -58,5 +59,7 @@ def _suite(report: Report, comparison: Comparison) -> xml.Element:
         add(outcome.case.category, id, tag, "; ".join([message, *failures[:1]]), [outcome.case.query, *failures])
     for case in report.selection.skipped:
         add(case.category, case.id, "skipped", case.skip, [])
-    xml.SubElement(suite, "system-out").text = "\n".join([summary, wording.scope(report), *remarks.overruled(report)])
+    xml.SubElement(suite, "system-out").text = "\n".join(
+        [summary, sentences.scope(report), *sentences.overruled(report)]
+    )
     return suite

@@ -3,11 +3,11 @@
 import re
 from collections.abc import Iterator
 
+from prompt_regress.formats.amounts import percent
 from prompt_regress.gate.comparison import Comparison
-from prompt_regress.gate.references import Run
-from prompt_regress.phrases import percent
-from prompt_regress.reports import Report, costs, remarks, stability, verdicts, wording
+from prompt_regress.reports import costs, figures, sentences, stability
 from prompt_regress.reports.prompt_diff import changed_lines
+from prompt_regress.reports.suite import SuiteReport
 from prompt_regress.reports.terminal import visible
 
 MAX_BYTES = 65_000  # GitHub takes 65,536 characters
@@ -33,7 +33,7 @@ def escape(text: str) -> str:
     return _SPECIAL.sub(lambda found: _ENTITIES.get(found[0], f"\\{found[0]}"), text)
 
 
-def render(report: Report) -> str:
+def render(report: SuiteReport) -> str:
     blocks, size = [], 0
     for block in filter(None, _blocks(report)):
         size += len(block.encode()) + 2
@@ -44,26 +44,26 @@ def render(report: Report) -> str:
     return "\n\n".join(blocks) + "\n"
 
 
-def _blocks(report: Report) -> Iterator[str]:
-    yield f"### {escape(verdicts.verdict_line(report))}"
-    yield escape(verdicts.summary(report))
-    yield escape(wording.sentence(wording.scope(report)))
-    for gap in verdicts.gaps(report)[:10]:
-        yield f"> {escape(verdicts.gap_text(report, gap))}"
-    if isinstance(report.subject, Run):
-        yield from _run(report, report.subject)
-        yield from (escape(note) for comparison in report.comparisons for note in remarks.noise(report, comparison))
+def _blocks(report: SuiteReport) -> Iterator[str]:
+    yield f"### {escape(sentences.verdict_line(report))}"
+    yield escape(sentences.summary(report))
+    yield escape(sentences.closed(sentences.scope(report)))
+    for gap in report.judgement.gaps[:10]:
+        yield f"> {escape(str(sentences.gap_advice(report, gap)))}"
+    if report.judgement.question == "run":
+        yield from _run(report)
+        yield from (escape(note) for comparison in report.comparisons for note in sentences.noise(report, comparison))
     else:
-        yield _before_and_after(report.subject)
-        yield from map(escape, remarks.changes(report, report.subject))
-    if rows := stability.table(report.results):
+        yield _before_and_after(report.deciding)
+        yield from map(escape, sentences.changes(report, report.deciding))
+    if rows := stability.table(report.columns):
         yield _table(rows[0], rows[1:])
-        yield from map(escape, stability.unsteady_cases(report.results, 20))
-    if rows := costs.table(report.results):
+        yield from map(escape, stability.unsteady_cases(report.columns, 20))
+    if rows := costs.table(report.columns):
         yield _table(rows[0], rows[1:])
-    yield from map(escape, [verdicts.next_step(report), *remarks.footnotes(report)])
+    yield from map(escape, [str(sentences.next_step(report)), *sentences.footnotes(report)])
     for comparison in report.comparisons:
-        if comparison.broken or not isinstance(report.subject, Run):
+        if comparison.broken or report.judgement.question == "diff":
             yield _prompt_changes(comparison)
         yield from _broken(report, comparison)
 
@@ -74,23 +74,24 @@ def _table(header: list[str], rows: list[list[str]]) -> str:
     return "\n".join(lines) + (f"\n\n... and {len(rows) - _MOST_ROWS:,} more rows" if len(rows) > _MOST_ROWS else "")
 
 
-def _run(report: Report, run: Run) -> Iterator[str]:
-    results = report.results
+def _run(report: SuiteReport) -> Iterator[str]:
+    results = report.columns
     rows = [
-        [name, *(wording.counts(result.categories[name]) for result in results)] for name in run.baseline.categories
+        [name, *(figures.counts(result.categories[name]) for result in results)]
+        for name in report.judgement.baseline.categories
     ]
     overall = ["overall", *(percent(result.overall.score) for result in results)]
     yield _table(["Category", *(result.side.label for result in results)], [overall, *rows])
-    yield "\n".join(f"- {escape(f'{v}: {verdicts.standing_of(s)[0]}')}" for v, s in run.versions.items())
+    yield "\n".join(f"- {escape(f'{v}: {sentences.standing_of(s)[0]}')}" for v, s in report.judgement.standings.items())
 
 
 def _before_and_after(comparison: Comparison) -> str:
     assert comparison.reference
-    categories = sorted(comparison.categories, key=lambda category: category.name not in comparison.regressed)
+    categories = sorted(comparison.categories, key=lambda category: not category.regressed)
     lines = [("overall", comparison.before, comparison.after, "")]
-    lines += [(c.name, c.before, c.after, wording.marks(comparison, c)[0]) for c in categories]
+    lines += [(c.name, c.before, c.after, figures.marks(comparison, c)[0]) for c in categories]
     rows = [
-        [name, wording.score(old), wording.score(new), wording.change(old, new), mark] for name, old, new, mark in lines
+        [name, figures.score(old), figures.score(new), figures.change(old, new), mark] for name, old, new, mark in lines
     ]
     return _table(["Category", comparison.reference.side.label, comparison.candidate.side.label, "Change", ""], rows)
 
@@ -100,14 +101,16 @@ def _prompt_changes(comparison: Comparison) -> str:
     if not changed:
         return ""
     lines = [f"{mark} {visible(line[:300])}" for mark, line in changed[:40]]
-    body = "\n".join(lines + [f"  ... and {len(changed) - 40:,} more lines"] * (len(changed) > 40))
+    if len(changed) > len(lines):
+        lines.append(f"  ... and {len(changed) - len(lines):,} more lines")
+    body = "\n".join(lines)
     fence = "`" * (1 + max(map(len, ["``", *re.findall("`+", body)])))
-    return f"**Prompt changes, {escape(wording.pairing(comparison))}**\n\n{fence}diff\n{body}\n{fence}"
+    return f"**Prompt changes, {escape(sentences.pairing(comparison))}**\n\n{fence}diff\n{body}\n{fence}"
 
 
-def _broken(report: Report, comparison: Comparison) -> Iterator[str]:
-    for category, outcomes in wording.broken_by_category(comparison):
-        yield f"**{escape(wording.broken_heading(category, outcomes))}** in {escape(wording.pairing(comparison))}"
+def _broken(report: SuiteReport, comparison: Comparison) -> Iterator[str]:
+    for category, outcomes in figures.broken_by_category(comparison):
+        yield f"**{escape(sentences.broken_heading(category, outcomes))}** in {escape(sentences.pairing(comparison))}"
         for outcome in map(report.shown, outcomes):
             failures = (f"\n  - {escape(f'{failure.check}: {failure.message}')}" for failure in outcome.failures[:5])
-            yield f"- **{escape(wording.case_heading(outcome))}** {escape(outcome.case.query)}{''.join(failures)}"
+            yield f"- **{escape(figures.case_heading(outcome))}** {escape(outcome.case.query)}{''.join(failures)}"

@@ -15,8 +15,8 @@ def prompt_lines(comparison: Comparison) -> list[tuple[Mark, str]]:
 
     if not comparison.reference:
         return []
-    old, new = comparison.reference.side.prompt, comparison.candidate.side.prompt
-    with_user = old.user != new.user or new.user != Prompt("").user
+    old, new = comparison.reference.side.version.prompt, comparison.candidate.side.version.prompt
+    with_user = old.user != new.user or new.user != Prompt.of("").user
     before, after = _lines(old, with_user), _lines(new, with_user)
     marked: list[tuple[Mark, str]] = []
     for tag, start, end, new_start, new_end in SequenceMatcher(None, before, after).get_opcodes():
@@ -27,7 +27,7 @@ def prompt_lines(comparison: Comparison) -> list[tuple[Mark, str]]:
 
 def changed_lines(comparison: Comparison) -> list[tuple[Mark, str]]:
     """Blank lines count only if nothing else changed."""
-    if not comparison.reference or comparison.reference.side.prompt == comparison.candidate.side.prompt:
+    if not comparison.reference or comparison.reference.side.version.prompt == comparison.candidate.side.version.prompt:
         return []
     changed = [marked for marked in prompt_lines(comparison) if marked[0] != " "]
     return [marked for marked in changed if marked[1].strip()] or changed

@@ -8,14 +8,14 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple, TextIO
 
 _STYLES = {"bad": "1;31", "removed": "31", "good": "32", "warn": "33", "strong": "1", "faint": "2"}
-_UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_UNSAFE = "[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]"
 
 Cell = str | tuple[str, str]  # text, or text and style
 
 
 def visible(text: str) -> str:
     """One line, with control characters spelt out instead of obeyed."""
-    return _UNSAFE.sub(lambda found: ascii(found[0])[1:-1], text)
+    return text if text.isprintable() else re.sub(_UNSAFE, lambda found: ascii(found[0])[1:-1], text)
 
 
 def width_of(text: str) -> int:
@@ -55,7 +55,8 @@ class Screen(NamedTuple):
                 used = 0
             lines[-1] += word
             used += width_of(word)
-        return [" " * (indent + hang * bool(n)) + self.paint(line.rstrip(), style) for n, line in enumerate(lines)]
+        first, *others = (self.paint(line.rstrip(), style) for line in lines)
+        return [" " * indent + first, *(" " * (indent + hang) + line for line in others)]
 
     def paragraphs(self, texts: Iterable[str], style: str = "") -> list[str]:
         return [line for text in texts for line in self.wrap(text, style)]

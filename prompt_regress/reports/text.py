@@ -1,12 +1,13 @@
 """The terminal report. The verdict comes last, where the eye lands."""
 
+from prompt_regress.formats.amounts import counted, percent
 from prompt_regress.gate.comparison import Comparison
 from prompt_regress.gate.gaps import accept_command
-from prompt_regress.gate.references import Run
-from prompt_regress.model import Outcome, Result, Tally, natural_order
-from prompt_regress.phrases import counted, listed, percent
-from prompt_regress.reports import Report, costs, remarks, stability, verdicts, wording
+from prompt_regress.gate.judgement import Row
+from prompt_regress.model import Outcome, Result, Tally
+from prompt_regress.reports import costs, figures, sentences, stability
 from prompt_regress.reports.prompt_diff import changed_lines
+from prompt_regress.reports.suite import SuiteReport
 from prompt_regress.reports.terminal import Cell, Screen, join_blocks
 
 _CASES_IN_DIFF = 12
@@ -16,45 +17,39 @@ _GAPS = 5
 _QUERY_CHARACTERS = 200
 
 
-def render(report: Report, screen: Screen | None = None) -> str:
-    screen = screen or Screen()
-    subject = report.subject
-    body = _run(report, subject, screen) if isinstance(subject, Run) else _diff(report, subject, screen)
-    heading = "" if isinstance(subject, Run) else f"{wording.pairing(subject)}: "
+def render(report: SuiteReport, screen: Screen) -> str:
+    if report.judgement.question == "run":
+        heading, body = "", _run(report, screen)
+    else:
+        heading, body = f"{sentences.pairing(report.deciding)}: ", _diff(report, report.deciding, screen)
     blocks = [
-        screen.wrap(heading + wording.scope(report), "strong"),
+        screen.wrap(heading + sentences.scope(report), "strong"),
         *body,
         *_stability(report, screen),
-        (screen.table(rows) if (rows := costs.table(report.results)) else [])
-        + screen.paragraphs(remarks.footnotes(report), "faint"),
+        (screen.table(rows) if (rows := costs.table(report.columns)) else [])
+        + screen.paragraphs(sentences.footnotes(report), "faint"),
         _gaps(report, screen),
         _verdict(report, screen),
     ]
     return join_blocks(blocks)
 
 
-def render_for_commit(report: Report, screen: Screen) -> str:
+def render_for_commit(report: SuiteReport, screen: Screen) -> str:
     """One line when all is well; else what broke, and what to do next."""
     deciding = report.deciding
-    broken = [id for comparison in report.comparisons for id in comparison.broken]
     if deciding.verdict == "pass":
-        new = {id: None for comparison in report.comparisons for id in comparison.new}
-        asides = [f" Broke without blocking: {listed(broken, 5)}."] * bool(broken)
-        dismissed = any(drop.unconfirmed for comparison in report.comparisons for drop in comparison.drops)
-        asides += [" That drop did not hold up in fresh samples."] * dismissed
-        asides += [f" {note}." for note in remarks.overruled(report)]
-        asides += [f" New and not compared: {listed(new, 5)}."] * bool(new)
-        line = f"prompt-regress: {verdicts.verdict_line(report)} {wording.scope(report)}.{''.join(asides)}"
-        return screen.line(line, "warn" if broken else "good") + "\n"
+        parts = [sentences.verdict_line(report), sentences.closed(sentences.scope(report))]
+        tone = "warn" if any(comparison.broken for comparison in report.comparisons) else "good"
+        return screen.line(" ".join(["prompt-regress:", *parts, *sentences.commit_asides(report)]), tone) + "\n"
     others = [c for c in report.comparisons if c.blocked and c is not deciding]
-    advice = [f"Also blocked: {wording.pairing(comparison)}." for comparison in others]
+    advice = [f"Also blocked: {sentences.pairing(comparison)}." for comparison in others]
     if deciding.blocked:
         side = deciding.candidate.side
-        force = wording.command(report, *accept_command(side, side.prompt.version), "--force")
+        force = report.command(*accept_command(side, side.version.name), "--force")
         advice.append(f"Mend the edit and stage it again. If the loss is intended: {force}")
     return join_blocks(
         [
-            screen.wrap(f"prompt-regress stopped this commit: {wording.scope(report)}", "strong"),
+            screen.wrap(f"prompt-regress stopped this commit: {sentences.scope(report)}", "strong"),
             *(_diff(report, deciding, screen) if deciding.blocked else []),
             _gaps(report, screen),
             screen.paragraphs(advice),
@@ -63,21 +58,22 @@ def render_for_commit(report: Report, screen: Screen) -> str:
     )
 
 
-def _verdict(report: Report, screen: Screen) -> list[str]:
-    tone = wording.TONES[report.deciding.verdict]
-    return [*screen.wrap(verdicts.summary(report), hang=0), screen.line(verdicts.conclusion(report), tone)]
+def _verdict(report: SuiteReport, screen: Screen) -> list[str]:
+    tone = figures.TONES[report.deciding.verdict]
+    last_line = f"{sentences.verdict_line(report)} {sentences.next_step(report)}".rstrip()
+    return [*screen.wrap(sentences.summary(report), hang=0), screen.line(last_line, tone)]
 
 
-def _stability(report: Report, screen: Screen) -> list[list[str]]:
-    rows = stability.table(report.results)
-    notes = stability.unsteady_cases(report.results, None if report.show_all else 8)
+def _stability(report: SuiteReport, screen: Screen) -> list[list[str]]:
+    rows = stability.table(report.columns)
+    notes = stability.unsteady_cases(report.columns, report.most(8))
     return [screen.table(rows), screen.paragraphs(notes)] if rows else []
 
 
-def _gaps(report: Report, screen: Screen) -> list[str]:
-    gaps = verdicts.gaps(report)
-    shown = gaps if report.show_all else gaps[:_GAPS]
-    lines = [line for gap in shown for line in screen.wrap(verdicts.gap_text(report, gap), "warn")]
+def _gaps(report: SuiteReport, screen: Screen) -> list[str]:
+    gaps = report.judgement.gaps
+    shown = gaps if report.options.all else gaps[:_GAPS]
+    lines = [line for gap in shown for line in screen.wrap(str(sentences.gap_advice(report, gap)), "warn")]
     return lines + _cut(len(gaps) - len(shown), "gap", screen)
 
 
@@ -88,12 +84,12 @@ def _cut(hidden: int, noun: str, screen: Screen) -> list[str]:
 # diff
 
 
-def _diff(report: Report, comparison: Comparison, screen: Screen) -> list[list[str]]:
+def _diff(report: SuiteReport, comparison: Comparison, screen: Screen) -> list[list[str]]:
     return [
         _before_and_after(comparison, screen),
         _prompt_changes(report, comparison, screen),
         _broken(report, comparison, screen, _CASES_IN_DIFF),
-        screen.paragraphs(remarks.changes(report, comparison)),
+        screen.paragraphs(sentences.changes(report, comparison)),
     ]
 
 
@@ -102,10 +98,10 @@ def _before_and_after(comparison: Comparison, screen: Screen) -> list[str]:
         return []
 
     def row(name: str, before: Tally, after: Tally, style: str) -> list[Cell]:
-        return [(text, style) for text in (name, *map(wording.score, (before, after)), wording.change(before, after))]
+        return [(text, style) for text in (name, *map(figures.score, (before, after)), figures.change(before, after))]
 
     labels = ("category", comparison.reference.side.label, comparison.candidate.side.label, "change")
-    marks = [wording.marks(comparison, category) for category in comparison.categories]
+    marks = [figures.marks(comparison, category) for category in comparison.categories]
     rows: list[list[Cell]] = [
         [(label, "faint") for label in labels],
         *(
@@ -117,38 +113,38 @@ def _before_and_after(comparison: Comparison, screen: Screen) -> list[str]:
     return screen.table(rows, [("", ""), *marks, ("", "")])
 
 
-def _prompt_changes(report: Report, comparison: Comparison, screen: Screen) -> list[str]:
+def _prompt_changes(report: SuiteReport, comparison: Comparison, screen: Screen) -> list[str]:
     changed = changed_lines(comparison)
-    shown = changed if report.show_all else changed[:_PROMPT_LINES]
-    lines = screen.wrap(f"Changes in {comparison.candidate.side.prompt.file}", "strong") if changed else []
+    shown = changed if report.options.all else changed[:_PROMPT_LINES]
+    lines = screen.wrap(f"Changes in {comparison.candidate.side.version.file}", "strong") if changed else []
     for mark, line in shown:
         lines += screen.wrap(f"{mark} {line}", "good" if mark == "+" else "removed", indent=2)
     return lines + _cut(len(changed) - len(shown), "changed line", screen)
 
 
-def _broken(report: Report, comparison: Comparison, screen: Screen, most: int) -> list[str]:
-    groups = wording.broken_by_category(comparison)
-    each = None if report.show_all else max(most // max(len(groups), 1), 1)
+def _broken(report: SuiteReport, comparison: Comparison, screen: Screen, most: int) -> list[str]:
+    groups = figures.broken_by_category(comparison)
+    each = None if report.options.all else max(most // max(len(groups), 1), 1)
     lines, shown = [], 0
     for number, (category, outcomes) in enumerate(groups):
         # A regressed category is always named with its failure mode, even when there is no room for its cases.
-        has_room = report.show_all or number < most
-        if has_room or category.name in comparison.regressed:
-            lines += screen.wrap(wording.broken_heading(category, outcomes), "strong")
+        has_room = report.options.all or number < most
+        if has_room or category.regressed:
+            lines += screen.wrap(sentences.broken_heading(category, outcomes), "strong")
         for outcome in outcomes[:each] if has_room else ():
             lines += _case(report, outcome, screen)
-            if recheck := remarks.recheck(comparison, outcome.case.id):
+            if recheck := sentences.recheck(comparison, outcome.case.id):
                 lines += screen.wrap(recheck, "faint", indent=4)
             shown += 1
     return lines + _cut(len(comparison.broken) - shown, "broken case", screen)
 
 
-def _case(report: Report, outcome: Outcome, screen: Screen) -> list[str]:
+def _case(report: SuiteReport, outcome: Outcome, screen: Screen) -> list[str]:
     outcome = report.shown(outcome)
     query = outcome.case.query.strip()
-    if len(query) > _QUERY_CHARACTERS and not report.show_all:
+    if len(query) > _QUERY_CHARACTERS and not report.options.all:
         query = query[:_QUERY_CHARACTERS] + "..."
-    lines = screen.wrap(f"{wording.case_heading(outcome)}  {query}", indent=2, hang=4)
+    lines = screen.wrap(f"{figures.case_heading(outcome)}  {query}", indent=2, hang=4)
     for failure in outcome.failures:
         lines += screen.wrap(f"{failure.check}: {failure.message}", "removed", indent=4)
     return lines
@@ -157,67 +153,64 @@ def _case(report: Report, outcome: Outcome, screen: Screen) -> list[str]:
 # run
 
 
-def _run(report: Report, run: Run, screen: Screen) -> list[list[str]]:
-    deciding = run.deciding
-    notes = screen.paragraphs(remarks.invitations(report, run))
-    if len(report.results) == 1 and (deciding.broken or deciding.fixed):  # one prompt, edited in place
+def _run(report: SuiteReport, screen: Screen) -> list[list[str]]:
+    deciding = report.deciding
+    notes = screen.paragraphs(sentences.invitations(report))
+    if len(report.columns) == 1 and (deciding.broken or deciding.fixed):  # one prompt, edited in place
         return [*_diff(report, deciding, screen), notes]
     standings = []
-    label_width = max(len(version) for version in run.versions)
-    for version, standing in run.versions.items():
-        text, tone = verdicts.standing_of(standing)
+    label_width = max(len(version) for version in report.judgement.standings)
+    for version, standing in report.judgement.standings.items():
+        text, tone = sentences.standing_of(standing)
         standings += screen.wrap(f"{version:<{label_width}}  {text}", tone, hang=label_width + 2)
-    blocks = [_categories_by_versions(report, run, screen), standings]
+    blocks = [_categories_by_versions(report, screen), standings]
 
     brief = []
     for comparison in report.comparisons:
-        if comparison.broken and (report.show_all or comparison is deciding):
-            heading = screen.wrap(f"{wording.pairing(comparison)}:", "strong")
+        if comparison.broken and (report.options.all or comparison is deciding):
+            heading = screen.wrap(f"{sentences.pairing(comparison)}:", "strong")
             blocks.append(heading + _broken(report, comparison, screen, _CASES_IN_RUN))
         elif comparison.broken:
-            brief += screen.wrap(f"Broken in {wording.pairing(comparison)}: {remarks.cut(comparison.broken, 5)}")
+            brief += screen.wrap(f"Broken in {sentences.pairing(comparison)}: {sentences.cut(comparison.broken, 5)}")
     if not deciding.reference:
         blocks.append(_failing(report, deciding.candidate, screen))
-    sampled = [note for comparison in report.comparisons for note in remarks.noise(report, comparison)]
-    brief += screen.paragraphs((*sampled, *remarks.new_cases(report, deciding)))
+    sampled = [note for comparison in report.comparisons for note in sentences.noise(report, comparison)]
+    brief += screen.paragraphs((*sampled, *sentences.new_cases(report, deciding)))
     return [*blocks, brief + notes]
 
 
-def _categories_by_versions(report: Report, run: Run, screen: Screen) -> list[str]:
-    regressed = {standing.result.side.label: standing.vs_baseline.regressed for standing in run.versions.values()}
-    changes = {c.name: c for standing in run.versions.values() for c in standing.vs_baseline.categories}
-    critical = {name for name, category in changes.items() if category.critical}
-    results = report.results
+def _categories_by_versions(report: SuiteReport, screen: Screen) -> list[str]:
+    columns, rows = report.columns, report.judgement.rows
+    all_are_critical = all(row.critical for row in rows)
 
-    def cell(result: Result, name: str) -> Cell:
-        tally = result.categories[name]
-        if name in regressed.get(result.side.label, ()):
-            return f"{wording.counts(tally)}!", "bad" if name in critical else "warn"
-        return (f"{wording.counts(tally)}?", "warn") if tally.errors else f"{wording.counts(tally)} "
+    def cell(result: Result, row: Row) -> Cell:
+        tally = result.categories[row.name]
+        if result.side.label in row.below_baseline:
+            return f"{figures.counts(tally)}!", "bad" if row.critical else "warn"
+        return (f"{figures.counts(tally)}?", "warn") if tally.errors else f"{figures.counts(tally)} "
 
-    def note(name: str) -> tuple[str, str]:
-        known = (
-            name in changes and changes[name].known == "failure" and not any(r.categories[name].passed for r in results)
-        )
-        words = ["critical"] * (name in critical and len(critical) < len(changes)) + ["KNOWN FAILURE"] * known
-        return "  ".join(words), "faint"
+    def note(row: Row) -> tuple[str, str]:
+        critical = "critical" if row.critical and not all_are_critical else ""
+        return f"{critical}  KNOWN FAILURE".lstrip() if row.known_failure else critical, "faint"
 
-    names = sorted(run.baseline.categories, key=lambda name: (name not in critical, natural_order(name)))
-    rows: list[list[Cell]] = [
-        [("category", "faint"), *((f"{result.side.label} ", "faint") for result in results)],
-        *([name, *(cell(result, name) for result in results)] for name in names),
-        [("overall", "strong"), *((f"{percent(result.overall.score)} ", "strong") for result in results)],
+    cells: list[list[Cell]] = [
+        [("category", "faint"), *((f"{result.side.label} ", "faint") for result in columns)],
+        *([row.name, *(cell(result, row) for result in columns)] for row in rows),
+        [("overall", "strong"), *((f"{percent(result.overall.score)} ", "strong") for result in columns)],
     ]
-    legend = [f"! regressed against {run.baseline.side.label}"] * any(regressed.values())
-    legend += ["? has errors"] * any(result.overall.errors for result in results)
-    table = screen.table(rows, [("", ""), *map(note, names), ("", "")])
+    legend = []
+    if any(row.below_baseline for row in rows):
+        legend.append(f"! regressed against {report.judgement.baseline.side.label}")
+    if any(result.overall.errors for result in columns):
+        legend.append("? has errors")
+    table = screen.table(cells, [("", ""), *map(note, rows), ("", "")])
     return table + (screen.wrap("   ".join(legend), "faint") if legend else [])
 
 
-def _failing(report: Report, result: Result, screen: Screen) -> list[str]:
+def _failing(report: SuiteReport, result: Result, screen: Screen) -> list[str]:
     """With nothing to compare, the failures themselves are the news."""
     failing = [outcome for outcome in result.outcomes.values() if outcome.status == "fail"]
-    shown = failing if report.show_all else failing[:_CASES_IN_RUN]
+    shown = failing if report.options.all else failing[:_CASES_IN_RUN]
     heading = screen.wrap(f"{result.side.label} fails {counted(len(failing), 'case')}:", "strong") if failing else []
     lines = [line for outcome in shown for line in _case(report, outcome, screen)]
     return heading + lines + _cut(len(failing) - len(shown), "failing case", screen)

@@ -1,4 +1,4 @@
-"""Who answers requests. A new api is a module with `connect(target, root)` and a line in `APIS`."""
+"""Responders. A new api is a class that fits `Api`, a line in `APIS`, and a case in `remote.connect`."""
 
 from typing import NamedTuple
 

@@ -1,13 +1,11 @@
 """Anthropic's Messages API."""
 
-from pathlib import Path
 from typing import Any
 
 from prompt_regress.formats.values import dig
-from prompt_regress.model import Reply, Request, Target
-from prompt_regress.targets.api import Api
+from prompt_regress.model import Reply, Request, ToolCall
 from prompt_regress.targets.faults import failure, read_json
-from prompt_regress.targets.service import Service, count, flaw, with_tool_calls
+from prompt_regress.targets.service import Service, count, flaw
 from prompt_regress.targets.transport import Response
 
 _API_VERSION = "2023-06-01"  # later ones refuse a temperature
@@ -37,7 +35,7 @@ class Anthropic(Service):
             "model": self.model,
             "max_tokens": _MAX_TOKENS,
             **({"system": system} if system else {}),
-            "messages": [message for message in request.messages if message["role"] != "system"],
+            "messages": [message.as_json() for message in request.messages if message.role != "system"],
             **self.target.params,
             **request.params,
         }
@@ -48,15 +46,16 @@ class Anthropic(Service):
             raise failure(response, f"the reply has no content: {response.body.decode(errors='replace')}")
         blocks = [block for block in content if isinstance(block, dict)]
         text = "".join(str(block.get("text") or "") for block in blocks if block.get("type") == "text")
-        calls = [(block.get("name"), block.get("input")) for block in blocks if block.get("type") == "tool_use"]
+        calls = tuple(
+            ToolCall(str(block.get("id") or ""), str(block.get("name") or ""), block.get("input"))
+            for block in blocks
+            if block.get("type") == "tool_use"
+        )
         inputs = [count(dig(body, f"usage.{name}", None)) for name in _INPUT_COUNTS]
         return Reply(
-            with_tool_calls(text, calls),
+            text,
             flaw(body.get("stop_reason"), _CLEAN, _FLAWS),
             tokens_in=None if inputs[0] is None else sum(filter(None, inputs)),
             tokens_out=count(dig(body, "usage.output_tokens", None)),
+            calls=calls,
         )
-
-
-def connect(target: Target, root: Path) -> Api:
-    return Anthropic(target)

@@ -13,7 +13,7 @@ from tempfile import TemporaryFile
 from typing import IO
 
 from prompt_regress.model import MAX_REPLY_BYTES, Reply, Request, Target
-from prompt_regress.targets.api import TOO_LARGE, Api, CallFailed
+from prompt_regress.targets.api import TOO_LARGE, CallFailed
 from prompt_regress.targets.environment import Environment
 
 
@@ -80,7 +80,3 @@ def _kill(process: "subprocess.Popen[bytes]") -> None:
             process.kill()
         else:  # with its children, which would hold the pipe open
             os.killpg(process.pid, signal.SIGKILL)
-
-
-def connect(target: Target, root: Path) -> Api:
-    return Command(target, root)

@@ -1,13 +1,12 @@
 """OpenAI's embeddings endpoint. A request has a message for each text, and its reply a line for each vector."""
 
 import struct
-from pathlib import Path
 from typing import Any
 
 from prompt_regress.formats.values import dig
 from prompt_regress.formats.vectors import pack
-from prompt_regress.model import Reply, Request, Target
-from prompt_regress.targets.api import Api, CallFailed
+from prompt_regress.model import Reply, Request
+from prompt_regress.targets.api import CallFailed
 from prompt_regress.targets.faults import read_json
 from prompt_regress.targets.openai import OpenAI
 from prompt_regress.targets.service import count
@@ -20,7 +19,7 @@ class Embeddings(OpenAI):
     def body(self, request: Request) -> Any:
         return {
             "model": self.model,
-            "input": [message["content"] for message in request.messages],
+            "input": [message.text for message in request.messages],
             **self.target.params,
         }
 
@@ -42,7 +41,3 @@ class Embeddings(OpenAI):
         if len(reply.text.split()) != len(request.messages):
             raise CallFailed("the reply does not hold an embedding for each text", "give up")
         return reply
-
-
-def connect(target: Target, root: Path) -> Api:
-    return Embeddings(target)

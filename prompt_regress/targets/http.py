@@ -1,13 +1,12 @@
 """Any JSON service, through a template of its request and a path into its reply."""
 
 import json
-from pathlib import Path
 from typing import Any
 
 from prompt_regress.formats.template import fill_data
-from prompt_regress.formats.values import dig
-from prompt_regress.model import Reply, Request, Target
-from prompt_regress.targets.api import Api, CallFailed
+from prompt_regress.formats.values import dig, with_texts
+from prompt_regress.model import Reply, Request
+from prompt_regress.targets.api import CallFailed
 from prompt_regress.targets.faults import read_json
 from prompt_regress.targets.service import Service, count
 from prompt_regress.targets.transport import Response
@@ -18,7 +17,7 @@ _ABSENT = object()
 class Http(Service):
     def address(self) -> tuple[str, dict[str, str]]:
         # ${NAME} is read in the template only, so a query can never pull a secret into a request.
-        self.template = self._expand(self.target.settings["body"])
+        self.template = with_texts(self.target.settings["body"], self.environment.expand)
         key = self.target.api_key_env and self.environment.read(self.target.api_key_env, secret=True)
         return self.url(self.target.settings["url"]), {"Authorization": f"Bearer {key}"} if key else {}
 
@@ -36,14 +35,3 @@ class Http(Service):
             tokens_in=count(dig(body, "usage.prompt_tokens", dig(body, "usage.input_tokens", None))),
             tokens_out=count(dig(body, "usage.completion_tokens", dig(body, "usage.output_tokens", None))),
         )
-
-    def _expand(self, value: Any) -> Any:
-        if isinstance(value, dict):
-            return {key: self._expand(item) for key, item in value.items()}
-        if isinstance(value, list):
-            return [self._expand(item) for item in value]
-        return self.environment.expand(value) if isinstance(value, str) else value
-
-
-def connect(target: Target, root: Path) -> Api:
-    return Http(target)

@@ -2,14 +2,14 @@
 
 import json
 import os
-from pathlib import Path
+from contextlib import suppress
 from typing import Any
 
 from prompt_regress.formats.values import dig
-from prompt_regress.model import Reply, Request, Target
-from prompt_regress.targets.api import Api, CallFailed
+from prompt_regress.model import Reply, Request, ToolCall
+from prompt_regress.targets.api import CallFailed
 from prompt_regress.targets.faults import failure, read_json
-from prompt_regress.targets.service import Service, count, flaw, with_tool_calls
+from prompt_regress.targets.service import Service, count, flaw
 from prompt_regress.targets.transport import Response
 
 _CLEAN = ("stop", "tool_calls", "function_call", "eos", "eos_token", "stop_sequence", "end_turn")
@@ -51,6 +51,7 @@ class OpenAI(Service):
             problem,
             tokens_in=count(dig(usage, "prompt_tokens", None)),
             tokens_out=count(dig(usage, "completion_tokens", None)),
+            calls=_tool_calls(message) if isinstance(message, dict) else (),
         )
 
 
@@ -61,19 +62,19 @@ def _text(message: dict[str, Any]) -> str:
         content = "".join(part if isinstance(part, str) else str(dig(part, "content", "")) for part in parts)
     if not isinstance(content, str):
         raise CallFailed("the reply's content is not text", "give up")
-    calls = message.get("tool_calls") or (
-        [{"function": message["function_call"]}] if message.get("function_call") else []
-    )
-    return with_tool_calls(content, list(map(_tool_call, calls)) if isinstance(calls, list) else [])
+    return content
 
 
-def _tool_call(call: Any) -> tuple[Any, Any]:
-    name, arguments = dig(call, "function.name", None), dig(call, "function.arguments", None) or {}
-    try:
-        return name, json.loads(arguments) if isinstance(arguments, str) else arguments
-    except (ValueError, RecursionError):  # models do write broken JSON; then it stays text
-        return name, arguments
+def _tool_calls(message: dict[str, Any]) -> tuple[ToolCall, ...]:
+    calls = message.get("tool_calls")
+    if not calls and message.get("function_call"):
+        calls = [{"function": message["function_call"]}]
+    return tuple(map(_tool_call, calls)) if isinstance(calls, list) else ()
 
 
-def connect(target: Target, root: Path) -> Api:
-    return OpenAI(target)
+def _tool_call(call: Any) -> ToolCall:
+    arguments = dig(call, "function.arguments", None) or {}
+    if isinstance(arguments, str):
+        with suppress(ValueError, RecursionError):  # models do write broken JSON; then it stays text
+            arguments = json.loads(arguments)
+    return ToolCall(str(dig(call, "id", None) or ""), str(dig(call, "function.name", None) or ""), arguments)

@@ -6,7 +6,8 @@ import time
 from collections import deque
 from collections.abc import Callable
 
-from prompt_regress.model import Reply, Request
+from prompt_regress.formats.values import with_texts
+from prompt_regress.model import Reply, Request, ToolCall
 from prompt_regress.targets.api import Api, Budget, CallFailed, well_formed
 from prompt_regress.targets.environment import redact
 
@@ -79,11 +80,16 @@ class Pool:
                 retry += 1
             else:
                 self.failures_in_a_row = 0
-                # Local servers take dummy keys such as "none", which must not be cut out of an answer.
-                text = well_formed(redact(reply.text, self.api.secrets, shortest=8))
-                seconds = round(time.perf_counter() - started, 3)
-                return Reply(text, reply.flaw, "", reply.tokens_in, reply.tokens_out, seconds, called=True)
+                return self._cleaned(reply, round(time.perf_counter() - started, 3))
         return Reply(error=self.stop_reason)
+
+    def _cleaned(self, reply: Reply, seconds: float) -> Reply:
+        def clean(text: str) -> str:
+            # Local servers take dummy keys such as "none", which must not be cut out of an answer.
+            return well_formed(redact(text, self.api.secrets, shortest=8))
+
+        calls = tuple(ToolCall(*with_texts(list(call), clean)) for call in reply.calls)
+        return reply._replace(prose=clean(reply.prose), calls=calls, seconds=seconds, called=True)
 
     def _wait_for_turn(self) -> bool:
         while (pause := self.paused_until - time.monotonic()) > 0 and not self.stopped.wait(pause):
@@ -112,7 +118,8 @@ class Pool:
         message = message if len(message) <= _LONGEST_MESSAGE else message[:_LONGEST_MESSAGE] + "..."
         if failure.remedy == "slow down":
             self._pause_all(failure.wait or 0)
-        self.failures_in_a_row += failure.remedy != "give up"
+        if failure.remedy != "give up":
+            self.failures_in_a_row += 1
         if failure.remedy == "stop" or self.failures_in_a_row >= _GIVE_UP_AFTER:
             self.stop(message)
             return Reply(error=self.stop_reason)

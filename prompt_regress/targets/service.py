@@ -72,15 +72,5 @@ def flaw(reason: Any, clean: tuple[str, ...], flaws: dict[str, str]) -> str:
     return flaws[reason]
 
 
-def with_tool_calls(text: str, calls: list[tuple[Any, Any]]) -> str:
-    """Add tool calls to a reply as a JSON object, whose fields are the first call's arguments."""
-    if not calls:
-        return text
-    name, arguments = calls[0]
-    every = [{"name": name, "arguments": arguments} for name, arguments in calls]
-    fields = {**(arguments if isinstance(arguments, dict) else {}), "tool": name, "tool_calls": every}
-    return "\n".join(filter(None, [text, json.dumps(fields, ensure_ascii=False)]))
-
-
 def count(value: Any) -> int | None:
     return value if type(value) is int and 0 <= value < 10**12 else None

@@ -2,13 +2,15 @@
 
 import copy
 import json
+from collections.abc import Callable
 from types import SimpleNamespace
 
 from prompt_regress.errors import UserError
 from prompt_regress.files.code import UserCode
 from prompt_regress.files.tree import Tree
-from prompt_regress.model import MAX_REPLY_BYTES, Reply, Request
+from prompt_regress.model import MAX_REPLY_BYTES, SIMULATOR, Reply, Request
 from prompt_regress.targets.api import TOO_LARGE, well_formed
+from prompt_regress.targets.responder import Arrived, Job
 
 
 def simulator_file(tree: Tree, version: str) -> str:
@@ -21,23 +23,37 @@ def simulator_file(tree: Tree, version: str) -> str:
     )
 
 
-def simulate(code: UserCode, requests: list[Request]) -> list[Reply]:
-    function = code.function("simulate", "(request)")
-    replies = []
-    with code.running():
-        for request in requests:
-            # Copies, so that one call cannot change what the next one sees.
-            seen = SimpleNamespace(
-                system=request.system,
-                query=request.query,
-                messages=[dict(message) for message in request.chat],
-                vars=copy.deepcopy(request.vars),
-            )
-            try:
-                replies.append(_as_reply(function(seen), code.path))
-            except (Exception, SystemExit) as error:
-                replies.append(Reply(error=f"the simulator failed at {code.describe(error)}"))
-    return replies
+class Simulator:
+    deterministic = True
+    recorded = False
+    calls = 0
+
+    def __init__(self, load: Callable[[], UserCode]) -> None:
+        """The code is loaded on the first request, since stored replies need none."""
+        self.identity = SIMULATOR.identity
+        self.load = load
+
+    def answer(self, jobs: list[Job], arrived: Arrived) -> None:
+        code = self.load()
+        function = code.function("simulate", "(request)")
+        with code.running():
+            for position, job in enumerate(jobs):
+                try:
+                    reply = _as_reply(function(_as_seen(job.request)), code.path)
+                except KeyboardInterrupt:
+                    raise
+                except BaseException as error:
+                    reply = Reply(error=f"the simulator failed at {code.describe(error)}")
+                arrived(position, reply)
+
+    def close(self) -> None:
+        pass
+
+
+def _as_seen(request: Request) -> SimpleNamespace:
+    """With copies, so that one call cannot change what the next one sees."""
+    variables = copy.deepcopy(request.vars) if request.vars else {}
+    return SimpleNamespace(system=request.system, query=request.query, messages=request.chat, vars=variables)
 
 
 def _as_reply(value: object, file: str) -> Reply:

@@ -11,7 +11,6 @@ import threading
 import time
 import zlib
 from contextlib import suppress
-from dataclasses import dataclass
 from typing import BinaryIO, NamedTuple
 from urllib.parse import SplitResult, quote, unquote, urlsplit
 
@@ -32,8 +31,7 @@ class Response(NamedTuple):
     body: bytes
 
 
-@dataclass(eq=False, slots=True)
-class _Exchange:
+class _Exchange(NamedTuple):
     connection: http.client.HTTPConnection
     deadline: float
 

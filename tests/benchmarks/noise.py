@@ -9,12 +9,12 @@ import sys
 from prompt_regress.errors import Place
 from prompt_regress.gate.compare import compare
 from prompt_regress.gate.noise import confirm
-from prompt_regress.model import Case, Outcome, Prompt, Result, Rules, Side, Target
+from prompt_regress.model import Case, LiveSide, Outcome, Prompt, Rules, Target, Version, result_of
 
 SIZES = {"ten": 10, "six": 6, "a": 6, "b": 6, "c": 8, "d": 4}
 CRITICAL = Rules(critical=frozenset({"ten", "six"}))
-MODEL = Target("model", "openai")
-OLD, NEW = Side("old", Prompt("old"), MODEL), Side("new", Prompt("new"), MODEL)
+MODEL = Target("model", "openai", {}, {})
+OLD, NEW = (LiveSide(name, Version(name, Prompt.of(name)), MODEL, True) for name in ("old", "new"))
 
 
 def make_cases(sizes):
@@ -24,7 +24,7 @@ def make_cases(sizes):
 def trial(rng, cases, before, after, rules=CRITICAL, drift=False):
     """The plain comparison, the confirmed one, and the calls that were made."""
     calls = 0
-    candidate = Side("new", OLD.prompt, MODEL) if drift else NEW
+    candidate = NEW._replace(version=OLD.version) if drift else NEW
 
     def sampler(draws):
         nonlocal calls
@@ -32,9 +32,14 @@ def trial(rng, cases, before, after, rules=CRITICAL, drift=False):
         passes = (rng.random() < (before if side is OLD else after)[case.id] for side, case, _ in draws)
         return [Outcome(draw[1], (), "pass" if passed else "fail") for draw, passed in zip(draws, passes, strict=True)]
 
-    results = [Result(s, {o.case.id: o for o in sampler([(s, case, 0) for case in cases])}) for s in (OLD, candidate)]
-    plain = compare(*results, rules)
-    return plain, confirm(plain, sampler), calls
+    first = [(side, sampler([(side, case, 0) for case in cases])) for side in (OLD, candidate)]
+    plain = compare(*(result_of(*one, deterministic=False, recorded=True) for one in first), rules)
+    sampling, outcomes = confirm(plain), None
+    try:
+        while True:
+            outcomes = sampler(sampling.send(outcomes))
+    except StopIteration as end:
+        return plain, end.value, calls
 
 
 def measure(changed, trials, rules=CRITICAL, drift=False):

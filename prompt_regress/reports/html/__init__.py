@@ -7,19 +7,19 @@ from collections.abc import Iterable
 from importlib.resources import files
 
 from prompt_regress.gate.comparison import Comparison
-from prompt_regress.gate.references import Run
-from prompt_regress.reports import Report, costs, remarks, stability, verdicts, wording
+from prompt_regress.reports import costs, figures, sentences, stability
 from prompt_regress.reports.html import charts
 from prompt_regress.reports.html.data import case_data, shown_comparisons
 from prompt_regress.reports.html.markup import text
 from prompt_regress.reports.prompt_diff import prompt_lines
+from prompt_regress.reports.suite import SuiteReport
 
 _SIGNS = {"bad": "✕", "warn": "!", "good": "✓", "strong": "–"}
 _CONTEXT_LINES = 3
 _STATES = ("broken", "error", "fixed", "failing", "new", "passing", "flaky", "known failure", "overruled", "held out")
 
 
-def render(report: Report) -> str:
+def render(report: SuiteReport) -> str:
     style, script = (files(__name__).joinpath(name).read_text(encoding="utf-8") for name in ("style.css", "cases.js"))
     script_hash = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
     comparisons = shown_comparisons(report)
@@ -31,7 +31,7 @@ def render(report: Report) -> str:
 <meta name="viewport" content="width=device-width, initial-scale=1">
 <meta http-equiv="Content-Security-Policy"
       content="default-src 'none'; style-src 'unsafe-inline'; script-src 'sha256-{script_hash}'">
-<title>{text(verdicts.verdict_line(report))}</title>
+<title>{text(sentences.verdict_line(report))}</title>
 <style>{style}</style>
 </head>
 <body>
@@ -51,23 +51,22 @@ def render(report: Report) -> str:
 """
 
 
-def _header(report: Report) -> str:
+def _header(report: SuiteReport) -> str:
     verdict = report.deciding.verdict
-    tone = wording.TONES[verdict]
+    tone = figures.TONES[verdict]
     lead = "Compared: " if report.deciding.reference else ""
-    compared = verdicts.verdict_line(report).partition(": ")[2]
+    compared = sentences.compared(report)
     return f"""<header class="{tone}">
-<p class="scope">prompt-regress · {text(wording.scope(report))}</p>
-<h1><span class="sign" aria-hidden="true">{_SIGNS[tone]}</span>{wording.title(verdict)}</h1>
-<p class="reason">{text(verdicts.summary(report))}</p>
-<p>{lead}<strong>{text(compared)}</strong> {_with_command(verdicts.next_step(report))}</p>
-{_list((_with_command(verdicts.gap_text(report, gap)) for gap in verdicts.gaps(report)[:20]), "gaps")}
+<p class="scope">prompt-regress · {text(sentences.scope(report))}</p>
+<h1><span class="sign" aria-hidden="true">{_SIGNS[tone]}</span>{figures.title(verdict)}</h1>
+<p class="reason">{text(sentences.summary(report))}</p>
+<p>{lead}<strong>{text(compared)}</strong> {_with_command(sentences.next_step(report))}</p>
+{_list((_with_command(sentences.gap_advice(report, gap)) for gap in report.judgement.gaps[:20]), "gaps")}
 </header>"""
 
 
-def _with_command(sentence: str) -> str:
-    words, program, arguments = sentence.rpartition(" prompt-regress ")
-    return f"{text(words)} <code>{text(program.lstrip() + arguments)}</code>" if program else text(sentence)
+def _with_command(advice: sentences.Advice) -> str:
+    return f"{text(advice.words)} <code>{text(advice.command)}</code>" if advice.command else text(advice.words)
 
 
 def _list(items: Iterable[str], style: str = "notes") -> str:
@@ -75,7 +74,7 @@ def _list(items: Iterable[str], style: str = "notes") -> str:
     return f'<ul class="{style}">{markup}</ul>' if markup else ""
 
 
-def _pictures(report: Report) -> str:
+def _pictures(report: SuiteReport) -> str:
     scores = charts.scores_of(report)
     return f"""<section class="pictures">
 <figure><figcaption>The overall score, and the critical categories behind it</figcaption>
@@ -85,13 +84,13 @@ def _pictures(report: Report) -> str:
 </section>"""
 
 
-def _standings(report: Report) -> str:
-    if not isinstance(report.subject, Run) or len(report.subject.versions) == 1:
+def _standings(report: SuiteReport) -> str:
+    if len(report.judgement.standings) == 1:
         return ""
     rows = []
-    for version, standing in report.subject.versions.items():
-        verdict, tone = verdicts.standing_of(standing)
-        label = standing.result.side.prompt.label
+    for version, standing in report.judgement.standings.items():
+        verdict, tone = sentences.standing_of(standing)
+        label = standing.result.side.version.label
         cells = f'<th>{text(version)}</th><td class="label">{text(label)}</td><td class="{tone}">{text(verdict)}</td>'
         rows.append(f"<tr>{cells}</tr>")
     return f'<section><h2>Versions</h2><table class="standings">{"".join(rows)}</table></section>'
@@ -99,14 +98,14 @@ def _standings(report: Report) -> str:
 
 def _chooser(comparisons: list[Comparison]) -> str:
     options = "".join(
-        f'<option value="{number}">{text(wording.pairing(one))}: {wording.title(one.verdict).lower()}</option>'
+        f'<option value="{number}">{text(sentences.pairing(one))}: {figures.title(one.verdict).lower()}</option>'
         for number, one in enumerate(comparisons)
     )
-    hidden = " hidden" * (len(comparisons) == 1)
+    hidden = " hidden" if len(comparisons) == 1 else ""
     return f'<label class="chooser"{hidden}>Look into <select id="comparison">{options}</select></label>'
 
 
-def _comparison(report: Report, comparison: Comparison, number: int) -> str:
+def _comparison(report: SuiteReport, comparison: Comparison, number: int) -> str:
     lines = prompt_lines(comparison)
     changed = [n for n, (mark, _) in enumerate(lines) if mark != " "]
     near = {n + step for n in changed for step in range(-_CONTEXT_LINES, _CONTEXT_LINES + 1)}
@@ -118,13 +117,13 @@ def _comparison(report: Report, comparison: Comparison, number: int) -> str:
         elif n == 0 or n - 1 in near:
             rows.append('<span class="skipped" data-mark=" ">…</span>')
     changes = f'<div class="diff">{"".join(rows)}</div>' if changed else '<p class="legend">The prompt is the same.</p>'
-    file = text(comparison.candidate.side.prompt.file)
+    file = text(comparison.candidate.side.version.file)
     body = f"<h2>What changed <small>{file}</small></h2>{changes}" if comparison.reference else ""
-    notes = _list(map(text, remarks.noise(report, comparison)))
-    return f'<section data-comparison="{number}"{" hidden" * bool(number)}>{body}{notes}</section>'
+    notes = _list(map(text, sentences.noise(report, comparison)))
+    return f'<section data-comparison="{number}"{" hidden" if number else ""}>{body}{notes}</section>'
 
 
-def _cases(report: Report) -> str:
+def _cases(report: SuiteReport) -> str:
     categories = "".join(
         f'<option value="{n}">{text(name)}</option>' for n, name in enumerate(report.deciding.candidate.categories)
     )
@@ -142,9 +141,9 @@ def _cases(report: Report) -> str:
 </section>"""
 
 
-def _appendix(report: Report) -> str:
-    tables = "".join(_table(rows) for rows in (stability.table(report.results), costs.table(report.results)) if rows)
-    notes = _list(map(text, remarks.footnotes(report)))
+def _appendix(report: SuiteReport) -> str:
+    tables = "".join(_table(rows) for rows in (stability.table(report.columns), costs.table(report.columns)) if rows)
+    notes = _list(map(text, sentences.footnotes(report)))
     return f"<section><h2>About this run</h2>{tables}{notes}</section>" if tables or notes else ""
 
 

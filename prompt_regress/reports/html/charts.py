@@ -3,11 +3,12 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from prompt_regress.gate.references import Run
-from prompt_regress.model import Result, Tally, natural_order
-from prompt_regress.phrases import percent
-from prompt_regress.reports import Report, wording
+from prompt_regress.formats.amounts import percent
+from prompt_regress.gate.judgement import Row
+from prompt_regress.model import AcceptedSide, Result, Side, Tally, address
+from prompt_regress.reports import figures
 from prompt_regress.reports.html.markup import text
+from prompt_regress.reports.suite import SuiteReport
 from prompt_regress.reports.terminal import width_of
 
 _WIDTH = 440
@@ -22,28 +23,16 @@ Point = tuple[float, float]
 @dataclass(frozen=True)
 class Scores:
     columns: list[Result]
-    categories: list[str]  # those that regressed first, then critical ones
-    critical: set[str]
-    known: set[str]
-    regressed: set[tuple[str, str]]  # a column's label, and a category
+    rows: list[Row]  # those that regressed first, then critical ones
 
 
-def scores_of(report: Report) -> Scores:
-    columns, comparisons, deciding = report.results, list(report.comparisons), report.deciding
-    if isinstance(report.subject, Run):
-        comparisons += [standing.vs_baseline for standing in report.subject.versions.values()]
-        # After an edit in place, the story is between the accepted results and today's.
-        reference = deciding.reference
-        if reference and reference.side.accepted_on and (deciding.broken or deciding.fixed):
-            position = next(n for n, column in enumerate(columns) if column is deciding.candidate)
-            columns = [*columns[:position], reference, *columns[position:]]
-    regressed = {(one.candidate.side.label, name) for one in comparisons for name in one.regressed}
-    critical = {category.name for one in comparisons for category in one.categories if category.critical}
-    known = {category.name for category in deciding.categories if category.known == "failure"}
-    known = {name for name in known if not any(column.categories.get(name, Tally()).passed for column in columns)}
-    fell = {name for _, name in regressed}
-    names = sorted(deciding.candidate.categories, key=lambda n: (n not in fell, n not in critical, natural_order(n)))
-    return Scores(columns, names, critical, known, regressed)
+def scores_of(report: SuiteReport) -> Scores:
+    columns, deciding = list(report.columns), report.deciding
+    # After an edit in place, the story is between the accepted results and today's.
+    reference = deciding.reference
+    if reference and (deciding.broken or deciding.fixed) and not any(column is reference for column in columns):
+        columns.insert(next(n for n, column in enumerate(columns) if column is deciding.candidate), reference)
+    return Scores(columns, sorted(report.judgement.rows, key=lambda row: not row.regressed))
 
 
 def _short(label: str, room: int) -> str:
@@ -55,12 +44,15 @@ def _short(label: str, room: int) -> str:
     return text(label) + "…"
 
 
-def _column_label(label: str, x: float, y: float, room: float) -> str:
-    first, _, rest = label.replace("@", " @").partition(" ")
+def _name_in_two_lines(side: Side) -> tuple[str, str]:
+    target = "" if side.on_default_target else f"@{side.target.name}"
+    return address(side).removesuffix(target), "accepted" if isinstance(side, AcceptedSide) else target
+
+
+def _column_label(side: Side, x: float, y: float, room: float) -> str:
+    label, (first, rest) = side.label, _name_in_two_lines(side)
     most = max(int(room / 6.2), 3)
-    second = (
-        f'<tspan x="{x:.1f}" dy="13" class="small">{_short(rest.removeprefix("as "), most + 1)}</tspan>' if rest else ""
-    )
+    second = f'<tspan x="{x:.1f}" dy="13" class="small">{_short(rest, most + 1)}</tspan>' if rest else ""
     return f'<text x="{x:.1f}" y="{y}" class="column"><title>{text(label)}</title>{_short(first, most)}{second}</text>'
 
 
@@ -70,14 +62,14 @@ def lines(scores: Scores) -> str:
     room = min((_WIDTH - _LEFT) / count, 220)
     xs = [(_LEFT + _WIDTH) / 2 + room * (n - (count - 1) / 2) for n in range(count)]
     series = _steepest_critical(scores)
-    fell = any(name in series for _, name in scores.regressed)
+    fell = any(row.critical and row.regressed for row in scores.rows)
 
     parts = []
     for step in range(5):
         y = _y(Tally(step, 0, 4))
         parts.append(f'<path class="grid" d="M{_LEFT} {y}H{_WIDTH}"/>')
         parts.append(f'<text class="axis" x="{_LEFT - 6}" y="{y + 4}">{step * 25}%</text>')
-    parts += [_column_label(c.side.label, x, _BOTTOM + 20, room) for c, x in zip(scores.columns, xs, strict=True)]
+    parts += [_column_label(c.side, x, _BOTTOM + 20, room) for c, x in zip(scores.columns, xs, strict=True)]
 
     drawn: list[tuple[str, Sequence[Tally | None]]] = [
         ("overall", [c.overall for c in scores.columns]),
@@ -109,9 +101,9 @@ def _steepest_critical(scores: Scores) -> dict[str, list[Tally | None]]:
         tallies = [column.categories[name] for column in scores.columns if name in column.categories]
         return float(min(tally.score for tally in tallies) - tallies[0].score)
 
-    names = sorted(
-        scores.critical & {name for _, name in scores.regressed} or scores.critical, key=lambda n: (fall(n), n)
-    )
+    critical = [row for row in scores.rows if row.critical]
+    rows = [row for row in critical if row.regressed] or critical
+    names = sorted((row.name for row in rows), key=lambda name: (fall(name), name))
     return {name: [column.categories.get(name) for column in scores.columns] for name in names[: len(_MARKERS) - 1]}
 
 
@@ -136,27 +128,28 @@ def _values(scores: Scores, worst: Sequence[Tally | None], xs: list[float]) -> I
         is_higher = bool(tally and tally.score > column.overall.score)
         yield value("overall", x, column.overall, not is_higher, percent(column.overall.score))
         if tally and (tally.passed or column.overall.passed):
-            yield value("fell", x, tally, is_higher, wording.counts(tally))
+            yield value("fell", x, tally, is_higher, figures.counts(tally))
 
 
 def heat_map(scores: Scores) -> str:
-    names, height, left = scores.categories[:_MOST_ROWS], 34, 140
-    top = 38 if any(" " in column.side.label or "@" in column.side.label for column in scores.columns) else 24
+    rows, height, left = scores.rows[:_MOST_ROWS], 34, 140
+    top = 38 if any(_name_in_two_lines(column.side)[1] for column in scores.columns) else 24
     cell = max((_WIDTH - left) / len(scores.columns), 58)
-    parts = [_column_label(c.side.label, left + cell * (n + 0.5), 14, cell) for n, c in enumerate(scores.columns)]
-    for row, name in enumerate(names):
-        y = top + row * height
-        notes = ["critical"] * (name in scores.critical and len(scores.critical) < len(scores.categories))
-        note = ", ".join(notes + ["known failure"] * (name in scores.known))
+    parts = [_column_label(c.side, left + cell * (n + 0.5), 14, cell) for n, c in enumerate(scores.columns)]
+    all_are_critical = all(row.critical for row in scores.rows)
+    for number, row in enumerate(rows):
+        name, y = row.name, top + number * height
+        notes = {"critical": row.critical and not all_are_critical, "known failure": row.known_failure}
+        note = ", ".join(word for word, applies in notes.items() if applies)
         second = f'<tspan x="0" dy="12" class="small">{note}</tspan>' if note else ""
         parts.append(
             f'<text y="{y + (14 if note else 20)}"><title>{text(name)}</title>{_short(name, 20)}{second}</text>'
         )
         for n, column in enumerate(scores.columns):
             if tally := column.categories.get(name):
-                regressed = (column.side.label, name) in scores.regressed
+                regressed = column.side.label in row.regressed
                 parts.append(_cell(tally, regressed, left + cell * n, y, cell, height))
-    y = top + len(names) * height + 20
+    y = top + len(rows) * height + 20
     parts.append(f'<text y="{y}" class="total">overall</text>')
     parts += [
         f'<text x="{left + cell * (n + 0.5):.1f}" y="{y}" class="column">{percent(column.overall.score)}</text>'
@@ -168,17 +161,21 @@ def heat_map(scores: Scores) -> str:
 
 
 def _cell(tally: Tally, regressed: bool, x: float, y: float, width: float, height: float) -> str:
-    label = "▼ " * regressed + wording.counts(tally) + " ?" * bool(tally.errors)
+    label = f"{'▼ ' if regressed else ''}{figures.counts(tally)}{' ?' if tally.errors else ''}"
     squeeze = f' textLength="{width - 10:.0f}" lengthAdjust="spacingAndGlyphs"' if len(label) * 7 > width - 8 else ""
     return (
-        f'<g class="cell shade{round(4 * tally.score)}{" regressed" * regressed}">'
+        f'<g class="cell shade{round(4 * tally.score)}{" regressed" if regressed else ""}">'
         f'<rect x="{x + 2:.1f}" y="{y + 2}" width="{width - 4:.1f}" height="{height - 4}" rx="4"/>'
         f'<text x="{x + width / 2:.1f}" y="{y + height / 2 + 4}"{squeeze}>{label}</text></g>'
     )
 
 
 def legend(scores: Scores) -> str:
-    hidden = len(scores.categories) - _MOST_ROWS
-    parts = ["The stronger the shade, the more pass."] + ["▼ regressed."] * bool(scores.regressed)
-    parts += ["? has errors."] * any(column.overall.errors for column in scores.columns)
-    return " ".join(parts + [f"{hidden:,} more categories are in the list of cases."] * (hidden > 0))
+    parts = ["The stronger the shade, the more pass."]
+    if any(row.regressed for row in scores.rows):
+        parts.append("▼ regressed.")
+    if any(column.overall.errors for column in scores.columns):
+        parts.append("? has errors.")
+    if len(scores.rows) > _MOST_ROWS:
+        parts.append(f"{len(scores.rows) - _MOST_ROWS:,} more categories are in the list of cases.")
+    return " ".join(parts)

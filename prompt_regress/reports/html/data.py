@@ -4,27 +4,25 @@ import shlex
 from typing import Any
 
 from prompt_regress.gate.comparison import Comparison
-from prompt_regress.gate.references import Run
-from prompt_regress.model import Outcome, Result
-from prompt_regress.project.reviews import review_key
-from prompt_regress.reports import Report, remarks, wording
+from prompt_regress.model import Outcome, Result, address
+from prompt_regress.reports import figures, sentences
+from prompt_regress.reports.suite import SuiteReport
+from prompt_regress.store.keys import review_key
 
 
-def shown_comparisons(report: Report) -> list[Comparison]:
+def shown_comparisons(report: SuiteReport) -> list[Comparison]:
     """Those with something to show, the most telling first."""
-    if not isinstance(report.subject, Run):
-        return [report.subject]
     found: dict[str, Comparison] = {}
-    for standing in report.subject.versions.values():
+    for standing in report.judgement.standings.values():
         for comparison in (standing.vs_reference, standing.vs_baseline):
             if comparison.reference:
-                found.setdefault(wording.pairing(comparison), comparison)
+                found.setdefault(sentences.pairing(comparison), comparison)
     decides = report.deciding if report.deciding.verdict != "pass" else None
     ranked = sorted(found.values(), key=lambda c: (c is not decides, not c.blocked, not (c.broken or c.fixed)))
     return ranked if report.deciding.reference else [report.deciding, *ranked]
 
 
-def case_data(report: Report, comparisons: list[Comparison]) -> dict[str, Any]:
+def case_data(report: SuiteReport, comparisons: list[Comparison]) -> dict[str, Any]:
     """Each side's replies are stored once, however many comparisons it takes part in."""
     candidate = report.deciding.candidate
     ids = {id: position for position, id in enumerate(candidate.outcomes)}
@@ -38,12 +36,12 @@ def case_data(report: Report, comparisons: list[Comparison]) -> dict[str, Any]:
             {
                 "before": numbers.get(id(one.reference)),
                 "after": numbers[id(one.candidate)],
-                "broken": [ids[o.case.id] for _, outcomes in wording.broken_by_category(one) for o in outcomes],
+                "broken": [ids[o.case.id] for _, outcomes in figures.broken_by_category(one) for o in outcomes],
                 "fixed": [ids[id] for id in one.fixed],
                 "new": [ids[id] for id in one.new],
                 "flaky": [ids[id] for id in one.flaky],
                 "known": [category.name for category in one.categories if category.known == "failure"],
-                "rechecks": {ids[id]: remarks.recheck(one, id) for id in one.rechecks},
+                "rechecks": {ids[id]: sentences.recheck(one, id) for id in one.rechecks},
             }
             for one in comparisons
         ],
@@ -54,7 +52,7 @@ def _case(outcome: Outcome) -> dict[str, Any]:
     case = outcome.case
     return {
         "id": case.id,
-        "title": wording.case_heading(outcome),
+        "title": figures.case_heading(outcome),
         "flag": shlex.quote(f"--case={case.id}"),
         "category": case.category,
         "queries": [turn.query for turn in case.turns],
@@ -64,27 +62,27 @@ def _case(outcome: Outcome) -> dict[str, Any]:
     }
 
 
-def _side(report: Report, result: Result, ids: list[str]) -> dict[str, Any]:
+def _side(report: SuiteReport, result: Result, ids: list[str]) -> dict[str, Any]:
     repeat = max(len(outcome.repeats) for outcome in result.outcomes.values()) if result.outcomes else 0
     return {
         "label": result.side.label,
-        "review": wording.command(
-            report, "review", result.side.address, *(("--repeat", str(repeat)) if repeat else ())
-        ),
+        "review": report.command("review", address(result.side), *(("--repeat", str(repeat)) if repeat else ())),
         "outcomes": [_outcome(report, result.outcomes[id]) if id in result.outcomes else None for id in ids],
     }
 
 
-def _outcome(report: Report, outcome: Outcome) -> dict[str, Any]:
+def _outcome(report: SuiteReport, outcome: Outcome) -> dict[str, Any]:
     shown = report.shown(outcome)
     about: dict[str, Any] = {
         "status": shown.status,
-        "replies": [reply.text for reply in shown.replies],
+        "replies": [reply.text for reply in shown.transcript],
         "failures": [[failure.check, failure.message] for failure in shown.failures],
         "opinions": [[opinion.criterion, opinion.passed, opinion.reason] for opinion in shown.opinions],
         "review": shown.review and shown.review.reason,
         "overruled": shown.overruled,
         "samples": outcome.repeats and f"{outcome.passes} of {len(outcome.repeats)} samples pass",
-        "name": shown is outcome and not outcome.replies[-1].error and review_key(outcome.case, outcome.replies)[1],
+        "name": shown is outcome
+        and not outcome.transcript[-1].error
+        and review_key(outcome.case, outcome.transcript)[1],
     }
     return {key: value for key, value in about.items() if value}

@@ -1,0 +1,1 @@
+"""Questions of the kind "what if", and weak spots that show without a call."""

@@ -1,0 +1,140 @@
+"""Weak spots of a project that show without a call."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from prompt_regress.checks.answer import fold, quote, spelling
+from prompt_regress.checks.fields import has_field
+from prompt_regress.errors import Place
+from prompt_regress.formats.amounts import percent
+from prompt_regress.model import Case, Turn, digest
+from prompt_regress.project.load import Project, variables_in_use
+from prompt_regress.project.requests import missing_variables, used_variables
+
+_SHORTEST_LEAK = 12  # bytes; a query such as "Help" is in any prompt by chance
+
+
+@dataclass(frozen=True)
+class Weakness:
+    kind: str
+    place: Place
+    message: str
+    hint: str
+
+
+def lint(project: Project) -> list[Weakness]:
+    cases = [case for case in project.cases if not case.skip]
+    rules = (_leaks, _conflicts, _self_defeating, _variables, _roomy_categories)
+    return [weakness for rule in rules for weakness in rule(project, cases)]
+
+
+def _words(text: str) -> str:
+    """Case, spacing and punctuation make no other query."""
+    return " ".join(re.findall(r"[\u2e80-\u9fff]|[^\W\u2e80-\u9fff]+", fold(text)))
+
+
+def _leaks(project: Project, cases: list[Case]) -> Iterator[Weakness]:
+    queries = [(case, [_words(turn.query) for turn in case.turns]) for case in cases]
+    for version in project.versions.values():
+        text = f" {' | '.join(_words(message.text) for message in version.prompt.messages)} "
+        lines = [f" {_words(line)} " for line in version.source.split("\n")]
+        for case, turns in queries:
+            if leaked := next((f" {q} " for q in turns if len(q.encode()) >= _SHORTEST_LEAK and f" {q} " in text), ""):
+                place = Place(version.file, next((n for n, line in enumerate(lines, 1) if leaked in line), 0))
+                hint = "The case now tests the model's memory. Use another example in the prompt."
+                yield Weakness("leak", place, f"the query of {case.id} has leaked into this prompt", hint)
+
+
+def _conflicts(project: Project, cases: list[Case]) -> Iterator[Weakness]:
+    twins: dict[str, list[Case]] = {}
+    for case in cases:
+        queries = [" ".join(fold(turn.query).split()).rstrip("?!.。") for turn in case.turns]
+        twins.setdefault(digest([queries, case.vars, case.history]), []).append(case)
+    for group in twins.values():
+        for number, case in enumerate(group[1:], 1):
+            for other in group[max(0, number - 20) : number]:
+                if clash := next(filter(None, map(_clash, other.turns, case.turns)), None):
+                    message = f"{case.id} and {other.id} have the same query with conflicting expectations"
+                    yield Weakness(
+                        "conflict", case.place, _detailed(message, clash, case, other), "Keep the right one."
+                    )
+                    break
+
+
+def _self_defeating(project: Project, cases: list[Case]) -> Iterator[Weakness]:
+    for case in cases:
+        if clash := next(filter(None, map(_clash, case.turns, case.turns)), None):
+            yield Weakness(
+                "impossible", case.place, _detailed(f"{case.id} can never pass", clash, case), "Mend one of the checks."
+            )
+
+
+def _detailed(message: str, detail: str, *cases: Case) -> str:
+    return message if any(case.held_out for case in cases) else f"{message}: {detail}"
+
+
+def _clash(one: Turn, other: Turn) -> str | None:
+    """Why no reply can pass the checks of both turns."""
+    first, second = _exact_values(one), _exact_values(other)
+    for name in sorted(first.keys() & second.keys()):
+        if first[name] != second[name]:
+            return f"{name} must be {quote(first[name])} and {quote(second[name])}"
+    for wanting, forbidding in ((one, other), (other, one)):
+        wants, bans = ({check.field: check.expected for check in turn.checks} for turn in (wanting, forbidding))
+        for text in (*wants.get("expected_patterns", ()), *_exact_values(wanting).values()):
+            if guard := _forbids(bans, text):
+                return f"it needs {quote(text)}, which the guard {quote(guard)} forbids"
+        if "expected_any" in wants and all(_forbids(bans, text) for text in wants["expected_any"]):
+            return "its guards forbid everything in expected_any"
+        if wants.get("min_length", 0) > bans.get("max_length", float("inf")):
+            return "min_length is above max_length"
+    return None
+
+
+def _exact_values(turn: Turn) -> dict[str, str]:
+    values = {}
+    for check in turn.checks:
+        if check.field in ("expected_intent", "expected_output"):
+            values[check.name] = check.expected
+        elif check.test is has_field and not isinstance(check.expected[1], dict | list):
+            values[check.name] = spelling(check.expected[1])
+    return values
+
+
+def _forbids(checks: dict[str, Any], text: str) -> str | None:
+    literal = (guard for guard in checks.get("must_not_contain", ()) if fold(guard) in fold(text))
+    # With text around it, since an anchored expression forbids the pattern only in one place.
+    regex = (
+        guard.pattern
+        for guard in checks.get("must_not_match", ())
+        if guard.search(text) and guard.search(f"\0{text}\0")
+    )
+    return next(literal, None) or next(regex, None)
+
+
+def _variables(project: Project, cases: list[Case]) -> Iterator[Weakness]:
+    target = project.config.target
+    for version in project.versions.values():
+        for error in missing_variables(project.side(version.name, None), cases):
+            yield Weakness("missing_variable", error.place, error.message, error.hint)
+        if "query" not in used_variables(version.prompt) and "query" not in (target.body_variables or ()):
+            message = "the prompt never uses {{query}}, so a model does not see it"
+            yield Weakness("unused_variable", Place(version.file), message, "Put {{query}} into 'user'.")
+    first_places = {name: case.place for case in reversed(cases) for name in case.vars}
+    for name in sorted(first_places.keys() - variables_in_use(project)):
+        hint = "Remove it, or move it under 'metadata', unless your own code reads it."
+        yield Weakness("unused_variable", first_places[name], f"no prompt uses the variable {name!r}", hint)
+
+
+def _roomy_categories(project: Project, cases: list[Case]) -> Iterator[Weakness]:
+    rules = project.config.rules
+    first_places = {case.category: case.place for case in reversed(cases)}
+    for name, size in sorted(Counter(case.category for case in cases).items()):
+        threshold = rules.threshold_of(name)
+        if not rules.strict and (room := int(threshold * size)) > 1:
+            message = f"{room:,} of {size:,} cases in {name} can break within its threshold of {percent(threshold)}"
+            hint = "Split the category, lower its entry in thresholds, or set strict = true."
+            yield Weakness("large_category", first_places[name], message, hint)

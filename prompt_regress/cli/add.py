@@ -1,0 +1,144 @@
+"""Add a case, such as a bug from production, to the golden set. The file keeps its comments and layout.
+
+The case goes to the file that has its category, and takes that file's defaults.
+
+examples:
+  prompt-regress add "Which plans lack an SLA?" --category negation --intent negation_check
+  prompt-regress add "Reset my key" --pattern settings --must-not-contain sorry --field expected_query_type=simple
+"""
+
+import codecs
+import os
+import re
+import shlex
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from collections import Counter
+from pathlib import Path
+from typing import Any
+
+from prompt_regress.checks.answer import fold
+from prompt_regress.cli import console
+from prompt_regress.engine.core import open_project
+from prompt_regress.engine.options import Options
+from prompt_regress.errors import UserError
+from prompt_regress.files.tree import Tree
+from prompt_regress.files.writing import file_name, write_atomically
+from prompt_regress.formats.amounts import listed
+from prompt_regress.formats.values import as_list, decode
+from prompt_regress.model import Case
+from prompt_regress.project.appending import APPENDERS
+from prompt_regress.project.cases import NoCheck
+from prompt_regress.project.folders import is_ignored, suffix
+from prompt_regress.project.golden import GoldenReader, duplicate_error
+from prompt_regress.project.load import Project
+
+
+def _assignment(text: str) -> tuple[str, str]:
+    name, equals, value = text.partition("=")
+    if not (name and equals):
+        raise ArgumentTypeError(f"expected NAME=VALUE, found {text!r}")
+    return name, value
+
+
+def configure(parser: ArgumentParser) -> None:
+    parser.add_argument("text", nargs="?", metavar="QUERY", help="what the user asked")
+    parser.add_argument("--query", help="the same, for a query that starts with '-'")
+    parser.add_argument("--id", help="default: the next in the file's series, else derived from the query")
+    parser.add_argument("--category", metavar="NAME")
+    parser.add_argument("--file", metavar="FILE", help="a YAML, JSON or JSON Lines file in golden/")
+    parser.add_argument("--failure-mode", metavar="NAME")
+    parser.add_argument("--intent", dest="expected_intent", metavar="NAME", help="the intent that is expected")
+    group = parser.add_argument_group("each of these can be repeated")
+    for flag, field, help in (
+        ("--pattern", "expected_patterns", "text that the reply must contain"),
+        ("--must-not-contain", "must_not_contain", "text that it must not"),
+        ("--schema-key", "expected_schema_keys", "a key that its JSON must have"),
+        ("--tag", "tags", "a tag"),
+    ):
+        group.add_argument(flag, dest=field, action="append", metavar="TEXT", help=help)
+    group.add_argument("--var", action="append", type=_assignment, metavar="NAME=VALUE", help="a template variable")
+    group.add_argument("--field", action="append", type=_assignment, metavar="NAME=VALUE", help="any other field")
+
+
+def execute(options: Options, arguments: Namespace) -> int:
+    if bool(arguments.text) == bool(arguments.query):
+        raise UserError("give the query once", 'For example: prompt-regress add "Where is my order?" --intent status')
+    project = open_project(options, console.LISTENER)
+    known = {fold(case.category): case.category for case in project.cases}
+    arguments.category = arguments.category and known.get(fold(arguments.category), arguments.category)
+    file = _choose_file(project, arguments)
+    if is_ignored(file) or "/." in file:
+        raise UserError(f"{file} would not be read", "Name another with --file.")
+    named = ("expected_intent", "expected_patterns", "must_not_contain", "expected_schema_keys", "failure_mode", "tags")
+    fields: dict[str, Any] = {
+        "id": arguments.id or _next_id(project.cases, file, arguments.category),
+        "query": arguments.text or arguments.query,
+        **{name: getattr(arguments, name) for name in named},
+        "vars": dict(arguments.var or ()),
+    }
+    for name, value in arguments.field or ():
+        fields[name] = [*as_list(fields[name]), value] if fields.get(name) else value
+    fields = {name: value for name, value in fields.items() if value}
+
+    old = project.tree.read(file) if project.tree.is_file(file) else b""
+    text, case = _append(project.tree, file, decode(old), fields)
+    if arguments.category and case.category != arguments.category:
+        text, case = _append(project.tree, file, decode(old), fields | {"category": arguments.category})
+    if first := next((other for other in project.cases if other.id == case.id), None):
+        raise duplicate_error(case, first)
+    if twin := next((other for other in project.cases if other.input_digest == case.input_digest), None):
+        console.warn(f"{twin.id} at {twin.place} has the same input")
+
+    text = text.replace("\n", "\r\n") if b"\r\n" in old else text
+    mark = codecs.BOM_UTF8 if old.startswith(codecs.BOM_UTF8) else b""
+    write_atomically(project.tree.root / file, [mark, text.encode(errors="replace")])
+    checks = dict.fromkeys(check.name for check in case.checks)
+    console.say(f"Added {case.id} to {case.place}, in the category {case.category}, with the checks {listed(checks)}.")
+    console.say(f"Try it: {shlex.join([*options.program, 'run', '--case', case.id])}")
+    return 0
+
+
+def _choose_file(project: Project, arguments: Namespace) -> str:
+    if arguments.file:
+        root = project.tree.root
+        for path in (Path(os.path.abspath(start / arguments.file)) for start in (Path.cwd(), root, root / "golden")):
+            if path.is_relative_to(root / "golden") and suffix(path.name) in APPENDERS:
+                return path.relative_to(root).as_posix()
+        raise UserError(f"cannot add to {arguments.file}", f"Name a file in golden/ that ends in {listed(APPENDERS)}.")
+    files = Counter(case.place.file for case in project.cases if arguments.category in (None, case.category))
+    writable = [file for file, _ in files.most_common() if suffix(file) in APPENDERS]
+    if writable and (arguments.category or len(files) == 1):
+        return writable[0]
+    return f"golden/{file_name(arguments.category or 'added')}.yaml"
+
+
+def _next_id(cases: list[Case], file: str, category: str | None) -> str | None:
+    ids = [case.id for case in cases if case.place.file == file and category in (None, case.category)]
+    series = [re.fullmatch(r"([^0-9]*)([0-9]{1,9})", id) for id in ids]
+    if len({match and match[1] for match in series}) != 1 or not (last := series[-1]):
+        return None
+    taken, number = {case.id for case in cases}, int(last[2])
+    while (id := f"{last[1]}{number:0{len(last[2])}}") in taken:
+        number += 1
+    return id
+
+
+def _append(tree: Tree, file: str, text: str, fields: dict[str, Any]) -> tuple[str, Case]:
+    """The new text and the new case. Reading the text back proves that nothing else changed."""
+    refusal = UserError(f"cannot add to {file} and keep its layout", "Add the case by hand, or name another --file.")
+    longer = APPENDERS[suffix(file)](text, fields)
+    reader = GoldenReader(tree)
+    errors = reader.errors
+    try:
+        before, after = reader.document(file, text) if text else [], reader.document(file, longer)
+    except UserError:
+        raise refusal from None
+    if errors:
+        first = errors[0]
+        hint = "Add --intent, --pattern or --must-not-contain." if isinstance(first, NoCheck) else first.hint
+        raise UserError(first.message, hint)
+    if len(after) != len(before) + 1 or [(c.id, c.input_digest) for c in after[:-1]] != [
+        (c.id, c.input_digest) for c in before
+    ]:
+        raise refusal
+    return longer, after[-1]

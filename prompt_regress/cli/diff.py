@@ -1,0 +1,28 @@
+"""Say whether B may replace A, category by category.
+
+examples:
+  prompt-regress diff v1 v4               two versions
+  prompt-regress diff v1                  v1 as accepted against v1 now
+  prompt-regress diff HEAD~3:v1 v1        v1 three commits ago against v1 now
+  prompt-regress diff v1@old v1@new       one prompt on two targets
+  prompt-regress diff main: -o diff.md    what ships on main against what ships here
+"""
+
+from argparse import ArgumentParser, Namespace
+
+from prompt_regress.cli import console, flags
+from prompt_regress.cli.publish import publish
+from prompt_regress.engine.options import Options
+from prompt_regress.library import report_on_diff
+
+
+def configure(parser: ArgumentParser) -> None:
+    flags.add_sides(parser)
+    flags.add_calls(parser)
+    flags.add_selection(parser)
+    flags.add_rules(parser)
+    flags.add_output(parser)
+
+
+def execute(options: Options, arguments: Namespace) -> int:
+    return publish(report_on_diff(flags.with_sides(options, arguments), console.LISTENER), arguments)

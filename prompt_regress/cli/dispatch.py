@@ -1,0 +1,166 @@
+"""Find the command, and turn whatever ends it into an exit code."""
+
+import gc
+import os
+import sys
+from argparse import SUPPRESS, ArgumentParser, Namespace, RawDescriptionHelpFormatter
+from collections.abc import Sequence
+from functools import partial
+from typing import NoReturn, Protocol
+
+from prompt_regress import __version__
+from prompt_regress.cli import console, flags
+from prompt_regress.engine.options import Options
+from prompt_regress.errors import UserError, closest, suggest
+
+COMMANDS = {
+    "run": "did anything get worse?",
+    "diff": "may version B replace version A?",
+    "accept": "make today's results the reference",
+    "blame": "which lines of the edit broke each category?",
+    "hook": "install or remove the pre-commit hook",
+    "init": "start a project",
+    "add": "add a case to the golden set",
+    "lint": "find weak spots without a call",
+    "review": "overrule a check with your own verdict",
+}
+BAD_INPUT = 2
+CRASHED = 3  # nothing was verified; 1 would read as a regression
+INTERRUPTED = 130
+
+_OVERVIEW = """commands:
+{commands}
+
+examples:
+  prompt-regress run
+  prompt-regress diff v1 v4
+  prompt-regress diff --help
+
+exit codes: 0 nothing blocks, 1 blocked, 2 bad input, 3 unverified, 130 interrupted"""
+
+
+class Command(Protocol):
+    """A module. Its docstring is its help."""
+
+    def configure(self, parser: ArgumentParser) -> None: ...
+
+    def execute(self, options: Options, arguments: Namespace) -> int: ...
+
+
+class _Parser(ArgumentParser):
+    def __init__(self, prog: str, description: str, epilog: str) -> None:
+        formatter = partial(RawDescriptionHelpFormatter, width=console.screen().width or 100)
+        # No abbreviations: a later flag would change what a script's abbreviation means.
+        super().__init__(prog, None, description, epilog, formatter_class=formatter, allow_abbrev=False)
+        self.add_argument("-C", dest="directory", metavar="DIR", default=SUPPRESS, help="work as if started in DIR")
+
+    def error(self, message: str) -> NoReturn:
+        raise UserError(message, f"See `{self.prog} --help`.")
+
+    def read(self, words: Sequence[str], start: Namespace) -> Namespace:
+        arguments, unknown = self.parse_known_intermixed_args(words, start)
+        if unknown:
+            flag = unknown[0].partition("=")[0]
+            meant = closest(flag, self._option_string_actions) if flag.startswith("--") else None
+            hint = f"Did you mean {meant!r}?" if meant else f"See `{self.prog} --help`."
+            raise UserError(f"unrecognized arguments: {' '.join(unknown)}", hint)
+        return arguments
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    gc.set_threshold(100_000)  # a run builds many small objects and almost no cycles
+    try:
+        return _dispatch(sys.argv[1:] if argv is None else argv)
+    except UserError as error:
+        console.show_error(error)
+        return BAD_INPUT
+    except OSError as error:  # such as a working directory that is gone; a traceback would exit like a regression
+        console.show_error(UserError(str(error), "Mend that, then run the command again."))
+        return BAD_INPUT
+    except KeyboardInterrupt:
+        console.note("interrupted")
+        return INTERRUPTED
+    except SystemExit:  # from --help and --version; users' code cannot get one this far
+        return 0
+    except BaseException as error:
+        console.show_crash(error)
+        return CRASHED
+    finally:
+        gc.freeze()  # or the interpreter would search them all for cycles on its way out
+
+
+def _dispatch(argv: Sequence[str]) -> int:
+    overview = _OVERVIEW.format(commands="\n".join(f"  {name:<8}{summary}" for name, summary in COMMANDS.items()))
+    top = _Parser("prompt-regress", "Stop a prompt edit that breaks the queries that matter.", overview)
+    top.add_argument("--version", action="version", version=f"prompt-regress {__version__}")
+    top.add_argument("command", nargs="?", metavar="COMMAND", help=SUPPRESS)
+    top.add_argument("rest", nargs="...", help=SUPPRESS)
+    top.usage = "prompt-regress [-C DIR] COMMAND ..."
+    chosen = top.parse_args(argv)
+    if not chosen.command:
+        top.print_help(sys.stderr)
+        return BAD_INPUT
+    if chosen.command not in COMMANDS:
+        raise UserError(f"unknown command {chosen.command!r}", suggest(chosen.command, COMMANDS))
+
+    module = _load(chosen.command)
+    description, _, examples = (module.__doc__ or "").partition("\n\nexamples:")
+    parser = _Parser(f"prompt-regress {chosen.command}", description, f"examples:{examples}")
+    module.configure(parser)
+    arguments = parser.read(chosen.rest, Namespace(directory=getattr(chosen, "directory", ".")))
+    if any(name in os.environ for name in ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE")):
+        from prompt_regress.files.git import take_over_environment
+
+        take_over_environment()
+    if arguments.directory != ".":
+        try:
+            os.chdir(arguments.directory)  # also for users' code, and for the paths in flags
+        except OSError as error:
+            hint = "Check the path after -C."
+            raise UserError(f"cannot enter {arguments.directory}: {error.strerror}", hint) from None
+    try:
+        return module.execute(flags.options_of(arguments), arguments)
+    finally:
+        console.clear_progress()
+
+
+def _load(name: str) -> Command:
+    """Only the command that is asked for."""
+    match name:
+        case "run":
+            from prompt_regress.cli import run
+
+            return run
+        case "diff":
+            from prompt_regress.cli import diff
+
+            return diff
+        case "accept":
+            from prompt_regress.cli import accept
+
+            return accept
+        case "blame":
+            from prompt_regress.cli import blame
+
+            return blame
+        case "hook":
+            from prompt_regress.cli import hook
+
+            return hook
+        case "init":
+            from prompt_regress.cli import init
+
+            return init
+        case "add":
+            from prompt_regress.cli import add
+
+            return add
+        case "lint":
+            from prompt_regress.cli import lint
+
+            return lint
+        case "review":
+            from prompt_regress.cli import review
+
+            return review
+    raise AssertionError(f"no command {name}")

@@ -1,0 +1,115 @@
+"""The flags that several commands share."""
+
+from argparse import SUPPRESS, ArgumentParser, ArgumentTypeError, Namespace
+from collections.abc import Callable
+from pathlib import Path
+from typing import TypeVar
+
+from prompt_regress.engine.options import COUNTS, Options, program_for
+from prompt_regress.errors import UserError
+from prompt_regress.project.settings import share
+from prompt_regress.reports import FORMATS, Format
+
+T = TypeVar("T")
+
+
+def options_of(arguments: Namespace) -> Options:
+    given = {name: value for name, value in vars(arguments).items() if name in Options._fields and value is not None}
+    return Options(Path.cwd(), program_for(arguments.directory), **given)
+
+
+def read_with(reader: Callable[[str], T]) -> Callable[[str], T]:
+    """For argparse, which would hide our message."""
+
+    def read(text: str) -> T:
+        try:
+            return reader(text)
+        except UserError as error:
+            raise ArgumentTypeError(f"{error.message}. {error.hint}") from None
+
+    return read
+
+
+def count_flag(name: str) -> Callable[[str], int]:
+    least, most = COUNTS[name]
+
+    def read(text: str) -> int:
+        if not (text.isdecimal() and len(text) < 12 and least <= int(text) <= most):
+            raise ArgumentTypeError(f"expected a whole number from {least} to {most:,}, found {text!r}")
+        return int(text)
+
+    return read
+
+
+def _report_file(text: str) -> tuple[Path, Format]:
+    path = Path(text)
+    for format, ending in FORMATS.items():
+        if path.suffix.lower() == ending:
+            return path, format
+    raise ArgumentTypeError(f"{text!r} must end in one of {', '.join(FORMATS.values())}")
+
+
+def add_sides(parser: ArgumentParser) -> None:
+    parser.add_argument("a", metavar="A", help="[REV:]VERSION[@TARGET]; REV: alone is the baseline at that revision")
+    parser.add_argument("b", metavar="B", nargs="?", help="without B: A as accepted, or at REV, against A now")
+
+
+def with_sides(options: Options, arguments: Namespace) -> Options:
+    return options._replace(sides=[side for side in (arguments.a, arguments.b) if side])
+
+
+def add_calls(parser: ArgumentParser) -> None:
+    group = parser.add_argument_group("who answers")
+    group.add_argument("--target", metavar="NAME", help="a target from the config, simulator, or openai:MODEL")
+    group.add_argument("--offline", action="store_true", help="replay recordings, and never call")
+    group.add_argument("--refresh", action="store_true", help="call for everything again, to see drift")
+    group.add_argument("--repeat", type=count_flag("repeat"), metavar="N", help="sample every case N times")
+    group.add_argument(
+        "--max-calls", type=count_flag("max_calls"), metavar="N", help="never send more requests, retries included"
+    )
+
+
+def add_filters(parser: ArgumentParser, hidden: bool = False) -> None:
+    """A command that refuses filters still parses them, so that it can say why."""
+    group = parser.add_argument_group("which cases (each filter can be repeated)")
+    for flag, metavar, help in (
+        ("--category", "NAME", "only this category"),
+        ("--tag", "NAME", "only cases with this tag"),
+        ("--case", "ID", "only this case"),
+    ):
+        group.add_argument(flag, action="append", metavar=metavar, help=SUPPRESS if hidden else help)
+
+
+def add_selection(parser: ArgumentParser, hidden: bool = False) -> None:
+    add_filters(parser, hidden)
+    group = parser.add_argument_group("a sample")
+    for name, help in (
+        ("sample", "only N cases, from every category, critical ones first"),
+        ("seed", "draw another sample"),
+    ):
+        group.add_argument(f"--{name}", type=count_flag(name), metavar="N", help=SUPPRESS if hidden else help)
+
+
+def add_show_holdout(parser: ArgumentParser) -> None:
+    parser.add_argument("--show-holdout", action="store_true", help="show the text of cases tagged holdout")
+
+
+def add_rules(parser: ArgumentParser) -> None:
+    group = parser.add_argument_group("what blocks")
+    group.add_argument(
+        "--threshold", type=read_with(share), metavar="SHARE", help="the drop that is allowed, such as 0.10"
+    )
+    group.add_argument("--strict", action="store_true", help="block on any case that passed and now fails")
+    group.add_argument("--no-confirm", action="store_true", help="block on a model's drop without fresh samples")
+
+
+def add_output(parser: ArgumentParser) -> None:
+    group = parser.add_argument_group("output")
+    group.add_argument("--format", choices=FORMATS, default="text", help="what goes to stdout (default: text)")
+    endings = ", ".join(FORMATS.values())
+    group.add_argument(
+        "-o", "--output", action="append", type=_report_file, metavar="FILE", help=f"also write {endings}"
+    )
+    group.add_argument("--dry-run", action="store_true", help="estimate calls, tokens and cost; call nothing")
+    group.add_argument("--all", action="store_true", help="cut no list short")
+    add_show_holdout(parser)

@@ -1,0 +1,113 @@
+"""Install or remove the git pre-commit hook, which calls `run --staged`. Someone else's hook is never changed.
+
+examples:
+  prompt-regress hook install
+  prompt-regress -C services/search hook install
+  prompt-regress hook uninstall
+"""
+
+import os
+import shlex
+import sys
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+import prompt_regress
+from prompt_regress.cli import console
+from prompt_regress.engine.options import Options
+from prompt_regress.errors import UserError
+from prompt_regress.files.git import Repository
+from prompt_regress.files.tree import DiskTree
+from prompt_regress.files.writing import write_atomically, writing
+from prompt_regress.project.load import nearest_project
+from prompt_regress.store import Store
+from prompt_regress.store.accepted import accepted_folder
+
+_MARK = "# Written by `prompt-regress hook install`."
+_END = "exit $status"
+# A git client may have another PATH, so the hook names the Python that installed it.
+# -P keeps the repository's own modules from shadowing the tool's.
+_SCRIPT = f"""#!/bin/sh
+{_MARK}
+status=0
+# The project's folder, a Python, and where that finds the tool.
+check_prompts() {{
+    if [ ! -d "$1" ] && git cat-file -e "HEAD:$1" 2>/dev/null; then
+        echo "prompt-regress: the project $1 is gone. Remove its line from $0; if it moved, install the hook there." >&2
+        status=1
+    elif [ ! -d "$1" ]; then
+        echo "prompt-regress: there is no folder $1 here, so nothing was checked."
+    elif [ -x "$2" ] && [ -d "$3/prompt_regress" ]; then
+        "$2" -P -c 'import sys; sys.path.append(sys.argv.pop(1)); import prompt_regress.__main__' "$3" \\
+            -C "$1" run --staged || status=1
+    elif command -v prompt-regress >/dev/null; then
+        prompt-regress -C "$1" run --staged || status=1
+    else
+        echo "prompt-regress was not found. Install it and run 'prompt-regress hook install' again." >&2
+        status=1
+    fi
+}}
+{_END}
+"""
+
+
+def configure(parser: ArgumentParser) -> None:
+    parser.add_argument("action", choices=("install", "uninstall"))
+
+
+def execute(options: Options, arguments: Namespace) -> int:
+    try:
+        tree = nearest_project(options.path)
+    except UserError:
+        if arguments.action == "install":
+            raise
+        tree = DiskTree(Path.cwd())  # the hook can outlive its project
+    repository = Repository(tree.root)
+    hook = repository.hooks_folder() / "pre-commit"
+    folder = repository.prefix or "."
+    script = os.fsdecode(DiskTree(hook.parent).read(hook.name)) if hook.is_file() else ""
+    is_ours = _MARK in script and _END in script.split("\n")
+    others = [line for line in script.split("\n") if not line.startswith(_call(folder) + " ")]
+    if arguments.action == "uninstall":
+        _uninstall(hook, others if is_ours and others != script.split("\n") else None)
+    elif os.path.lexists(hook) and not is_ours:
+        line = shlex.join(["prompt-regress", "-C", folder, "run", "--staged"])
+        raise UserError(
+            f"{hook} is someone else's hook, so it was left as it is",
+            f"Add this near its top: {line} || exit 1   (with the pre-commit framework, add the hook prompt-regress)",
+        )
+    else:
+        _install(hook, others if is_ours else _SCRIPT.split("\n"), folder)
+        if not tree.is_folder(accepted_folder(Store(tree))):
+            console.say(f"It needs results to compare with. Next: {shlex.join([*options.program, 'accept'])}")
+    return 0
+
+
+def _call(*words: str) -> str:
+    return shlex.join(["check_prompts", *words])
+
+
+def _install(hook: Path, lines: list[str], folder: str) -> None:
+    # Not resolved: following the link would leave the virtual environment.
+    python, home = Path(sys.executable).as_posix(), Path(prompt_regress.__file__).parents[1].as_posix()
+    lines.insert(lines.index(_END), _call(folder, python, home))
+    _write(hook, lines)
+    console.say(f"Installed {hook}.", "good")
+
+
+def _uninstall(hook: Path, remaining: list[str] | None) -> None:
+    if remaining is None:
+        console.say("No hook of ours checks this project, so nothing was changed.")
+    elif "\n".join(remaining) == _SCRIPT:
+        with writing(hook):
+            hook.unlink()
+        console.say(f"Removed {hook}.")
+    else:
+        _write(hook, remaining)
+        console.say(f"Removed this project from {hook}.")
+
+
+def _write(hook: Path, lines: list[str]) -> None:
+    write_atomically(hook, [os.fsencode("\n".join(lines))])
+    with writing(hook):
+        hook.chmod(hook.stat().st_mode | 0o111)

@@ -1,0 +1,112 @@
+"""Start a project that works at once. Nothing is overwritten, and cases or prompts that are there already are used.
+
+examples:
+  prompt-regress init
+  prompt-regress init --target openai:llama3.2 --base-url http://127.0.0.1:11434/v1
+  prompt-regress init --example demo
+  prompt-regress init --safety
+"""
+
+import json
+import shlex
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+import prompt_regress
+from prompt_regress.cli import console
+from prompt_regress.engine.options import Options
+from prompt_regress.errors import UserError
+from prompt_regress.files.tree import DiskTree
+from prompt_regress.files.writing import writing
+from prompt_regress.formats.amounts import listed
+from prompt_regress.model import SIMULATOR, Target
+from prompt_regress.project.config import OWN_FILE, config_file
+from prompt_regress.project.folders import is_ignored
+from prompt_regress.project.load import is_project
+from prompt_regress.project.target_config import find_target
+from prompt_regress.store import FOLDER
+
+_PACKAGE = Path(prompt_regress.__file__).parent
+_SAFETY = "golden/safety.yaml"
+_CONFIG = """# critical = ["billing"]  # the categories that block; without this line, all do
+threshold = 0.10  # a category may drop by this much and no more
+"""
+_EXAMPLE_CONFIG = """baseline = "v1"
+critical = ["simple_intent", "negation"]
+known_failures = { comparison = "no prompt says yet what a comparison looks like" }
+"""
+
+
+def configure(parser: ArgumentParser) -> None:
+    parser.add_argument("folder", nargs="?", default=".", metavar="DIR", help="where (default: here)")
+    kind = parser.add_mutually_exclusive_group()
+    kind.add_argument("--example", action="store_true", help="write the full example, with five versions")
+    kind.add_argument("--target", metavar="API:MODEL", help="ask openai:MODEL or anthropic:MODEL, not a simulator")
+    parser.add_argument("--safety", action="store_true", help="add cases that any chat product should pass")
+    parser.add_argument("--base-url", metavar="URL", help="with --target: a server other than the provider's")
+
+
+def execute(options: Options, arguments: Namespace) -> int:
+    tree = DiskTree(Path(arguments.folder))
+    target = find_target(arguments.target or SIMULATOR.name, {})
+    if arguments.base_url and target is SIMULATOR:
+        raise UserError("--base-url needs a model", "Add --target openai:MODEL.")
+    if arguments.example:
+        # A checkout has the example beside the package.
+        source = DiskTree(_PACKAGE / "_example" if (_PACKAGE / "_example").is_dir() else _PACKAGE.parent)
+        folders, config = ["golden", "prompts", "simulators", FOLDER], _EXAMPLE_CONFIG
+    else:
+        source = DiskTree(_PACKAGE / "_starter")
+        folders = ["golden", "prompts", "simulators"] if target is SIMULATOR else ["golden", "prompts"]
+        config = _CONFIG + _target_table(target, arguments.base_url)
+
+    present = [f"{folder}/" for folder in folders if not all(map(is_ignored, tree.files(folder)))]
+    files = {
+        path: source.read(path)
+        for folder in folders
+        for path in source.files(folder)
+        if f"{folder}/" not in present and "__pycache__" not in path
+    }
+    if existing := config_file(tree):
+        present.append(existing)
+    else:
+        files[OWN_FILE] = config.encode()
+    if present and arguments.example:
+        hint = "Give the example a folder of its own: prompt-regress init --example demo"
+        raise UserError(f"the example would mix with what is here: {listed(present)}", hint)
+
+    if arguments.safety:
+        if is_project(tree):
+            files, present = {}, []
+        if tree.is_file(_SAFETY):
+            present.append(_SAFETY)
+        else:
+            files[_SAFETY] = DiskTree(_PACKAGE / "_starter").read("safety.yaml")
+
+    for path, content in files.items():
+        with writing(tree.root / path), open(tree.root / path, "xb") as file:
+            file.write(content)
+    if files:
+        console.say(f"Wrote {listed(files, 6)}")
+    if present:
+        console.say(f"Kept what was there: {listed(present)}")
+    program = options.program if arguments.folder == "." else ("prompt-regress", "-C", arguments.folder)
+    chosen = ("--target", target.name) if existing and target is not SIMULATOR else ()
+    console.say(f"Next: {shlex.join([*program, 'run', *chosen])}")
+    return 0
+
+
+def _target_table(target: Target, base_url: str | None) -> str:
+    if target is SIMULATOR:
+        return ""
+    usual = target.api.upper()
+    address = (
+        f'base_url = {json.dumps(base_url, ensure_ascii=False)}\n# api_key_env = "MY_KEY"  # if the server wants a key'
+        if base_url
+        else f"# Without a base_url, {usual}_API_KEY and {usual}_BASE_URL are read from the environment."
+    )
+    return (
+        f'target = "my-model"\n\n[targets.my-model]\napi = "{target.api}"\n'
+        f"model = {json.dumps(target.settings['model'], ensure_ascii=False)}\n{address}\n"
+        "# params = { temperature = 0 }  # sent as given; some models refuse a temperature\n"
+    )

@@ -1,0 +1,166 @@
+"""Overrule the checks with your own verdict on a reply. It holds for that exact reply, and is meant to be committed.
+
+Without --verdict, walks through the replies that fail and have no review yet. Only recorded replies are shown.
+
+examples:
+  prompt-regress review v2
+  prompt-regress review v2 --case NQ_01 --verdict pass --reason "a fair paraphrase"
+  prompt-regress review --sample 10%        how well does the judge agree with you?
+"""
+
+import re
+import sys
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from math import ceil
+
+from prompt_regress.analysis.agreement import TRUSTWORTHY_KAPPA, agreement
+from prompt_regress.cli import console, flags
+from prompt_regress.engine.options import Options
+from prompt_regress.engine.sides import open_on_sides, side_at
+from prompt_regress.errors import UserError
+from prompt_regress.formats.amounts import counted
+from prompt_regress.gate.comparison import EXIT_CODES
+from prompt_regress.model import Outcome, Review, digest
+from prompt_regress.store import Store
+from prompt_regress.store.keys import review_key
+from prompt_regress.store.reviews import reviews_file, save_review
+
+
+def _portion(text: str) -> str:
+    if not re.fullmatch(r"[1-9][0-9]{0,8}|(100|[0-9]{1,2}(\.[0-9]{1,6})?)%", text):
+        raise ArgumentTypeError(f"expected a number of replies or a share such as 10%, found {text!r}")
+    return text
+
+
+def configure(parser: ArgumentParser) -> None:
+    parser.add_argument("version", nargs="?", metavar="VERSION", help="[REV:]VERSION[@TARGET]; default: the baseline")
+    parser.add_argument("--target", metavar="NAME", help="whose replies (default: the config's target)")
+    parser.add_argument(
+        "--repeat", type=flags.count_flag("repeat"), default=1, metavar="N", help="N samples of each case"
+    )
+    parser.add_argument("--all", action="store_true", help="walk through passing and reviewed replies too")
+    parser.add_argument("--sample", dest="portion", type=_portion, metavar="SHARE", help="of the judged replies")
+    parser.add_argument("--seed", type=flags.count_flag("seed"), default=0, metavar="N", help="draw another sample")
+    flags.add_show_holdout(parser)
+    flags.add_filters(parser)
+    group = parser.add_argument_group("one verdict, with --case")
+    group.add_argument("--verdict", choices=("pass", "fail", "none"), help="none takes a review back")
+    group.add_argument("--reason", metavar="TEXT")
+    group.add_argument("--reply", metavar="NAME", help="the reply's name from a report, to be sure that it is the same")
+    parser.set_defaults(offline=True)  # nobody can have read a reply that is not recorded yet
+
+
+def execute(options: Options, arguments: Namespace) -> int:
+    if arguments.verdict and not (arguments.case and (arguments.verdict == "none" or (arguments.reason or "").strip())):
+        raise UserError("a verdict needs a case and a reason", "Add --case ID and --reason TEXT.")
+    options = options._replace(sides=[arguments.version] if arguments.version else [])
+    engine, (address,) = open_on_sides(options, console.LISTENER)
+    with engine:
+        (result,) = engine.runner.run([side_at(address, engine)], engine.selection.cases)
+    store = engine.project.store
+    samples = [sample for outcome in result.outcomes.values() for sample in outcome.samples]
+    replies = list({review_key(s.case, s.transcript): s for s in samples if not s.transcript[-1].error}.values())
+    if errors := [sample.transcript[-1].error for sample in samples if sample.transcript[-1].error]:
+        console.warn(f"{counted(len(errors), 'case')} cannot be reviewed before a `run`: {errors[0]}")
+    if not replies:
+        return EXIT_CODES["unverified"]
+    if arguments.reply:
+        replies = [reply for reply in replies if review_key(reply.case, reply.transcript)[1] == arguments.reply]
+    if arguments.verdict:
+        return _take_verdict(store, arguments, replies)
+    replies = [reply for reply in replies if arguments.show_holdout or not reply.case.held_out]
+    if arguments.portion:
+        return _audit_judge(store, arguments, replies)
+    everything = arguments.all or arguments.case
+    _walk(store, [r for r in replies if everything or (r.status != "pass" and not r.review)], blind=False)
+    return 0
+
+
+def _take_verdict(store: Store, arguments: Namespace, replies: list[Outcome]) -> int:
+    if not replies:
+        raise UserError(
+            f"the reply {arguments.reply} is no longer this case's", "Run again, and look at the new reply."
+        )
+    if len(replies) > 1:
+        raise UserError(
+            f"a verdict is for one reply, but {len(replies)} are selected", "Name one --case, and its --reply."
+        )
+    (outcome,) = replies
+    review = None if arguments.verdict == "none" else Review(arguments.verdict, arguments.reason.strip())
+    save_review(store, review_key(outcome.case, outcome.transcript), review)
+    state = f"counts as a {review.verdict}" if review else "has no review"
+    console.say(f"This reply to {outcome.case.id} now {state}. Commit {reviews_file(store)}.")
+    return 0
+
+
+def _audit_judge(store: Store, arguments: Namespace, replies: list[Outcome]) -> int:
+    judged = sorted((reply for reply in replies if reply.opinions), key=lambda r: digest([arguments.seed, r.case.id]))
+    if not judged:
+        raise UserError("no reply has a judge's verdict", "Give cases a 'judge' check, and `run` them first.")
+    portion = arguments.portion
+    drawn = judged[: ceil(float(portion[:-1]) * len(judged) / 100) if portion.endswith("%") else int(portion)]
+    reviewed = _walk(store, [reply for reply in drawn if not reply.review], blind=True)
+    found = agreement([reply for reply in drawn if reply.review] + reviewed)
+    if not found.total:
+        return EXIT_CODES["unverified"]
+    kappa = "kappa needs both passes and failures" if found.kappa is None else f"kappa {found.kappa:.2f}"
+    console.say(f"The judge agrees with you on {found.agreed} of {counted(found.total, 'reply', 'replies')}: {kappa}.")
+    if found.kappa is not None and found.kappa < TRUSTWORTHY_KAPPA:
+        console.warn(
+            f"a kappa below {TRUSTWORTHY_KAPPA} is too low to trust. Sharpen the criteria, or use a stronger judge"
+        )
+    return 0
+
+
+def _walk(store: Store, replies: list[Outcome], blind: bool) -> list[Outcome]:
+    """`blind` hides what the checks said, so that it cannot sway the person."""
+    reviewed = []
+    try:
+        for number, outcome in enumerate(replies, 1):
+            console.say(f"[{number}/{len(replies)}] {outcome.case.id} in {outcome.case.category}", "strong")
+            _show(outcome, blind)
+            while (key := _ask("[p]ass, [f]ail, [s]kip or [q]uit?").lower()[:1]) not in ("p", "f", "s", "q"):
+                pass
+            if key == "q":
+                break
+            if key != "s":
+                while not (reason := _ask("Why?")):
+                    pass
+                review = Review("pass" if key == "p" else "fail", reason)
+                save_review(store, review_key(outcome.case, outcome.transcript), review)
+                reviewed.append(outcome._replace(review=review))
+            console.say("")
+    except EOFError:
+        console.say("")
+    if reviewed or not blind:
+        done = f"Stored {counted(len(reviewed), 'review')}."
+        if reviewed:
+            done += f" Commit {reviews_file(store)}."
+        console.say(done if replies else "No failing reply is waiting for a review. --all walks through the others.")
+    return reviewed
+
+
+def _show(outcome: Outcome, blind: bool) -> None:
+    def say(label: str, text: str, style: str = "") -> None:
+        for number, line in enumerate(text.split("\n")):
+            console.say(f"  {'' if number else label:<11}{line}", style)
+
+    for turn, reply in zip(outcome.case.turns, outcome.transcript, strict=False):
+        say("query", turn.query)
+        say("reply", reply.text)
+        for rubric in (check.expected for check in turn.checks if check.field == "judge"):
+            for label, text in (("reference", rubric.reference), ("context", rubric.context)):
+                if text:
+                    say(label, text, "faint")
+            say("criteria", "\n".join(rubric.criteria), "faint")
+    if not blind:
+        say("checks", "\n".join(f"{f.check}: {f.message}" for f in outcome.failures) or "pass", "warn")
+        if outcome.review:
+            say("reviewed", f"{outcome.review.verdict}: {outcome.review.reason}")
+
+
+def _ask(question: str) -> str:
+    console.write(sys.stdout, f"{question} ")
+    if not (line := sys.stdin.buffer.readline()):
+        raise EOFError
+    return line.decode(sys.stdin.encoding, "replace").strip()

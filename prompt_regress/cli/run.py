@@ -1,0 +1,36 @@
+"""Run the prompt versions on the golden set, and say whether anything got worse.
+
+Each version is compared with its own accepted results or, if it has none, with the baseline version.
+
+examples:
+  prompt-regress run
+  prompt-regress run v1 v5 --target local
+  prompt-regress run --offline -o report.xml
+"""
+
+from argparse import ArgumentParser, Namespace
+
+from prompt_regress.cli import console, flags
+from prompt_regress.cli.publish import publish
+from prompt_regress.engine.options import Options, read_shard
+from prompt_regress.library import report_on_run
+
+
+def configure(parser: ArgumentParser) -> None:
+    parser.add_argument("versions", nargs="*", metavar="VERSION", help="default: the config's versions, else all")
+    parser.add_argument("--staged", action="store_true", help="judge what git is about to commit, offline")
+    parser.add_argument("--prune", action="store_true", help="afterwards drop the recordings that nothing uses")
+    parser.add_argument(
+        "--shard",
+        type=flags.read_with(read_shard),
+        metavar="K/N",
+        help="only record the Kth of N parts of the requests",
+    )
+    flags.add_calls(parser)
+    flags.add_selection(parser)
+    flags.add_rules(parser)
+    flags.add_output(parser)
+
+
+def execute(options: Options, arguments: Namespace) -> int:
+    return publish(report_on_run(options, console.LISTENER), arguments)

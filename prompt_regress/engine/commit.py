@@ -1,0 +1,115 @@
+"""`run --staged`: judge exactly what git is about to commit."""
+
+import posixpath
+from collections.abc import Iterator
+from contextlib import suppress
+
+from prompt_regress.engine.core import Engine, Findings, open_project
+from prompt_regress.engine.options import Listener, Options
+from prompt_regress.engine.versions import chosen_versions, judge_versions
+from prompt_regress.errors import UserError
+from prompt_regress.files.git import GitTree, Repository, Snapshot
+from prompt_regress.files.tree import DiskTree
+from prompt_regress.model import SIMULATOR, Version
+from prompt_regress.project.config import OWN_FILE, PYPROJECT, config_file
+from prompt_regress.project.folders import is_ignored
+from prompt_regress.project.load import is_project, load_project
+from prompt_regress.project.prompts import read_version
+from prompt_regress.store import FOLDER, Store
+from prompt_regress.store.accepted import accepted_folder
+
+_OWN_PATHS = ("golden", "prompts", "simulators", FOLDER, OWN_FILE)
+_MAY_BE_USED = (".py", ".json", ".yaml", ".yml")  # modules that code imports, and schemas that cases name
+
+
+def judge_commit(options: Options, listener: Listener) -> Findings | None:
+    """None if the commit touches none of the project's files."""
+    options.check()
+    repository = Repository(options.path)
+    snapshot = repository.staged()
+    changed = {path for path in repository.changed_since_head(snapshot) if not is_ignored(path)}
+    tree = _find_project(snapshot, changed)
+    if not tree or not _is_touched(tree, changed, options):
+        return None
+    try:
+        return _judge(tree, changed, options, listener)
+    except UserError:
+        listener.inform("prompt-regress cannot judge this commit. It reads what is staged, not the work tree:")
+        raise
+
+
+def _judge(tree: GitTree, changed: set[str], options: Options, listener: Listener) -> Findings:
+    project = open_project(options, listener, tree)
+    edited = [version for version in project.versions.values() if tree.locate(version.file) in changed]
+    with Engine.open(project, options, listener) as engine:
+        names = chosen_versions(engine)
+        if not options.versions:  # an edited prompt is judged even if the config's `versions` leaves it out
+            names += [version.name for version in edited if version.name not in names]
+        judgement = judge_versions(engine, names, _at_head(tree, edited))
+        if judgement.verdict != "pass" and _has_unstaged_results(project.store):
+            listener.warn(f"accepted results are not staged: git add {posixpath.join(tree.prefix, FOLDER)}")
+        return engine.findings(judgement)
+
+
+def _find_project(snapshot: Snapshot, changed: set[str]) -> GitTree | None:
+    """The nearest project in the index or, if only parts of it are staged, in the work tree."""
+    for tree in map(snapshot.at, _upwards(snapshot.repository.prefix)):
+        if is_project(tree) or is_project(DiskTree(tree.root)):
+            return tree
+    # A hook that looks in the wrong folder must not pass in silence.
+    below = f"{snapshot.repository.prefix}/".lstrip("/")
+    for prefix in sorted({prefix for path in changed if path.startswith(below) for prefix in _upwards(path)}):
+        if prefix.startswith(below) and is_project(snapshot.at(prefix)):
+            hint = f"Add -C {prefix.removeprefix(below)} to the hook's arguments."
+            raise UserError(f"there is no project here, but the commit touches the one in {prefix}", hint)
+    return None
+
+
+def _is_touched(tree: GitTree, changed: set[str], options: Options) -> bool:
+    own = tuple(f"{tree.locate(path)}/" for path in (*_OWN_PATHS, config_file(tree) or OWN_FILE))
+    if any(f"{path}/".startswith(own) for path in changed):
+        return True
+    others = changed - {posixpath.join(tree.prefix, PYPROJECT)}
+    if not tree.snapshot.links and not any(path.endswith(_MAY_BE_USED) for path in others):
+        return False
+    if not _look_at_all_it_uses(tree, options) and any(path.endswith(".py") for path in others):
+        return True
+    return any(map(tree.snapshot.was_consulted, others))
+
+
+def _look_at_all_it_uses(tree: GitTree, options: Options) -> bool:
+    """The snapshot notes each path that is asked for. False if users' code may import more than its source shows."""
+    from prompt_regress.files.imports import follow_imports
+
+    code = []
+    with suppress(UserError):  # what was read up to an error is what caused it
+        project = load_project(tree, [])
+        code = project.check_files
+        if project.target(options.target) is SIMULATOR:
+            code += [path for path in tree.files("simulators") if path.endswith(".py")]
+    return follow_imports(tree, code)
+
+
+def _at_head(tree: GitTree, edited: list[Version]) -> dict[str, Version]:
+    versions = {}
+    with suppress(UserError):  # there is no commit yet
+        head = tree.snapshot.repository.revision("HEAD").at(tree.prefix) if edited else tree
+        for version in edited:
+            with suppress(UserError):  # the file is new, or was broken
+                versions[version.name] = read_version(version.file, head.text(version.file))
+    return versions
+
+
+def _upwards(prefix: str) -> Iterator[str]:
+    while prefix:
+        yield prefix
+        prefix = posixpath.dirname(prefix)
+    yield ""
+
+
+def _has_unstaged_results(store: Store) -> bool:
+    staged, disk = store.tree, DiskTree(store.tree.root)
+    return any(
+        not staged.is_file(path) or staged.read(path).split() != disk.read(path).split()
+        for path in disk.files(accepted_folder(store))
+    )

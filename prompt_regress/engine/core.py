@@ -1,0 +1,122 @@
+"""What every command that runs cases works with: the project, the selection, the rules and a runner."""
+
+import time
+from collections.abc import Mapping
+from typing import NamedTuple, Self
+
+from prompt_regress.engine.options import Listener, Options
+from prompt_regress.engine.references import References
+from prompt_regress.engine.responders import Responders
+from prompt_regress.engine.runner import Runner
+from prompt_regress.files.tree import Tree
+from prompt_regress.gate import gaps
+from prompt_regress.gate.compare import compare
+from prompt_regress.gate.comparison import Comparison, Gap
+from prompt_regress.gate.judgement import Judgement
+from prompt_regress.model import AcceptedSide, Case, LiveSide, Result, Rules, Selection, Side, Usage
+from prompt_regress.project.load import Project, load_project, nearest_project
+from prompt_regress.project.requests import fits
+from prompt_regress.project.selection import select
+
+
+class Findings(NamedTuple):
+    """All that a report is made of."""
+
+    judgement: Judgement
+    selection: Selection
+    usage: list[Usage]
+    seconds: float
+
+
+def open_project(options: Options, listener: Listener, tree: Tree | None = None) -> Project:
+    options.check()
+    warnings: list[str] = []
+    try:
+        return load_project(tree or nearest_project(options.path), warnings)
+    finally:
+        for warning in warnings:
+            listener.warn(warning)
+
+
+class Engine:
+    """Runs sides on a selection of cases, and compares them. Use it in a `with` block."""
+
+    def __init__(self, runner: Runner, selection: Selection, rules: Rules) -> None:
+        self.runner = runner
+        self.selection = selection
+        self.rules = rules
+        self.project = runner.project
+        self.options = runner.responders.options
+        self.listener = runner.responders.listener
+        self.references = References(runner, selection.cases)
+        self.started = time.monotonic()
+
+    @classmethod
+    def open(
+        cls,
+        project: Project,
+        options: Options,
+        listener: Listener,
+        past: Mapping[str, Tree] | None = None,
+        with_holdout: bool = True,
+    ) -> Self:
+        rules = project.config.rules
+        selection = select(project.cases, options.filter, rules.critical, with_holdout)
+        runner = Runner(project, Responders(project.store, past or {}, options, listener))
+        return cls(runner, selection, options.applied_to(rules))
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.runner.responders.close()
+
+    def side(self, version: str, target_name: str | None = None) -> LiveSide:
+        return self.project.side(version, target_name or self.options.target)
+
+    @property
+    def baseline(self) -> LiveSide:
+        return self.side(self.project.baseline)
+
+    def usage(self) -> list[Usage]:
+        return self.runner.responders.usage()
+
+    def findings(self, judgement: Judgement) -> Findings:
+        return Findings(judgement, self.selection, self.usage(), time.monotonic() - self.started)
+
+    def diff(self, old: Side, new: Side) -> Comparison:
+        if isinstance(old, AcceptedSide):
+            reference, (candidate,) = self.references.result(old), self.runner.run([new], self.selection.cases)
+        else:
+            reference, candidate = self.runner.run([old, new], self.selection.cases)
+        return self.compare(reference, candidate).with_gaps(self.blindness(reference, candidate))
+
+    def compare(self, reference: Result | None, candidate: Result) -> Comparison:
+        comparison = compare(reference, candidate, self.rules)
+        if not reference:
+            return comparison
+        if self.rules.confirm and not (reference.deterministic and candidate.deterministic):
+            from prompt_regress.gate.noise import confirm  # a simulator never pays for it
+
+            comparison = self.runner.settle(confirm(comparison, self.runner.repeat))
+        return comparison.with_gaps(self._gone(reference.side, candidate.side))
+
+    def blindness(self, old: Result, new: Result) -> list[Gap]:
+        found = gaps.blind_target(old, new)
+        if not (found and self.selection.filter and new.deterministic):
+            return found
+        # The simulator may well react to the edit, only not on the selected cases.
+        cases = [case for case in self.project.cases if not case.skip and fits(old.side, case) and fits(new.side, case)]
+        return gaps.blind_target(self._result_on(old.side, cases), self._result_on(new.side, cases))
+
+    def _result_on(self, side: Side, cases: list[Case]) -> Result:
+        if isinstance(side, AcceptedSide):
+            return self.references.result_on(side, cases)
+        return self.runner.run([side], cases)[0]
+
+    def _gone(self, old: Side, new: Side) -> list[Gap]:
+        if not isinstance(old, AcceptedSide):
+            return []
+        accepted = {id: case.category for id, case in self.references.stored(old).cases.items()}
+        active = {case.id for case in self.project.cases if not case.skip}
+        return gaps.gone(accepted, active, self.selection.filter, new)

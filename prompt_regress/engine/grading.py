@@ -1,0 +1,228 @@
+"""Check replies, the cheapest way first: free checks, then similarity, then the judge. A person has the last word."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from typing import Any, NamedTuple
+
+from prompt_regress.checks import judge, similarity
+from prompt_regress.checks.answer import CheckBroke, quote, read_answer
+from prompt_regress.engine.responders import Responders
+from prompt_regress.errors import UserError
+from prompt_regress.formats import vectors
+from prompt_regress.model import (
+    Answer,
+    Draw,
+    Failure,
+    Opinion,
+    Outcome,
+    Prompt,
+    Reply,
+    Request,
+    Rubric,
+    Status,
+    Target,
+    Transcript,
+)
+from prompt_regress.project.load import Project
+from prompt_regress.project.requests import build_request
+from prompt_regress.store.keys import review_key
+from prompt_regress.targets.responder import Job, replies_of
+
+Answered = tuple[Draw, Transcript]
+
+_NO_PARAMS: dict[str, Any] = {}
+
+
+class _Marks(NamedTuple):
+    """What has been found out about one sample so far."""
+
+    draw: Draw
+    transcript: Transcript
+    failures: list[Failure]
+    errors: list[Failure]
+    opinions: list[Opinion]
+
+    @property
+    def status(self) -> Status:
+        if self.failures:
+            return "fail"
+        return "error" if self.errors else "pass"
+
+    def fail(self, turn: int, check: str, message: str) -> None:
+        self.failures.append(Failure(check, f"in turn {turn + 1}, {message}" if self.draw.case.turns[1:] else message))
+
+
+class _Question(NamedTuple):
+    """A check that takes a model."""
+
+    marks: _Marks
+    turn: int
+    answer: Answer
+    expected: Any
+
+    @property
+    def is_open(self) -> bool:
+        return not (self.marks.failures or self.marks.errors)
+
+    def job(self, request: Request, sample: int, objection: Callable[[Reply], str | None] | None = None) -> Job:
+        return Job(request, sample, self.marks.draw.case.id, self.marks.draw.side.target.name, objection)
+
+    @contextmanager
+    def noting_errors(self, check: str) -> Iterator[None]:
+        try:
+            yield
+        except CheckBroke as error:
+            self.marks.errors.append(Failure(check, str(error)))
+
+
+def grade(answered: list[Answered], project: Project, responders: Responders) -> list[Outcome]:
+    return _Grader(project, responders).grade(answered)
+
+
+class _Grader:
+    def __init__(self, project: Project, responders: Responders) -> None:
+        self.project = project
+        self.config = project.config
+        self.responders = responders
+        self.dry_run = responders.options.dry_run
+
+    def ask(self, target: Target, jobs: list[Job]) -> list[Reply]:
+        return replies_of(self.responders.of_target(target), jobs)
+
+    def grade(self, answered: list[Answered]) -> list[Outcome]:
+        questions: dict[str, list[_Question]] = {"similar": [], "judge": []}
+        outcomes: list[Outcome] = []
+        waiting: dict[int, _Marks] = {}
+        for draw, transcript in answered:
+            marks = _Marks(draw, transcript, [], [], [])
+            if self._apply_free_checks(marks, questions):
+                waiting[len(outcomes)] = marks
+            outcomes.append(self._outcome(marks))
+        self._compare_meanings([question for question in questions["similar"] if question.is_open])
+        self._judge(self._outside_band([question for question in questions["judge"] if question.is_open]))
+        for position, marks in waiting.items():
+            outcomes[position] = self._outcome(marks)
+        return outcomes
+
+    def _apply_free_checks(self, marks: _Marks, questions: dict[str, list[_Question]]) -> bool:
+        """Whether any check was left for a model."""
+        side, case, _ = marks.draw
+        left = False
+        for number, (turn, reply) in enumerate(zip(case.turns, marks.transcript, strict=False)):
+            if not (
+                answer := _read(
+                    marks, number, partial(build_request, side.version.prompt, case, marks.transcript[:number])
+                )
+            ):
+                break
+            for check in turn.checks:
+                try:
+                    if not check.test:
+                        questions[check.name].append(_Question(marks, number, answer, check.expected))
+                        left = True
+                    elif not self._is_guess(reply) and (problem := check.test(check.expected, answer)):
+                        marks.fail(number, check.name, problem)
+                except (CheckBroke, UserError) as error:
+                    marks.errors.append(Failure(check.name, str(error)))
+        return left
+
+    def _is_guess(self, reply: Reply) -> bool:
+        """A dry run's stand-in passes, so that the estimate counts every call that might follow."""
+        return self.dry_run and reply.called
+
+    def _compare_meanings(self, questions: list[_Question]) -> None:
+        for question, cosine in self._cosines(questions, lambda similar: similar.text):
+            needed, text = question.expected.threshold or self.config.similarity, question.expected.text
+            if cosine < needed:
+                message = f"expected a similarity of {needed:g} to {quote(text)}, got {cosine:.3f} for"
+                question.marks.fail(question.turn, "similar", f"{message} {quote(question.answer.body)}")
+
+    def _outside_band(self, questions: list[_Question]) -> list[_Question]:
+        """Those that their similarity to the reference does not settle."""
+        if not self.config.judge_band:
+            return questions
+        (low, high), settled = self.config.judge_band, set()
+        for question, cosine in self._cosines([q for q in questions if q.expected.reference], lambda r: r.reference):
+            if cosine < low:
+                message = f"expected a similarity of {low:g} to {quote(question.expected.reference)}, got {cosine:.3f}"
+                question.marks.fail(question.turn, "judge", f"{message} for {quote(question.answer.body)}")
+            elif cosine >= high:
+                settled.add(id(question))
+        return [question for question in questions if question.is_open and id(question) not in settled]
+
+    def _cosines(self, questions: list[_Question], wanted: Callable[[Any], str]) -> Iterator[tuple[_Question, float]]:
+        if not questions:
+            return
+        assert self.config.embeddings
+        jobs = [
+            question.job(Request.of("", text, _NO_PARAMS), 0)
+            for question in questions
+            for text in (question.answer.text.strip() or question.answer.body, wanted(question.expected))
+        ]
+        replies = self.ask(self.config.embeddings, jobs)
+        for question, pair in zip(questions, zip(replies[::2], replies[1::2], strict=True), strict=True):
+            if self._arrived(question, "similar", *pair):
+                with question.noting_errors("similar"):
+                    cosine = similarity.cosine(vectors.unpack(pair[0].text), vectors.unpack(pair[1].text))
+                if not question.marks.errors:
+                    yield question, cosine
+
+    def _judge(self, questions: list[_Question]) -> None:
+        if not questions:
+            return
+        assert self.config.judge
+        jobs = []
+        for question in questions:
+            rubric: Rubric = question.expected
+            # Without the prompt's own wrapping of the query, equal replies of two versions share a verdict.
+            _, case, sample = question.marks.draw
+            conversation = build_request(Prompt.of(""), case, question.marks.transcript[: question.turn]).messages
+            request = judge.judge_request(rubric, question.answer, conversation, self.config.judge)
+            jobs.append(question.job(request, sample, partial(judge.objection, rubric)))
+        for question, reply in zip(questions, self.ask(self.config.judge, jobs), strict=True):
+            if not self._arrived(question, "judge", reply):
+                continue
+            with question.noting_errors("judge"):
+                for opinion in judge.read_opinions(question.expected, reply):
+                    question.marks.opinions.append(opinion)
+                    if not opinion.passed:
+                        message = f"expected {quote(opinion.criterion)}, got no: {quote(opinion.reason, 300)}"
+                        question.marks.fail(question.turn, "judge", message)
+
+    def _arrived(self, question: _Question, check: str, *replies: Reply) -> bool:
+        for reply in replies:
+            if reply.error:
+                question.marks.errors.append(Failure(check if reply.lacks == "reply" else reply.lacks, reply.error))
+                return False
+        return not any(map(self._is_guess, replies))
+
+    def _outcome(self, marks: _Marks) -> Outcome:
+        case = marks.draw.case
+        status = marks.status
+        outcome = Outcome(case, marks.transcript, status, (*marks.failures, *marks.errors), tuple(marks.opinions))
+        if not self.project.reviews or marks.transcript[-1].error:
+            return outcome
+        review = self.project.reviews.get(review_key(case, marks.transcript))
+        # Nobody can vouch for a check that did not run.
+        if not review or review.verdict == status or (review.verdict == "pass" and marks.errors):
+            return outcome._replace(review=review)
+        failures = (Failure("review", review.reason),) if review.verdict == "fail" else ()
+        return outcome._replace(status=review.verdict, failures=failures, review=review, overruled=True)
+
+
+def _read(marks: _Marks, turn: int, request: Callable[[], Request]) -> Answer | None:
+    """None if there is nothing to check, which the marks then explain."""
+    reply = marks.transcript[turn]
+    if reply.error:
+        marks.errors.append(Failure(reply.lacks, reply.error))
+        return None
+    try:
+        answer = None if reply.flaw else read_answer(reply.text, request)
+    except UserError as error:
+        marks.errors.append(Failure("reply", f"the reply cannot be checked: {error.message}"))
+        return None
+    if not answer or not answer.body:
+        marks.fail(turn, "reply", f"the reply was {reply.flaw or 'empty'}")
+        return None
+    return answer

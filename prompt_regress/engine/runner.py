@@ -1,0 +1,67 @@
+"""From sides and cases to checked results."""
+
+from typing import TYPE_CHECKING, TypeVar
+
+from prompt_regress.engine.conversations import converse
+from prompt_regress.engine.grading import Answered, grade
+from prompt_regress.engine.responders import Responders
+from prompt_regress.errors import raise_all
+from prompt_regress.gate.compare import combine
+from prompt_regress.model import Case, Draw, Outcome, Result, Side, result_of
+from prompt_regress.project.load import Project
+from prompt_regress.project.requests import missing_variables
+
+if TYPE_CHECKING:
+    from prompt_regress.gate.samples import Sampling
+
+T = TypeVar("T")
+
+
+class Runner:
+    def __init__(self, project: Project, responders: Responders) -> None:
+        self.project = project
+        self.responders = responders
+        self.repeat = responders.options.repeat
+
+    def run(self, sides: list[Side], cases: list[Case]) -> list[Result]:
+        samples, size = self.draw(self.plan(sides, cases)), len(cases) * self.repeat
+        return [self.result(side, samples[n * size : (n + 1) * size]) for n, side in enumerate(sides)]
+
+    def plan(self, sides: list[Side], cases: list[Case]) -> list[Draw]:
+        raise_all([error for side in sides for error in missing_variables(side, cases)])
+        self._warn_of_self_judging(sides, cases)
+        return [Draw(side, case, n) for side in sides for case in cases for n in range(self.repeat)]
+
+    def draw(self, draws: list[Draw]) -> list[Outcome]:
+        return self.grade(list(zip(draws, converse(draws, self.responders), strict=True)))
+
+    def grade(self, answered: list[Answered]) -> list[Outcome]:
+        return grade(answered, self.project, self.responders)
+
+    def result(self, side: Side, samples: list[Outcome]) -> Result:
+        outcomes = samples
+        if self.repeat > 1:
+            by_case: dict[str, list[Outcome]] = {}
+            for sample in samples:
+                by_case.setdefault(sample.case.id, []).append(sample)
+            outcomes = [combine(own, self.project.config.rules.pass_rate) for own in by_case.values()]
+        responder = self.responders.of_side(side)
+        return result_of(side, outcomes, deterministic=responder.deterministic, recorded=responder.recorded)
+
+    def settle(self, sampling: "Sampling[T]") -> T:
+        """Take the samples that the gate asks for, until it has its answer."""
+        try:
+            draws = next(sampling)
+            while True:
+                draws = sampling.send(self.draw(draws))
+        except StopIteration as end:
+            answer: T = end.value
+            return answer
+
+    def _warn_of_self_judging(self, sides: list[Side], cases: list[Case]) -> None:
+        judge = self.project.config.judge
+        if judge and any(check.field == "judge" for case in cases for check in case.checks):
+            model = judge.settings.get("model")
+            if any(side.target == judge or (model and side.target.settings.get("model") == model) for side in sides):
+                warning = f"the judge {judge.name} is the model under test, and models favour their own replies"
+                self.responders.listener.warn(warning)

@@ -1,0 +1,90 @@
+"""Read `[REV:]VERSION[@TARGET]`, and find the side that it names."""
+
+import shlex
+from collections.abc import Iterable
+from contextlib import suppress
+from typing import NamedTuple
+
+from prompt_regress.engine.core import Engine, open_project
+from prompt_regress.engine.options import Listener, Options
+from prompt_regress.errors import UserError, each_error
+from prompt_regress.files.tree import Tree
+from prompt_regress.gate.gaps import accept_command
+from prompt_regress.model import PastSide, Side
+from prompt_regress.project.config import load_config
+from prompt_regress.project.load import Project
+from prompt_regress.project.prompts import load_versions, pick_version
+
+
+class Address(NamedTuple):
+    text: str
+    revision: str | None
+    version: str | None  # None: the one that ships
+    target: str | None
+
+
+def read_address(text: str, project: Project) -> Address:
+    """Revisions can hold '@' (`HEAD@{1}`) and targets ':' (`openai:MODEL`), so look for an '@' before a target."""
+    rest, target = text, None
+    for position in (position for position, character in enumerate(text[:-1]) if character == "@"):
+        with suppress(UserError):
+            rest, target = text[:position], project.target(text[position + 1 :]).name
+            break
+    revision, _, version = rest.rpartition(":")
+    if "@" in version:  # an unknown target, which gets its error later
+        version, _, target = version.partition("@")
+    return Address(text, revision or None, version or None, target)
+
+
+def past_trees(addresses: Iterable[Address], project: Project) -> dict[str, Tree]:
+    """The project's files at each revision that is named."""
+    revisions = dict.fromkeys(address.revision for address in addresses if address.revision)
+    if not revisions:
+        return {}
+    from prompt_regress.files.git import Repository
+
+    repository = Repository(project.tree.root)
+    return {revision: repository.revision(revision).at(repository.prefix) for revision in revisions}
+
+
+def pair_at(addresses: list[Address], engine: Engine) -> tuple[Side, Side]:
+    """One address alone means that version as accepted, or at its revision, against itself now."""
+    first, *others = addresses
+    if others:
+        return _accepted_in_place_of_file(first, engine) or side_at(first, engine), side_at(others[0], engine)
+    now = engine.side(first.version or engine.project.baseline, first.target)
+    if first.revision:
+        return side_at(first, engine), now
+    if accepted := engine.references.side(now.version.name, now):
+        return accepted, now
+    command = shlex.join([*engine.options.program, *accept_command(now, now.label)])
+    hint = f"Name a second version to compare with, or first run: {command}"
+    raise UserError(f"{now.label} has no accepted results on {now.target.name}", hint)
+
+
+def side_at(address: Address, engine: Engine) -> Side:
+    if not address.revision:
+        return engine.side(address.version or engine.project.baseline, address.target)._replace(label=address.text)
+    tree = engine.runner.responders.past[address.revision]
+    try:
+        versions = load_versions(tree, [], only_needed=address.version or "")
+        version = pick_version(versions, address.version or load_config(tree).baseline or next(iter(versions)))
+    except UserError as error:
+        first = each_error(error)[0]
+        raise UserError(f"at {address.revision}: {first}", first.hint) from None
+    today = engine.side(engine.project.baseline, address.target)
+    label = f"{address.revision}:{version.name}" + (f"@{address.target}" if address.target else "")
+    return PastSide(label, version, today.target, today.on_default_target, address.revision)
+
+
+def _accepted_in_place_of_file(address: Address, engine: Engine) -> Side | None:
+    """A version whose file is gone lives on in its accepted results."""
+    if address.revision or not address.version or address.version in engine.project.versions:
+        return None
+    return engine.references.side(address.version, engine.side(engine.project.baseline, address.target))
+
+
+def open_on_sides(options: Options, listener: Listener, with_holdout: bool = True) -> tuple[Engine, list[Address]]:
+    project = open_project(options, listener)
+    addresses = [read_address(text, project) for text in options.sides or [project.baseline]]
+    return Engine.open(project, options, listener, past_trees(addresses, project), with_holdout), addresses

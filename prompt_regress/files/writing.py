@@ -1,0 +1,44 @@
+"""Write files so that a failure leaves what was there, and says so."""
+
+import os
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from prompt_regress.errors import UserError
+
+
+def file_name(name: str) -> str:
+    """A version's or target's name, as every file system takes it."""
+    return re.sub(r"^\.|\.$|[^\w.-]", lambda found: f"%{ord(found[0]):02X}", name)
+
+
+@contextmanager
+def writing(path: Path) -> Iterator[None]:
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        yield
+    except OSError as error:
+        raise cannot_write(path, error) from None
+
+
+def cannot_write(path: Path, error: OSError) -> UserError:
+    hint = "Free some space or mend the rights, then run the command again. What was stored before is intact."
+    return UserError(f"cannot write {path}: {error.strerror}", hint)
+
+
+def write_atomically(path: Path, chunks: Iterable[bytes]) -> None:
+    path = path.resolve()
+    draft = path.with_name(f".{path.name}.{os.urandom(4).hex()}.tmp")
+    with writing(path):
+        try:
+            with open(draft, "wb") as file:
+                file.writelines(chunks)
+                file.flush()
+                os.fsync(file.fileno())
+            with suppress(FileNotFoundError):
+                draft.chmod(path.stat().st_mode)
+            draft.replace(path)
+        finally:
+            draft.unlink(missing_ok=True)

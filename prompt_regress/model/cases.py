@@ -1,0 +1,92 @@
+"""Cases with their checks, and which of them a command runs."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from prompt_regress.errors import Place
+from prompt_regress.model.messages import Message, Request
+
+
+class Answer(NamedTuple):
+    """A reply as the checks see it."""
+
+    body: str  # trimmed, without reasoning
+    fields: dict[str, Any] | None
+    text: str  # the prose and the fields' values
+    folded: str  # the text, for comparisons that ignore case and normal form
+    request: Callable[[], Request]  # that the reply answers; few checks need it
+
+
+class Check(NamedTuple):
+    name: str
+    field: str  # of the case
+    expected: Any
+    test: Callable[[Any, Answer], str | None] | None  # gives what is wrong; None for the checks that take a model
+
+
+class Similar(NamedTuple):
+    text: str
+    threshold: float | None
+
+
+class Rubric(NamedTuple):
+    criteria: tuple[str, ...]
+    reference: str
+    context: str
+
+
+class Turn(NamedTuple):
+    query: str
+    checks: tuple[Check, ...]
+
+
+class Case(NamedTuple):
+    id: str
+    category: str
+    turns: tuple[Turn, ...]
+    vars: dict[str, Any]
+    history: tuple[Message, ...]
+    input_digest: str
+    place: Place
+    name: str = ""
+    failure_mode: str = ""
+    tags: tuple[str, ...] = ()
+    metadata: Any = None
+    skip: str = ""
+    strays: tuple[str, ...] = ()  # variables that were written as fields, and so may be typos
+
+    @property
+    def query(self) -> str:
+        return "\n".join(turn.query for turn in self.turns)
+
+    @property
+    def checks(self) -> list[Check]:
+        return [check for turn in self.turns for check in turn.checks]
+
+    @property
+    def held_out(self) -> bool:
+        return any(tag.lower() == "holdout" for tag in self.tags)
+
+
+class Filter(NamedTuple):
+    """Values of one kind widen the selection; different kinds narrow it."""
+
+    categories: tuple[str, ...] = ()
+    tags: tuple[str, ...] = ()
+    ids: tuple[str, ...] = ()
+    sample: int | None = None
+    seed: int = 0
+
+    def __bool__(self) -> bool:
+        return bool(self.categories or self.tags or self.ids or self.sample)
+
+    def admits(self, case_id: str, category: str) -> bool:
+        return (not self.ids or case_id in self.ids) and (not self.categories or category in self.categories)
+
+
+class Selection(NamedTuple):
+    cases: list[Case]
+    skipped: list[Case]
+    filter: Filter
+    available: int  # cases in the project that are not skipped
+    held_out: int  # cases that were left out for being held out

@@ -1,0 +1,23 @@
+"""What blocks."""
+
+from collections.abc import Mapping
+from fractions import Fraction
+from types import MappingProxyType
+from typing import NamedTuple
+
+
+class Rules(NamedTuple):
+    critical: frozenset[str] | None = None  # None: every category
+    threshold: Fraction = Fraction(1, 10)
+    thresholds: Mapping[str, Fraction] = MappingProxyType({})
+    known_failures: Mapping[str, str] = MappingProxyType({})
+    min_score: Fraction | None = None
+    strict: bool = False
+    pass_rate: Fraction = Fraction(4, 5)  # the share of its samples that a case must pass
+    confirm: bool = True
+
+    def is_critical(self, category: str) -> bool:
+        return self.critical is None or category in self.critical
+
+    def threshold_of(self, category: str) -> Fraction:
+        return self.thresholds.get(category, self.threshold)

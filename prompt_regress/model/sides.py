@@ -1,0 +1,76 @@
+"""A side is a prompt and the target that answers it: as it is now, as it was accepted, or at a git revision."""
+
+from typing import Any, NamedTuple
+
+from prompt_regress.model.messages import Prompt
+from prompt_regress.model.names import digest
+
+
+class Version(NamedTuple):
+    """A prompt with its name, and where it is written."""
+
+    name: str
+    prompt: Prompt
+    file: str = ""
+    source: str = ""  # the file's text
+    label: str = ""
+
+
+class Target(NamedTuple):
+    name: str
+    api: str
+    settings: dict[str, Any]  # whom to ask and how, before ${NAME} is read
+    params: dict[str, Any]
+    api_key_env: str = ""
+    revision: str = ""  # the config's key of that name, which has nothing to do with git
+    concurrency: int = 8
+    timeout: float = 60
+    retries: int = 3
+    price: tuple[float, float] | None = None  # of a million tokens, in and out
+    body_variables: frozenset[str] | None = None  # of the http api, which sends no more than its template names
+
+    def cost(self, tokens_in: int | None, tokens_out: int | None) -> float | None:
+        if not self.price or tokens_in is None or tokens_out is None:
+            return None
+        return round((tokens_in * self.price[0] + tokens_out * self.price[1]) / 1e6, 8)
+
+    @property
+    def identity(self) -> str:
+        """Changes when other replies are to be expected."""
+        return digest([self.api, self.settings, self.params, self.revision], 10)
+
+
+SIMULATOR = Target("simulator", "simulator", {}, {})
+
+
+class LiveSide(NamedTuple):
+    label: str
+    version: Version
+    target: Target
+    on_default_target: bool
+
+
+class AcceptedSide(NamedTuple):
+    label: str
+    version: Version
+    target: Target
+    on_default_target: bool
+    target_identity: str  # when the replies were stored
+
+
+class PastSide(NamedTuple):
+    label: str
+    version: Version
+    target: Target
+    on_default_target: bool
+    revision: str
+
+
+Side = LiveSide | AcceptedSide | PastSide
+
+
+def address(side: Side) -> str:
+    """As a command names the side."""
+    revision = f"{side.revision}:" if isinstance(side, PastSide) else ""
+    target = "" if side.on_default_target else f"@{side.target.name}"
+    return revision + side.version.name + target

@@ -1,0 +1,328 @@
+"""Every sentence that the reports share: the verdict, why, what to do next, and what else there is to know."""
+
+from typing import NamedTuple
+
+from prompt_regress.formats.amounts import counted, listed, percent
+from prompt_regress.gate.comparison import CategoryChange, Comparison, Gap, GapKind, Recheck
+from prompt_regress.gate.gaps import accept_command
+from prompt_regress.gate.standing import Standing
+from prompt_regress.model import SIMULATOR, AcceptedSide, Outcome, Target, Usage, address
+from prompt_regress.reports.figures import TONES, counts, money, title
+from prompt_regress.reports.suite import SuiteReport
+
+UNTOUCHED = "prompt-regress: this commit touches none of the project's files, so nothing was checked."
+
+_GAPS: dict[GapKind, str] = {
+    "error": "some cases could not be checked",
+    "recording": "recordings are missing",
+    "recording_not_staged": "recordings are not staged",
+    "case_gone": "accepted cases are gone",
+    "nothing_accepted": "nothing is accepted yet",
+    "unprotected": "cases that pass now are not protected yet",
+    "drifted": "the model no longer gives the accepted results",
+    "no_shared_case": "the two sides share no case",
+    "nothing_passes": "cases that matter pass on neither side",
+    "edit_not_sent": "the edit does not reach the target",
+    "blind_simulator": "the simulator did not react to the edit",
+}
+
+
+class Advice(NamedTuple):
+    words: str = ""
+    command: str = ""
+
+    def __str__(self) -> str:
+        return f"{self.words} {self.command}".strip()
+
+
+# Names
+
+
+def closed(text: str) -> str:
+    return text if text.endswith((".", "!", "?")) else f"{text}."
+
+
+def cut(items: list[str], most: int | None) -> str:
+    is_cut = most is not None and len(items) > most
+    return f"{listed(items, most)} (--all shows them)" if is_cut else listed(items)
+
+
+def answerer(target: Target) -> str:
+    if target is SIMULATOR:
+        return "a simulator, not a model"
+    model = target.settings.get("model", "")
+    return f"{target.name} ({model})" if model and not target.name.endswith(f":{model}") else target.name
+
+
+def pairing(comparison: Comparison) -> str:
+    label = comparison.candidate.side.label
+    return f"{label} against {comparison.reference.side.label}" if comparison.reference else label
+
+
+def scope(report: SuiteReport) -> str:
+    """How many cases were run, and who answered them."""
+    selection = report.selection
+    parts = [counted(len(selection.cases), "case")]
+    if selection.filter:
+        kind = "a sample" if selection.filter.sample else "filtered"
+        parts = [f"{len(selection.cases):,} of {counted(selection.available, 'case')} ({kind})"]
+    if selection.skipped:
+        parts.append(f"{len(selection.skipped):,} skipped")
+    if selection.held_out:
+        parts.append(f"{selection.held_out:,} held out and not used")
+    answerers = dict.fromkeys(answerer(result.side.target) for result in report.columns)
+    return f"{', '.join(parts)}, answered by {' and by '.join(answerers)}"
+
+
+def broken_heading(category: CategoryChange, outcomes: list[Outcome]) -> str:
+    modes = f" (failure mode: {listed(category.failure_modes, 3)})" if category.failure_modes else ""
+    return f"{category.name}: {counted(len(outcomes), 'case')} broke{modes}"
+
+
+# The verdict
+
+
+def verdict_line(report: SuiteReport) -> str:
+    return f"{title(report.deciding.verdict)}: {compared(report)}"
+
+
+def compared(report: SuiteReport) -> str:
+    """The comparison that gave the verdict."""
+    deciding, chosen = report.deciding, report.selection.filter
+    if deciding.blocked:
+        return f"{pairing(deciding)}. DO NOT PROMOTE {deciding.candidate.side.label}."
+    if deciding.verdict != "pass":
+        return f"{pairing(deciding)}."
+    if chosen:
+        return f"{_passed(report)}, on {'a sample' if chosen.sample else 'the selected cases'}."
+    return f"{_passed(report)}."
+
+
+def _passed(report: SuiteReport) -> str:
+    passed = [comparison for comparison in report.comparisons if comparison.verdict == "pass"]
+    own = [c.candidate.side.label for c in passed if _is_against_own(c)] if len(passed) > 1 else []
+    others = [pairing(c) for c in passed if c.candidate.side.label not in own]
+    against_own = f"{listed(own, 8)} against {'their' if len(own) > 1 else 'its'} accepted results" if own else ""
+    return "; ".join(filter(None, [against_own, listed(others, 3)]))
+
+
+def _is_against_own(comparison: Comparison) -> bool:
+    old = comparison.reference.side if comparison.reference else None
+    return isinstance(old, AcceptedSide) and address(old) == address(comparison.candidate.side)
+
+
+def summary(report: SuiteReport) -> str:
+    """Why the whole report has its verdict."""
+    passed = [comparison for comparison in report.comparisons if comparison.verdict == "pass"]
+    if report.deciding.verdict != "pass" or len(passed) == 1:
+        return reason(report.deciding)
+    parts = ["No version regressed against its reference"]
+    if broken := sum(len(comparison.broken) for comparison in passed):
+        parts.append(f"{counted(broken, 'case')} broke, which does not block")
+    if history := [label for label, standing in report.judgement.standings.items() if standing.vs_baseline.blocked]:
+        parts.append(f"the rejected {listed(history, 5)} {'are' if len(history) > 1 else 'is'} kept as history")
+    return f"{'; '.join(parts)}."
+
+
+def reason(comparison: Comparison) -> str:
+    """Why one comparison has its verdict."""
+    overall = _overall(comparison)
+    if comparison.blocked:
+        fell = comparison.after.passed < comparison.before.passed
+        return f"{overall}{':' if fell else ', but'} {' and '.join(_blocks(comparison))}."
+    if comparison.gaps:
+        return f"Nothing blocks, but there is a gap in the evidence: {_GAPS[comparison.gaps[0].kind]}."
+    if not comparison.reference:
+        return f"{overall}, and there is nothing to compare it with yet."
+    if any(drop.unconfirmed for drop in comparison.drops):
+        return f"{overall}; a drop that would block did not hold up in fresh samples."
+    if comparison.broken:
+        return f"{overall}; {counted(len(comparison.broken), 'case')} broke, which does not block."
+    return f"{overall}, and no case broke."
+
+
+def _overall(comparison: Comparison) -> str:
+    if not comparison.reference:
+        return f"The overall score is {percent(comparison.candidate.overall.score)}"
+    before, after = comparison.before.score, comparison.after.score
+    if before == after:
+        return f"The overall score stayed at {percent(after)}"
+    return f"The overall score {'rose' if after > before else 'fell'} from {percent(before)} to {percent(after)}"
+
+
+def _blocks(comparison: Comparison) -> list[str]:
+    blocks = [_fall(category) for category in comparison.categories if category.mark == "blocks"]
+    if len(blocks) > 3:
+        blocks = [f"{len(blocks)} critical categories fell ({listed(comparison.blocking, 3)})"]
+    if not blocks and any(drop.scope == "overall" and drop.blocks for drop in comparison.drops):
+        blocks.append("more cases were lost than the threshold allows")
+    if strict := [drop.name for drop in comparison.drops if drop.scope == "case" and drop.blocks]:
+        blocks.append(f"strict mode allows no broken case ({listed(strict, 3)})")
+    if comparison.missed_floor is not None:
+        blocks.append(f"the score is under min_score ({percent(comparison.missed_floor)})")
+    return blocks
+
+
+def _fall(category: CategoryChange) -> str:
+    how = f"from {counts(category.before)} to {counts(category.after)}" if category.dropped else "in fresh samples"
+    return f"{category.name} (critical) fell {how}"
+
+
+def standing_of(standing: Standing) -> tuple[str, str]:
+    """A version's verdict against the baseline and, if that is not what counts, against its reference; and a tone."""
+    vs_baseline, deciding = standing.vs_baseline, standing.vs_reference
+    text = _judged(vs_baseline)
+    if deciding.reference is vs_baseline.reference:
+        return _judged(deciding), TONES[deciding.verdict if deciding.reference else vs_baseline.verdict]
+    if deciding.verdict != "pass" or not (standing.is_accepted and _is_against_own(deciding)):
+        return f"{text}; {_judged(deciding)}", TONES[deciding.verdict]
+    if vs_baseline.blocked:
+        return f"{text}; accepted as history", "warn"
+    return f"{text}; accepted", TONES[vs_baseline.verdict]
+
+
+def _judged(comparison: Comparison) -> str:
+    if not comparison.reference:
+        return "baseline"
+    where = f" on {listed(comparison.blocking, 3)}" if comparison.blocking else ""
+    return f"{title(comparison.verdict)} against {comparison.reference.side.label}{where}"
+
+
+# What to do next
+
+
+def next_step(report: SuiteReport) -> Advice:
+    deciding, side = report.deciding, report.deciding.candidate.side
+    if deciding.reference and _can_be_blamed(deciding):
+        sides = [address(side)] if _is_against_own(deciding) else [address(deciding.reference.side), address(side)]
+        return Advice("Find the guilty line:", report.command("blame", *sides, *report.options.judging_flags()))
+    if deciding.verdict != "not_compared":
+        return Advice()
+    if not deciding.candidate.overall.passed:
+        return Advice("No case passes, so there is nothing to protect yet: mend the prompt or the checks.")
+    return Advice("Make these results the reference:", report.command(*accept_command(side)))
+
+
+def _can_be_blamed(comparison: Comparison) -> bool:
+    assert comparison.reference
+    return (
+        any(drop.blocks for drop in comparison.drops)
+        and not all(comparison.candidate.outcomes[id].case.held_out for id in comparison.broken)
+        and comparison.reference.side.version.prompt != comparison.candidate.side.version.prompt
+    )
+
+
+def gap_advice(report: SuiteReport, gap: Gap) -> Advice:
+    arguments = (report.command_name, *report.options.recording_flags()) if gap.kind == "recording" else gap.command
+    problem = closed(gap.problem[0].upper() + gap.problem[1:])
+    return Advice(f"{problem} {gap.way_out}".strip(), report.command(*arguments) if arguments else "")
+
+
+def invitations(report: SuiteReport) -> list[str]:
+    """Gains that `accept` would protect."""
+    return [
+        f"{label} passes {counted(len(standing.unprotected), 'case')} that no accepted results protect yet. "
+        f"To protect them: {report.command(*accept_command(standing.result.side, label))}"
+        for label, standing in report.judgement.standings.items()
+        if standing.unprotected and standing.vs_reference.verdict == "pass"
+    ]
+
+
+# Beside the verdict
+
+
+def changes(report: SuiteReport, comparison: Comparison) -> list[str]:
+    lines = noise(report, comparison)
+    for category in comparison.categories:
+        if category.known == "failure" and category.known_reason:
+            lines.append(f"Known failure {category.name}: {category.known_reason}")
+    if comparison.fixed:
+        lines.append(f"Fixed: {cut(comparison.fixed, report.most(8))}")
+    return lines + new_cases(report, comparison)
+
+
+def noise(report: SuiteReport, comparison: Comparison) -> list[str]:
+    """What fresh samples showed."""
+    most, label = report.most(5), comparison.candidate.side.label
+    lines = []
+    for finding, outcome in (("confirmed", "is confirmed"), ("dismissed", "did not hold up in fresh samples")):
+        if names := [d.name for d in comparison.drops if d.finding == finding and (d.blocks or d.unconfirmed)]:
+            lines.append(f"The drop of {label} in {listed(names, most)} {outcome}.")
+    if flaky := [f"{id} ({_fresh(about)})" for id, about in comparison.rechecks.items() if about.flaky]:
+        lines.append(f"Flaky in fresh samples: {cut(flaky, most)}")
+    return lines
+
+
+def recheck(comparison: Comparison, id: str) -> str:
+    if not (about := comparison.rechecks.get(id)):
+        return ""
+    passed = f"fresh samples passed {_fresh(about)}"
+    return f"flaky; {passed}" if about.flaky else passed
+
+
+def _fresh(about: Recheck) -> str:
+    before = "" if about.before is None else f"{about.before}/{about.samples} before, "
+    return f"{before}{about.after}/{about.samples} now"
+
+
+def new_cases(report: SuiteReport, comparison: Comparison) -> list[str]:
+    cases = [f"{id} ({comparison.candidate.outcomes[id].status})" for id in comparison.new]
+    label = comparison.candidate.side.label
+    return [f"New in {label}, so not compared: {cut(cases, report.most(5))}"] if cases else []
+
+
+def footnotes(report: SuiteReport) -> list[str]:
+    lines = []
+    held_out = {result.side.label: tally for result in report.columns if (tally := result.held_out).total}
+    if held_out:
+        scores = [f"{label} {counts(tally)} ({percent(tally.score)})" for label, tally in held_out.items()]
+        lines.append(f"Held out: {listed(scores)}")
+    lines += overruled(report)
+    if skipped := [f"{case.id} ({case.skip})" for case in report.selection.skipped]:
+        lines.append(f"Skipped: {cut(skipped, report.most(3))}")
+    return lines + [spending(used) for used in report.findings.usage]
+
+
+def overruled(report: SuiteReport) -> list[str]:
+    lines = []
+    for result in report.columns:
+        reviewed = (report.shown(s) for outcome in result.outcomes.values() for s in outcome.samples if s.overruled)
+        cases = list({f"{one.case.id} ({one.status}: {one.review.reason})": None for one in reviewed if one.review})
+        if cases:
+            lines.append(f"Overruled by a person in {result.side.label}: {cut(cases, report.most(3))}")
+    return lines
+
+
+def commit_asides(report: SuiteReport) -> list[str]:
+    """What the hook's one line adds to a pass."""
+    comparisons, asides = report.comparisons, []
+    if broken := [id for comparison in comparisons for id in comparison.broken]:
+        asides.append(f"Broke without blocking: {listed(broken, 5)}.")
+    if any(drop.unconfirmed for comparison in comparisons for drop in comparison.drops):
+        asides.append("That drop did not hold up in fresh samples.")
+    asides += map(closed, overruled(report))
+    if new := {id: None for comparison in comparisons for id in comparison.new}:
+        asides.append(f"New and not compared: {listed(new, 5)}.")
+    return asides
+
+
+def spending(used: Usage, verb: str = "made") -> str:
+    """Of one target, with retries, fresh samples and judging."""
+    parts = [f"{counted(used.calls, 'call')} {verb}", f"{used.replayed:,} replayed"]
+    if used.tokens_in or used.tokens_out:
+        parts.append(f"{used.tokens_in:,} tokens in and {used.tokens_out:,} out")
+        if used.cost is not None:
+            parts.append(f"cost {money(used.cost)}")
+    return f"{used.target.name}: {', '.join(parts)}"
+
+
+def estimate(usage: list[Usage]) -> list[str]:
+    lines = [spending(used, "to make") for used in usage] or ["A simulator costs nothing."]
+    ending = "Nothing was called, so there is no verdict. Tokens are estimates; confirming a drop takes more calls."
+    return [*lines, ending]
+
+
+def recorded_shard(name: str, samples: int, usage: list[Usage]) -> list[str]:
+    recorded = counted(samples, "sample")
+    ending = f"Shard {name} has recorded {recorded}. For a verdict, gather all shards' files and use `run`."
+    return [*map(spending, usage), ending]

@@ -1,0 +1,59 @@
+"""What the renderers work from."""
+
+import shlex
+from typing import NamedTuple
+
+from prompt_regress.engine.core import Findings
+from prompt_regress.engine.options import Options
+from prompt_regress.gate.comparison import Comparison
+from prompt_regress.gate.judgement import Judgement
+from prompt_regress.model import Failure, Outcome, Reply, Result, Selection, Turn
+
+HIDDEN = "(held out)"
+
+
+class SuiteReport(NamedTuple):
+    """The findings on one set of cases, and how the reader wants to see them."""
+
+    findings: Findings
+    options: Options
+    command_name: str  # that was run
+
+    @property
+    def judgement(self) -> Judgement:
+        return self.findings.judgement
+
+    @property
+    def selection(self) -> Selection:
+        return self.findings.selection
+
+    @property
+    def deciding(self) -> Comparison:
+        return self.judgement.deciding
+
+    @property
+    def comparisons(self) -> list[Comparison]:
+        return self.judgement.comparisons
+
+    @property
+    def columns(self) -> list[Result]:
+        return self.judgement.columns
+
+    def most(self, limit: int) -> int | None:
+        """How many items of a list to show."""
+        return None if self.options.all else limit
+
+    def command(self, *arguments: str) -> str:
+        return shlex.join([*self.options.program, *arguments])
+
+    def shown(self, outcome: Outcome) -> Outcome:
+        """Every format passes a case through here before it prints its text."""
+        if self.options.show_holdout or not outcome.case.held_out:
+            return outcome
+        return outcome._replace(
+            case=outcome.case._replace(turns=(Turn(HIDDEN, ()),), vars={}, history=(), name="", metadata=None),
+            transcript=(Reply(HIDDEN),),
+            failures=tuple(Failure(one.check, f"{HIDDEN}; --show-holdout shows it") for one in outcome.failures),
+            opinions=(),
+            review=outcome.review._replace(reason=HIDDEN) if outcome.review else None,
+        )

@@ -1,0 +1,52 @@
+"""The names under which inputs, requests and replies are stored. Users' files hold them, so they never change."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from prompt_regress.model import Case, Message, Request, Target, Transcript, Turn, digest
+
+ReviewKey = tuple[str, str]  # a case's id, and the name of its reply
+
+_AFTER_THE_INPUT = ("the target's settings", "the prompt's params", "the prompt")
+
+
+def input_digest(turns: Iterable[Turn], variables: dict[str, Any], history: Iterable[Message]) -> str:
+    return digest([[turn.query for turn in turns], variables, [message.as_json() for message in history]])
+
+
+def review_key(case: Case, transcript: Transcript) -> ReviewKey:
+    """Another reply, or the same one to another input, has another key."""
+    return case.id, digest([case.input_digest, [[reply.text, reply.flaw] for reply in transcript]], 12)
+
+
+class RequestKeys:
+    """Names requests as `INPUT-TARGET-PARAMS-SYSTEM.SAMPLE`. The parts let a miss say what changed."""
+
+    def __init__(self, target: Target) -> None:
+        self.identity = target.identity
+        self.sends_variables = "model" not in target.settings  # a chat api gets the messages alone
+        self.last: tuple[object, object, str, str] = (None, None, "", "")
+
+    def __call__(self, request: Request, sample: int) -> str:
+        params, tools, system, tail = self.last  # most requests in a row share their prompt
+        if request.params is not params or request.tools is not tools or request.system != system:
+            settings = [request.params, request.tools] if request.tools else request.params
+            tail = f"{self.identity}-{digest(settings, 10)}-{digest(request.system, 12)}"
+            self.last = (request.params, request.tools, request.system, tail)
+        messages = [message.as_json() for message in request.messages]
+        source = [messages, request.query, request.vars] if self.sends_variables else messages
+        return f"{digest(source)}-{tail}.{sample}"
+
+
+def request_part(key: str) -> str:
+    return key.rpartition(".")[0]
+
+
+def input_part(key: str) -> str:
+    return key.partition("-")[0]
+
+
+def differences(key: str, other: str) -> list[str]:
+    """In what two requests with the same input differ."""
+    ours, theirs = (request_part(one).split("-")[1:] for one in (key, other))
+    return [name for name, a, b in zip(_AFTER_THE_INPUT, ours, theirs, strict=False) if a != b]

@@ -1,0 +1,67 @@
+"""What all stored files share: JSON Lines, whose first line gives the format number."""
+
+import json
+from collections.abc import Iterator
+from typing import Any
+
+from prompt_regress.errors import UserError
+from prompt_regress.files.tree import Tree
+from prompt_regress.model import Reply, ToolCall
+
+FORMAT = 1
+
+_ENCODER = json.JSONEncoder(ensure_ascii=False)
+_REPLY_TYPES = {"flaw": str, "tokens_in": int, "tokens_out": int, "seconds": float | int}
+
+Row = dict[str, Any]
+
+
+def line(row: Row) -> bytes:
+    return _ENCODER.encode(row).encode("utf-8", "backslashreplace") + b"\n"
+
+
+def header(**fields: Any) -> bytes:
+    return line({"format": FORMAT, **fields})
+
+
+def rows(tree: Tree, path: str) -> Iterator[tuple[int, Row | None]]:
+    """Each line's number and content, or None where it is damaged. A newer format is refused."""
+    for number, raw in enumerate(tree.read(path).split(b"\n"), 1):
+        if not raw.strip():
+            continue
+        try:
+            row = json.loads(raw)
+        except (ValueError, RecursionError):
+            row = None
+        if isinstance(row, dict) and row.get("format", FORMAT) != FORMAT:
+            message = f"the file has format {row['format']!r}, but this prompt-regress reads format {FORMAT}"
+            raise UserError(message, "A newer version wrote it: upgrade prompt-regress.", file=path, line=number)
+        yield number, row if isinstance(row, dict) else None
+
+
+def has(row: Any, **types: Any) -> bool:
+    return isinstance(row, dict) and all(isinstance(row.get(key), kind) for key, kind in types.items())
+
+
+def reply_row(reply: Reply) -> Row:
+    details = {key: getattr(reply, key) for key in _REPLY_TYPES}
+    row = {"text": reply.text, **{key: value for key, value in details.items() if value not in (None, "")}}
+    if reply.calls:  # "text" keeps the calls too, as the first release wrote them
+        row |= {"prose": reply.prose, "calls": [call._asdict() for call in reply.calls]}
+    return row
+
+
+def read_reply(row: Any) -> Reply | None:
+    """None if the row is damaged."""
+    if not isinstance(row, dict) or not isinstance(row.get("text"), str):
+        return None
+    for key, kind in _REPLY_TYPES.items():
+        if key in row and not (isinstance(row[key], kind) and (kind is str or 0 <= row[key] < 10**12)):
+            return None
+    reply = Reply(row["text"], row.get("flaw", ""), "", row.get("tokens_in"), row.get("tokens_out"), row.get("seconds"))
+    if "calls" not in row:
+        return reply
+    if not has(row, prose=str, calls=list) or not all(has(call, id=str, name=str) for call in row["calls"]):
+        return None
+    calls = tuple(ToolCall(call["id"], call["name"], call.get("arguments")) for call in row["calls"])
+    return reply._replace(prose=row["prose"], calls=calls)

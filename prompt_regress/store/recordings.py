@@ -1,0 +1,153 @@
+"""A model's replies, kept in the project so that they can be replayed for free.
+
+Every run that calls writes a file of its own and leaves the others alone. So runs side by side, shards and
+merged branches never collide. File names start with a rising number, and a later file's reply wins.
+"""
+
+import os
+import posixpath
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path
+
+from prompt_regress.errors import UserError
+from prompt_regress.files.writing import cannot_write, file_name, write_atomically, writing
+from prompt_regress.model import Reply, natural_order
+from prompt_regress.store import Store, lines
+from prompt_regress.store.keys import differences, input_part, request_part
+
+_NEW_FILE_AFTER_BYTES = 40_000_000  # well under the limit for a file, and under what git hosts take
+
+
+def _number(path: str) -> int:
+    digits = posixpath.basename(path).partition("-")[0]
+    return int(digits) if digits.isdecimal() else 0
+
+
+class Recordings:
+    def __init__(self, store: Store, target_name: str, warn: Callable[[str], None]) -> None:
+        self.tree = store.tree
+        self.target_name = target_name
+        self.folder = f"{store.folder}/recordings/{file_name(target_name)}"
+        self.warn = warn
+        self.files = self._list()
+        self.replies: dict[str, Reply] = {}
+        refreshed: dict[str, int] = {}  # by request, the number of the last file that refreshed it
+        for path in reversed(self.files):
+            number = _number(path)
+            for row, reply in self._read(path):
+                key = row["key"]
+                if row.get("refreshed"):
+                    refreshed.setdefault(request_part(key), number)
+                # Samples from before a refresh may be those of a model that has drifted since.
+                if not refreshed or number >= refreshed.get(request_part(key), 0):
+                    self.replies.setdefault(key, reply)
+        self.journals: list[_Journal] = []
+        self.lock = threading.Lock()
+
+    def add(self, key: str, case_id: str, owner: str, reply: Reply, refreshed: bool) -> None:
+        """Is called from several threads. No lock is held while writing, or they would all queue up behind it."""
+        with self.lock:
+            if not self.journals or self.journals[-1].size > _NEW_FILE_AFTER_BYTES:
+                number = max(map(_number, self.files), default=0) + 1
+                self.journals.append(
+                    _Journal(self.tree.root / self.folder / f"{number:04}-{os.urandom(6).hex()}.jsonl")
+                )
+            journal = self.journals[-1]
+        marks = {"for": owner, "refreshed": refreshed and key.endswith(".0")}
+        row = {"case": case_id, "key": key, **{name: mark for name, mark in marks.items() if mark}}
+        journal.append(lines.line(row | lines.reply_row(reply)))
+        self.replies[key] = reply
+
+    def close(self) -> None:
+        with self.lock:
+            while self.journals:
+                self.journals.pop().close()
+
+    def why_missing(self, key: str) -> str:
+        if not self.replies:
+            return "nothing is recorded yet"
+        if input_part(key) not in self._by_input:
+            return "the input is new or changed (the case, or the prompt's user template)"
+        nearest = min((differences(key, other) for other in self._by_input[input_part(key)]), key=len)
+        return f"{' and '.join(nearest)} changed" if nearest else "more samples are needed"
+
+    def prune(self, used_keys: Iterable[str], owner: str) -> int:
+        """Drop superseded replies, and those of the owner's that are no sample of a request in use.
+
+        Files keep their names, or git would see conflicting renames.
+        """
+        self.close()
+        used = set(map(request_part, used_keys))
+
+        def is_live(row: lines.Row) -> bool:
+            is_anothers = row.get("for", self.target_name) != owner
+            return row["key"] in self.replies and (is_anothers or request_part(row["key"]) in used)
+
+        dropped, seen = 0, set[str]()
+        for path in reversed(self._list()):
+            rows = [row for row, _ in self._read(path)]
+            kept = {row["key"]: row for row in rows if row["key"] not in seen and is_live(row)}
+            seen.update(row["key"] for row in rows)
+            # A file that appeared since we started belongs to this run or to one beside it.
+            if path not in self.files or (kept and len(kept) == len(rows)):
+                continue
+            dropped += len(rows) - len(kept)
+            if kept:
+                write_atomically(self.tree.root / path, [lines.header(), *sorted(map(lines.line, kept.values()))])
+            else:
+                with writing(self.tree.root / path):
+                    (self.tree.root / path).unlink(missing_ok=True)
+        return dropped
+
+    @cached_property
+    def _by_input(self) -> dict[str, list[str]]:
+        """Latest first."""
+        index: dict[str, list[str]] = {}
+        for key in self.replies:
+            index.setdefault(input_part(key), []).append(key)
+        return index
+
+    def _list(self) -> list[str]:
+        return sorted((path for path in self.tree.files(self.folder) if path.endswith(".jsonl")), key=natural_order)
+
+    def _read(self, path: str) -> Iterator[tuple[lines.Row, Reply]]:
+        damaged = 0
+        for number, row in lines.rows(self.tree, path):
+            if damaged:  # the last line may be half written, by a run that was killed or is still going
+                self.warn(f"{path}:{damaged}: this line is damaged, so its reply counts as not recorded")
+            damaged = 0
+            if row and isinstance(row.get("key"), str) and (reply := lines.read_reply(row)):
+                yield row, reply
+            elif not (row and "format" in row):
+                damaged = number
+
+
+class _Journal:
+    """Takes each reply to disk as it arrives, so that a killed run loses none."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.written: list[bytes] = []
+        self.size = 0
+        self.failed = False
+        with writing(path):
+            self.file = open(path, "ab", buffering=0)  # noqa: SIM115
+            self.file.write(lines.header())
+
+    def append(self, line: bytes) -> None:
+        self.written.append(line)
+        self.size += len(line)
+        try:
+            while line and not self.failed:  # nothing may follow half a line
+                line = line[self.file.write(line) :]
+        except OSError as error:
+            self.failed = True
+            raise cannot_write(self.path, error) from None
+
+    def close(self) -> None:
+        self.file.close()
+        with suppress(UserError):  # without room for a sorted copy, the unsorted file serves as well
+            write_atomically(self.path, [lines.header(), *sorted(self.written)])

@@ -1,0 +1,93 @@
+"""Replay a target's replies where they are recorded, and record what it answers to the rest."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from prompt_regress.model import Reply, Target, Usage
+from prompt_regress.store.keys import RequestKeys
+from prompt_regress.store.recordings import Recordings
+from prompt_regress.targets.responder import Arrived, Job, Responder
+
+
+class Shelf(NamedTuple):
+    """Where one target's replies are found."""
+
+    own: Recordings
+    past: list[Recordings]  # a git revision has the replies to its own prompts, even if they were pruned since
+    unstaged: Callable[[], Recordings] | None  # the work tree's, if `own` comes from the git index
+
+    def find(self, key: str) -> Reply | None:
+        if reply := self.own.replies.get(key):
+            return reply
+        return next((other.replies[key] for other in self.past if key in other.replies), None)
+
+
+class Recorder:
+    deterministic = False
+    recorded = True
+
+    def __init__(self, target: Target, shelf: Shelf, start: Callable[[], Responder] | None, refresh: bool) -> None:
+        """`start` gives the responder that is wrapped, and is None offline. A replay never needs it, nor its key."""
+        self.identity = target.identity
+        self.target = target
+        self.key = RequestKeys(target)
+        self.shelf = shelf
+        self.start = start
+        self.refresh = refresh
+        self.inner: Responder | None = None
+        self.answered: dict[str, Reply] = {}  # by this command, errors too, so that nothing is asked twice
+        self.replayed = 0
+
+    @property
+    def calls(self) -> int:
+        return self.inner.calls if self.inner else 0
+
+    def answer(self, jobs: list[Job], arrived: Arrived) -> None:
+        keys = [self.key(job.request, job.sample) for job in jobs]
+        missing: dict[str, Job] = {}
+        for key, job in zip(keys, jobs, strict=True):
+            if key in self.answered:
+                continue
+            if not self.refresh and (reply := self.shelf.find(key)):
+                self.answered[key] = reply
+                self.replayed += 1
+            else:
+                missing.setdefault(key, job)
+        if missing:
+            self._ask(missing)
+        for position, key in enumerate(keys):
+            arrived(position, self.answered[key])
+
+    def usage(self) -> Usage:
+        paid = [reply for reply in self.answered.values() if reply.called]
+        tokens_in, tokens_out = sum(r.tokens_in or 0 for r in paid), sum(r.tokens_out or 0 for r in paid)
+        return Usage(self.target, self.calls, self.replayed, tokens_in, tokens_out)
+
+    def close(self) -> None:
+        if self.inner:
+            self.inner.close()
+        self.shelf.own.close()
+
+    def _ask(self, missing: dict[str, Job]) -> None:
+        if not self.start:
+            self.answered |= {key: self._not_recorded(key) for key in missing}
+            return
+        inner = self.inner = self.inner or self.start()
+        keys, jobs = list(missing), list(missing.values())
+
+        def record(position: int, reply: Reply) -> None:
+            key, job = keys[position], jobs[position]
+            if inner.recorded and not reply.error:
+                if job.objection and (objection := job.objection(reply)):
+                    reply = reply._replace(error=objection)
+                else:
+                    self.shelf.own.add(key, job.case_id, job.owner, reply, self.refresh)
+            self.answered[key] = reply
+
+        inner.answer(jobs, record)
+
+    def _not_recorded(self, key: str) -> Reply:
+        name = self.target.name
+        if self.shelf.unstaged and key in self.shelf.unstaged().replies:
+            return Reply(error=f"the replies of {name} are recorded, but not staged", lacks="staging")
+        return Reply(error=f"no recording from {name}, since {self.shelf.own.why_missing(key)}", lacks="recording")

@@ -1,0 +1,64 @@
+"""Run the command in a fork of a Python that has loaded it already, since start-up is most of what a test takes.
+
+Hooks, installed tools and tests that set a PYTHON variable still start a Python of their own.
+"""
+
+import atexit
+import importlib
+import json
+import os
+import pkgutil
+import signal
+import subprocess
+import sys
+import tempfile
+from functools import cache
+
+
+@cache
+def _parent(environment):
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    parent = subprocess.Popen([sys.executable, "-P", __file__], env=dict(environment), **pipes)
+    atexit.register(parent.communicate)
+    return parent
+
+
+def run(arguments, cwd, env, stdin, timeout):
+    """The exit code, stdout and stderr."""
+    parent = _parent(tuple((name, value) for name, value in env.items() if name.startswith("PYTHON")))
+    with (
+        tempfile.NamedTemporaryFile() as given,
+        tempfile.NamedTemporaryFile() as out,
+        tempfile.NamedTemporaryFile() as err,
+    ):
+        given.write(stdin)
+        given.flush()
+        streams = [given.name, out.name, err.name]
+        print(json.dumps([arguments, str(cwd), env, streams, timeout]), file=parent.stdin, flush=True)
+        return int(parent.stdout.readline()), out.read(), err.read()
+
+
+def _serve():
+    """Returns in each child."""
+    for line in iter(sys.stdin.readline, ""):
+        if not (child := os.fork()):
+            return json.loads(line)
+        print(os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]), flush=True)
+    sys.exit()
+
+
+if __name__ == "__main__":
+    import prompt_regress
+
+    for module in pkgutil.walk_packages(prompt_regress.__path__, "prompt_regress."):
+        if not module.name.endswith("__main__"):
+            importlib.import_module(module.name)
+    arguments, cwd, env, streams, timeout = _serve()
+    signal.alarm(timeout)
+    for number, path in enumerate(streams):
+        os.dup2(os.open(path, os.O_RDWR | os.O_APPEND), number)
+    os.chdir(cwd)
+    os.environ.clear()
+    os.environ.update(env)
+    sys.argv[1:] = arguments
+    importlib.import_module("prompt_regress.__main__")
