@@ -3,7 +3,6 @@
 import posixpath
 import re
 from collections.abc import Callable
-from copy import deepcopy
 from typing import Any
 
 from prompt_regress.checks.answer import CheckBroke, quote
@@ -89,7 +88,7 @@ def satisfies(functions: tuple[Function, ...], answer: Answer) -> str | None:
     for name, code, function in functions:
         reply, request = CustomReply(answer.body), answer.request()
         reply.text, reply.query = answer.text, request.query
-        reply.fields, reply.vars = deepcopy(answer.fields), deepcopy(request.vars)
+        reply.fields, reply.vars = plain(answer.fields), plain(request.vars)
         try:
             with code.running():
                 result = function(reply)

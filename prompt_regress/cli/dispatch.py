@@ -68,7 +68,6 @@ class _Parser(ArgumentParser):
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    gc.set_threshold(100_000)  # a run builds many small objects and almost no cycles
     try:
         return _dispatch(sys.argv[1:] if argv is None else argv)
     except UserError as error:

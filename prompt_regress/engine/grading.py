@@ -9,7 +9,6 @@ from prompt_regress.checks import judge, similarity
 from prompt_regress.checks.answer import CheckBroke, quote, read_answer
 from prompt_regress.engine.responders import Responders
 from prompt_regress.errors import UserError
-from prompt_regress.formats import vectors
 from prompt_regress.model import (
     Answer,
     Draw,
@@ -154,6 +153,8 @@ class _Grader:
     def _cosines(self, questions: list[_Question], wanted: Callable[[Any], str]) -> Iterator[tuple[_Question, float]]:
         if not questions:
             return
+        from prompt_regress.formats import vectors
+
         assert self.config.embeddings
         jobs = [
             question.job(Request.of("", text, _NO_PARAMS), 0)

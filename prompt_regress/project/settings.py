@@ -2,8 +2,8 @@
 
 import math
 import re
-from collections.abc import Callable, Iterable
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from fractions import Fraction
 from typing import Any, NamedTuple, TypeVar
 
@@ -31,8 +31,14 @@ class Table(NamedTuple):
     def line_of(self, word: str) -> int:
         return self.source.count("\n", 0, self.find(word)) + 1
 
-    def at(self, word: str) -> AbstractContextManager[None]:
-        return located(self.file, self.line_of(word))
+    @contextmanager
+    def at(self, word: str) -> Iterator[None]:
+        """The line is only looked for if there is an error."""
+        try:
+            yield
+        except UserError:
+            with located(self.file, self.line_of(word)):
+                raise
 
     def complain(self, word: str, message: str, hint: str) -> None:
         self.errors.append(UserError(message, hint, file=self.file, line=self.line_of(word)))
@@ -53,7 +59,8 @@ class Table(NamedTuple):
         return default
 
     def table(self, key: str) -> "Table":
-        return self._replace(values=self.get(key, table, {}), start=self.find(key))
+        start = self.find(key) if key in self.values else self.start
+        return self._replace(values=self.get(key, table, {}), start=start)
 
     def each(self, read: Callable[[Any], T]) -> dict[str, T]:
         values = {key: self.get(key, read, None) for key in self.values}

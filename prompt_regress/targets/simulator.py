@@ -1,6 +1,5 @@
 """Answers from a Python file instead of a model."""
 
-import copy
 import json
 from collections.abc import Callable
 from types import SimpleNamespace
@@ -8,6 +7,7 @@ from types import SimpleNamespace
 from prompt_regress.errors import UserError
 from prompt_regress.files.code import UserCode
 from prompt_regress.files.tree import Tree
+from prompt_regress.formats.values import plain
 from prompt_regress.model import MAX_REPLY_BYTES, SIMULATOR, Reply, Request
 from prompt_regress.targets.api import TOO_LARGE, well_formed
 from prompt_regress.targets.responder import Arrived, Job
@@ -52,7 +52,7 @@ class Simulator:
 
 def _as_seen(request: Request) -> SimpleNamespace:
     """With copies, so that one call cannot change what the next one sees."""
-    variables = copy.deepcopy(request.vars) if request.vars else {}
+    variables = plain(request.vars)
     return SimpleNamespace(system=request.system, query=request.query, messages=request.chat, vars=variables)
 
 
