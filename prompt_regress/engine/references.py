@@ -1,7 +1,7 @@
 """Accepted results as references: stored replies, judged by today's checks."""
 
 from prompt_regress.engine.runner import Runner
-from prompt_regress.model import AcceptedSide, Case, Draw, Result, Side, Target
+from prompt_regress.model import AcceptedSide, Case, Draw, Outcome, Result, Side, Target, Transcript
 from prompt_regress.project.requests import used_variables
 from prompt_regress.store.accepted import Accepted, AcceptedCase, AllAccepted, load_accepted
 from prompt_regress.store.keys import input_digest
@@ -12,7 +12,12 @@ class References:
         self.runner = runner
         self.cases = cases
         self._stored: dict[str, AllAccepted] = {}
+        self._today: dict[tuple[str, str], Result] = {}
         self._results: dict[tuple[str, str], Result] = {}
+
+    def note_today(self, results: list[Result]) -> None:
+        """An accepted reply that a version gave again today need not be checked twice."""
+        self._today = {(result.side.target.name, result.side.version.name): result for result in results}
 
     def on(self, target: Target) -> AllAccepted:
         if target.name not in self._stored:
@@ -49,7 +54,17 @@ class References:
             if case.id in stored and stored[case.id].input_digest == _input_of(case, used)
             for number, transcript in enumerate(stored[case.id].samples[: self.runner.repeat])
         ]
-        return self.runner.result(side, self.runner.grade(answered))
+        known = [self._checked_today(*one) for one in answered]
+        graded = iter(self.runner.grade([one for one, outcome in zip(answered, known, strict=True) if not outcome]))
+        return self.runner.result(side, [outcome or next(graded) for outcome in known])
+
+    def _checked_today(self, draw: Draw, transcript: Transcript) -> Outcome | None:
+        today = self._today.get((draw.side.target.name, draw.side.version.name))
+        if today and today.side.version.prompt == draw.side.version.prompt and draw.case.id in today.outcomes:
+            outcome = today.outcomes[draw.case.id].samples[draw.sample]
+            if outcome.transcript == transcript:
+                return outcome
+        return None
 
 
 def as_accepted(result: Result) -> Accepted:

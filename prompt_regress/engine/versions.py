@@ -31,6 +31,7 @@ def sides_to_run(engine: Engine, names: list[str]) -> list[Side]:
 def judge_versions(engine: Engine, names: list[str], at_head: Mapping[str, Version] | None = None) -> Judgement:
     """For a commit, `at_head` holds the versions that it edits, as they were."""
     run = engine.runner.run(sides_to_run(engine, names), engine.selection.cases)
+    engine.references.note_today(run)
     results = {result.side.version.name: result for result in run}
     baseline = results[engine.project.baseline]
     return judge_run(baseline, [standing_in(_situation(engine, results[name], baseline, at_head)) for name in names])
