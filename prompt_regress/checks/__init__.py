@@ -51,12 +51,12 @@ class CheckBuilder:
         self.built: dict[tuple[str, object], Check | None] = {}
 
     def build(self, field: str, value: Any) -> Check | None:
-        is_texts = isinstance(value, list) and all(isinstance(item, str) for item in value)
-        if not (is_texts or isinstance(value, str)):
+        key = (field, tuple(value) if isinstance(value, list) else value)
+        try:
+            if key not in self.built:
+                self.built[key] = _build(field, value, self.files)
+        except TypeError:  # it holds a mapping or a list, which cannot be a key
             return _build(field, value, self.files)
-        key = (field, tuple(value) if is_texts else value)
-        if key not in self.built:
-            self.built[key] = _build(field, value, self.files)
         return self.built[key]
 
 

@@ -23,6 +23,8 @@ class Message(NamedTuple):
 
     @property
     def text(self) -> str:
+        if len(self.parts) == 1 and isinstance(self.parts[0], str):
+            return self.parts[0]
         return "".join([part for part in self.parts if isinstance(part, str)])
 
     @property

@@ -158,7 +158,7 @@ def read_case(entry: Map, defaults: Fields, file: str, default_category: str) ->
         raise NoCheck("this case has no check", hint, line=entry.line)
 
     variables = defaults.strays | defaults.known.get("vars", {}) | own.strays | own.known.get("vars", {})
-    if any(check.field == "judge" for turn in turns for check in turn.checks):
+    if "judge" in [check.field for turn in turns for check in turn.checks]:
         turns = tuple(_with_material(turn, variables) for turn in turns)
     history = known.get("history", ())
     source = input_digest(turns, variables, history)

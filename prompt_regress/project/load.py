@@ -84,7 +84,7 @@ def load_project(tree: Tree, warnings: list[str]) -> Project:
 
 def _check_graders(config: Config, cases: list[Case]) -> None:
     for field, key, target in (("judge", "judge", config.judge), ("expected_similar", "embeddings", config.embeddings)):
-        needing = (case for case in cases if not case.skip for check in case.checks if check.field == field)
+        needing = (c for c in cases if not c.skip for turn in c.turns for check in turn.checks if check.field == field)
         if not target and (case := next(needing, None)):
             hint = f'Put {key} = "NAME" at the top of the config, with NAME one of its targets or openai:MODEL.'
             raise UserError(f"{field} needs a model", hint, file=case.place.file, line=case.place.line)
