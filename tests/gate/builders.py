@@ -1,0 +1,123 @@
+"""Records for the gate's tests. A string such as "pfe" stands for a pass, a failure and an error."""
+
+from prompt_regress.errors import Place
+from prompt_regress.gate.compare import compare
+from prompt_regress.gate.comparison import Gap
+from prompt_regress.gate.standing import Situation, standing_in
+from prompt_regress.model import (
+    AcceptedSide,
+    Case,
+    Failure,
+    LiveSide,
+    Outcome,
+    Prompt,
+    Reply,
+    Rules,
+    Target,
+    Version,
+    result_of,
+)
+
+STATUSES = {"p": "pass", "f": "fail", "e": "error"}
+OUTAGE = Failure(check="reply", message="timed out")
+
+
+def target(name="model", **fields):
+    return Target(**{"name": name, "api": "openai", "settings": {}, "params": {}, **fields})
+
+
+MODEL = target()
+
+
+def side(name, prompt=None, on=MODEL, default=True):
+    version = Version(name=name, prompt=prompt or Prompt.of(f"You are {name}."))
+    return LiveSide(label=name, version=version, target=on, on_default_target=default)
+
+
+def accepted(live, stored_on=None):
+    fields = {**live._asdict(), "label": f"{live.label} as accepted"}
+    return AcceptedSide(**fields, target_identity=(stored_on or live.target).identity)
+
+
+V1, V2, V3 = side("v1"), side("v2"), side("v3")
+
+
+def outcome(id, letter, category="a", failure_mode="", reply=None, cause=OUTAGE):
+    """An error comes after a failed check, as in a later turn."""
+    case = Case(
+        id=id,
+        category=category,
+        turns=(),
+        vars={},
+        history=(),
+        input_digest="",
+        place=Place(),
+        failure_mode=failure_mode,
+    )
+    wrong = Failure(check="intent", message="wrong")
+    return Outcome(
+        case=case,
+        transcript=(Reply(error=cause.message) if letter == "e" else Reply(prose=reply or letter),),
+        status=STATUSES[letter],
+        failures={"p": (), "f": (wrong,), "e": (wrong, wrong, cause)}[letter],
+    )
+
+
+def repeated(id, letters, category="a"):
+    """The first sample is the typical one."""
+    samples = tuple(outcome(id, letter, category) for letter in letters)
+    return samples[0]._replace(repeats=samples) if len(samples) > 1 else samples[0]
+
+
+def result(of, cases, deterministic=False):
+    """`cases` is a list of outcomes, the letters of each category, or those of category a: "pf" gives a0 and a1.
+
+    With spaces, each word holds the repeats of one case.
+    """
+    if isinstance(cases, str):
+        cases = {"a": cases}
+    if isinstance(cases, dict):
+        cases = [
+            repeated(f"{category}{n}", word, category)
+            for category, letters in cases.items()
+            for n, word in enumerate(letters.split() if " " in letters else letters)
+        ]
+    return result_of(side=of, outcomes=cases, deterministic=deterministic, recorded=False)
+
+
+def compared(before, after, old=V1, new=V2, **rules):
+    return compare(None if before is None else result(old, before), result(new, after), Rules(**rules))
+
+
+def gap(kind="error", problem="something"):
+    return Gap(kind=kind, problem=problem, way_out="")
+
+
+def kinds(gaps):
+    return [one.kind for one in gaps]
+
+
+def standing(vs_baseline, *vs_references, **fields):
+    usual = {
+        "vs_baseline": vs_baseline,
+        "vs_references": list(vs_references),
+        "baseline": V1,
+        "is_accepted": False,
+        "protector": None,
+        "blind": [],
+        "shipping_is_unknown": False,
+        "for_commit": False,
+    }
+    return standing_in(Situation(**usual | fields))
+
+
+def answered(sampling, letter_of):
+    """Run one of the gate's generators to its end. Gives its answer, and the draws of each round."""
+    rounds, outcomes = [], None
+    while True:
+        try:
+            draws = sampling.send(outcomes)
+        except StopIteration as end:
+            return end.value, rounds
+        rounds += [draws] if draws else []
+        outcomes = [outcome(draw.case.id, letter_of(draw), draw.case.category) for draw in draws]

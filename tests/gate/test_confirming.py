@@ -1,0 +1,177 @@
+from collections import Counter
+from fractions import Fraction
+from itertools import accumulate
+
+import pytest
+from builders import V1, V2, accepted, answered, compared, kinds, side, target
+
+from prompt_regress.gate.noise import confirm
+
+REFRESH = {"old": accepted(V2)}
+QUARTER = Fraction(1, 4)
+
+
+class Confirmed:
+    """`old` and `new` give each case's fresh samples, which start over at their end. Others answer as at first."""
+
+    def __init__(self, comparison, old=None, new=None):
+        def letter_of(draw):
+            is_new = draw.side is comparison.candidate.side
+            first, script = (comparison.candidate, new) if is_new else (comparison.reference, old)
+            letters = (script or {}).get(draw.case.id, first.outcomes[draw.case.id].status[0])
+            return letters[(draw.sample - 1) % len(letters)]
+
+        self.comparison, self.rounds = answered(confirm(comparison), letter_of)
+        self.verdict = self.comparison.verdict
+        self.findings = [drop.finding for drop in self.comparison.drops]
+        self.draws = [draw for draws in self.rounds for draw in draws]
+        self.samples = Counter(draw.case.id for draw in self.draws if draw.side is comparison.candidate.side)
+
+
+@pytest.mark.parametrize(("before", "after"), [(None, "pf"), ("pf", "pp")])
+def test_without_a_drop_nothing_is_sampled(before, after):
+    comparison = compared(before, after)
+    found = Confirmed(comparison)
+    assert (found.comparison, found.draws) == (comparison, [])
+
+
+@pytest.mark.parametrize("sides", [{}, REFRESH])
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [("pp", "fp"), ("pf", "fp"), ("pppf", "ffpp"), ("pppf", "fffp"), ("pf", "fe"), ("pppf", "ffpe"), ("pp", "fe")],
+)
+def test_on_a_model_that_always_answers_the_same_the_verdict_is_the_plain_rules(before, after, sides):
+    comparison = compared(before, after, threshold=QUARTER, **sides)
+    found = Confirmed(comparison)
+    assert found.verdict == comparison.verdict
+    assert found.findings == ["confirmed" if comparison.blocked else "dismissed"] * 2
+
+
+def test_a_case_that_broke_for_good_is_confirmed_by_six_samples_of_each_side():
+    found = Confirmed(compared("pp", "fp"))
+    assert Counter((draw.side.label, draw.case.id, draw.sample) for draw in found.draws) == {
+        (label, "a0", number): 1 for label in ("v1", "v2") for number in range(1, 7)
+    }
+    assert (found.verdict, found.comparison.flaky) == ("regression", [])
+    assert found.comparison.rechecks == {"a0": (6, 0, 6, False)}
+
+
+def test_fresh_samples_are_numbered_after_the_repeats_of_the_first_pass():
+    assert [draw.sample for draw in next(confirm(compared("p", "f"), first_sample=5))] == [5, 5]
+
+
+def test_a_drop_beyond_doubt_is_confirmed_with_no_call():
+    found = Confirmed(compared("p" * 20, "f" * 20))
+    assert (found.findings, found.draws) == (["confirmed"] * 2, [])
+
+
+@pytest.mark.parametrize(("old", "new", "passes"), [("p", "p", 4), ("f", "f", 0)])
+def test_a_flip_that_does_not_come_again_is_dismissed_and_shown_as_flaky(old, new, passes):
+    found = Confirmed(compared("pppp", "fppp", threshold=Fraction(1, 5)), {"a0": old}, {"a0": new})
+    assert (found.verdict, found.comparison.categories[0].mark) == ("pass", "did_not_hold")
+    assert (found.comparison.rechecks, found.comparison.flaky) == ({"a0": (passes, passes, 4, True)}, ["a0"])
+
+
+def test_a_lucky_neighbour_does_not_hide_a_broken_case():
+    comparison = compared("pf", "fp")
+    assert (comparison.verdict, Confirmed(comparison, new={"a1": "f"}).verdict) == ("pass", "regression")
+
+
+def test_each_drop_is_sampled_only_until_it_is_settled():
+    comparison = compared({"a": "p", "b": "p", "c": "pp"}, {"a": "f", "b": "f", "c": "pp"}, threshold=Fraction(1, 2))
+    found = Confirmed(comparison, new={"b0": "p"})
+    assert (found.findings, found.samples) == (["confirmed", "dismissed"], {"a0": 6, "b0": 4})
+
+
+def test_a_drop_at_the_threshold_takes_every_round_and_is_dismissed_after_30_samples():
+    found = Confirmed(compared("p", "f", threshold=Fraction(1, 2)), new={"a0": "fp"})
+    assert list(accumulate(len(draws) // 2 for draws in found.rounds)) == [1, 2, 4, 6, 9, 12, 16, 22, 30]
+    assert found.verdict == "pass"
+
+
+def test_cases_that_only_got_flakier_widen_the_search_to_those_that_passed_by_luck():
+    found = Confirmed(compared("pppppp", "ffpppp"), new={f"a{n}": "fp" for n in range(6)})
+    assert (found.verdict, found.samples) == ("regression", {f"a{n}": 6 for n in range(6)})
+
+
+@pytest.mark.parametrize("sides", [{}, REFRESH])
+def test_a_sample_that_cannot_be_had_leaves_the_drop_unverified(sides):
+    found = Confirmed(compared("pp", "fp", **sides), new={"a0": "fe"})
+    assert (found.verdict, found.findings, found.samples) == ("unverified", ["undecided"] * 2, {"a0": 2})
+    assert [gap.problem for gap in found.comparison.gaps] == ["a drop could not be confirmed: timed out"]
+    assert found.comparison.rechecks == {}
+
+
+def test_an_outage_in_one_category_does_not_hide_a_drop_in_another():
+    found = Confirmed(compared({"a": "p", "b": "p"}, {"a": "f", "b": "f"}), old={"a0": "e"})
+    assert (found.verdict, found.findings) == ("regression", ["undecided", "confirmed", "undecided"])
+
+
+@pytest.mark.parametrize(
+    ("old", "is_sampled"),
+    [
+        (V1, True),
+        (accepted(V1), True),
+        (side("v2", on=target("other")), True),
+        (accepted(V2), False),
+        (accepted(V1, stored_on=target(revision="earlier")), False),
+    ],
+)
+def test_the_old_side_is_sampled_unless_it_is_the_new_one_or_its_model_is_gone(old, is_sampled):
+    assert any(draw.side is old for draw in Confirmed(compared("p", "f", old=old)).draws) == is_sampled
+
+
+def test_against_an_accepted_reply_a_case_has_changed_if_ten_samples_all_differ():
+    found = Confirmed(compared("pp", "fp", **REFRESH))
+    assert list(accumulate(map(len, found.rounds))) == [1, 2, 4, 7, 10]
+    assert (found.verdict, found.comparison.rechecks) == ("regression", {"a0": (None, 0, 10, False)})
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "new", "verdict", "samples"),
+    [
+        ("pp", "fp", {"a0": "p"}, "pass", {"a0": 1}),
+        ("pp", "fp", {"a0": "fffffffffp"}, "pass", {"a0": 10}),
+        ("pp", "ff", {"a0": "fp"}, "regression", {"a0": 2, "a1": 10}),
+        ("pf", "fp", {"a1": "pf"}, "regression", {"a0": 10, "a1": 2}),
+        ("pppp", "ffpp", {"a0": "p"}, "pass", {"a0": 1, "a1": 1}),
+    ],
+)
+def test_a_case_that_once_answers_as_accepted_has_not_changed(before, after, new, verdict, samples):
+    found = Confirmed(compared(before, after, threshold=QUARTER, **REFRESH), new=new)
+    assert (found.verdict, found.samples) == (verdict, samples)
+
+
+@pytest.mark.parametrize(("broken", "fixed", "samples"), [(9, 0, 1), (8, 0, 10), (9, 1, 10)])
+def test_one_sample_is_enough_if_the_flips_are_as_one_sided_as_nine_to_none(broken, fixed, samples):
+    found = Confirmed(compared("p" * broken + "f" * fixed, "f" * broken + "p" * fixed, **REFRESH))
+    assert (found.verdict, set(found.samples.values())) == ("regression", {samples})
+
+
+def test_accepted_passes_that_neither_prompt_repeats_in_six_samples_are_drift():
+    found = Confirmed(compared("pppp", "fppp", old=accepted(V1), threshold=Fraction(1, 5)), old={"a0": "f"})
+    (gap,) = found.comparison.gaps
+    assert (found.verdict, gap.kind, found.samples) == ("unverified", "drifted", {"a0": 6})
+    assert "now fails a0 as well" in gap.problem
+
+
+def test_drift_is_reported_for_every_category():
+    before, after = {"a": "p", "b": "p", "c": "pp"}, {"a": "f", "b": "f", "c": "pp"}
+    comparison = compared(before, after, old=accepted(V1), threshold=Fraction(1, 2))
+    (gap,) = Confirmed(comparison, old={"a0": "f", "b0": "f"}).comparison.gaps
+    assert "now fails a0, b0 as well" in gap.problem
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "old", "new", "gaps"),
+    [
+        ("pppp", "ffpp", {"a0": "f", "a1": "f"}, {}, ["drifted"]),
+        ("pppp", "ffpp", {"a0": "f", "a1": "fffffp"}, {}, []),
+        ("pppp", "ffpp", {"a0": "f", "a1": "f"}, {"a1": "fffffp"}, []),
+        ("pppp", "ffpp", {"a0": "f", "a1": "fffffe"}, {}, ["error"]),
+        ("pppf", "ffpp", {"a0": "f", "a1": "f"}, {}, []),
+    ],
+)
+def test_drift_takes_more_lost_cases_than_the_threshold_bears(before, after, old, new, gaps):
+    found = Confirmed(compared(before, after, old=accepted(V1), threshold=QUARTER), old, new)
+    assert (found.findings, kinds(found.comparison.gaps)) == (["dismissed"] * 2, gaps)

@@ -1,0 +1,135 @@
+import pytest
+from builders import V1, V2, accepted, compared, gap, kinds, outcome, result, side, target
+
+from prompt_regress.gate import gaps
+from prompt_regress.model import Failure, Filter, Prompt, Reply
+
+ELSEWHERE = side("v2", on=target("other"), default=False)
+SIX = list("abcdef")
+
+
+def test_errors_make_one_gap_for_each_cause_and_count_each_case_once():
+    refused = outcome("z", "e", cause=Failure(check="reply", message="refused"))
+    found = gaps.errors([*(outcome(id, "e") for id in "abcda"), outcome("x", "f"), outcome("y", "p"), refused])
+    assert [one.problem for one in found] == [
+        "4 cases could not be checked (a, b, c and 1 more): timed out",
+        "1 case could not be checked (z): refused",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("check", "kind", "advice"),
+    [("reply", "error", ""), ("recording", "recording", "Record"), ("staging", "recording_not_staged", "Stage")],
+)
+def test_a_missing_reply_is_told_apart_by_what_it_lacks(check, kind, advice):
+    comparison = compared("p", [outcome("a0", "e", cause=Failure(check=check, message="none"))])
+    (found,) = gaps.unanswered_in(comparison.with_gaps([gap("drifted")]))
+    assert (found.kind, found.way_out.split(" ")[0]) == (kind, advice)
+    assert found.problem == "1 case could not be checked (a0): none"
+
+
+@pytest.mark.parametrize(
+    ("wanted", "missing"),
+    [
+        (Filter(), ["2 accepted cases went missing or got skipped: a1, b0"]),
+        (Filter(categories=("b",)), ["1 accepted case went missing or got skipped: b0"]),
+        (Filter(ids=("a1",)), ["1 accepted case went missing or got skipped: a1"]),
+        (Filter(ids=("a0",)), []),
+        (Filter(tags=("smoke",)), []),
+    ],
+)
+def test_an_accepted_case_is_gone_only_if_the_filter_would_have_picked_it(wanted, missing):
+    assert [one.problem for one in gaps.gone({"a0": "a", "a1": "a", "b0": "b"}, {"a0"}, wanted, V1)] == missing
+
+
+@pytest.mark.parametrize(("of", "flags"), [(V2, ()), (ELSEWHERE, ("--target", "other"))])
+@pytest.mark.parametrize(
+    ("find", "kind", "names", "versions"),
+    [
+        (lambda of: gaps.gone(dict.fromkeys(SIX, "a"), (), Filter(), of), "case_gone", "d, e and 1 more", ()),
+        (lambda of: gaps.drifted(SIX + SIX, of), "drifted", "fails a, b, c, d, e and 1 more", ()),
+        (lambda of: gaps.unprotected(SIX, of), "unprotected", "6 cases that v2 passes: a, b, c, d, e and 1", ("v2",)),
+        (lambda of: [gaps.shipping_unknown(of)], "nothing_accepted", "which version ships", ()),
+        (lambda of: [gaps.nothing_accepted(of)], "nothing_accepted", "no accepted results of v2", ()),
+    ],
+)
+def test_a_gap_that_accept_closes_gives_the_command_for_its_target(find, kind, names, versions, of, flags):
+    (found,) = find(of)
+    assert (found.kind, found.command) == (kind, ("accept", *versions, *flags))
+    assert names in found.problem
+    assert found.way_out.endswith(":")
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "kind", "problem", "advice"),
+    [
+        ({"a": "p"}, {"b": "p"}, "no_shared_case", "share no case", "accept these results"),
+        ({"b": "ff"}, {"b": "ff"}, "nothing_passes", "no case passes", "mend the checks"),
+        ({"a": "f", "b": "p"}, {"a": "f", "b": "p"}, "nothing_passes", "critical category a", "known_failures"),
+    ],
+)
+def test_a_comparison_that_protects_nothing_is_unverified(before, after, kind, problem, advice):
+    comparison = compared(before, after, critical=frozenset("a"))
+    (found,) = comparison.gaps
+    assert (comparison.verdict, found.kind) == ("unverified", kind)
+    assert problem in found.problem
+    assert advice in found.way_out
+
+
+def simulated(of, cases):
+    return result(of, cases, deterministic=True)
+
+
+@pytest.mark.parametrize(
+    ("before", "new", "after"),
+    [
+        ("pf", V2, "pp"),
+        ("p", V2, [outcome("a0", "p", reply="in other words")]),
+        ("pe", V2, "pe"),
+        ({"b": "p"}, V2, "p"),
+        ("pf", side("copy", V1.version.prompt), "pf"),
+        ("pf", ELSEWHERE, "pf"),
+    ],
+)
+def test_a_simulator_is_not_blind_unless_it_gave_the_same_replies_to_another_prompt(before, new, after):
+    assert gaps.blind_target(simulated(V1, before), simulated(new, after)) == []
+
+
+def test_an_error_in_a_later_turn_is_no_proof_of_blindness():
+    cases = [outcome("a0", "e")._replace(transcript=(Reply(prose="hello"), Reply(error="crashed")))]
+    assert gaps.blind_target(simulated(V1, cases), simulated(V2, cases)) == []
+
+
+def test_the_same_replies_to_another_prompt_are_a_gap_on_a_simulator_but_not_on_a_model():
+    (found,) = gaps.blind_target(simulated(V1, "pf"), simulated(V2, "pfp"))
+    assert (found.kind, found.command) == ("blind_simulator", ("accept", "v2"))
+    assert "v2 differs from v1" in found.problem
+    assert "Teach the simulator" in found.way_out
+    assert gaps.blind_target(result(V1, "pf"), result(V2, "pf")) == []
+
+
+@pytest.mark.parametrize(
+    ("sent", "edit", "is_gap"),
+    [
+        ("query", {"system": "new"}, True),
+        ("user", {"system": "new"}, True),
+        ("system", {"user": "new"}, True),
+        ("system", {"system": "new"}, False),
+        ("user", {"user": "new"}, False),
+        ("messages", {"system": "new"}, False),
+        ("query", {"params": {"temperature": 1}}, False),
+    ],
+)
+def test_an_edit_is_a_gap_if_the_body_sends_no_part_of_it(sent, edit, is_gap):
+    service = target(api="http", body_variables=frozenset([sent]))
+    old, new = side("v1", Prompt.of("old"), service), side("v2", Prompt.of(**{"system": "old", **edit}), service)
+    assert kinds(gaps.blind_target(result(old, "p"), result(new, "p"))) == ["edit_not_sent"] * is_gap
+
+
+def test_a_new_revision_of_the_service_stands_for_the_edit_that_is_not_sent():
+    service = target(api="http", body_variables=frozenset(["query"]), revision="2")
+    old, new = side("v1", on=service), result(side("v2", on=service), "p")
+    (found,) = gaps.blind_target(result(accepted(old), "p"), new)
+    assert "v2 differs from v1 as accepted" in found.problem
+    assert "raise its revision" in found.way_out
+    assert gaps.blind_target(result(accepted(old, stored_on=service._replace(revision="1")), "p"), new) == []
