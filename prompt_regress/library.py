@@ -12,6 +12,7 @@ from prompt_regress.engine.versions import chosen_versions, judge_versions
 from prompt_regress.errors import UserError, suggest
 from prompt_regress.formats.amounts import counted
 from prompt_regress.gate.judgement import Judgement, judge_diff
+from prompt_regress.model import LiveSide, PastSide
 from prompt_regress.project import settings
 from prompt_regress.reports.report import Report, verdict_report
 from prompt_regress.reports.suite import SuiteReport
@@ -81,7 +82,15 @@ def report_on_diff(options: Options, listener: Listener) -> Report:
 
     engine, addresses = open_on_sides(options, listener)
     with engine:
-        return _report(engine.findings(judge_diff(engine.diff(*pair_at(addresses, engine)))), options, "diff")
+        old, new = pair_at(addresses, engine)
+        judgement = judge_diff(engine.diff(old, new))
+        found = None
+        if isinstance(old, PastSide) and isinstance(new, LiveSide) and not options.filter:
+            from prompt_regress.engine.since import project_at, since
+
+            then = project_at(engine.runner.responders.past[old.revision])
+            found = since(engine, old.revision, then, old, new) if then else None
+        return _report(engine.findings(judgement, found), options, "diff")
 
 
 def _prune(engine: Engine, judgement: Judgement) -> None:

@@ -72,7 +72,7 @@ def test_gains_are_offered_to_accept(accepted):
     accepted("run").expect(0, "v1 passes 9 cases that no accepted results protect", "prompt-regress accept v1")
 
 
-@pytest.mark.parametrize("new", ["- id: renamed", "- id: NQ_01\n    skip: later"])
+@pytest.mark.parametrize("new", ["- id: other\n    vars: {more: input}", "- id: NQ_01\n    skip: later"])
 def test_an_accepted_case_cannot_vanish(accepted, new):
     accepted.replace("golden/negation.yaml", "- id: NQ_01", new)
     accepted("run").expect(3, "went missing or got skipped: NQ_01")
@@ -109,13 +109,13 @@ def test_stored_files_are_stable_and_have_a_case_a_line(accepted):
     accepted("accept").expect(0)
     assert [file.read_bytes() for file in accepted.stored_files("baselines")] == before
     head, *rows = map(json.loads, before[1].splitlines())
-    assert (head["format"], len(rows)) == (1, 40)
+    assert (head["format"], len(rows)) == (2, 40)
     assert [row["id"] for row in rows] == sorted(row["id"] for row in rows)
 
 
 @pytest.mark.parametrize(
     ("old", "new", "phrase"),
-    [('"format": 1', '"format": 2', "format 2"), ('{"id": "AG_02"', '<<<<<<< HEAD\n{"id": "AG_02"', "v1.jsonl:3")],
+    [('"format": 2', '"format": 3', "format 3"), ('{"id": "AG_02"', '<<<<<<< HEAD\n{"id": "AG_02"', "v1.jsonl:3")],
 )
 def test_a_newer_or_damaged_file_is_refused(accepted, old, new, phrase):
     accepted.replace(".prompt-regress/baselines/simulator/v1.jsonl", old, new)("run").expect(2, phrase)

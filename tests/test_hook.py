@@ -61,7 +61,7 @@ def test_commit_with_a_path_judges_that_path_alone(hooked):
 def test_the_first_commit(project):
     project.git("init", "-q")
     project("init").expect(0)
-    project("hook", "install").expect(0, "prompt-regress accept")
+    project("hook", "install").expect(0, "prompt-regress stage")
     project.commit_all().expect(1, "nothing is accepted yet")
     project("accept").expect(0)
     project.commit_all().expect(0, "PASS")
@@ -104,7 +104,9 @@ def test_gits_variables_do_not_reach_users_code(hooked):
 
 
 def test_a_fixed_case_must_be_accepted(hooked):
-    hooked.write(V1, hooked.read("prompts/v5.yaml")).commit("-a").expect(1, "do not protect 9 cases", "accept v1")
+    hooked.write(V1, hooked.read("prompts/v5.yaml")).commit("-a").expect(
+        1, "do not protect 9 cases", "with: prompt-regress stage"
+    )
     hooked("accept", "v1").expect(0)
     hooked.commit("-a").expect(0)
 
@@ -133,7 +135,7 @@ def test_a_model_is_replayed_and_never_called(project, server):
     project.model(server, cases=2)("accept").expect(0)
     project.repository()("hook", "install").expect(0)
     project.write("prompts/v1.txt", "reworded").commit("-a").expect(
-        1, "the prompt changed", "with: prompt-regress run\n"
+        1, "the prompt changed", "with: prompt-regress stage\n"
     )
     assert len(server.calls) == 2
     project("run").expect(0)

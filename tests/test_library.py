@@ -110,6 +110,6 @@ def test_whatever_users_code_raises(project, statement):
 
 
 def test_a_crash_of_ours_is_no_verdict(example):
-    sabotage = "import json; json.loads = None; import prompt_regress.__main__"
+    sabotage = "import hashlib; hashlib.sha256 = None; import prompt_regress.__main__"
     done = example.call(sys.executable, "-c", sabotage, "run", PROMPT_REGRESS_TRACEBACK="")
     done.expect(3, "crashed: TypeError", "PROMPT_REGRESS_TRACEBACK=1")

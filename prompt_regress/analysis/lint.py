@@ -11,6 +11,7 @@ from prompt_regress.checks.fields import has_field
 from prompt_regress.errors import Place
 from prompt_regress.formats.amounts import percent
 from prompt_regress.model import Case, Turn, digest
+from prompt_regress.project.late_fields import LATE_FIELDS
 from prompt_regress.project.load import Project, variables_in_use
 from prompt_regress.project.requests import missing_variables, used_variables
 
@@ -124,7 +125,7 @@ def _variables(project: Project, cases: list[Case]) -> Iterator[Weakness]:
             message = "the prompt never uses {{query}}, so a model does not see it"
             yield Weakness("unused_variable", Place(version.file), message, "Put {{query}} into 'user'.")
     first_places = {name: case.place for case in reversed(cases) for name in case.vars}
-    for name in sorted(first_places.keys() - variables_in_use(project)):
+    for name in sorted(first_places.keys() - variables_in_use(project) - LATE_FIELDS):
         hint = "Remove it, or move it under 'metadata', unless your own code reads it."
         yield Weakness("unused_variable", first_places[name], f"no prompt uses the variable {name!r}", hint)
 

@@ -7,7 +7,7 @@ from prompt_regress.checks import fields, from_files, judge, regex, script, simi
 from prompt_regress.checks.from_files import ProjectFiles
 from prompt_regress.files.tree import Tree
 from prompt_regress.formats.values import Typed, is_null
-from prompt_regress.model import Answer, Check
+from prompt_regress.model import Answer, Case, Check
 
 
 class Kind(NamedTuple):
@@ -41,6 +41,17 @@ KINDS = {
 
 def is_check(field: str) -> bool:
     return field in KINDS or field.startswith("expected_")
+
+
+def checks_of(case: Case) -> object:
+    """A value that is equal for two cases whose checks are, even if they were loaded apart."""
+    return [{check.field: _content(check) for check in turn.checks} for turn in case.turns]
+
+
+def _content(check: Check) -> object:
+    if check.field == "custom":
+        return [(name, code.tree.read(code.path).splitlines()) for name, code, _ in check.expected]
+    return check.expected.document if check.field == "expected_json_schema" else check.expected
 
 
 class CheckBuilder:

@@ -3,7 +3,7 @@
 import posixpath
 import re
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 from prompt_regress.checks.answer import CheckBroke, quote
 from prompt_regress.checks.text import read_texts
@@ -15,8 +15,12 @@ from prompt_regress.formats.json_in_prose import NOT_JSON, strict_value
 from prompt_regress.formats.values import plain
 from prompt_regress.model import Answer
 
-Validate = Callable[[Any], str | None]
 Function = tuple[str, UserCode, Callable[..., Any]]
+
+
+class Validate(NamedTuple):
+    document: Any
+    first_problem: Callable[[Any], str | None]
 
 
 class ProjectFiles:
@@ -49,7 +53,7 @@ def _validator(document: Any) -> Validate:
     from prompt_regress.formats.json_schema import first_problem, load_schema  # most projects never pay for it
 
     schema = load_schema(plain(document))
-    return lambda value: first_problem(schema, value)
+    return Validate(plain(document), lambda value: first_problem(schema, value))
 
 
 def fits_schema(validate: Validate, answer: Answer) -> str | None:
@@ -57,7 +61,7 @@ def fits_schema(validate: Validate, answer: Answer) -> str | None:
     value = strict_value(re.sub(r"\A```\w*\n|\n```\Z", "", answer.body))
     if value is NOT_JSON and answer.fields is None:
         return f"expected JSON, got {quote(answer.body)}"
-    return validate(answer.fields if value is NOT_JSON else value)
+    return validate.first_problem(answer.fields if value is NOT_JSON else value)
 
 
 class CustomReply(str):

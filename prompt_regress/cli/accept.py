@@ -16,7 +16,9 @@ from prompt_regress.reports import acceptance
 
 def configure(parser: ArgumentParser) -> None:
     parser.add_argument("versions", nargs="*", metavar="VERSION", help="default: the versions that `run` runs")
-    parser.add_argument("--force", action="store_true", help="accept a result that is blocked")
+    parser.add_argument(
+        "--force", action="store_true", help="accept a result that is blocked, and write off earlier losses"
+    )
     flags.add_calls(parser)
     flags.add_selection(parser, hidden=True)
     flags.add_rules(parser)

@@ -48,6 +48,7 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument("--file", metavar="FILE", help="a YAML, JSON or JSON Lines file in golden/")
     parser.add_argument("--failure-mode", metavar="NAME")
     parser.add_argument("--intent", dest="expected_intent", metavar="NAME", help="the intent that is expected")
+    parser.add_argument("--must-pass", action="store_true", help="once it has passed, its loss always blocks")
     group = parser.add_argument_group("each of these can be repeated")
     for flag, field, help in (
         ("--pattern", "expected_patterns", "text that the reply must contain"),
@@ -74,6 +75,7 @@ def execute(options: Options, arguments: Namespace) -> int:
         "id": arguments.id or _next_id(project.cases, file, arguments.category),
         "query": arguments.text or arguments.query,
         **{name: getattr(arguments, name) for name in named},
+        "must_pass": arguments.must_pass,
         "vars": dict(arguments.var or ()),
     }
     for name, value in arguments.field or ():

@@ -16,6 +16,7 @@ from prompt_regress.errors import UserError, closest, suggest
 COMMANDS = {
     "run": "did anything get worse?",
     "diff": "may version B replace version A?",
+    "stage": "do all that the next commit needs",
     "accept": "make today's results the reference",
     "blame": "which lines of the edit broke each category?",
     "hook": "install or remove the pre-commit hook",
@@ -134,6 +135,10 @@ def _load(name: str) -> Command:
             from prompt_regress.cli import diff
 
             return diff
+        case "stage":
+            from prompt_regress.cli import stage
+
+            return stage
         case "accept":
             from prompt_regress.cli import accept
 

@@ -79,7 +79,7 @@ def execute(options: Options, arguments: Namespace) -> int:
     else:
         _install(hook, others if is_ours else _SCRIPT.split("\n"), folder)
         if not tree.is_folder(accepted_folder(Store(tree))):
-            console.say(f"It needs results to compare with. Next: {shlex.join([*options.program, 'accept'])}")
+            console.say(f"It needs results to compare with. Next: {shlex.join([*options.program, 'stage'])}")
     return 0
 
 

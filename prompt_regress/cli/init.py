@@ -30,6 +30,7 @@ _PACKAGE = Path(prompt_regress.__file__).parent
 _SAFETY = "golden/safety.yaml"
 _CONFIG = """# critical = ["billing"]  # the categories that block; without this line, all do
 threshold = 0.10  # a category may drop by this much and no more
+max_broken = 2  # nor may a critical category lose more cases than this, whatever it gains
 """
 _EXAMPLE_CONFIG = """baseline = "v1"
 critical = ["simple_intent", "negation"]
@@ -106,6 +107,7 @@ def _target_table(target: Target, base_url: str | None) -> str:
         else f"# Without a base_url, {usual}_API_KEY and {usual}_BASE_URL are read from the environment."
     )
     return (
+        "reword = true  # confirm a drop on neutral variants of the prompt, since any rewording flips some cases\n"
         f'target = "my-model"\n\n[targets.my-model]\napi = "{target.api}"\n'
         f"model = {json.dumps(target.settings['model'], ensure_ascii=False)}\n{address}\n"
         "# params = { temperature = 0 }  # sent as given; some models refuse a temperature\n"

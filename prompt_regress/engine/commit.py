@@ -3,10 +3,11 @@
 import posixpath
 from collections.abc import Iterator
 from contextlib import suppress
+from typing import TYPE_CHECKING
 
 from prompt_regress.engine.core import Engine, Findings, open_project
 from prompt_regress.engine.options import Listener, Options
-from prompt_regress.engine.versions import chosen_versions, judge_versions
+from prompt_regress.engine.versions import Commit, judge_versions, versions_to_commit
 from prompt_regress.errors import UserError
 from prompt_regress.files.git import GitTree, Repository, Snapshot
 from prompt_regress.files.tree import DiskTree
@@ -17,6 +18,9 @@ from prompt_regress.project.load import is_project, load_project
 from prompt_regress.project.prompts import read_version
 from prompt_regress.store import FOLDER, Store
 from prompt_regress.store.accepted import accepted_folder
+
+if TYPE_CHECKING:
+    from prompt_regress.gate.leniency import Since
 
 _OWN_PATHS = ("golden", "prompts", "simulators", FOLDER, OWN_FILE)
 _MAY_BE_USED = (".py", ".json", ".yaml", ".yml")  # modules that code imports, and schemas that cases name
@@ -41,14 +45,21 @@ def judge_commit(options: Options, listener: Listener) -> Findings | None:
 def _judge(tree: GitTree, changed: set[str], options: Options, listener: Listener) -> Findings:
     project = open_project(options, listener, tree)
     edited = [version for version in project.versions.values() if tree.locate(version.file) in changed]
+    head = head_tree(tree.snapshot.repository, tree.prefix)
     with Engine.open(project, options, listener) as engine:
-        names = chosen_versions(engine)
-        if not options.versions:  # an edited prompt is judged even if the config's `versions` leaves it out
-            names += [version.name for version in edited if version.name not in names]
-        judgement = judge_versions(engine, names, _at_head(tree, edited))
+        commit = Commit(versions_at(head, edited), wants_protection=True)
+        judgement = judge_versions(engine, versions_to_commit(engine, edited), commit)
         if judgement.verdict != "pass" and _has_unstaged_results(project.store):
             listener.warn(f"accepted results are not staged: git add {posixpath.join(tree.prefix, FOLDER)}")
-        return engine.findings(judgement)
+        only_prompts = changed <= {tree.locate(version.file) for version in edited}
+        return engine.findings(judgement, None if only_prompts or not head else _since(engine, head))
+
+
+def _since(engine: Engine, head: GitTree) -> "Since | None":
+    from prompt_regress.engine.since import project_at, since
+
+    then = project_at(head)
+    return since(engine, "HEAD", then, None, engine.baseline) if then and not engine.selection.filter else None
 
 
 def _find_project(snapshot: Snapshot, changed: set[str]) -> GitTree | None:
@@ -90,12 +101,17 @@ def _look_at_all_it_uses(tree: GitTree, options: Options) -> bool:
     return follow_imports(tree, code)
 
 
-def _at_head(tree: GitTree, edited: list[Version]) -> dict[str, Version]:
-    versions = {}
+def head_tree(repository: Repository, prefix: str) -> GitTree | None:
     with suppress(UserError):  # there is no commit yet
-        head = tree.snapshot.repository.revision("HEAD").at(tree.prefix) if edited else tree
-        for version in edited:
-            with suppress(UserError):  # the file is new, or was broken
+        return repository.revision("HEAD").at(prefix)
+    return None
+
+
+def versions_at(head: GitTree | None, edited: list[Version]) -> dict[str, Version]:
+    versions = {}
+    for version in edited:
+        with suppress(UserError):  # the file is new, or was broken
+            if head:
                 versions[version.name] = read_version(version.file, head.text(version.file))
     return versions
 

@@ -24,7 +24,8 @@ def converse(draws: list[Draw], responders: Responders) -> list[Transcript]:
 
 
 def next_job(draw: Draw, so_far: Transcript) -> Job:
-    return Job(build_request(draw.side.version.prompt, draw.case, so_far), draw.sample, draw.case.id)
+    request = build_request(draw.side.version.prompt, draw.case, so_far)
+    return Job(request, draw.sample, draw.case.id, reworded=draw.reworded, only_recorded=draw.only_recorded)
 
 
 def _goes_on(draw: Draw, so_far: Transcript) -> bool:

@@ -1,15 +1,17 @@
 """What every command that runs cases works with: the project, the selection, the rules and a runner."""
 
 import time
-from collections.abc import Mapping
-from typing import NamedTuple, Self
+from collections.abc import Collection, Mapping
+from typing import TYPE_CHECKING, Literal, NamedTuple, Self
 
+from prompt_regress.engine.new_cases import Completed, completed
 from prompt_regress.engine.options import Listener, Options
 from prompt_regress.engine.references import References
 from prompt_regress.engine.responders import Responders
 from prompt_regress.engine.runner import Runner
 from prompt_regress.files.tree import Tree
 from prompt_regress.gate import gaps
+from prompt_regress.gate.books import with_blocking_losses
 from prompt_regress.gate.compare import compare
 from prompt_regress.gate.comparison import Comparison, Gap
 from prompt_regress.gate.judgement import Judgement
@@ -17,6 +19,12 @@ from prompt_regress.model import AcceptedSide, Case, LiveSide, Result, Rules, Se
 from prompt_regress.project.load import Project, load_project, nearest_project
 from prompt_regress.project.requests import fits
 from prompt_regress.project.selection import select
+
+if TYPE_CHECKING:
+    from prompt_regress.gate.leniency import Since
+
+# What a comparison is for: only to be shown, to give a verdict, or also to find the gains that want protecting.
+Purpose = Literal["show", "decide", "protect"]
 
 
 class Findings(NamedTuple):
@@ -26,6 +34,7 @@ class Findings(NamedTuple):
     selection: Selection
     usage: list[Usage]
     seconds: float
+    since: "Since | None" = None
 
 
 def open_project(options: Options, listener: Listener, tree: Tree | None = None) -> Project:
@@ -62,7 +71,7 @@ class Engine:
     ) -> Self:
         rules = project.config.rules
         selection = select(project.cases, options.filter, rules.critical, with_holdout)
-        runner = Runner(project, Responders(project.store, past or {}, options, listener))
+        runner = Runner(project, Responders(project, past or {}, options, listener))
         return cls(runner, selection, options.applied_to(rules))
 
     def __enter__(self) -> Self:
@@ -81,25 +90,45 @@ class Engine:
     def usage(self) -> list[Usage]:
         return self.runner.responders.usage()
 
-    def findings(self, judgement: Judgement) -> Findings:
-        return Findings(judgement, self.selection, self.usage(), time.monotonic() - self.started)
+    def findings(self, judgement: Judgement, since: "Since | None" = None) -> Findings:
+        return Findings(judgement, self.selection, self.usage(), time.monotonic() - self.started, since)
 
     def diff(self, old: Side, new: Side) -> Comparison:
         if isinstance(old, AcceptedSide):
-            reference, (candidate,) = self.references.result(old), self.runner.run([new], self.selection.cases)
+            reference = self.references.with_usage(self.references.result(old))
+            (candidate,) = self.runner.run([new], self.selection.cases)
         else:
             reference, candidate = self.runner.run([old, new], self.selection.cases)
-        return self.compare(reference, candidate).with_gaps(self.blindness(reference, candidate))
+        return self.compare(reference, candidate, "decide").with_gaps(self.blindness(reference, candidate))
 
-    def compare(self, reference: Result | None, candidate: Result) -> Comparison:
-        comparison = compare(reference, candidate, self.rules)
+    def compare(
+        self, reference: Result | None, candidate: Result, purpose: Purpose, known_elsewhere: Collection[str] = ()
+    ) -> Comparison:
         if not reference:
-            return comparison
+            return compare(None, candidate, self.rules)
+        whole, gone = Completed(reference, [], []), []
+        if isinstance(reference.side, AcceptedSide):
+            whole = completed(reference, candidate, self.runner, known_elsewhere)
+            gone = gaps.gone(self.references.left_behind(reference.side), self.selection.filter, candidate.side)
+        comparison = compare(whole.reference, candidate, self.rules)
         if self.rules.confirm and not (reference.deterministic and candidate.deterministic):
-            from prompt_regress.gate.noise import confirm  # a simulator never pays for it
+            comparison = self._confirmed(comparison, purpose)
+        comparison = with_blocking_losses(comparison, self.rules).with_gaps(gone + whole.impossible)
+        return gaps.with_new_rule_gaps(comparison, whole.unanswered)
 
-            comparison = self.runner.settle(confirm(comparison, self.runner.repeat))
-        return comparison.with_gaps(self._gone(reference.side, candidate.side))
+    def _confirmed(self, comparison: Comparison, purpose: Purpose) -> Comparison:
+        from prompt_regress.gate.noise import Inquiry, confirm  # a simulator never pays for these
+        from prompt_regress.store.confirmed import load_confirmed, save_confirmed
+
+        assert comparison.reference
+        store, old, new = self.project.store, comparison.reference.side, comparison.candidate.side
+        before = load_confirmed(store, old, new)
+        inquiry = Inquiry(self.rules, self.runner.repeat, purpose != "show", purpose == "protect", frozenset(before))
+        comparison = self.runner.settle(confirm(comparison, inquiry))
+        confirmed = {(str(drop.scope), drop.name) for drop in comparison.drops if drop.finding == "confirmed"}
+        if purpose != "show" and self.options.may_call and not confirmed <= before:
+            save_confirmed(store, old, new, before | confirmed)
+        return comparison
 
     def blindness(self, old: Result, new: Result) -> list[Gap]:
         found = gaps.blind_target(old, new)
@@ -113,10 +142,3 @@ class Engine:
         if isinstance(side, AcceptedSide):
             return self.references.result_on(side, cases)
         return self.runner.run([side], cases)[0]
-
-    def _gone(self, old: Side, new: Side) -> list[Gap]:
-        if not isinstance(old, AcceptedSide):
-            return []
-        accepted = {id: case.category for id, case in self.references.stored(old).cases.items()}
-        active = {case.id for case in self.project.cases if not case.skip}
-        return gaps.gone(accepted, active, self.selection.filter, new)

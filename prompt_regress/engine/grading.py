@@ -65,7 +65,8 @@ class _Question(NamedTuple):
         return not (self.marks.failures or self.marks.errors)
 
     def job(self, request: Request, sample: int, objection: Callable[[Reply], str | None] | None = None) -> Job:
-        return Job(request, sample, self.marks.draw.case.id, self.marks.draw.side.target.name, objection)
+        draw = self.marks.draw
+        return Job(request, sample, draw.case.id, draw.side.target.name, objection, only_recorded=draw.only_recorded)
 
     @contextmanager
     def noting_errors(self, check: str) -> Iterator[None]:
@@ -106,7 +107,7 @@ class _Grader:
 
     def _apply_free_checks(self, marks: _Marks, questions: dict[str, list[_Question]]) -> bool:
         """Whether any check was left for a model."""
-        side, case, _ = marks.draw
+        side, case = marks.draw.side, marks.draw.case
         left = False
         for number, (turn, reply) in enumerate(zip(case.turns, marks.transcript, strict=False)):
             if not (
@@ -177,7 +178,7 @@ class _Grader:
         for question in questions:
             rubric: Rubric = question.expected
             # Without the prompt's own wrapping of the query, equal replies of two versions share a verdict.
-            _, case, sample = question.marks.draw
+            case, sample = question.marks.draw.case, question.marks.draw.sample
             conversation = build_request(Prompt.of(""), case, question.marks.transcript[: question.turn]).messages
             request = judge.judge_request(rubric, question.answer, conversation, self.config.judge)
             jobs.append(question.job(request, sample, partial(judge.objection, rubric)))

@@ -29,7 +29,7 @@ class Options(NamedTuple):
     threshold: Fraction | None = None
     strict: bool = False
     no_confirm: bool = False
-    repeat: int = 1
+    repeat: int | None = None  # None: one sample, but `accept` and `stage` keep the accepted number
     offline: bool = False
     refresh: bool = False
     dry_run: bool = False
@@ -70,7 +70,7 @@ class Options(NamedTuple):
         flags = []
         if self.threshold is not None:
             flags += ["--threshold", f"{float(self.threshold):g}"]
-        if self.repeat > 1:
+        if self.repeat and self.repeat > 1:
             flags += ["--repeat", str(self.repeat)]
         if self.strict:
             flags.append("--strict")

@@ -1,26 +1,94 @@
-"""Drop the recordings that nothing in the project uses any more."""
+"""Find the recordings that the project still needs, and drop or set aside the others."""
 
+from collections.abc import Mapping
+from contextlib import suppress
+
+from prompt_regress.engine.conversations import next_job
 from prompt_regress.engine.core import Engine
 from prompt_regress.engine.references import References
 from prompt_regress.engine.runner import Runner
-from prompt_regress.model import SIMULATOR, Draw
+from prompt_regress.engine.sides import Address, past_side
+from prompt_regress.engine.since import project_at
+from prompt_regress.errors import UserError
+from prompt_regress.files.tree import Tree
+from prompt_regress.model import SIMULATOR, Case, Draw, LiveSide, Side, Target, Version, address
+from prompt_regress.project.load import Project
 from prompt_regress.project.requests import fits
+from prompt_regress.store.confirmed import all_confirmed, forget_confirmed
+from prompt_regress.store.keys import RequestKeys, side_key
+from prompt_regress.store.recordings import recorded_targets
 
 
 def prune(engine: Engine) -> int:
-    """In use are the requests of every prompt, current or accepted, for every case, skipped ones too."""
-    project, baseline, responders = engine.project, engine.baseline, engine.runner.responders
-    replay = Runner(project, responders.replaying())
-    references = References(replay, project.cases)
-    accepted = references.on(baseline.target).versions
-    versions = [*project.versions.values(), *(one.version for one in accepted.values())]
-    sides = [baseline._replace(version=version) for version in versions]
-    replay.draw([Draw(side, case) for side in sides for case in project.cases if fits(side, case)])
-    for name in accepted:
-        references.find(name, baseline)
+    """Drops the replies of the engine's target, and the judge's and embeddings' that were made for it."""
+    config, target, responders = engine.project.config, engine.baseline.target, engine.runner.responders
+    replay = Runner(engine.project, responders.replaying({}))
+    _replay_all_in_use(replay, engine.baseline, [target], [])
+    used = [*responders.keys_asked(), *replay.responders.keys_asked()]
+    names = {one.name for one in (target, config.judge, config.embeddings) if one and one is not SIMULATOR}
+    return sum(responders.shelf(name).own.prune(used, target.name) for name in names)
 
-    used = [key for one in (responders, replay.responders) for r in one.recorders.values() for key in r.answered]
-    targets = (baseline.target, project.config.judge, project.config.embeddings)
-    recorded = {target.name: target for target in targets if target and target is not SIMULATOR}
-    # Of the judge's and the embeddings' recordings, only those that were made for this target.
-    return sum(responders.shelf(target).own.prune(used, baseline.target.name) for target in recorded.values())
+
+def tidy(engine: Engine, past: Mapping[str, Tree]) -> int:
+    """Moves to the cache what neither today's project needs, nor a diff against these revisions."""
+    project, responders = engine.project, engine.runner.responders
+    names = recorded_targets(project.store)
+    if not names or not responders.cache:
+        return 0
+    replay = Runner(project, responders.replaying(past))
+    targets = [engine.baseline.target, project.config.target, *project.config.targets.values()]
+    former = [(revision, then) for revision, tree in past.items() if (then := project_at(tree))]
+    sides = _replay_all_in_use(replay, engine.baseline, targets, former)
+    forget_confirmed(project.store, set(map(side_key, sides)))
+    used = replay.responders.keys_asked()
+    return sum(responders.shelf(name).own.tidy(used, responders.cache.add) for name in names)
+
+
+def _replay_all_in_use(
+    replay: Runner, baseline: LiveSide, targets: list[Target], former: list[tuple[str, Project]]
+) -> list[Side]:
+    """Every prompt, current or accepted, on every case, skipped ones too. Gives the sides that can be references."""
+    project = replay.project
+    references = References(replay, project.cases)
+    accepted = references.all_sides(baseline)
+    for side in accepted:  # for the judge's verdicts on stored replies
+        repeat = max((len(case.samples) for case in references.stored(side).cases.values()), default=1)
+        references.runner.repeat = repeat
+        references.result(side)
+    replay.repeat = 1
+
+    current: list[Side] = [baseline._replace(version=v, target=t) for v in project.versions.values() for t in targets]
+    past: list[Side] = []
+    for revision, then in former:
+        with suppress(UserError):
+            past.append(past_side(project, then.tree, Address("", revision, None, None), None))
+    sides = [*current, *accepted, *past]
+    keys = set(map(side_key, sides))
+    rejected = [one.candidate for one in all_confirmed(project.store) if one.candidate and one.reference in keys]
+    others = [baseline._replace(version=Version(baseline.label, prompt)) for prompt in rejected if former]
+
+    _replay(replay, [*sides, *others], project.cases)
+    for _, then in former:
+        today = {(case.input_digest, repr(case.turns)) for case in project.cases}
+        cases = [case for case in then.cases if (case.input_digest, repr(case.turns)) not in today]
+        _replay(Runner(project._replace(config=then.config), replay.responders), [baseline, *past], cases)
+    return sides
+
+
+def _replay(replay: Runner, sides: list[Side], cases: list[Case]) -> None:
+    """Each recorded sample is followed to its end, since its later turns and its judge depend on its replies."""
+    for side in {(side_key(side), side.target.name, _simulator_of(side)): side for side in sides}.values():
+        draws = [Draw(side, case) for case in cases if fits(side, case)]
+        if side.target is not SIMULATOR:
+            recordings, key = replay.responders.shelf(side.target.name).own, RequestKeys(side.target)
+            draws = [
+                Draw(side, draw.case, *sample)
+                for draw in draws
+                for sample in recordings.samples_of(key(next_job(draw, ()).request, 0))
+            ]
+        with suppress(UserError):  # a simulator that is gone makes no requests
+            replay.draw(draws)
+
+
+def _simulator_of(side: Side) -> str:
+    return address(side) if side.target is SIMULATOR else ""

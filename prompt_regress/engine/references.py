@@ -1,38 +1,71 @@
 """Accepted results as references: stored replies, judged by today's checks."""
 
+from itertools import count
+
 from prompt_regress.engine.runner import Runner
-from prompt_regress.model import AcceptedSide, Case, Draw, Outcome, Result, Side, Target, Transcript
-from prompt_regress.project.requests import used_variables
-from prompt_regress.store.accepted import Accepted, AcceptedCase, AllAccepted, load_accepted
-from prompt_regress.store.keys import input_digest
+from prompt_regress.gate.gaps import can_be_asked
+from prompt_regress.model import SIMULATOR, AcceptedSide, Case, CaseState, Draw, Outcome, Result, Side, Transcript
+from prompt_regress.project.requests import build_request, fits, used_variables
+from prompt_regress.project.target_config import stored_target
+from prompt_regress.store.accepted import (
+    Accepted,
+    AcceptedCase,
+    AllAccepted,
+    accepted_targets,
+    load_accepted,
+    load_shipping_target,
+)
+from prompt_regress.store.keys import RequestKeys, input_digest
 
 
 class References:
     def __init__(self, runner: Runner, cases: list[Case]) -> None:
         self.runner = runner
+        self.project = runner.project
         self.cases = cases
-        self._stored: dict[str, AllAccepted] = {}
-        self._today: dict[tuple[str, str], Result] = {}
-        self._results: dict[tuple[str, str], Result] = {}
+        self._on_target: dict[str, AllAccepted] = {}
+        self._stored: dict[str, Accepted] = {}  # by file, as are the results
+        self._results: dict[str, Result] = {}
+        self._today: dict[str, Result] = {}
 
     def note_today(self, results: list[Result]) -> None:
         """An accepted reply that a version gave again today need not be checked twice."""
-        self._today = {(result.side.target.name, result.side.version.name): result for result in results}
+        self._today = {result.side.version.name: result for result in results}
 
-    def on(self, target: Target) -> AllAccepted:
-        if target.name not in self._stored:
-            self._stored[target.name] = load_accepted(self.runner.project.store, target)
-        return self._stored[target.name]
+    def on(self, target_name: str) -> AllAccepted:
+        if target_name not in self._on_target:
+            self._on_target[target_name] = load_accepted(self.project.store, target_name)
+        return self._on_target[target_name]
 
     def stored(self, side: AcceptedSide) -> Accepted:
-        return self.on(side.target).versions[side.version.name]
+        return self._stored[side.version.file]
 
     def side(self, name: str, now: Side) -> AcceptedSide | None:
         """The version of that name, as it was accepted on the target of `now`."""
-        if accepted := self.on(now.target).versions.get(name):
-            label = f"{name} as accepted"
-            return AcceptedSide(label, accepted.version, now.target, now.on_default_target, accepted.target_identity)
-        return None
+        accepted = self.on(now.target.name).versions.get(name)
+        return self._side(accepted, f"{name} as accepted", now.target.name, now) if accepted else None
+
+    def of_other_branch(self, name: str, now: Side) -> AcceptedSide | None:
+        accepted = self.on(now.target.name).of_other_branch.get(name)
+        label = f"{name} as accepted on the other branch"
+        return self._side(accepted, label, now.target.name, now) if accepted else None
+
+    def on_former_target(self, now: Side) -> AcceptedSide | None:
+        """What shipped, if the default target was another model then. A simulator's scores say nothing of a model."""
+        name = self._shipping_target(now.target.name) if now.on_default_target else None
+        if name is None or name in (now.target.name, SIMULATOR.name):
+            return None
+        everything = self.on(name)
+        accepted = everything.versions.get(everything.ships or "")
+        return self._side(accepted, f"{everything.ships} as accepted on {name}", name, now) if accepted else None
+
+    def all_sides(self, now: Side) -> list[AcceptedSide]:
+        """On every target."""
+        return [
+            self._side(accepted, accepted.version.name, name, now)
+            for name in dict.fromkeys([now.target.name, *accepted_targets(self.project.store)])
+            for accepted in (*self.on(name).versions.values(), *self.on(name).of_other_branch.values())
+        ]
 
     def find(self, name: str, now: Side) -> Result | None:
         side = self.side(name, now)
@@ -40,51 +73,117 @@ class References:
 
     def result(self, side: AcceptedSide) -> Result:
         """On the selected cases."""
-        key = (side.target.name, side.version.name)
-        if key not in self._results:
-            self._results[key] = self.result_on(side, self.cases)
-        return self._results[key]
+        if side.version.file not in self._results:
+            self._results[side.version.file] = self.result_on(side, self.cases)
+        return self._results[side.version.file]
 
     def result_on(self, side: AcceptedSide, cases: list[Case]) -> Result:
         """With no more samples than today's run takes, so that the same replies give the same result."""
-        stored, used = self.stored(side).cases, _variables_of(side)
+        evidence = self._evidence(side, cases)
         answered = [
             (Draw(side, case, number), transcript)
             for case in cases
-            if case.id in stored and stored[case.id].input_digest == _input_of(case, used)
-            for number, transcript in enumerate(stored[case.id].samples[: self.runner.repeat])
+            if case.id in evidence
+            for number, transcript in enumerate(evidence[case.id].samples[: self.runner.repeat])
         ]
         known = [self._checked_today(*one) for one in answered]
         graded = iter(self.runner.grade([one for one, outcome in zip(answered, known, strict=True) if not outcome]))
-        return self.runner.result(side, [outcome or next(graded) for outcome in known])
+        result = self.runner.result(side, [outcome or next(graded) for outcome in known])
+        # Rewording a lost case does not take it off the books.
+        states: dict[str, CaseState] = {
+            id: "lost" for id, case in self.stored(side).cases.items() if case.state == "lost"
+        }
+        return result._replace(states=states | {id: case.state for id, case in evidence.items() if case.state})
+
+    def with_usage(self, result: Result) -> Result:
+        """With each reply's tokens and time, which only the recordings hold."""
+        if not result.recorded or not can_be_asked(result.side):
+            return result
+        shelf, key = self.runner.responders.shelf(result.side.target.name), RequestKeys(result.side.target)
+
+        def completed(outcome: Outcome, sample: int) -> Outcome:
+            transcript: Transcript = ()
+            for reply in outcome.transcript:
+                request = build_request(result.side.version.prompt, outcome.case, transcript)
+                recorded = shelf.find(key(request, sample))
+                is_it = recorded and recorded.text == reply.text and reply.seconds is None
+                transcript += (recorded if recorded and is_it else reply,)
+            return outcome._replace(transcript=transcript)
+
+        outcomes = {
+            id: one._replace(repeats=tuple(map(completed, one.repeats, count()))) if one.repeats else completed(one, 0)
+            for id, one in result.outcomes.items()
+            if fits(result.side, one.case)
+        }
+        return result._replace(outcomes=result.outcomes | outcomes)
+
+    def left_behind(self, side: AcceptedSide) -> dict[str, str]:
+        """The accepted cases that no case of today continues, by id or by input, each with its category."""
+        active = [case for case in self.project.cases if not case.skip]
+        ids = {case.id for case in active}
+        stored = self.stored(side).cases
+        if ids >= stored.keys():
+            return {}
+        used = _variables_of(side)
+        renamed = {input_of(case, used) for case in active if case.id not in stored}
+        return {id: case.category for id, case in stored.items() if id not in ids and case.input_digest not in renamed}
+
+    def _evidence(self, side: AcceptedSide, cases: list[Case]) -> dict[str, AcceptedCase]:
+        """By today's id. A case whose input has changed is another case; one that was only renamed is the same."""
+        stored, used = self.stored(side).cases, _variables_of(side)
+        by_input = {case.input_digest: case for case in stored.values()}
+        evidence = {}
+        for case in cases:
+            wanted, own = input_of(case, used), stored.get(case.id)
+            if found := own if own and own.input_digest == wanted else by_input.get(wanted):
+                evidence[case.id] = found
+        return evidence
+
+    def _side(self, accepted: Accepted, label: str, target_name: str, now: Side) -> AcceptedSide:
+        self._stored[accepted.version.file] = accepted
+        target = now.target
+        if target_name == SIMULATOR.name:
+            target = SIMULATOR
+        elif (target_name, accepted.target_identity) != (target.name, target.identity):
+            # Format 1 does not know the settings, so the table of today must do, as far as it is the same.
+            target = self.project.config.targets.get(target_name, target._replace(name=target_name))
+            if accepted.target_table:
+                stored = stored_target(target_name, accepted.target_table, accepted.version.file)
+                target = self.project.former_target(stored)
+        identity = accepted.target_identity
+        return AcceptedSide(label, accepted.version, target, now.on_default_target, identity, accepted.has_states)
+
+    def _shipping_target(self, default: str) -> str | None:
+        if name := load_shipping_target(self.project.store):
+            return name
+        if self.on(default).versions or default == SIMULATOR.name:
+            return None
+        others = set(accepted_targets(self.project.store)) - {SIMULATOR.name}
+        return others.pop() if len(others) == 1 else None  # in format 1, the only model on which something ships
 
     def _checked_today(self, draw: Draw, transcript: Transcript) -> Outcome | None:
-        today = self._today.get((draw.side.target.name, draw.side.version.name))
+        today = self._today.get(draw.side.version.name)
         if today and today.side.version.prompt == draw.side.version.prompt and draw.case.id in today.outcomes:
             outcome = today.outcomes[draw.case.id].samples[draw.sample]
-            if outcome.transcript == transcript:
-                return outcome
+            if _content(outcome.transcript) == _content(transcript):
+                return outcome._replace(transcript=transcript)
         return None
 
 
-def as_accepted(result: Result) -> Accepted:
-    used = _variables_of(result.side)
-    cases = {
-        id: AcceptedCase(
-            _input_of(outcome.case, used),
-            outcome.case.category,
-            [sample.transcript for sample in outcome.samples if sample.status != "error"],
-        )
-        for id, outcome in result.outcomes.items()
-    }
-    return Accepted(result.side.version, result.side.target.identity, cases)
+def _content(transcript: Transcript) -> list[object]:
+    return [(reply.prose, reply.flaw, reply.error, reply.calls) for reply in transcript]
 
 
 def _variables_of(side: Side) -> set[str]:
     return used_variables(side.version.prompt) | (side.target.body_variables or set())
 
 
-def _input_of(case: Case, used: set[str]) -> str:
+def inputs_of(result: Result) -> dict[str, str]:
+    used = _variables_of(result.side)
+    return {id: input_of(outcome.case, used) for id, outcome in result.outcomes.items()}
+
+
+def input_of(case: Case, used: set[str]) -> str:
     """Without the stray fields that the side does not use, or a new note would rob a case of its protection."""
     if not case.strays:
         return case.input_digest

@@ -21,7 +21,7 @@ class Runner:
     def __init__(self, project: Project, responders: Responders) -> None:
         self.project = project
         self.responders = responders
-        self.repeat = responders.options.repeat
+        self.repeat = responders.options.repeat or 1
 
     def run(self, sides: list[Side], cases: list[Case]) -> list[Result]:
         samples, size = self.draw(self.plan(sides, cases)), len(cases) * self.repeat

@@ -10,10 +10,10 @@ from prompt_regress.engine.options import Listener, Options
 from prompt_regress.errors import UserError, each_error
 from prompt_regress.files.tree import Tree
 from prompt_regress.gate.gaps import accept_command
-from prompt_regress.model import PastSide, Side
+from prompt_regress.model import PastSide, Side, Target
 from prompt_regress.project.config import load_config
 from prompt_regress.project.load import Project
-from prompt_regress.project.prompts import load_versions, pick_version
+from prompt_regress.project.prompts import load_versions, pick_version, shipping_name
 
 
 class Address(NamedTuple):
@@ -55,7 +55,7 @@ def pair_at(addresses: list[Address], engine: Engine) -> tuple[Side, Side]:
     now = engine.side(first.version or engine.project.baseline, first.target)
     if first.revision:
         return side_at(first, engine), now
-    if accepted := engine.references.side(now.version.name, now):
+    if accepted := _as_accepted(now, engine):
         return accepted, now
     command = shlex.join([*engine.options.program, *accept_command(now, now.label)])
     hint = f"Name a second version to compare with, or first run: {command}"
@@ -65,16 +65,30 @@ def pair_at(addresses: list[Address], engine: Engine) -> tuple[Side, Side]:
 def side_at(address: Address, engine: Engine) -> Side:
     if not address.revision:
         return engine.side(address.version or engine.project.baseline, address.target)._replace(label=address.text)
-    tree = engine.runner.responders.past[address.revision]
+    named = address.target or engine.options.target
+    target = engine.project.target(named) if named else None
+    side = past_side(engine.project, engine.runner.responders.past[address.revision], address, target)
+    return side._replace(label=f"{side.label}@{address.target}") if address.target else side
+
+
+def past_side(project: Project, tree: Tree, address: Address, target: Target | None) -> PastSide:
+    """On the target of that time, unless one of today's is asked for."""
+    assert address.revision
     try:
         versions = load_versions(tree, [], only_needed=address.version or "")
-        version = pick_version(versions, address.version or load_config(tree).baseline or next(iter(versions)))
+        config = project.config if address.version and target else load_config(tree)
+        version = pick_version(versions, address.version or shipping_name(versions, config.baseline))
     except UserError as error:
         first = each_error(error)[0]
         raise UserError(f"at {address.revision}: {first}", first.hint) from None
-    today = engine.side(engine.project.baseline, address.target)
-    label = f"{address.revision}:{version.name}" + (f"@{address.target}" if address.target else "")
-    return PastSide(label, version, today.target, today.on_default_target, address.revision)
+    label = f"{address.revision}:{version.name}"
+    return PastSide(label, version, target or project.former_target(config.target), not target, address.revision)
+
+
+def _as_accepted(now: Side, engine: Engine) -> Side | None:
+    ships = now.version.name == engine.project.baseline
+    former = engine.references.on_former_target(now) if ships else None
+    return former or engine.references.side(now.version.name, now)
 
 
 def _accepted_in_place_of_file(address: Address, engine: Engine) -> Side | None:

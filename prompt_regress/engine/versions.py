@@ -1,63 +1,97 @@
 """`run`: hold each version against its own accepted results, the version that shipped before, or the baseline."""
 
 from collections.abc import Iterator, Mapping
+from typing import NamedTuple
 
 from prompt_regress.engine.core import Engine
 from prompt_regress.gate.comparison import Gap
+from prompt_regress.gate.gaps import sides_differ
 from prompt_regress.gate.judgement import Judgement, judge_run
 from prompt_regress.gate.standing import Situation, standing_in
 from prompt_regress.model import Result, Side, Version
 from prompt_regress.project.requests import missing_variables
 
 
+class Commit(NamedTuple):
+    at_head: Mapping[str, Version]  # the versions that it edits, as they were
+    wants_protection: bool  # as the hook does
+
+
+_NO_COMMIT = Commit({}, wants_protection=False)
+
+
 def chosen_versions(engine: Engine) -> list[str]:
     """The named versions; else those of the config, with the baseline if it is not as accepted; else all."""
     project, baseline = engine.project, engine.baseline
     if engine.options.versions:
-        return list(dict.fromkeys(engine.options.versions))
+        names = list(dict.fromkeys(engine.options.versions))
+        only_drafts = all(engine.side(name).version.draft for name in names)
+        return [project.baseline, *names] if only_drafts else names
     names = list(project.config.versions or project.versions)
     own = engine.references.side(project.baseline, baseline)
     is_edited = own and own.version.prompt != baseline.version.prompt
-    is_promoted = engine.references.on(baseline.target).ships not in (None, project.baseline)
-    if is_edited or is_promoted:
+    is_promoted = engine.references.on(baseline.target.name).ships not in (None, project.baseline)
+    is_moved = engine.references.on_former_target(baseline) or (own and own.target_identity != baseline.target.identity)
+    if is_edited or is_promoted or is_moved or all(project.versions[name].draft for name in names):
         names.append(project.baseline)
     return list(dict.fromkeys(names))
+
+
+def versions_to_commit(engine: Engine, edited: list[Version]) -> list[str]:
+    """An edited prompt is judged even if the config's `versions` leaves it out. Drafts never are."""
+    names = chosen_versions(engine)
+    if not engine.options.versions:
+        names += [version.name for version in edited if version.name not in names]
+    return [name for name in names if not engine.project.versions[name].draft]
 
 
 def sides_to_run(engine: Engine, names: list[str]) -> list[Side]:
     return [engine.side(name) for name in dict.fromkeys([engine.project.baseline, *names])]
 
 
-def judge_versions(engine: Engine, names: list[str], at_head: Mapping[str, Version] | None = None) -> Judgement:
-    """For a commit, `at_head` holds the versions that it edits, as they were."""
+def judge_versions(engine: Engine, names: list[str], commit: Commit = _NO_COMMIT) -> Judgement:
     run = engine.runner.run(sides_to_run(engine, names), engine.selection.cases)
     engine.references.note_today(run)
     results = {result.side.version.name: result for result in run}
     baseline = results[engine.project.baseline]
-    return judge_run(baseline, [standing_in(_situation(engine, results[name], baseline, at_head)) for name in names])
+    return judge_run(baseline, [standing_in(_situation(engine, results[name], baseline, commit)) for name in names])
 
 
-def _situation(engine: Engine, result: Result, baseline: Result, at_head: Mapping[str, Version] | None) -> Situation:
+def _situation(engine: Engine, result: Result, baseline: Result, commit: Commit) -> Situation:
     side, ships = result.side, result is baseline
-    accepted = engine.references.on(side.target)
+    accepted = engine.references.on(side.target.name)
     own = engine.references.find(side.version.name, side)
-    former = _formerly_shipping(engine, side) if ships else None
-    # A filter that picks only new cases leaves nothing to compare, which is no gap.
-    references = [one for one in (former, own) if one and (one.outcomes or not engine.selection.filter)]
+    references = _references(engine, side, ships)
+    in_merge = side.version.name in accepted.of_other_branch
+    known = {id for reference in references for id in reference.outcomes} if in_merge else set()
+    vs_baseline = engine.compare(None if ships else baseline, result, "show" if references else "protect")
     return Situation(
-        vs_baseline=engine.compare(None if ships else baseline, result).with_gaps(engine.blindness(baseline, result)),
-        vs_references=[engine.compare(reference, result) for reference in references],
+        vs_baseline=vs_baseline.with_gaps(engine.blindness(baseline, result)),
+        vs_references=[engine.compare(reference, result, "protect", known) for reference in references],
         baseline=baseline.side,
         is_accepted=own is not None and own.side.version.prompt == side.version.prompt,
-        protector=own or former or engine.references.find(baseline.side.version.name, side),
-        blind=_blind_to_new_prompt(engine, result, at_head or {}),
+        protector=own or next(iter(references), None) or engine.references.find(baseline.side.version.name, side),
+        blind=_blind_to_new_prompt(engine, result, commit.at_head),
         shipping_is_unknown=bool(accepted.versions) and not accepted.ships,
-        for_commit=at_head is not None,
+        for_commit=commit.wants_protection,
     )
 
 
+def _references(engine: Engine, side: Side, ships: bool) -> list[Result]:
+    references, name = engine.references, side.version.name
+    former_target = references.on_former_target(side) if ships else None
+    sides = (former_target, references.side(name, side), references.of_other_branch(name, side))
+    found = [references.result(one) for one in sides if one]
+    if ships and (former := _formerly_shipping(engine, side)):
+        found.insert(0, former)
+    if not engine.selection.filter:
+        return found
+    # A filter that picks only new cases leaves nothing to compare, which is no gap.
+    return [one for one in found if one.outcomes or sides_differ(one.side, side)]
+
+
 def _formerly_shipping(engine: Engine, side: Side) -> Result | None:
-    name = engine.references.on(side.target).ships
+    name = engine.references.on(side.target.name).ships
     if name is None or name == side.version.name:
         return None
     accepted = engine.references.find(name, side)
@@ -70,7 +104,7 @@ def _blind_to_new_prompt(engine: Engine, result: Result, at_head: Mapping[str, V
     """Replies that are those of another, known prompt show that the target missed the difference."""
     side = result.side
     can_be_blind = result.deterministic or side.target.body_variables is not None
-    accepted = engine.references.on(side.target).versions.values()
+    accepted = engine.references.on(side.target.name).versions.values()
     if not can_be_blind or any(one.version.prompt == side.version.prompt for one in accepted):
         return []
     for other in _known_results(engine, result, at_head):
@@ -81,7 +115,7 @@ def _blind_to_new_prompt(engine: Engine, result: Result, at_head: Mapping[str, V
 
 def _known_results(engine: Engine, result: Result, at_head: Mapping[str, Version]) -> Iterator[Result]:
     side, name = result.side, result.side.version.name
-    for other in dict.fromkeys([name, *engine.references.on(side.target).versions]):
+    for other in dict.fromkeys([name, *engine.references.on(side.target.name).versions]):
         if accepted := engine.references.find(other, side):
             yield accepted
     # An earlier edit that passed without being accepted must not vouch for this one.

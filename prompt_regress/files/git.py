@@ -5,6 +5,7 @@ import os
 import posixpath
 import subprocess
 import weakref
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
@@ -33,13 +34,42 @@ def take_over_environment() -> None:
 
 class Repository:
     def __init__(self, folder: Path) -> None:
-        self.environment = os.environ | _hook_variables
+        self.environment = os.environ | _hook_variables | {"LC_ALL": "C"}
         self.top = folder
         top, prefix = self._git("rev-parse", "--show-toplevel", "--show-prefix").split("\n")[:2]
         self.top, self.prefix = Path(top), prefix.removesuffix("/")  # the prefix leads from the top to `folder`
 
     def hooks_folder(self) -> Path:
         return self.top / self._git("rev-parse", "--git-path", "hooks").removesuffix("\n")
+
+    def shared_folder(self) -> Path:
+        """Git's own directory; the same for all linked worktrees."""
+        return self.top / self._git("rev-parse", "--git-common-dir").removesuffix("\n")
+
+    def add(self, path: str) -> None:
+        self._git("add", "--all", "--", f":(literal){path}")
+
+    def status(self, folder: str) -> dict[str, str]:
+        """Each changed path below the folder, with its two letters: for the index, and for the work tree."""
+        flags = ("--porcelain", "-z", "--no-renames", "--untracked-files=all")
+        rows = self._git("status", *flags, "--", f":(literal){folder or '.'}").split("\0")[:-1]
+        return {row[3:]: row[:2] for row in rows}
+
+    def unmerged(self) -> dict[str, dict[int, str]]:
+        """Each conflicted path's objects: 1 of the merge base, 2 ours, 3 theirs."""
+        found: dict[str, dict[int, str]] = {}
+        for row in self._git("ls-files", "--unmerged", "-z").split("\0")[:-1]:
+            about, _, path = row.partition("\t")
+            _, object_id, stage = about.split()
+            found.setdefault(path, {})[int(stage)] = object_id
+        return found
+
+    def merge_base(self, *others: str) -> str | None:
+        """Of HEAD and the first of these revisions that exists."""
+        for other in others:
+            with suppress(UserError):
+                return self._git("merge-base", "HEAD", other).strip()
+        return None
 
     def staged(self) -> "Snapshot":
         return Snapshot(self, self._git("write-tree").strip())
@@ -95,9 +125,13 @@ class Repository:
         except OSError as error:
             raise UserError(f"cannot run git: {error.strerror}", "Install git, or put it on PATH.") from None
         if done.returncode:
-            said = os.fsdecode(done.stderr).strip().partition("\n")[0].removeprefix("fatal: ")
-            hint = "Finish the merge first." if arguments[0] == "write-tree" else "This needs a repository: `git init`."
-            raise UserError(f"git {arguments[0]}: {said}", hint)
+            first, *others = os.fsdecode(done.stderr).strip().split("\n")
+            hint = " ".join(filter(None, map(str.strip, others)))  # git knows its own causes best
+            if first.startswith("fatal: not a git repository"):
+                hint = "This needs a repository: `git init`."
+            elif "unmerged" in first:
+                hint = "Finish the merge first. `prompt-regress stage` settles the conflicts in its own files."
+            raise UserError(f"git {arguments[0]}: {first.removeprefix('fatal: ')}", hint)
         return os.fsdecode(done.stdout)
 
 

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from urllib.parse import unquote
 
 from prompt_regress.errors import UserError
 
@@ -12,6 +13,10 @@ from prompt_regress.errors import UserError
 def file_name(name: str) -> str:
     """A version's or target's name, as every file system takes it."""
     return re.sub(r"^\.|\.$|[^\w.-]", lambda found: f"%{ord(found[0]):02X}", name)
+
+
+def name_of_file(name: str) -> str:
+    return unquote(name)
 
 
 @contextmanager

@@ -128,7 +128,11 @@ def decode(data: bytes) -> str:
         raise UserError("the file is not UTF-8", 'Save it again as UTF-8 (in Excel: "CSV UTF-8").', line=line) from None
     if "\0" in text:
         raise UserError("the file is not UTF-8 text: it has NUL bytes", "Save it again as UTF-8.", line=1)
-    return text.replace("\r\n", "\n").replace("\r", "\n")
+    text = text.replace("\r\n", "\n").replace("\r", "\n")
+    if "<<<<<<< " in text and (start := re.search(r"^<{7} ", text, re.MULTILINE)) and "\n>>>>>>> " in text:
+        line = text.count("\n", 0, start.start()) + 1
+        raise UserError("the file has a merge conflict", "Settle it, and delete git's markers.", line=line)
+    return text
 
 
 @contextmanager

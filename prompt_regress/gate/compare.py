@@ -5,7 +5,7 @@ from fractions import Fraction
 from typing import Literal
 
 from prompt_regress.gate import gaps
-from prompt_regress.gate.comparison import CategoryChange, Comparison, Drop, Scope
+from prompt_regress.gate.comparison import CategoryChange, Changes, Comparison, Drop, Scope
 from prompt_regress.model import Outcome, Result, Rules, Status, Tally, natural_order, tally
 
 Pair = tuple[Outcome, Outcome]  # one case, before and after
@@ -13,18 +13,23 @@ Pair = tuple[Outcome, Outcome]  # one case, before and after
 
 def compare(reference: Result | None, candidate: Result, rules: Rules) -> Comparison:
     earlier = reference.outcomes if reference else {}
-    pairs = [(earlier[id], after) for id, after in candidate.outcomes.items() if id in earlier]
-    groups: dict[str, list[Pair]] = {}
-    for pair in pairs:
-        groups.setdefault(pair[1].case.category, []).append(pair)
-    categories = [_category(name, groups[name], rules) for name in groups]
+    pairs = _pairs(reference, candidate)
+    books = on_the_books(reference)
+    categories = [_category(name, own, books, rules) for name, own in _by_category(pairs).items()]
     categories.sort(key=lambda category: (not category.critical, natural_order(category.name)))
-    broken = _flipped(pairs, "pass", "fail")
+    broken, fixed = _flipped(pairs, "pass", "fail"), _flipped(pairs, "fail", "pass")
 
-    drops = [_drop("category", c.name, groups[c.name], c.threshold) for c in categories if c.critical]
-    drops.append(_drop("overall", "overall", pairs, rules.threshold))
-    if rules.strict:
-        drops += [Drop("case", id, [id], Fraction(0), 1) for id in broken]
+    drops = []
+    if reference and broken:
+        broke = set(broken)
+        drops = [
+            drop for drop in scopes(reference, candidate, rules) if len(broke.intersection(drop.ids)) > drop.allowed
+        ]
+    for id in broken:
+        if candidate.outcomes[id].case.must_pass:
+            drops.append(Drop("pinned", id, [id], Fraction(0), 1))
+        elif rules.strict:
+            drops.append(Drop("case", id, [id], Fraction(0), 1))
 
     before, after = _tallies(pairs)
     found = gaps.errors([*earlier.values(), *candidate.outcomes.values()])
@@ -37,14 +42,31 @@ def compare(reference: Result | None, candidate: Result, rules: Rules) -> Compar
         after,
         categories,
         broken,
-        fixed=_flipped(pairs, "fail", "pass"),
+        fixed,
         new=[id for id in candidate.outcomes if id not in earlier] if reference else [],
         drops=[],
         missed_floor=_missed_floor(candidate.overall, rules),
         gaps=found,
         rechecks={},
+        changes=Changes(lost=frozenset(broken), gained=frozenset(fixed)),
     )
-    return comparison.with_drops([drop for drop in drops if drop])
+    return comparison.with_drops(drops)
+
+
+def scopes(reference: Result, candidate: Result, rules: Rules) -> list[Drop]:
+    """The sets of cases whose drop would block: each critical category, and all cases together."""
+    pairs, books = _pairs(reference, candidate), on_the_books(reference)
+    groups = _by_category(pairs)
+    critical = sorted(filter(rules.is_critical, groups), key=natural_order)
+    return [
+        *(_drop("category", name, groups[name], books, rules.threshold_of(name)) for name in critical),
+        _drop("overall", "overall", pairs, books, rules.threshold),
+    ]
+
+
+def on_the_books(reference: Result | None) -> set[str]:
+    """Losses that a threshold tolerated earlier."""
+    return {id for id, state in reference.states.items() if state == "lost"} if reference else set()
 
 
 def combine(samples: list[Outcome], pass_rate: Fraction) -> Outcome:
@@ -69,6 +91,18 @@ def _missed_floor(overall: Tally, rules: Rules) -> Fraction | None:
     return None
 
 
+def _pairs(reference: Result | None, candidate: Result) -> list[Pair]:
+    earlier = reference.outcomes if reference else {}
+    return [(earlier[id], after) for id, after in candidate.outcomes.items() if id in earlier]
+
+
+def _by_category(pairs: list[Pair]) -> dict[str, list[Pair]]:
+    groups: dict[str, list[Pair]] = {}
+    for pair in pairs:
+        groups.setdefault(pair[1].case.category, []).append(pair)
+    return groups
+
+
 def _tallies(pairs: list[Pair]) -> tuple[Tally, Tally]:
     return tally(before for before, _ in pairs), tally(after for _, after in pairs)
 
@@ -82,14 +116,15 @@ def _lost(before: Tally, after: Tally) -> int:
     return before.passed - after.passed - after.errors
 
 
-def _drop(scope: Scope, name: str, pairs: list[Pair], threshold: Fraction) -> Drop | None:
-    allowed = threshold * len(pairs)
-    if len(_flipped(pairs, "pass", "fail")) <= allowed:
-        return None
-    return Drop(scope, name, [after.case.id for _, after in pairs], allowed, _lost(*_tallies(pairs)))
+def _drop(scope: Scope, name: str, pairs: list[Pair], books: set[str], threshold: Fraction) -> Drop:
+    """Earlier losses use up the threshold, but never block by themselves."""
+    ids = [after.case.id for _, after in pairs]
+    owed = tuple(id for id in ids if id in books)
+    allowed = max(threshold * len(ids) - len(owed), Fraction(0))
+    return Drop(scope, name, ids, allowed, _lost(*_tallies(pairs)), owed=owed)
 
 
-def _category(name: str, pairs: list[Pair], rules: Rules) -> CategoryChange:
+def _category(name: str, pairs: list[Pair], books: set[str], rules: Rules) -> CategoryChange:
     before, after = _tallies(pairs)
     threshold = rules.threshold_of(name)
     modes = Counter(new.case.failure_mode for old, new in pairs if old.status == "pass" and new.status == "fail")
@@ -99,7 +134,7 @@ def _category(name: str, pairs: list[Pair], rules: Rules) -> CategoryChange:
         after,
         critical=rules.is_critical(name),
         threshold=threshold,
-        dropped=_lost(before, after) > threshold * len(pairs),
+        dropped=_drop("category", name, pairs, books, threshold).blocks,
         known=_known(name, before, after, rules),
         known_reason=rules.known_failures.get(name, ""),
         failure_modes=[mode for mode, _ in modes.most_common() if mode],

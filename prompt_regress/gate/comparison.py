@@ -6,9 +6,9 @@ from typing import Literal, NamedTuple
 from prompt_regress.model import Result, Tally
 
 Verdict = Literal["false_improvement", "regression", "unverified", "not_compared", "pass"]
-Finding = Literal["open", "confirmed", "dismissed", "undecided"]
-Scope = Literal["category", "overall", "case"]
-Mark = Literal["none", "blocks", "warns", "did_not_hold", "not_confirmed"]
+Finding = Literal["open", "confirmed", "dismissed", "undecided", "left"]  # left: another drop blocks already
+Scope = Literal["category", "overall", "case", "pinned", "losses"]  # case: strict; losses: max_broken
+Mark = Literal["none", "blocks", "warns", "did_not_hold", "not_confirmed", "left"]
 GapKind = Literal[
     "error",
     "recording",
@@ -21,6 +21,8 @@ GapKind = Literal[
     "nothing_passes",
     "edit_not_sent",
     "blind_simulator",
+    "undecided",
+    "reference_cannot_answer",
 ]
 
 # Worst first.
@@ -42,6 +44,7 @@ class Drop(NamedTuple):
     allowed: Fraction  # how many cases may be lost
     lost: int  # broken less fixed, with errors in the candidate's favour
     finding: Finding = "open"  # of fresh samples, which overrule the first pass
+    owed: tuple[str, ...] = ()  # cases that were lost earlier, and have been taken off what is allowed
 
     @property
     def blocks(self) -> bool:
@@ -92,6 +95,15 @@ class Gap(NamedTuple):
     command: tuple[str, ...] = ()  # of this tool, if one takes that way
 
 
+class Changes(NamedTuple):
+    """What is known of single cases beyond chance. On a model it rests on fresh samples."""
+
+    lost: frozenset[str] = frozenset()
+    gained: frozenset[str] = frozenset()
+    flaky: frozenset[str] = frozenset()
+    faded: frozenset[str] = frozenset()  # pass on neither side any more
+
+
 class Comparison(NamedTuple):
     reference: Result | None  # None if there is nothing to compare with
     candidate: Result
@@ -105,6 +117,9 @@ class Comparison(NamedTuple):
     missed_floor: Fraction | None
     gaps: list[Gap]
     rechecks: dict[str, Recheck]
+    changes: Changes = Changes()
+    fresh: Literal["none", "varied", "identical", "reworded"] = "none"  # what the fresh samples were like
+    caveats: tuple[Gap, ...] = ()  # what could not be checked, but is not asked of results stored in format 1
 
     def with_gaps(self, more: list[Gap]) -> "Comparison":
         return self._replace(gaps=list(dict.fromkeys([*self.gaps, *more])))
@@ -112,6 +127,7 @@ class Comparison(NamedTuple):
     def with_drops(self, drops: list[Drop]) -> "Comparison":
         """Each category's mark follows from its drop."""
         by_category = {drop.name: drop for drop in drops if drop.scope == "category"}
+        by_category |= {drop.name: drop for drop in drops if drop.scope == "losses"}
         categories = [one._replace(mark=_mark(one, by_category.get(one.name))) for one in self.categories]
         return self._replace(drops=drops, categories=categories)
 
@@ -155,7 +171,8 @@ def _mark(category: CategoryChange, drop: Drop | None) -> Mark:
     if drop and drop.blocks:
         return "blocks"
     if drop and drop.unconfirmed:
-        return "did_not_hold" if drop.finding == "dismissed" else "not_confirmed"
+        marks: dict[Finding, Mark] = {"dismissed": "did_not_hold", "left": "left"}
+        return marks.get(drop.finding, "not_confirmed")
     return "none"
 
 

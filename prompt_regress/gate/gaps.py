@@ -1,10 +1,10 @@
 """The gaps in the evidence that make a verdict `unverified`."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 
 from prompt_regress.formats.amounts import counted, listed
 from prompt_regress.gate.comparison import CategoryChange, Comparison, Gap
-from prompt_regress.model import AcceptedSide, Failure, Filter, Outcome, Result, Rules, Side, Tally
+from prompt_regress.model import AcceptedSide, Failure, Filter, Outcome, Result, Rules, Side, Tally, identity_of
 
 
 def errors(outcomes: Iterable[Outcome]) -> list[Gap]:
@@ -24,7 +24,7 @@ def unanswered(what: str, cause: Failure) -> Gap:
     if cause.check == "recording":
         return Gap("recording", problem, "Record what is missing with:")
     if cause.check == "staging":
-        return Gap("recording_not_staged", problem, "Stage the project's recordings: git add .prompt-regress")
+        return Gap("recording_not_staged", problem, "Stage them with `git add .prompt-regress`, or with:", ("stage",))
     return Gap("error", problem, "")
 
 
@@ -32,13 +32,49 @@ def unanswered_in(comparison: Comparison) -> list[Gap]:
     return [gap for gap in comparison.gaps if gap.kind in ("error", "recording", "recording_not_staged")]
 
 
+def with_new_rule_gaps(comparison: Comparison, found: list[Gap]) -> Comparison:
+    """Only accepted results of format 2 come with the recordings that the later rules need."""
+    old = comparison.reference.side if comparison.reference else None
+    if isinstance(old, AcceptedSide) and old.has_states:
+        return comparison.with_gaps(found)
+    caveats = dict.fromkeys([*comparison.caveats, *(gap for gap in found if gap.kind != "error")])
+    return comparison._replace(caveats=tuple(caveats)).with_gaps([gap for gap in found if gap.kind == "error"])
+
+
+def can_be_asked(side: Side) -> bool:
+    return not side.target.retired and identity_of(side) == side.target.identity
+
+
+def sides_differ(old: Side, new: Side) -> bool:
+    return old.version.prompt != new.version.prompt or identity_of(old) != identity_of(new)
+
+
+def undecided(name: str, old: Side, new: Side) -> Gap:
+    problem = f"{name} seems to have dropped, but the target of {old.label} cannot be sampled to confirm that"
+    return Gap("undecided", problem, "Go back to that target, or take the drop with:", accept_command(new))
+
+
+def reference_cannot_answer(ids: list[str], why: str, old: Side, new: Side) -> Gap:
+    problem = f"{old.label} cannot answer {counted(len(ids), 'new or changed case')} ({listed(ids, 3)}): {why}"
+    way_out = "Change the cases in a commit of their own, or take them unchecked with:"
+    return Gap("reference_cannot_answer", problem, way_out, accept_command(new))
+
+
+def stage_command(side: Side) -> tuple[str, ...]:
+    return ("stage", *_target_flag(side))
+
+
+def _target_flag(side: Side) -> tuple[str, ...]:
+    return () if side.on_default_target else ("--target", side.target.name)
+
+
 def accept_command(side: Side, *versions: str) -> tuple[str, ...]:
-    return ("accept", *versions, *(() if side.on_default_target else ("--target", side.target.name)))
+    return ("accept", *versions, *_target_flag(side))
 
 
-def gone(accepted: Mapping[str, str], active: Collection[str], wanted: Filter, side: Side) -> list[Gap]:
-    """`accepted` gives the category of each accepted case."""
-    ids = [id for id, category in accepted.items() if id not in active and wanted.admits(id, category)]
+def gone(missing: Mapping[str, str], wanted: Filter, side: Side) -> list[Gap]:
+    """`missing` gives the category of each accepted case that is no longer there."""
+    ids = [id for id, category in missing.items() if wanted.admits(id, category)]
     if not ids or wanted.tags:  # the tags of a case that is gone are not known
         return []
     problem = f"{counted(len(ids), 'accepted case')} went missing or got skipped: {listed(ids, 5)}"
@@ -60,15 +96,14 @@ def shipping_unknown(side: Side) -> Gap:
 
 def nothing_accepted(side: Side) -> Gap:
     problem = f"this commit has no accepted results of {side.label} on {side.target.name} to compare with"
-    return Gap("nothing_accepted", problem, "Run this, then `git add .prompt-regress`:", accept_command(side))
+    return Gap("nothing_accepted", problem, "Accept and stage them with:", stage_command(side))
 
 
 def unprotected(ids: list[str], side: Side) -> list[Gap]:
     problem = (
         f"the accepted results do not protect {counted(len(ids), 'case')} that {side.label} passes: {listed(ids, 5)}"
     )
-    way_out = "Run this, then `git add .prompt-regress`:"
-    return [Gap("unprotected", problem, way_out, accept_command(side, side.version.name))] if ids else []
+    return [Gap("unprotected", problem, "Protect them with:", stage_command(side))] if ids else []
 
 
 def nothing_passes(before: Tally, after: Tally, categories: list[CategoryChange], rules: Rules) -> list[Gap]:

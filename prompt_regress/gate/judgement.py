@@ -1,11 +1,13 @@
 """The answer to `run` or `diff`, with every mark that a report shows."""
 
+from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
+from prompt_regress.gate.compare import compare
 from prompt_regress.gate.comparison import Comparison, Gap, Verdict, worst
 from prompt_regress.gate.gaps import unanswered_in
 from prompt_regress.gate.standing import Standing
-from prompt_regress.model import Result, natural_order
+from prompt_regress.model import Result, Rules, natural_order
 
 
 class Row(NamedTuple):
@@ -37,7 +39,7 @@ class Judgement(NamedTuple):
     @property
     def comparisons(self) -> list[Comparison]:
         """Those that count for the exit code."""
-        return [standing.vs_reference for standing in self.standings.values()]
+        return _counting(self.question, self.standings.values())
 
     @property
     def gaps(self) -> list[Gap]:
@@ -63,13 +65,29 @@ def judge_diff(comparison: Comparison) -> Judgement:
     return _judge("diff", comparison.reference, [Standing(comparison, comparison, False, [])])
 
 
+def judge_first_results(judgement: Judgement, rules: Rules) -> Judgement:
+    """Results that have no reference yet, with the gaps that they would have as their own."""
+    standings = []
+    for standing in judgement.standings.values():
+        comparison = standing.vs_reference
+        if not comparison.reference:
+            comparison = comparison.with_gaps(compare(standing.result, standing.result, rules).gaps)
+        standings.append(standing._replace(vs_reference=comparison))
+    return judge_run(judgement.baseline, standings)
+
+
 def _judge(question: Literal["run", "diff"], baseline: Result, standings: list[Standing]) -> Judgement:
     columns = [standing.result for standing in standings]
     if not any(column is baseline for column in columns):
         columns.insert(0, baseline)
-    deciding = worst([standing.vs_reference for standing in standings])
+    deciding = worst(_counting(question, standings))
     by_label = {standing.result.side.label: standing for standing in standings}
     return Judgement(question, baseline, by_label, deciding, columns, _rows(standings, columns))
+
+
+def _counting(question: Literal["run", "diff"], standings: Iterable[Standing]) -> list[Comparison]:
+    """A draft never decides a run. A diff that names one asks for its verdict."""
+    return [standing.vs_reference for standing in standings if question == "diff" or not standing.is_draft]
 
 
 def _rows(standings: list[Standing], columns: list[Result]) -> list[Row]:

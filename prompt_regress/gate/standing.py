@@ -1,5 +1,6 @@
 """How one version stands: which of its comparisons counts, and what else keeps it from passing."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from prompt_regress.gate import gaps
@@ -29,16 +30,20 @@ class Standing(NamedTuple):
     vs_baseline: Comparison
     is_accepted: bool
     unprotected: list[str]  # cases that pass, but not in the accepted results
+    vs_references: Sequence[Comparison] = ()
 
     @property
     def result(self) -> Result:
         return self.vs_reference.candidate
 
+    @property
+    def is_draft(self) -> bool:
+        return self.result.side.version.draft
+
 
 def standing_in(situation: Situation) -> Standing:
     comparison = _comparison_that_counts(situation)
-    protected = set(situation.protector.passing) if situation.protector else set()
-    unprotected = [id for id in comparison.candidate.passing if id not in protected]
+    unprotected = _unprotected(comparison, situation.protector)
     further = list(situation.blind)
     if situation.ships and situation.shipping_is_unknown:
         further.append(gaps.shipping_unknown(situation.baseline))
@@ -46,7 +51,27 @@ def standing_in(situation: Situation) -> Standing:
         further.append(gaps.nothing_accepted(situation.baseline))
     elif situation.for_commit and not comparison.blocked:
         further += gaps.unprotected(unprotected, comparison.candidate.side)
-    return Standing(comparison.with_gaps(further), situation.vs_baseline, situation.is_accepted, unprotected)
+    return Standing(
+        comparison.with_gaps(further),
+        situation.vs_baseline,
+        situation.is_accepted,
+        unprotected,
+        situation.vs_references,
+    )
+
+
+def _unprotected(comparison: Comparison, protector: Result | None) -> list[str]:
+    """Luck is no gain: on a model, a case that the accepted results fail counts only if its gain was confirmed."""
+    candidate = comparison.candidate
+    if not protector:
+        return candidate.passing
+    protected = set(protector.passing)
+    return [
+        id
+        for id in candidate.passing
+        if id not in protected
+        and (candidate.deterministic or id not in protector.outcomes or id in comparison.changes.gained)
+    ]
 
 
 def _comparison_that_counts(situation: Situation) -> Comparison:

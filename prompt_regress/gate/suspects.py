@@ -22,9 +22,10 @@ _HOPELESS = {9: 0.3, 12: 0.15, 16: 0.05, 22: 0.02}  # by round: from there, the 
 # Standard errors.
 _CONFIRM_AT_FIRST_SIGHT = 2
 _DISMISS_AT_FIRST_SIGHT = 3
+_DISMISS_EARLY = 2.5
 _DISMISS = 1.5
 
-_FEWEST_SAMPLES = 4  # before a drop is dismissed or widened
+FEWEST_SAMPLES = 4  # before a drop is dismissed or widened
 _DOUBT_IN_AGREEMENT = 0.5  # a few samples that all agree understate the variance
 _CLEAR_CHANGE = 0.75  # in a case's share of passes
 _WIDENING_BUDGET = 6  # the cases that did not flip share the samples of this many cases, but get one at least
@@ -78,9 +79,14 @@ def at_first_sight(suspect: Suspect) -> Finding:
     error = sqrt(broken + fixed)
     if broken - fixed - _CONFIRM_AT_FIRST_SIGHT * error > allowed and chance_of_flips(broken, fixed) < _BEYOND_DOUBT:
         return "confirmed"
-    if broken <= allowed or broken - fixed + _DISMISS_AT_FIRST_SIGHT * error <= allowed:
-        return "dismissed"
-    return "open"
+    is_far_short = broken - fixed + error <= allowed and not may_hide_harm(suspect)
+    return "dismissed" if broken <= allowed or is_far_short else "open"
+
+
+def may_hide_harm(suspect: Suspect) -> bool:
+    """Whether the first pass leaves room for a drop of twice what is allowed."""
+    broken, fixed = len(suspect.broken), len(suspect.fixed)
+    return broken - fixed + _DISMISS_AT_FIRST_SIGHT * sqrt(max(broken + fixed, 1)) > 2 * suspect.allowed
 
 
 # With fresh samples of both sides
@@ -98,19 +104,19 @@ def weigh_both_sides(suspect: Suspect, samples: Samples, count: int) -> Finding:
     """Widens the suspect if the next round should look further."""
     flipped = samples.evidence(suspect.flipped)
     cases = flipped + samples.evidence(suspect.steady if suspect.widened else [])
-    if _holds_up(cases, suspect.allowed, is_last=count == ROUNDS[-1]):
+    if holds_up(cases, suspect.allowed, is_last=count == ROUNDS[-1]):
         return "confirmed"
-    if _cannot_hold_up(cases, count):
+    if cannot_hold_up(cases, count):
         return "dismissed"
-    if count < _FEWEST_SAMPLES:
-        return "open"
+    if count < FEWEST_SAMPLES:
+        return "dismissed" if is_far_short(cases, suspect.allowed) else "open"
     if suspect.steady and not suspect.widened and _got_flakier(flipped):
         suspect.widened = True
         return "open"
-    return "dismissed" if _largest_likely_drop(cases, flipped) <= suspect.allowed else "open"
+    return "dismissed" if largest_likely_drop(cases, flipped, _DISMISS) <= suspect.allowed else "open"
 
 
-def _holds_up(cases: list[Evidence], allowed: Fraction, is_last: bool) -> bool:
+def holds_up(cases: list[Evidence], allowed: Fraction, is_last: bool) -> bool:
     estimate = _total_drop(cases)
     if estimate > allowed and _total_drop(filter(is_clear, cases)) > allowed:
         return True
@@ -118,7 +124,7 @@ def _holds_up(cases: list[Evidence], allowed: Fraction, is_last: bool) -> bool:
     return estimate - margin > allowed and _is_convincing(cases, allowed)
 
 
-def _cannot_hold_up(cases: list[Evidence], count: int) -> bool:
+def cannot_hold_up(cases: list[Evidence], count: int) -> bool:
     """More samples would change nothing: all is clear, as on a model that repeats itself, or it is too late."""
     if count == ROUNDS[-1] or all(map(is_clear, cases)):
         return True
@@ -130,9 +136,13 @@ def _got_flakier(flipped: list[Evidence]) -> bool:
     return chance_of_drop(case for case in flipped if abs(case.drop) < 1) < _SUGGESTIVE
 
 
-def _largest_likely_drop(cases: list[Evidence], flipped: list[Evidence]) -> float:
+def is_far_short(cases: list[Evidence], allowed: Fraction) -> bool:
+    return largest_likely_drop(cases, cases, _DISMISS_EARLY) <= allowed
+
+
+def largest_likely_drop(cases: list[Evidence], flipped: list[Evidence], errors: float) -> float:
     variance = sum(case.variance for case in cases) + sum(_DOUBT_IN_AGREEMENT / case.samples**2 for case in flipped)
-    return _total_drop(cases) + _DISMISS * sqrt(variance)
+    return _total_drop(cases) + errors * sqrt(variance)
 
 
 def _total_drop(cases: Iterable[Evidence]) -> Fraction:

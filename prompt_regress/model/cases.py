@@ -54,6 +54,7 @@ class Case(NamedTuple):
     metadata: Any = None
     skip: str = ""
     strays: tuple[str, ...] = ()  # variables that were written as fields, and so may be typos
+    must_pass: bool = False
 
     @property
     def query(self) -> str:

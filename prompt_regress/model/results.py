@@ -1,7 +1,8 @@
 """Cases that were answered and checked."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from fractions import Fraction
+from types import MappingProxyType
 from typing import Literal, NamedTuple
 
 from prompt_regress.model.cases import Case
@@ -11,6 +12,9 @@ from prompt_regress.model.sides import Side, Target
 
 Status = Literal["pass", "fail", "error"]
 
+# What accepted results remember of a case. A lost one passed before, and still counts against the thresholds.
+CaseState = Literal["passes", "flaky", "fails", "lost"]
+
 
 class Draw(NamedTuple):
     """One sample of one case on one side."""
@@ -18,6 +22,8 @@ class Draw(NamedTuple):
     side: Side
     case: Case
     sample: int = 0
+    reworded: bool = False  # with the neutral variant of the sample's number
+    only_recorded: bool = False  # not worth a call
 
 
 class Usage(NamedTuple):
@@ -115,6 +121,7 @@ class Result(NamedTuple):
     recorded: bool
     overall: Tally
     categories: dict[str, Tally]
+    states: Mapping[str, CaseState] = MappingProxyType({})  # only of accepted results
 
     @property
     def held_out(self) -> Tally:

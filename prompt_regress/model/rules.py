@@ -15,6 +15,8 @@ class Rules(NamedTuple):
     strict: bool = False
     pass_rate: Fraction = Fraction(4, 5)  # the share of its samples that a case must pass
     confirm: bool = True
+    max_broken: int | None = None  # confirmed losses that a critical category may have, whatever it gained
+    reword: bool = False  # take fresh samples with neutral variants of the prompts
 
     def is_critical(self, category: str) -> bool:
         return self.critical is None or category in self.critical

@@ -14,6 +14,7 @@ class Version(NamedTuple):
     file: str = ""
     source: str = ""  # the file's text
     label: str = ""
+    draft: bool = False
 
 
 class Target(NamedTuple):
@@ -28,6 +29,7 @@ class Target(NamedTuple):
     retries: int = 3
     price: tuple[float, float] | None = None  # of a million tokens, in and out
     body_variables: frozenset[str] | None = None  # of the http api, which sends no more than its template names
+    retired: bool = False  # a former target whose service has changed since, so that it cannot be asked again
 
     def cost(self, tokens_in: int | None, tokens_out: int | None) -> float | None:
         if not self.price or tokens_in is None or tokens_out is None:
@@ -56,6 +58,7 @@ class AcceptedSide(NamedTuple):
     target: Target
     on_default_target: bool
     target_identity: str  # when the replies were stored
+    has_states: bool = True  # format 1 knows no case's state, nor the samples that go with them
 
 
 class PastSide(NamedTuple):
@@ -74,3 +77,8 @@ def address(side: Side) -> str:
     revision = f"{side.revision}:" if isinstance(side, PastSide) else ""
     target = "" if side.on_default_target else f"@{side.target.name}"
     return revision + side.version.name + target
+
+
+def identity_of(side: Side) -> str:
+    """Of the target that gave the side's replies."""
+    return side.target_identity if isinstance(side, AcceptedSide) else side.target.identity

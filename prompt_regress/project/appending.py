@@ -14,6 +14,8 @@ from prompt_regress.project.golden import CASE_LISTS
 
 def _yaml_value(value: Any) -> str:
     """Without quotes wherever any YAML reader takes that for the same text."""
+    if isinstance(value, bool):
+        return json.dumps(value)
     if isinstance(value, list):
         return f"[{', '.join(_yaml_scalar(item, '[{}]') for item in value)}]"
     if isinstance(value, dict):

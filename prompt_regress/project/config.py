@@ -21,6 +21,7 @@ _MISNAMED = ("prompt_regress.toml", ".prompt-regress.toml", "prompt-regress.TOML
 _KEYS = (
     *("baseline", "versions", "target", "targets"),
     *("critical", "threshold", "thresholds", "known_failures", "min_score", "strict", "pass_rate"),
+    *("max_broken", "reword"),
     *("columns", "judge", "judge_band", "embeddings", "similarity"),
 )
 
@@ -63,6 +64,8 @@ def load_config(tree: Tree) -> Config:
         min_score=table.get("min_score", settings.share, None),
         strict=table.get("strict", settings.flag, False),
         pass_rate=table.get("pass_rate", _pass_rate, Rules().pass_rate),
+        max_broken=table.get("max_broken", settings.number(0, 10**9, whole=True), None),
+        reword=table.get("reword", settings.flag, False),
     )
     tables = table.table("targets")
     targets = {name: target for name in tables.values if (target := read_target(name, tables.table(name)))}

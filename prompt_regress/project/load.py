@@ -7,12 +7,13 @@ from prompt_regress.checks import KINDS
 from prompt_regress.checks.judge import MATERIAL
 from prompt_regress.errors import UserError, collected, raise_all
 from prompt_regress.files.tree import DiskTree, Tree
-from prompt_regress.model import Case, LiveSide, Review, Target, Version
+from prompt_regress.model import SIMULATOR, Case, LiveSide, Review, Target, Version
 from prompt_regress.project.config import Config, check_names, config_file, load_config
 from prompt_regress.project.golden import load_cases
-from prompt_regress.project.prompts import load_versions, pick_version
+from prompt_regress.project.late_fields import LATE_FIELDS, stray_warning, with_late_fields
+from prompt_regress.project.prompts import load_versions, pick_version, shipping_name
 from prompt_regress.project.requests import used_variables
-from prompt_regress.project.target_config import find_target
+from prompt_regress.project.target_config import as_former, find_target
 from prompt_regress.store import Store
 from prompt_regress.store.keys import ReviewKey
 from prompt_regress.store.reviews import load_reviews
@@ -29,7 +30,7 @@ class Project(NamedTuple):
     @property
     def baseline(self) -> str:
         """The name of the version that ships."""
-        return self.config.baseline or next(iter(self.versions))
+        return shipping_name(self.versions, self.config.baseline)
 
     @property
     def check_files(self) -> list[str]:
@@ -39,6 +40,9 @@ class Project(NamedTuple):
 
     def target(self, name: str | None) -> Target:
         return find_target(name, self.config.targets) if name else self.config.target
+
+    def former_target(self, target: Target) -> Target:
+        return as_former(target, {SIMULATOR.name: SIMULATOR, **self.config.targets})
 
     def side(self, version: str, target_name: str | None) -> LiveSide:
         target = self.target(target_name)
@@ -79,7 +83,8 @@ def load_project(tree: Tree, warnings: list[str]) -> Project:
     project = Project(tree, store, config, cases, versions, load_reviews(store))
     _check_for_checks_among_variables(project)
     warnings += _stray_warnings(project)
-    return project
+    in_use = variables_in_use(project)
+    return project._replace(cases=[with_late_fields(case, in_use, warnings) for case in cases])
 
 
 def _check_graders(config: Config, cases: list[Case]) -> None:
@@ -107,6 +112,6 @@ def _check_for_checks_among_variables(project: Project) -> None:
 def _stray_warnings(project: Project) -> list[str]:
     first_places = {name: case.place for case in reversed(project.cases) for name in case.strays}
     return [
-        f"{first_places[name]}: no prompt uses the field {name!r}; notes go in a field or column named 'metadata'"
-        for name in sorted(first_places.keys() - variables_in_use(project))
+        f"{first_places[name]}: {stray_warning(name)}"
+        for name in sorted(first_places.keys() - variables_in_use(project) - LATE_FIELDS)
     ]

@@ -8,11 +8,12 @@ from prompt_regress.files.tree import Tree
 from prompt_regress.formats import template, yaml
 from prompt_regress.formats.values import Map, as_mapping, as_text, is_null, odd_spaces_named, plain
 from prompt_regress.model import Prompt, Version, natural_order
+from prompt_regress.project import settings
 from prompt_regress.project.folders import readable_files, suffix
 from prompt_regress.project.target_config import check_params
 
 _TEXT_SUFFIXES = (".txt", ".md")
-_KEYS = ("system", "user", "label", "description", "params", "version")
+_KEYS = ("system", "user", "label", "description", "params", "version", "draft")
 
 
 def load_versions(tree: Tree, warnings: list[str], only_needed: str = "") -> dict[str, Version]:
@@ -30,6 +31,14 @@ def load_versions(tree: Tree, warnings: list[str], only_needed: str = "") -> dic
     if only_needed not in versions:
         raise_all(errors)
     return {name: versions[name] for name in sorted(versions, key=natural_order)}
+
+
+def shipping_name(versions: dict[str, Version], configured: str) -> str:
+    name = configured or next((name for name, version in versions.items() if not version.draft), next(iter(versions)))
+    if name in versions and versions[name].draft:
+        hint = "Remove 'draft: true', or name another version as the baseline."
+        raise UserError(f"{name} is a draft, so it cannot ship", hint, file=versions[name].file)
+    return name
 
 
 def pick_version(versions: dict[str, Version], name: str) -> Version:
@@ -66,6 +75,8 @@ def _read_mapping(document: Any, name: str, file: str, source: str) -> Version:
                 continue
             if key == "params":
                 values[key] = check_params(plain(as_mapping(value, "params: {temperature: 0}")))
+            elif key == "draft":
+                values[key] = settings.flag(plain(value))
             else:
                 values[key] = as_text(value)
             if key in ("system", "user"):
@@ -74,7 +85,14 @@ def _read_mapping(document: Any, name: str, file: str, source: str) -> Version:
     if "system" not in values:
         raise UserError("there is no 'system' text", "Add 'system: |' with the prompt indented below it.", line=1)
     prompt = Prompt.of(values["system"], values.get("user", "{{query}}"), values.get("params", {}))
-    return Version(values.get("version", "").strip() or name, prompt, file, source, values.get("label", ""))
+    return Version(
+        values.get("version", "").strip() or name,
+        prompt,
+        file,
+        source,
+        values.get("label", ""),
+        values.get("draft", False),
+    )
 
 
 def _check_template(text: str, source: str, key_line: int) -> None:

@@ -1,10 +1,11 @@
 """The `[targets.NAME]` tables, and the targets that need none."""
 
+import json
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
-from prompt_regress.errors import UserError, suggest
+from prompt_regress.errors import UserError, raise_all, suggest
 from prompt_regress.formats import json_document, template
 from prompt_regress.formats.values import plain
 from prompt_regress.model import SIMULATOR, Target
@@ -112,6 +113,33 @@ def read_target(name: str, table: Table) -> Target | None:
         table.get("price", _price, None),
         frozenset(template.variables(own["body"])) if "body" in own else None,
     )
+
+
+def table_of(target: Target) -> dict[str, Any]:
+    """The table from which `read_target` makes this target again. It names keys, but holds none."""
+    price = dict(zip(("input", "output"), target.price, strict=True)) if target.price else None
+    own = {"params": target.params, "api_key_env": target.api_key_env, "revision": target.revision, "price": price}
+    pace = {"concurrency": target.concurrency, "timeout": target.timeout, "retries": target.retries}
+    body = {"body": json.dumps(target.settings["body"])} if "body" in target.settings else {}  # it may hold null
+    return {"api": target.api, **target.settings, **body, **{key: value for key, value in own.items() if value}, **pace}
+
+
+def stored_target(name: str, values: dict[str, Any], file: str) -> Target:
+    table = Table(values, file, "", [])
+    target = read_target("stored", table)
+    raise_all(table.errors)
+    assert target
+    return target._replace(name=name)
+
+
+def as_former(target: Target, today: Mapping[str, Target]) -> Target:
+    """A target of an earlier time. If only its `revision` tells it from today's, then its service has changed."""
+    twin = today.get(target.name)
+    if twin and twin.identity == target.identity:
+        return twin
+    if twin and twin.settings == target.settings and twin.revision != target.revision:
+        return target._replace(retired=True)
+    return target
 
 
 def find_target(name: str, configured: dict[str, Target]) -> Target:

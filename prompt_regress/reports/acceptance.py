@@ -1,10 +1,12 @@
 """What `accept` did or refused, as lines with their tones."""
 
 from collections.abc import Iterator
+from itertools import chain
 
 from prompt_regress.engine.accepting import Acceptance
 from prompt_regress.engine.options import Options
 from prompt_regress.formats.amounts import counted, listed
+from prompt_regress.gate.compare import on_the_books
 from prompt_regress.gate.comparison import Comparison
 from prompt_regress.gate.gaps import accept_command
 from prompt_regress.reports import figures, sentences
@@ -18,7 +20,11 @@ def lines(done: Acceptance, options: Options) -> Lines:
     report = SuiteReport(done.findings, options, "accept")
     if done.refusal == "unverified":
         return _unanswered(report)
-    return _blocked(report) if done.refusal else _accepted(report, done.replaced)
+    return (
+        _blocked(report)
+        if done.refusal
+        else chain(accepted(report, done), [(f"Commit the {FOLDER} folder with your change.", "")])
+    )
 
 
 def _unanswered(report: SuiteReport) -> Lines:
@@ -32,7 +38,7 @@ def _blocked(report: SuiteReport) -> Lines:
         if comparison.blocked:
             yield f"{figures.title(comparison.verdict)}: {sentences.pairing(comparison)}.", "bad"
             yield f"  {sentences.reason(comparison)}", ""
-            yield from _losses(comparison, "would give up")
+            yield from _losses(comparison, "would give up", comparison.broken)
     if others := [comparison.candidate.side.label for comparison in report.comparisons if not comparison.blocked]:
         yield (
             f"To accept only the others: {report.command(*accept_command(report.judgement.baseline.side, *others))}",
@@ -41,20 +47,51 @@ def _blocked(report: SuiteReport) -> Lines:
     yield "Nothing was accepted. If the loss is intended, add --force.", "bad"
 
 
-def _accepted(report: SuiteReport, replaced: str | None) -> Lines:
-    for comparison in report.comparisons:
+def accepted(report: SuiteReport, done: Acceptance) -> Lines:
+    for name, states in done.states.items():
+        comparison = report.judgement.standings[name].vs_reference
         result = comparison.candidate
         passing, answerer = figures.counts(result.overall), sentences.answerer(result.side.target)
         yield f"Accepted {result.side.label}: {passing} pass, answered by {answerer}.", "good"
-        yield from _losses(comparison, "gives up")
+        yield from _losses(comparison, "gives up", [id for id in comparison.broken if states[id] == "fails"])
+        if earlier := [id for id in sorted(on_the_books(comparison.reference)) if states.get(id) == "fails"]:
+            yield (
+                f"  writes off {counted(len(earlier), 'earlier loss', 'earlier losses')}: {listed(earlier, 20)}",
+                "warn",
+            )
+        if lost := [id for id, state in states.items() if state == "lost"]:
+            yield f"  lost, and counted against the thresholds until they pass again: {listed(lost, 20)}", "warn"
+        if flaky := [id for id in comparison.broken if states[id] == "flaky"]:
+            yield f"  failed by chance, and still protected: {listed(flaky, 20)}", ""
         for gap in comparison.gaps:
             yield f"  note: {gap.problem}", "warn"
-    if replaced:
-        yield f"{report.judgement.baseline.side.label} now ships in place of {replaced}.", ""
-    yield f"Commit the {FOLDER} folder with your change.", ""
+    if done.replaced:
+        yield f"{report.judgement.baseline.side.label} now ships in place of {done.replaced}.", ""
 
 
-def _losses(comparison: Comparison, verb: str) -> Lines:
-    for category, outcomes in figures.broken_by_category(comparison):
+def staged(report: SuiteReport, done: Acceptance, set_aside: int) -> Lines:
+    yield sentences.summary(report), ""
+    yield from accepted(report, done)
+    for used in report.findings.usage:
+        yield sentences.spending(used), "faint"
+    if set_aside:
+        yield (
+            f"Moved {counted(set_aside, 'reply', 'replies')} that nothing needs to the cache in git's directory.",
+            "faint",
+        )
+    yield f"Staged {FOLDER}. Stage your own files too, and commit.", "good"
+
+
+def way_past(report: SuiteReport) -> str:
+    """Of a `stage` that was refused."""
+    if not report.deciding.blocked:
+        return "Close the gap, and stage again."
+    side = report.deciding.candidate.side
+    force = report.command(*accept_command(side, side.version.name), "--force")
+    return f"Nothing was accepted. Mend the edit and stage again. If the loss is intended: {force}"
+
+
+def _losses(comparison: Comparison, verb: str, ids: list[str]) -> Lines:
+    for category, outcomes in figures.broken_by_category(comparison._replace(broken=ids)):
         ids = [outcome.case.id for outcome in outcomes]
         yield f"  {verb} {counted(len(ids), 'case')} of {category.name}: {listed(ids, 20)}", "warn"

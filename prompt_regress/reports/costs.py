@@ -76,8 +76,9 @@ def as_json(usage: list[Usage], results: list[Result]) -> dict[str, Any]:
             "cost": None if None in costs else round(sum(filter(None, costs)), 8),
         }
 
+    names = dict.fromkeys(used.target.name for used in usage)  # a former target may have the name of today's
     return {
         **totals(usage),
-        "targets": {used.target.name: totals([used]) for used in usage},
+        "targets": {name: totals([used for used in usage if used.target.name == name]) for name in names},
         "sides": {label: costs._asdict() for label, costs in _on_models(results)},
     }

@@ -16,6 +16,7 @@ _MARKS: dict[Mark, tuple[str, str]] = {
     "warns": ("REGRESSION (warning)", "warn"),
     "did_not_hold": ("DID NOT HOLD UP", "warn"),
     "not_confirmed": ("NOT CONFIRMED YET", "warn"),
+    "left": ("NOT LOOKED INTO", "warn"),
     "none": ("", "faint"),
 }
 _KNOWN = {"no": "", "failure": "KNOWN FAILURE", "fixed": "FIXED (drop it from known_failures)"}

@@ -4,9 +4,11 @@ import json
 import re
 from typing import Any
 
+from prompt_regress.gate.books import still_lost
 from prompt_regress.gate.comparison import Comparison, Gap
+from prompt_regress.gate.leniency import Since
 from prompt_regress.gate.statistics import interval
-from prompt_regress.model import Outcome, Result, Tally
+from prompt_regress.model import Outcome, Result, Tally, natural_order
 from prompt_regress.reports import costs, sentences, stability
 from prompt_regress.reports.suite import SuiteReport
 
@@ -23,6 +25,7 @@ def render(report: SuiteReport) -> str:
             "sample": report.selection.filter.sample,
             "skipped": [case.id for case in report.selection.skipped],
             **(_run(report) if report.judgement.question == "run" else _diff(report, report.deciding)),
+            **({"since": _since(report.findings.since)} if report.findings.since else {}),
             "usage": usage(report),
         }
     )
@@ -39,6 +42,7 @@ def _run(report: SuiteReport) -> dict[str, Any]:
         version: {
             "vs_reference": standing.vs_reference.verdict,
             "vs_baseline": standing.vs_baseline.verdict,
+            "draft": standing.is_draft,
             **_changes(standing.vs_reference),
             **_result(report, standing.result),
         }
@@ -65,11 +69,26 @@ def _changes(comparison: Comparison) -> dict[str, Any]:
         "fixed": comparison.fixed,
         "new": comparison.new,
         "flaky": comparison.flaky,
+        "fragile": comparison.flaky if comparison.fresh == "reworded" else [],
+        "lost": sorted(still_lost(comparison), key=natural_order),
+        "notes": gaps(list(comparison.caveats)),
         "not_confirmed": [drop.name for drop in comparison.drops if drop.unconfirmed],
         "fresh_samples": {
             id: {"baseline": about.before, "candidate": about.after, "samples": about.samples}
             for id, about in comparison.rechecks.items()
         },
+    }
+
+
+def _since(since: Since) -> dict[str, Any]:
+    return {
+        "revision": since.revision,
+        "deleted": since.deleted,
+        "changed_checks": since.changed_checks,
+        "relaxed": since.relaxed,
+        "written_off": since.written_off,
+        "tolerated": since.tolerated,
+        "former_verdict": since.former.verdict if since.former else None,
     }
 
 

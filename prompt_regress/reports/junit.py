@@ -60,6 +60,6 @@ def _suite(report: SuiteReport, comparison: Comparison) -> xml.Element:
     for case in report.selection.skipped:
         add(case.category, case.id, "skipped", case.skip, [])
     xml.SubElement(suite, "system-out").text = "\n".join(
-        [summary, sentences.scope(report), *sentences.overruled(report)]
+        [summary, sentences.scope(report), *sentences.overruled(report), *sentences.since(report)]
     )
     return suite

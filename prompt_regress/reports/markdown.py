@@ -48,6 +48,7 @@ def _blocks(report: SuiteReport) -> Iterator[str]:
     yield f"### {escape(sentences.verdict_line(report))}"
     yield escape(sentences.summary(report))
     yield escape(sentences.closed(sentences.scope(report)))
+    yield from (f"> **{escape(line)}**" for line in sentences.since(report))
     for gap in report.judgement.gaps[:10]:
         yield f"> {escape(str(sentences.gap_advice(report, gap)))}"
     if report.judgement.question == "run":

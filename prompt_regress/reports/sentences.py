@@ -3,8 +3,8 @@
 from typing import NamedTuple
 
 from prompt_regress.formats.amounts import counted, listed, percent
-from prompt_regress.gate.comparison import CategoryChange, Comparison, Gap, GapKind, Recheck
-from prompt_regress.gate.gaps import accept_command
+from prompt_regress.gate.comparison import CategoryChange, Comparison, Drop, Gap, GapKind, Recheck
+from prompt_regress.gate.gaps import accept_command, stage_command, unanswered_in
 from prompt_regress.gate.standing import Standing
 from prompt_regress.model import SIMULATOR, AcceptedSide, Outcome, Target, Usage, address
 from prompt_regress.reports.figures import TONES, counts, money, title
@@ -24,6 +24,8 @@ _GAPS: dict[GapKind, str] = {
     "nothing_passes": "cases that matter pass on neither side",
     "edit_not_sent": "the edit does not reach the target",
     "blind_simulator": "the simulator did not react to the edit",
+    "undecided": "a drop against the former target could not be decided",
+    "reference_cannot_answer": "the reference cannot answer the new or changed cases",
 }
 
 
@@ -108,7 +110,7 @@ def _passed(report: SuiteReport) -> str:
 
 def _is_against_own(comparison: Comparison) -> bool:
     old = comparison.reference.side if comparison.reference else None
-    return isinstance(old, AcceptedSide) and address(old) == address(comparison.candidate.side)
+    return isinstance(old, AcceptedSide) and old.version.name == comparison.candidate.side.version.name
 
 
 def summary(report: SuiteReport) -> str:
@@ -119,7 +121,11 @@ def summary(report: SuiteReport) -> str:
     parts = ["No version regressed against its reference"]
     if broken := sum(len(comparison.broken) for comparison in passed):
         parts.append(f"{counted(broken, 'case')} broke, which does not block")
-    if history := [label for label, standing in report.judgement.standings.items() if standing.vs_baseline.blocked]:
+    if history := [
+        label
+        for label, standing in report.judgement.standings.items()
+        if standing.vs_baseline.blocked and not standing.is_draft
+    ]:
         parts.append(f"the rejected {listed(history, 5)} {'are' if len(history) > 1 else 'is'} kept as history")
     return f"{'; '.join(parts)}."
 
@@ -151,26 +157,41 @@ def _overall(comparison: Comparison) -> str:
 
 
 def _blocks(comparison: Comparison) -> list[str]:
-    blocks = [_fall(category) for category in comparison.categories if category.mark == "blocks"]
+    drops = [drop for drop in comparison.drops if drop.blocks]
+    fallen = {drop.name: drop for drop in drops if drop.scope == "category"}
+    blocks = [_fall(category, fallen[category.name]) for category in comparison.categories if category.name in fallen]
     if len(blocks) > 3:
-        blocks = [f"{len(blocks)} critical categories fell ({listed(comparison.blocking, 3)})"]
-    if not blocks and any(drop.scope == "overall" and drop.blocks for drop in comparison.drops):
-        blocks.append("more cases were lost than the threshold allows")
-    if strict := [drop.name for drop in comparison.drops if drop.scope == "case" and drop.blocks]:
+        blocks = [f"{len(blocks)} critical categories fell ({listed(fallen, 3)})"]
+    for drop in drops:
+        if drop.scope == "overall" and not fallen:
+            blocks.append(f"more cases were lost than the threshold allows{_owed(drop)}")
+        elif drop.scope == "losses" and drop.name not in fallen:
+            blocks.append(
+                f"{drop.name} (critical) has lost {counted(drop.lost, 'case')}, and max_broken is {drop.allowed}"
+            )
+    if pinned := [drop.name for drop in drops if drop.scope == "pinned"]:
+        blocks.append(f"{listed(pinned, 3)} must pass")
+    if strict := [drop.name for drop in drops if drop.scope == "case"]:
         blocks.append(f"strict mode allows no broken case ({listed(strict, 3)})")
     if comparison.missed_floor is not None:
         blocks.append(f"the score is under min_score ({percent(comparison.missed_floor)})")
     return blocks
 
 
-def _fall(category: CategoryChange) -> str:
+def _fall(category: CategoryChange, drop: Drop) -> str:
     how = f"from {counts(category.before)} to {counts(category.after)}" if category.dropped else "in fresh samples"
-    return f"{category.name} (critical) fell {how}"
+    return f"{category.name} (critical) fell {how}{_owed(drop)}"
+
+
+def _owed(drop: Drop) -> str:
+    return f", on top of {counted(len(drop.owed), 'case')} lost earlier ({listed(drop.owed, 3)})" if drop.owed else ""
 
 
 def standing_of(standing: Standing) -> tuple[str, str]:
     """A version's verdict against the baseline and, if that is not what counts, against its reference; and a tone."""
     vs_baseline, deciding = standing.vs_baseline, standing.vs_reference
+    if standing.is_draft:
+        return f"{_judged(deciding)}; a draft, so it does not count", "faint"
     text = _judged(vs_baseline)
     if deciding.reference is vs_baseline.reference:
         return _judged(deciding), TONES[deciding.verdict if deciding.reference else vs_baseline.verdict]
@@ -207,13 +228,17 @@ def _can_be_blamed(comparison: Comparison) -> bool:
     assert comparison.reference
     return (
         any(drop.blocks for drop in comparison.drops)
-        and not all(comparison.candidate.outcomes[id].case.held_out for id in comparison.broken)
+        and not (comparison.broken and all(comparison.candidate.outcomes[id].case.held_out for id in comparison.broken))
         and comparison.reference.side.version.prompt != comparison.candidate.side.version.prompt
     )
 
 
 def gap_advice(report: SuiteReport, gap: Gap) -> Advice:
-    arguments = (report.command_name, *report.options.recording_flags()) if gap.kind == "recording" else gap.command
+    arguments = gap.command
+    if gap.kind == "recording" and report.options.staged:
+        arguments = stage_command(report.judgement.baseline.side)
+    elif gap.kind == "recording":
+        arguments = (report.command_name, *report.options.recording_flags())
     problem = closed(gap.problem[0].upper() + gap.problem[1:])
     return Advice(f"{problem} {gap.way_out}".strip(), report.command(*arguments) if arguments else "")
 
@@ -224,7 +249,7 @@ def invitations(report: SuiteReport) -> list[str]:
         f"{label} passes {counted(len(standing.unprotected), 'case')} that no accepted results protect yet. "
         f"To protect them: {report.command(*accept_command(standing.result.side, label))}"
         for label, standing in report.judgement.standings.items()
-        if standing.unprotected and standing.vs_reference.verdict == "pass"
+        if standing.unprotected and standing.vs_reference.verdict == "pass" and not standing.is_draft
     ]
 
 
@@ -249,7 +274,43 @@ def noise(report: SuiteReport, comparison: Comparison) -> list[str]:
         if names := [d.name for d in comparison.drops if d.finding == finding and (d.blocks or d.unconfirmed)]:
             lines.append(f"The drop of {label} in {listed(names, most)} {outcome}.")
     if flaky := [f"{id} ({_fresh(about)})" for id, about in comparison.rechecks.items() if about.flaky]:
-        lines.append(f"Flaky in fresh samples: {cut(flaky, most)}")
+        kind = (
+            "Fragile, since neutral rewording flips them"
+            if comparison.fresh == "reworded"
+            else "Flaky in fresh samples"
+        )
+        lines.append(f"{kind}: {cut(flaky, most)}")
+    if comparison.fresh == "identical" and any(drop.blocks for drop in comparison.drops):
+        lines.append(
+            "Every fresh sample repeated the first reply. On such a model any rewording can flip a borderline case: "
+            "set reword = true in the config to tell that from harm."
+        )
+    if comparison.caveats:
+        lines.append(f"Note: {closed(comparison.caveats[0].problem)} A run that may call will make up for it.")
+    return lines
+
+
+def since(report: SuiteReport) -> list[str]:
+    """What became more lenient since the revision that is compared with."""
+    if not (found := report.findings.since):
+        return []
+    most = report.most(5)
+    lists = {
+        "deleted or skipped": found.deleted,
+        "with changed checks or another category": found.changed_checks,
+        "written off": found.written_off,
+        "lost within the thresholds": found.tolerated,
+    }
+    parts = [f"{counted(len(ids), 'case')} {what} ({listed(ids, most)})" for what, ids in lists.items() if ids]
+    if not parts and not found.relaxed:
+        return []
+    lines = [f"Since {found.revision}: {'; '.join(parts + found.relaxed)}."]
+    if found.former and found.former.blocked:
+        lines.append(f"THE FORMER CASES AND RULES WOULD HAVE BLOCKED: {' and '.join(_blocks(found.former))}.")
+    elif found.former and not unanswered_in(found.former):
+        lines.append("The former cases and rules would not have blocked.")
+    elif found.is_lenient:
+        lines.append("Whether the former cases and rules would have blocked could not be checked.")
     return lines
 
 
@@ -257,7 +318,7 @@ def recheck(comparison: Comparison, id: str) -> str:
     if not (about := comparison.rechecks.get(id)):
         return ""
     passed = f"fresh samples passed {_fresh(about)}"
-    return f"flaky; {passed}" if about.flaky else passed
+    return f"{'fragile' if comparison.fresh == 'reworded' else 'flaky'}; {passed}" if about.flaky else passed
 
 
 def _fresh(about: Recheck) -> str:
@@ -303,7 +364,9 @@ def commit_asides(report: SuiteReport) -> list[str]:
     asides += map(closed, overruled(report))
     if new := {id: None for comparison in comparisons for id in comparison.new}:
         asides.append(f"New and not compared: {listed(new, 5)}.")
-    return asides
+    if any(comparison.caveats for comparison in comparisons):
+        asides.append(f"Some further samples are not recorded; `{report.command('stage')}` takes them.")
+    return asides + since(report)
 
 
 def spending(used: Usage, verb: str = "made") -> str:

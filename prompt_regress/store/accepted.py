@@ -1,31 +1,38 @@
 """Accepted results. They hold replies and not verdicts, so that today's checks judge both sides."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple, get_args
 
 from prompt_regress.errors import UserError, located
 from prompt_regress.files.tree import Tree
-from prompt_regress.files.writing import file_name, write_atomically
-from prompt_regress.formats import template
-from prompt_regress.model import Prompt, Target, Transcript, Version
+from prompt_regress.files.writing import file_name, name_of_file, write_atomically, writing
+from prompt_regress.model import CaseState, Reply, Transcript, Version
 from prompt_regress.store import Store, lines
+
+_OTHER_BRANCH = "+merged.jsonl"  # no version's file can end so, since `file_name` spells out a plus
+_STATES = get_args(CaseState)
 
 
 class AcceptedCase(NamedTuple):
     input_digest: str
     category: str
     samples: list[Transcript]
+    state: CaseState | None  # None in format 1
 
 
 class Accepted(NamedTuple):
-    version: Version
+    version: Version  # its file is the stored one
     target_identity: str
+    target_table: dict[str, Any] | None  # as a config would have it; None for a simulator and in format 1
     cases: dict[str, AcceptedCase]
+    has_states: bool = True
+    merged: str = ""  # names the last merge that was settled here
 
 
 class AllAccepted(NamedTuple):
     """What has been accepted on one target."""
 
     versions: dict[str, Accepted]
+    of_other_branch: dict[str, Accepted]  # from a merge until the next accept
     ships: str | None
 
 
@@ -33,67 +40,113 @@ def accepted_folder(store: Store) -> str:
     return f"{store.folder}/baselines"
 
 
-def _folder(store: Store, target: Target) -> str:
-    return f"{accepted_folder(store)}/{file_name(target.name)}"
+def is_accepted_file(store: Store, path: str) -> bool:
+    return path.startswith(f"{accepted_folder(store)}/") and path.endswith(".jsonl")
 
 
-def load_accepted(store: Store, target: Target) -> AllAccepted:
-    folder = _folder(store, target)
+def other_branch_file(path: str) -> str:
+    return path.removesuffix(".jsonl") + _OTHER_BRANCH
+
+
+def _folder(store: Store, target_name: str) -> str:
+    return f"{accepted_folder(store)}/{file_name(target_name)}"
+
+
+def accepted_targets(store: Store) -> list[str]:
+    """The names of the targets on which something ships."""
+    folders = (path.split("/")[-2] for path in store.tree.files(accepted_folder(store)) if path.endswith("/ships.json"))
+    return [name_of_file(folder) for folder in folders]
+
+
+def load_accepted(store: Store, target_name: str) -> AllAccepted:
+    folder = _folder(store, target_name)
     files = store.tree.files(folder)
-    accepted = [_read_accepted(store.tree, path) for path in files if path.endswith(".jsonl")]
-    ships = _read_ships(store.tree, f"{folder}/ships.json") if f"{folder}/ships.json" in files else None
-    return AllAccepted({one.version.name: one for one in accepted}, ships)
+    everything = AllAccepted({}, {}, None)
+    for path in files:
+        if path.endswith(".jsonl"):
+            accepted = read_accepted(store.tree.read(path), path)
+            group = everything.of_other_branch if path.endswith(_OTHER_BRANCH) else everything.versions
+            group[accepted.version.name] = accepted
+    return everything._replace(ships=_read_name(store.tree, f"{folder}/ships.json", "version"))
 
 
-def save_accepted(store: Store, target: Target, accepted: Accepted) -> None:
-    name, prompt = accepted.version.name, accepted.version.prompt
-    about = {"system": prompt.system, "user": prompt.user, "params": prompt.params}
+def save_accepted(store: Store, target_name: str, accepted: Accepted) -> None:
+    path = f"{_folder(store, target_name)}/{file_name(accepted.version.name)}.jsonl"
+    write_accepted(store, path, accepted)
+    with writing(store.tree.root / path):
+        (store.tree.root / other_branch_file(path)).unlink(missing_ok=True)
+
+
+def write_accepted(store: Store, path: str, accepted: Accepted) -> None:
+    about = {
+        "version": accepted.version.name,
+        "target": accepted.target_identity,
+        "settings": accepted.target_table,
+        "prompt": lines.prompt_row(accepted.version.prompt),
+        "merged": accepted.merged,
+    }
     rows = (
         {
             "id": id,
             "category": case.category,
             "input": case.input_digest,
-            "samples": [list(map(lines.reply_row, sample)) for sample in case.samples],
+            "state": case.state,
+            "samples": [list(map(_reply_row, sample)) for sample in case.samples],
         }
         for id, case in accepted.cases.items()
     )
-    write_atomically(
-        store.tree.root / _folder(store, target) / f"{file_name(name)}.jsonl",
-        [lines.header(version=name, target=accepted.target_identity, prompt=about), *map(lines.line, rows)],
-    )
+    header = lines.header(**{key: value for key, value in about.items() if value})
+    write_atomically(store.tree.root / path, [header, *map(lines.line, rows)])
 
 
-def save_ships(store: Store, target: Target, version: str) -> None:
-    write_atomically(store.tree.root / _folder(store, target) / "ships.json", [lines.header(version=version)])
+def _reply_row(reply: Reply) -> lines.Row:
+    """Tokens and time stay in the recordings, so that a line changes only with its reply."""
+    return lines.reply_row(reply._replace(tokens_in=None, tokens_out=None, seconds=None))
 
 
-def _read_ships(tree: Tree, path: str) -> str:
+def save_ships(store: Store, target_name: str, version: str) -> None:
+    write_atomically(store.tree.root / _folder(store, target_name) / "ships.json", [lines.header(version=version)])
+
+
+def load_shipping_target(store: Store) -> str | None:
+    """The name of the default target at the last accept. Format 1 does not say."""
+    return _read_name(store.tree, f"{store.folder}/ships-on.json", "target")
+
+
+def save_shipping_target(store: Store, target_name: str) -> None:
+    write_atomically(store.tree.root / store.folder / "ships-on.json", [lines.header(target=target_name)])
+
+
+def _read_name(tree: Tree, path: str, key: str) -> str | None:
+    if not tree.is_file(path):
+        return None
     match [row for _, row in lines.rows(tree, path)]:
-        case [{"format": int(), "version": str(version)}]:
-            return version
+        case [{"format": int(), **rest}] if isinstance(name := rest.get(key), str):
+            return name
     raise _damaged(path, 1)
 
 
-def _read_accepted(tree: Tree, path: str) -> Accepted:
-    rows = lines.rows(tree, path)
+def read_accepted(content: bytes, path: str) -> Accepted:
+    rows = lines.parse(content, path)
     _, head = next(rows, (1, None))
-    if not head or not lines.has(head, format=int, version=str, target=str, prompt=dict):
-        raise _damaged(path, 1)
-    about = head["prompt"]
-    if not lines.has(about, system=str, user=str, params=dict):
+    if not head or not lines.has(head, format=int, version=str, target=str):
         raise _damaged(path, 1)
     with located(path):
-        template.parse(about["system"]), template.parse(about["user"])
+        prompt = lines.read_prompt(head.get("prompt"))
+    if not prompt or not isinstance(head.get("settings", {}), dict):
+        raise _damaged(path, 1)
     cases = {}
     for number, row in rows:
         if not row or not lines.has(row, id=str, category=str, input=str, samples=list):
             raise _damaged(path, number)
         samples = [_read_sample(sample) for sample in row["samples"]]
-        if not samples or not all(samples):
+        if not samples or not all(samples) or row.get("state") not in (None, *_STATES):
             raise _damaged(path, number)
-        cases[row["id"]] = AcceptedCase(row["input"], row["category"], samples)
-    prompt = Prompt.of(about["system"], about["user"], about["params"])
-    return Accepted(Version(head["version"], prompt, path), head["target"], cases)
+        cases[row["id"]] = AcceptedCase(row["input"], row["category"], samples, row.get("state"))
+    version = Version(head["version"], prompt, path)
+    return Accepted(
+        version, head["target"], head.get("settings"), cases, head["format"] > 1, str(head.get("merged", ""))
+    )
 
 
 def _read_sample(rows: object) -> Transcript:
@@ -102,5 +155,5 @@ def _read_sample(rows: object) -> Transcript:
 
 
 def _damaged(path: str, line: int) -> UserError:
-    hint = "After a merge conflict take either side's file, or restore it from git; then run `accept` again."
+    hint = "After a merge conflict, run `prompt-regress stage`. Otherwise restore the file from git."
     return UserError("these accepted results are damaged", hint, file=path, line=line)

@@ -1,9 +1,11 @@
 """The names under which inputs, requests and replies are stored. Users' files hold them, so they never change."""
 
+import re
 from collections.abc import Iterable
 from typing import Any
 
-from prompt_regress.model import Case, Message, Request, Target, Transcript, Turn, digest
+from prompt_regress.model import Case, Message, Request, Side, Target, Transcript, Turn, digest, identity_of
+from prompt_regress.store import lines
 
 ReviewKey = tuple[str, str]  # a case's id, and the name of its reply
 
@@ -20,14 +22,17 @@ def review_key(case: Case, transcript: Transcript) -> ReviewKey:
 
 
 class RequestKeys:
-    """Names requests as `INPUT-TARGET-PARAMS-SYSTEM.SAMPLE`. The parts let a miss say what changed."""
+    """Names requests as `INPUT-TARGET-PARAMS-SYSTEM.SAMPLE`. The parts let a miss say what changed.
+
+    A neutral variant has the key of the exact request, with `r` before its number.
+    """
 
     def __init__(self, target: Target) -> None:
         self.identity = target.identity
         self.sends_variables = "model" not in target.settings  # a chat api gets the messages alone
         self.last: tuple[object, object, str, str] = (None, None, "", "")
 
-    def __call__(self, request: Request, sample: int) -> str:
+    def __call__(self, request: Request, sample: int, reworded: bool = False) -> str:
         params, tools, system, tail = self.last  # most requests in a row share their prompt
         if request.params is not params or request.tools is not tools or request.system != system:
             settings = [request.params, request.tools] if request.tools else request.params
@@ -35,11 +40,21 @@ class RequestKeys:
             self.last = (request.params, request.tools, request.system, tail)
         messages = [message.as_json() for message in request.messages]
         source = [messages, request.query, request.vars] if self.sends_variables else messages
-        return f"{digest(source)}-{tail}.{sample}"
+        return f"{digest(source)}-{tail}.{'r' if reworded else ''}{sample}"
 
 
 def request_part(key: str) -> str:
     return key.rpartition(".")[0]
+
+
+def sample_part(key: str) -> tuple[int, bool] | None:
+    """The sample's number, and whether it was reworded."""
+    match = re.fullmatch("(r?)([0-9]{1,9})", key.rpartition(".")[2])
+    return (int(match[2]), bool(match[1])) if match else None
+
+
+def side_key(side: Side) -> str:
+    return digest([lines.prompt_row(side.version.prompt), identity_of(side)], 12)
 
 
 def input_part(key: str) -> str:

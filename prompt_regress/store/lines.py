@@ -6,9 +6,11 @@ from typing import Any
 
 from prompt_regress.errors import UserError
 from prompt_regress.files.tree import Tree
-from prompt_regress.model import Reply, ToolCall
+from prompt_regress.formats import template
+from prompt_regress.model import Prompt, Reply, ToolCall
 
-FORMAT = 1
+FORMAT = 2
+_READABLE = (1, 2)
 
 _ENCODER = json.JSONEncoder(ensure_ascii=False)
 _REPLY_TYPES = {"flaw": str, "tokens_in": int, "tokens_out": int, "seconds": float | int}
@@ -25,16 +27,20 @@ def header(**fields: Any) -> bytes:
 
 
 def rows(tree: Tree, path: str) -> Iterator[tuple[int, Row | None]]:
+    return parse(tree.read(path), path)
+
+
+def parse(content: bytes, path: str) -> Iterator[tuple[int, Row | None]]:
     """Each line's number and content, or None where it is damaged. A newer format is refused."""
-    for number, raw in enumerate(tree.read(path).split(b"\n"), 1):
+    for number, raw in enumerate(content.split(b"\n"), 1):
         if not raw.strip():
             continue
         try:
             row = json.loads(raw)
         except (ValueError, RecursionError):
             row = None
-        if isinstance(row, dict) and row.get("format", FORMAT) != FORMAT:
-            message = f"the file has format {row['format']!r}, but this prompt-regress reads format {FORMAT}"
+        if isinstance(row, dict) and row.get("format", FORMAT) not in _READABLE:
+            message = f"the file has format {row['format']!r}, but this prompt-regress reads formats up to {FORMAT}"
             raise UserError(message, "A newer version wrote it: upgrade prompt-regress.", file=path, line=number)
         yield number, row if isinstance(row, dict) else None
 
@@ -49,6 +55,18 @@ def reply_row(reply: Reply) -> Row:
     if reply.calls:  # "text" keeps the calls too, as the first release wrote them
         row |= {"prose": reply.prose, "calls": [call._asdict() for call in reply.calls]}
     return row
+
+
+def prompt_row(prompt: Prompt) -> Row:
+    return {"system": prompt.system, "user": prompt.user, "params": prompt.params}
+
+
+def read_prompt(row: Any) -> Prompt | None:
+    """None if the row is damaged."""
+    if not has(row, system=str, user=str, params=dict):
+        return None
+    template.variables([row["system"], row["user"]])
+    return Prompt.of(row["system"], row["user"], row["params"])
 
 
 def read_reply(row: Any) -> Reply | None:

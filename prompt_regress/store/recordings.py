@@ -7,18 +7,26 @@ merged branches never collide. File names start with a rising number, and a late
 import os
 import posixpath
 import threading
+import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
 from prompt_regress.errors import UserError
-from prompt_regress.files.writing import cannot_write, file_name, write_atomically, writing
+from prompt_regress.files.writing import cannot_write, file_name, name_of_file, write_atomically, writing
 from prompt_regress.model import Reply, natural_order
 from prompt_regress.store import Store, lines
-from prompt_regress.store.keys import differences, input_part, request_part
+from prompt_regress.store.keys import differences, input_part, request_part, sample_part
 
 _NEW_FILE_AFTER_BYTES = 40_000_000  # well under the limit for a file, and under what git hosts take
+_OPEN_HEADER = lines.header(open=True)
+_ABANDONED_AFTER_SECONDS = 24 * 60 * 60
+
+
+def recorded_targets(store: Store) -> set[str]:
+    folder = f"{store.folder}/recordings/"
+    return {name_of_file(path.removeprefix(folder).partition("/")[0]) for path in store.tree.files(folder[:-1])}
 
 
 def _number(path: str) -> int:
@@ -60,6 +68,7 @@ class Recordings:
         row = {"case": case_id, "key": key, **{name: mark for name, mark in marks.items() if mark}}
         journal.append(lines.line(row | lines.reply_row(reply)))
         self.replies[key] = reply
+        self.__dict__.pop("_by_input", None)
 
     def close(self) -> None:
         with self.lock:
@@ -75,25 +84,39 @@ class Recordings:
         return f"{' and '.join(nearest)} changed" if nearest else "more samples are needed"
 
     def prune(self, used_keys: Iterable[str], owner: str) -> int:
-        """Drop superseded replies, and those of the owner's that are no sample of a request in use.
-
-        Files keep their names, or git would see conflicting renames.
-        """
-        self.close()
+        """Drop superseded replies, and those of the owner's that are no sample of a request in use."""
         used = set(map(request_part, used_keys))
+        return self._keep_only(
+            lambda row: row.get("for", self.target_name) != owner or request_part(row["key"]) in used
+        )
 
-        def is_live(row: lines.Row) -> bool:
-            is_anothers = row.get("for", self.target_name) != owner
-            return row["key"] in self.replies and (is_anothers or request_part(row["key"]) in used)
+    def tidy(self, used_keys: Iterable[str], set_aside: Callable[[list[lines.Row]], None]) -> int:
+        """Hand over the replies that are no sample of a request in use, and then drop them."""
+        used = set(map(request_part, used_keys))
+        return self._keep_only(lambda row: request_part(row["key"]) in used, set_aside)
 
+    def samples_of(self, key: str) -> list[tuple[int, bool]]:
+        """Those that are recorded for the key's request: each one's number, and whether it was reworded."""
+        request = request_part(key)
+        same = (other for other in self._by_input.get(input_part(key), ()) if request_part(other) == request)
+        return list(filter(None, map(sample_part, same)))
+
+    def _keep_only(
+        self, is_used: Callable[[lines.Row], bool], set_aside: Callable[[list[lines.Row]], None] | None = None
+    ) -> int:
+        """Files keep their names, or git would see conflicting renames."""
+        self.close()
         dropped, seen = 0, set[str]()
         for path in reversed(self._list()):
             rows = [row for row, _ in self._read(path)]
-            kept = {row["key"]: row for row in rows if row["key"] not in seen and is_live(row)}
+            valid = {row["key"]: row for row in rows if row["key"] not in seen and row["key"] in self.replies}
+            kept = {key: row for key, row in valid.items() if is_used(row)}
             seen.update(row["key"] for row in rows)
             # A file that appeared since we started belongs to this run or to one beside it.
-            if path not in self.files or (kept and len(kept) == len(rows)):
+            if path not in self.files or (kept and len(kept) == len(rows)) or self._is_being_written(path):
                 continue
+            if set_aside:
+                set_aside([row for key, row in valid.items() if key not in kept])
             dropped += len(rows) - len(kept)
             if kept:
                 write_atomically(self.tree.root / path, [lines.header(), *sorted(map(lines.line, kept.values()))])
@@ -101,6 +124,15 @@ class Recordings:
                 with writing(self.tree.root / path):
                     (self.tree.root / path).unlink(missing_ok=True)
         return dropped
+
+    def _is_being_written(self, path: str) -> bool:
+        """A run that was killed leaves the same header, so its file is let go after a while."""
+        try:
+            with open(self.tree.root / path, "rb") as file:
+                is_recent = time.time() - os.fstat(file.fileno()).st_mtime < _ABANDONED_AFTER_SECONDS
+                return is_recent and file.readline() in (b"", _OPEN_HEADER)
+        except OSError:  # another prune has just taken it
+            return True
 
     @cached_property
     def _by_input(self) -> dict[str, list[str]]:
@@ -114,8 +146,14 @@ class Recordings:
         return sorted((path for path in self.tree.files(self.folder) if path.endswith(".jsonl")), key=natural_order)
 
     def _read(self, path: str) -> Iterator[tuple[lines.Row, Reply]]:
+        try:
+            content = self.tree.read(path)
+        except UserError:
+            if self.tree.is_file(path):
+                raise
+            return  # a prune beside us has removed it
         damaged = 0
-        for number, row in lines.rows(self.tree, path):
+        for number, row in lines.parse(content, path):
             if damaged:  # the last line may be half written, by a run that was killed or is still going
                 self.warn(f"{path}:{damaged}: this line is damaged, so its reply counts as not recorded")
             damaged = 0
@@ -135,7 +173,7 @@ class _Journal:
         self.failed = False
         with writing(path):
             self.file = open(path, "ab", buffering=0)  # noqa: SIM115
-            self.file.write(lines.header())
+            self.file.write(_OPEN_HEADER)
 
     def append(self, line: bytes) -> None:
         self.written.append(line)

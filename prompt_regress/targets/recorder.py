@@ -1,12 +1,18 @@
 """Replay a target's replies where they are recorded, and record what it answers to the rest."""
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from prompt_regress.model import Reply, Target, Usage
 from prompt_regress.store.keys import RequestKeys
 from prompt_regress.store.recordings import Recordings
 from prompt_regress.targets.responder import Arrived, Job, Responder
+from prompt_regress.targets.rewording import reworded
+
+if TYPE_CHECKING:
+    from prompt_regress.store.cache import Cache
+
+_NOT_WORTH_A_CALL = Reply(error="it is not recorded", lacks="recording")
 
 
 class Shelf(NamedTuple):
@@ -15,6 +21,7 @@ class Shelf(NamedTuple):
     own: Recordings
     past: list[Recordings]  # a git revision has the replies to its own prompts, even if they were pruned since
     unstaged: Callable[[], Recordings] | None  # the work tree's, if `own` comes from the git index
+    cache: Callable[[], "Cache | None"]
 
     def find(self, key: str) -> Reply | None:
         if reply := self.own.replies.get(key):
@@ -43,7 +50,7 @@ class Recorder:
         return self.inner.calls if self.inner else 0
 
     def answer(self, jobs: list[Job], arrived: Arrived) -> None:
-        keys = [self.key(job.request, job.sample) for job in jobs]
+        keys = [self.key(job.request, job.sample, job.reworded) for job in jobs]
         missing: dict[str, Job] = {}
         for key, job in zip(keys, jobs, strict=True):
             if key in self.answered:
@@ -51,12 +58,12 @@ class Recorder:
             if not self.refresh and (reply := self.shelf.find(key)):
                 self.answered[key] = reply
                 self.replayed += 1
-            else:
+            elif not job.only_recorded:
                 missing.setdefault(key, job)
         if missing:
             self._ask(missing)
         for position, key in enumerate(keys):
-            arrived(position, self.answered[key])
+            arrived(position, self.answered.get(key, _NOT_WORTH_A_CALL))
 
     def usage(self) -> Usage:
         paid = [reply for reply in self.answered.values() if reply.called]
@@ -72,8 +79,12 @@ class Recorder:
         if not self.start:
             self.answered |= {key: self._not_recorded(key) for key in missing}
             return
+        self._take_from_cache(missing)
+        keys = [key for key in missing if key not in self.answered]
+        if not keys:
+            return
         inner = self.inner = self.inner or self.start()
-        keys, jobs = list(missing), list(missing.values())
+        jobs = [_as_sent(missing[key]) for key in keys]
 
         def record(position: int, reply: Reply) -> None:
             key, job = keys[position], jobs[position]
@@ -86,8 +97,23 @@ class Recorder:
 
         inner.answer(jobs, record)
 
+    def _take_from_cache(self, missing: dict[str, Job]) -> None:
+        if not (cache := self.shelf.cache()):
+            return
+        if self.refresh:
+            cache.forget(missing)
+            return
+        for key, reply in cache.find(missing).items():
+            self.shelf.own.add(key, missing[key].case_id, missing[key].owner, reply, refreshed=False)
+            self.answered[key] = reply
+            self.replayed += 1
+
     def _not_recorded(self, key: str) -> Reply:
         name = self.target.name
         if self.shelf.unstaged and key in self.shelf.unstaged().replies:
             return Reply(error=f"the replies of {name} are recorded, but not staged", lacks="staging")
         return Reply(error=f"no recording from {name}, since {self.shelf.own.why_missing(key)}", lacks="recording")
+
+
+def _as_sent(job: Job) -> Job:
+    return job._replace(request=reworded(job.request, job.sample)) if job.reworded else job

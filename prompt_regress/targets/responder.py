@@ -14,6 +14,8 @@ class Job(NamedTuple):
     case_id: str
     owner: str = ""  # for a judge or embeddings: the target whose reply is being graded
     objection: Callable[[Reply], str | None] | None = None  # why a reply is unusable, and so an error
+    reworded: bool = False
+    only_recorded: bool = False
 
 
 class Responder(Protocol):

@@ -8,8 +8,8 @@ import sys
 
 from prompt_regress.errors import Place
 from prompt_regress.gate.compare import compare
-from prompt_regress.gate.noise import confirm
-from prompt_regress.model import Case, LiveSide, Outcome, Prompt, Rules, Target, Version, result_of
+from prompt_regress.gate.noise import Inquiry, confirm
+from prompt_regress.model import Case, LiveSide, Outcome, Prompt, Reply, Rules, Target, Version, result_of
 
 SIZES = {"ten": 10, "six": 6, "a": 6, "b": 6, "c": 8, "d": 4}
 CRITICAL = Rules(critical=frozenset({"ten", "six"}))
@@ -29,12 +29,15 @@ def trial(rng, cases, before, after, rules=CRITICAL, drift=False):
     def sampler(draws):
         nonlocal calls
         calls += len(draws)
-        passes = (rng.random() < (before if side is OLD else after)[case.id] for side, case, _ in draws)
-        return [Outcome(draw[1], (), "pass" if passed else "fail") for draw, passed in zip(draws, passes, strict=True)]
+        passes = (rng.random() < (before if side is OLD else after)[case.id] for side, case, *_ in draws)
+        return [
+            Outcome(draw[1], (Reply(str(passed)),), "pass" if passed else "fail")
+            for draw, passed in zip(draws, passes, strict=True)
+        ]
 
     first = [(side, sampler([(side, case, 0) for case in cases])) for side in (OLD, candidate)]
     plain = compare(*(result_of(*one, deterministic=False, recorded=True) for one in first), rules)
-    sampling, outcomes = confirm(plain), None
+    sampling, outcomes = confirm(plain, Inquiry(rules, decides=True)), None
     try:
         while True:
             outcomes = sampler(sampling.send(outcomes))

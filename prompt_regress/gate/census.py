@@ -1,0 +1,102 @@
+"""Find a drop that the first pass hardly shows, since its cases only got flakier."""
+
+from collections.abc import Collection
+from fractions import Fraction
+from math import ceil, sqrt
+
+from prompt_regress.gate import suspects
+from prompt_regress.gate.comparison import Drop
+from prompt_regress.gate.samples import Samples, Sampling
+from prompt_regress.gate.statistics import Evidence, chance_of_drop
+from prompt_regress.gate.suspects import FEWEST_SAMPLES, ROUNDS, Suspect
+
+_SECOND_LOOKS_FROM = 40  # sample numbers of their own, since they pick the cases that the other samples test
+_MOST_LOOKS = 3  # with the first pass
+_ALLOWANCE_IN_LOOKS = 2  # a small category is looked at until its looks may lose this many cases
+_ROUNDS_FOR_A_SIGN = (2, 4, 6)
+_SUGGESTIVE = 0.1  # a p-value
+_DISMISS = 2  # standard errors
+_PRECISE_ENOUGH = 0.25  # a standard error, as a share of what is allowed
+_SAMPLES_IN_ALLOWANCE = 20  # without the old side, the samples of as many cases as may be lost
+
+
+def second_looks(scopes: list[Drop], samples: Samples) -> Sampling[set[str]]:
+    """On a model that is known to be flaky, the steady cases of small categories that fail another sample."""
+    states, candidate = samples.reference.states, samples.candidate
+    if "flaky" not in states.values():
+        return set()
+    looks = Samples(samples.reference, candidate, samples.first + _SECOND_LOOKS_FROM, samples.reword)
+    wanted = {
+        id: _looks(scope.allowed + len(scope.owed)) - len(candidate.outcomes[id].samples)
+        for scope in scopes
+        if scope.scope == "category"
+        for id in scope.ids
+        if states.get(id) == "passes" and candidate.outcomes[id].status == "pass"
+    }
+    yield from looks.top_up({}, wanted)
+    samples.errors |= looks.errors
+    return {id for id in looks.answered(looks.after) if not all(looks.after[id])}
+
+
+def _looks(allowed: Fraction) -> int:
+    return min(ceil(_ALLOWANCE_IN_LOOKS / allowed), _MOST_LOOKS) if allowed else _MOST_LOOKS
+
+
+def shows_a_sign(suspect: Suspect, wavering: Collection[str], samples: Samples) -> Sampling[bool]:
+    """Whether the cases that began to waver do so more often than on the old side, and are enough to matter."""
+    ids = [id for id in suspect.drop.ids if id in wavering]
+    if not ids or 2 * len(ids) + 1 < suspect.allowed:
+        return False
+    if suspect.allowed > _ALLOWANCE_IN_LOOKS and not suspects.may_hide_harm(suspect):
+        return False
+    for count in _ROUNDS_FOR_A_SIGN:
+        yield from samples.on_both_sides(ids, count)
+        ids = samples.answered(ids)
+        cases = samples.evidence(ids, count)
+        if chance_of_drop(cases) < _SUGGESTIVE:
+            return True
+        if count >= FEWEST_SAMPLES and sum(case.drop for case in cases) <= 0:
+            return False
+    return False
+
+
+def holds_in_census(suspect: Suspect, samples: Samples) -> Sampling[bool]:
+    """Sample all of the cases on both sides. One that has always answered alike is soon left alone."""
+    sampled = suspect.flipped + suspect.steady
+    for count in ROUNDS:
+        yield from samples.on_both_sides(sampled, count)
+        if len(samples.answered(sampled)) < len(sampled):
+            return False
+        cases = dict(zip(sampled, samples.evidence(sampled, count), strict=True))
+        varied = {id: case for id, case in cases.items() if case.variance}
+        if (holds := _weigh(list(cases.values()), list(varied.values()), suspect.allowed, count)) is not None:
+            return holds
+        if count >= FEWEST_SAMPLES:
+            sampled = list(varied)
+    raise AssertionError("the last round decides")
+
+
+def _weigh(cases: list[Evidence], varied: list[Evidence], allowed: Fraction, count: int) -> bool | None:
+    """None if it takes more samples."""
+    is_precise = count >= FEWEST_SAMPLES and sqrt(sum(case.variance for case in varied)) <= _PRECISE_ENOUGH * allowed
+    if suspects.holds_up(varied, allowed, is_last=is_precise or count == ROUNDS[-1]):
+        return True
+    if count < FEWEST_SAMPLES:
+        return False if suspects.is_far_short(cases, allowed) else None
+    is_short = suspects.largest_likely_drop(varied, varied, _DISMISS) <= allowed
+    return False if is_precise or is_short or suspects.cannot_hold_up(varied, count) else None
+
+
+def seems_to_drop(suspect: Suspect, samples: Samples) -> Sampling[bool]:
+    """Where the old side cannot be sampled: whether steady cases fail more often than is allowed."""
+    states = samples.reference.states
+    steady = [id for id in suspect.drop.ids if id in samples.reference.outcomes and states.get(id) != "flaky"]
+    passed = [id for id in steady if samples.reference.outcomes[id].status == "pass"]
+    if set(passed).isdisjoint(suspect.broken) or not suspects.may_hide_harm(suspect):
+        return False
+    count = min(ceil(_SAMPLES_IN_ALLOWANCE / max(suspect.allowed, Fraction(1))), FEWEST_SAMPLES)
+    ids = list({*passed, *set(steady).intersection(suspect.fixed)})
+    yield from samples.on_candidate(ids, count)
+    if len(samples.answered(ids)) < len(ids):
+        return False
+    return len(passed) - Fraction(sum(sum(samples.after[id][:count]) for id in ids), count) > suspect.allowed

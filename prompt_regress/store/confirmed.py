@@ -1,0 +1,53 @@
+"""The drops that were confirmed for two sides, so that running them again does not forget it."""
+
+from collections.abc import Collection, Iterator
+from typing import NamedTuple
+
+from prompt_regress.files.writing import write_atomically, writing
+from prompt_regress.model import Prompt, Side
+from prompt_regress.store import Store, lines
+from prompt_regress.store.keys import side_key
+
+Drops = set[tuple[str, str]]  # each drop's scope and name
+
+
+class Confirmed(NamedTuple):
+    file: str
+    reference: str  # the key of that side
+    candidate: Prompt | None
+    drops: Drops
+
+
+def load_confirmed(store: Store, old: Side, new: Side) -> Drops:
+    path = _file(store, old, new)
+    return _read(store, path).drops if store.tree.is_file(path) else set()
+
+
+def save_confirmed(store: Store, old: Side, new: Side, drops: Drops) -> None:
+    """A file for each pair, so that branches never conflict."""
+    header = lines.header(reference=side_key(old), prompt=lines.prompt_row(new.version.prompt))
+    rows = (lines.line({"scope": scope, "name": name}) for scope, name in sorted(drops))
+    write_atomically(store.tree.root / _file(store, old, new), [header, *rows])
+
+
+def all_confirmed(store: Store) -> Iterator[Confirmed]:
+    return (_read(store, path) for path in store.tree.files(f"{store.folder}/confirmed"))
+
+
+def forget_confirmed(store: Store, references: Collection[str]) -> None:
+    """Those whose old side is no reference any more."""
+    for confirmed in list(all_confirmed(store)):
+        if confirmed.reference not in references:
+            with writing(store.tree.root / confirmed.file):
+                (store.tree.root / confirmed.file).unlink(missing_ok=True)
+
+
+def _file(store: Store, old: Side, new: Side) -> str:
+    return f"{store.folder}/confirmed/{side_key(old)}-{side_key(new)}.jsonl"
+
+
+def _read(store: Store, path: str) -> Confirmed:
+    rows = [row for _, row in lines.rows(store.tree, path) if row]
+    head = next((row for row in rows if "format" in row), {})
+    drops = {(row["scope"], row["name"]) for row in rows if lines.has(row, scope=str, name=str)}
+    return Confirmed(path, str(head.get("reference")), lines.read_prompt(head.get("prompt")), drops)

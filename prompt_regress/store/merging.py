@@ -1,0 +1,59 @@
+"""Settle a merge's conflicts in the stored files, so that nothing is lost that either side had."""
+
+import hashlib
+from contextlib import suppress
+from typing import NamedTuple
+
+from prompt_regress.errors import UserError
+from prompt_regress.files.writing import write_atomically
+from prompt_regress.store import Store, lines
+from prompt_regress.store.accepted import Accepted, is_accepted_file, other_branch_file, read_accepted, write_accepted
+
+
+class Conflict(NamedTuple):
+    """A file's content on each side; None where it does not exist."""
+
+    base: bytes | None
+    ours: bytes | None
+    theirs: bytes | None
+
+
+def settle(store: Store, path: str, conflict: Conflict) -> None:
+    ours, theirs = conflict.ours, conflict.theirs
+    if ours is None or theirs is None or not path.endswith(".jsonl"):
+        # The other files are written anew by the next accept.
+        if kept := ours or theirs:
+            write_atomically(store.tree.root / path, [kept])
+    elif is_accepted_file(store, path):
+        _keep_both_references(store, path, conflict)
+    else:
+        rows = [row for content in (theirs, ours) for _, row in lines.parse(content, path) if row]
+        head = next((row for row in rows if "format" in row), {}) | {"format": lines.FORMAT}
+        others = sorted({lines.line(row) for row in rows if "format" not in row})
+        write_atomically(store.tree.root / path, [lines.line(head), *others])
+
+
+def _keep_both_references(store: Store, path: str, conflict: Conflict) -> None:
+    """The merged prompt must then hold against both."""
+    assert conflict.ours and conflict.theirs
+    name = hashlib.sha256(conflict.ours + conflict.theirs).hexdigest()[:12]
+    with suppress(UserError):  # it still has git's markers
+        if read_accepted(store.tree.read(path), path).merged == name:
+            return
+    base = read_accepted(conflict.base, path) if conflict.base else None
+    ours, theirs = read_accepted(conflict.ours, path), read_accepted(conflict.theirs, path)
+    write_accepted(store, other_branch_file(path), _without_given_up(theirs, ours, base))
+    write_accepted(store, path, _without_given_up(ours, theirs, base)._replace(merged=name))
+
+
+def _without_given_up(side: Accepted, other: Accepted, base: Accepted | None) -> Accepted:
+    """A case that the other branch deleted or wrote off was given up there on purpose."""
+
+    def is_given_up(id: str) -> bool:
+        if not base or id not in base.cases:
+            return False
+        if id not in other.cases:
+            return True
+        return other.cases[id].state == "fails" and base.cases[id].state not in (None, "fails")
+
+    return side._replace(cases={id: case for id, case in side.cases.items() if not is_given_up(id)})
