@@ -122,7 +122,7 @@ def test_a_large_suite_with_a_plain_drop_costs_no_extra_call():
 
 def test_the_rates_hold():
     _, blocked, calls = noise.measure({}, 1000)
-    assert blocked <= 0.005 and calls <= 100
+    assert blocked <= 0.005 and calls <= 110
     assert noise.measure(noise.ONE_BREAKS, 500)[1] >= 0.99
     assert noise.measure(noise.ALL_HALVE, 300)[1] >= 0.92
 

@@ -5,7 +5,7 @@ from itertools import accumulate
 import pytest
 from builders import V1, V2, accepted, answered, compared, kinds, side, target
 
-from prompt_regress.gate.noise import confirm
+from prompt_regress.gate.noise import Inquiry, confirm
 
 REFRESH = {"old": accepted(V2)}
 QUARTER = Fraction(1, 4)
@@ -14,14 +14,14 @@ QUARTER = Fraction(1, 4)
 class Confirmed:
     """`old` and `new` give each case's fresh samples, which start over at their end. Others answer as at first."""
 
-    def __init__(self, comparison, old=None, new=None):
+    def __init__(self, comparison, old=None, new=None, **inquiry):
         def letter_of(draw):
             is_new = draw.side is comparison.candidate.side
             first, script = (comparison.candidate, new) if is_new else (comparison.reference, old)
             letters = (script or {}).get(draw.case.id, first.outcomes[draw.case.id].status[0])
             return letters[(draw.sample - 1) % len(letters)]
 
-        self.comparison, self.rounds = answered(confirm(comparison), letter_of)
+        self.comparison, self.rounds = answered(confirm(comparison, Inquiry(**inquiry)), letter_of)
         self.verdict = self.comparison.verdict
         self.findings = [drop.finding for drop in self.comparison.drops]
         self.draws = [draw for draws in self.rounds for draw in draws]
@@ -32,7 +32,7 @@ class Confirmed:
 def test_without_a_drop_nothing_is_sampled(before, after):
     comparison = compared(before, after)
     found = Confirmed(comparison)
-    assert (found.comparison, found.draws) == (comparison, [])
+    assert (found.verdict, found.draws) == (comparison.verdict, [])
 
 
 @pytest.mark.parametrize("sides", [{}, REFRESH])
@@ -57,7 +57,7 @@ def test_a_case_that_broke_for_good_is_confirmed_by_six_samples_of_each_side():
 
 
 def test_fresh_samples_are_numbered_after_the_repeats_of_the_first_pass():
-    assert [draw.sample for draw in next(confirm(compared("p", "f"), first_sample=5))] == [5, 5]
+    assert [draw.sample for draw in next(confirm(compared("p", "f"), Inquiry(first_sample=5)))] == [5, 5]
 
 
 def test_a_drop_beyond_doubt_is_confirmed_with_no_call():
@@ -112,7 +112,7 @@ def test_an_outage_in_one_category_does_not_hide_a_drop_in_another():
     [
         (V1, True),
         (accepted(V1), True),
-        (side("v2", on=target("other")), True),
+        (side("v2", on=target("other", params={"top_p": 1})), True),
         (accepted(V2), False),
         (accepted(V1, stored_on=target(revision="earlier")), False),
     ],

@@ -39,23 +39,25 @@ def test_a_missing_reply_is_told_apart_by_what_it_lacks(check, kind, advice):
     ],
 )
 def test_an_accepted_case_is_gone_only_if_the_filter_would_have_picked_it(wanted, missing):
-    assert [one.problem for one in gaps.gone({"a0": "a", "a1": "a", "b0": "b"}, {"a0"}, wanted, V1)] == missing
+    assert [one.problem for one in gaps.gone({"a1": "a", "b0": "b"}, wanted, V1)] == missing
 
 
 @pytest.mark.parametrize(("of", "flags"), [(V2, ()), (ELSEWHERE, ("--target", "other"))])
 @pytest.mark.parametrize(
-    ("find", "kind", "names", "versions"),
+    ("find", "kind", "names", "command"),
     [
-        (lambda of: gaps.gone(dict.fromkeys(SIX, "a"), (), Filter(), of), "case_gone", "d, e and 1 more", ()),
-        (lambda of: gaps.drifted(SIX + SIX, of), "drifted", "fails a, b, c, d, e and 1 more", ()),
-        (lambda of: gaps.unprotected(SIX, of), "unprotected", "6 cases that v2 passes: a, b, c, d, e and 1", ("v2",)),
-        (lambda of: [gaps.shipping_unknown(of)], "nothing_accepted", "which version ships", ()),
-        (lambda of: [gaps.nothing_accepted(of)], "nothing_accepted", "no accepted results of v2", ()),
+        (lambda of: gaps.gone(dict.fromkeys(SIX, "a"), Filter(), of), "case_gone", "d, e and 1 more", "accept"),
+        (lambda of: gaps.drifted(SIX + SIX, of), "drifted", "fails a, b, c, d, e and 1 more", "accept"),
+        (lambda of: gaps.unprotected(SIX, of), "unprotected", "6 cases that v2 passes: a, b, c, d, e and 1", "stage"),
+        (lambda of: [gaps.shipping_unknown(of)], "nothing_accepted", "which version ships", "accept"),
+        (lambda of: [gaps.undecided("a", V1, of)], "undecided", "a seems to have dropped", "accept"),
+        (lambda of: [gaps.reference_cannot_answer(SIX, "why", V1, of)], "reference_cannot_answer", "6 new", "accept"),
+        (lambda of: [gaps.nothing_accepted(of)], "nothing_accepted", "no accepted results of v2", "stage"),
     ],
 )
-def test_a_gap_that_accept_closes_gives_the_command_for_its_target(find, kind, names, versions, of, flags):
+def test_a_gap_that_a_command_closes_gives_it_for_its_target(find, kind, names, command, of, flags):
     (found,) = find(of)
-    assert (found.kind, found.command) == (kind, ("accept", *versions, *flags))
+    assert (found.kind, found.command) == (kind, (command, *flags))
     assert names in found.problem
     assert found.way_out.endswith(":")
 

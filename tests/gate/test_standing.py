@@ -58,7 +58,7 @@ def test_not_knowing_what_shipped_is_a_gap_of_the_baseline_alone(vs_baseline, un
         ("pff", "ppf", True, [], []),
         ("pff", "pff", True, ["a1"], ["unprotected"]),
         ("pff", "pff", False, ["a1"], []),
-        ("ppp", "pff", True, ["a1"], []),
+        ("ppp", "pff", True, [], []),
         ("pff", None, True, ["a0", "a1"], ["nothing_accepted"]),
         ("pff", None, False, ["a0", "a1"], []),
     ],
@@ -70,5 +70,5 @@ def test_a_commit_that_is_not_blocked_needs_its_passes_protected(before, protect
 
 
 def test_unprotected_cases_do_not_hide_a_blind_target():
-    found = standing(SHIPS, blind=[gap("blind_simulator")], protector=result(V1, "pf"), for_commit=True)
+    found = standing(compared("pf", "pp"), blind=[gap("blind_simulator")], protector=result(V1, "pf"), for_commit=True)
     assert kinds(found.vs_reference.gaps) == ["blind_simulator", "unprotected"]

@@ -50,12 +50,12 @@ def test_repeats_are_evidence_only_if_both_sides_have_as_many_and_none_is_an_err
         (34, 2, "19.9", "confirmed"),
         (34, 2, 20, "open"),
         (30, 6, 1, "open"),
-        (16, 20, 14, "dismissed"),
-        (16, 20, "13.9", "open"),
+        (16, 20, 7, "dismissed"),
+        (16, 20, "6.9", "open"),
         (2, 0, 2, "dismissed"),
     ],
 )
-def test_the_first_pass_settles_a_drop_two_errors_past_or_three_short_of_the_threshold(broken, fixed, allowed, finding):
+def test_the_first_pass_settles_a_drop_far_past_or_far_short_of_the_threshold(broken, fixed, allowed, finding):
     one = suspect("p" * broken + "f" * fixed, "f" * broken + "p" * fixed, allowed)
     assert suspects.at_first_sight(one) == finding
 
@@ -127,7 +127,8 @@ def test_a_drop_that_can_no_longer_become_convincing_is_dismissed(count, hopeles
 @pytest.mark.parametrize(
     ("passes", "count", "allowed", "finding"),
     [
-        ([(2, 2)], 2, "0.9", "open"),
+        ([(2, 2)], 2, "0.9", "dismissed"),
+        ([(2, 2)], 2, "0.8", "open"),
         ([(4, 4)], 4, "0.27", "dismissed"),
         ([(4, 4)], 4, "0.26", "open"),
         ([(4, 4), (4, 4)], 4, "0.375", "dismissed"),
@@ -135,7 +136,7 @@ def test_a_drop_that_can_no_longer_become_convincing_is_dismissed(count, hopeles
         ([(3, 2)], 4, "0.85", "open"),
     ],
 )
-def test_a_drop_that_is_clearly_within_the_threshold_is_dismissed_from_four_samples_on(passes, count, allowed, finding):
+def test_a_drop_that_is_clearly_within_the_threshold_is_dismissed(passes, count, allowed, finding):
     assert weighed(passes, count, allowed) == finding
 
 
