@@ -91,6 +91,7 @@ def test_an_edit_in_place(project):
     world(project, OLD, a="'05' in s")("accept", "v1").expect(0)
     project.write("prompts/v1.txt", OLD + "\n".join(RULES))
     assert lines(project.json("blame", "v1")) == {"a": [RULES[5]]}
+    project("blame", "v1", "--category", "a").expect(0, "would pass on all 8 cases")
 
 
 def test_not_found_when_the_prompt_is_not_the_cause(project):
@@ -144,6 +145,112 @@ def test_noise_alone_convicts_no_line(project, server):
     server.respond = lambda call: "ok" if call.number < 6 or (call.number >= 12 and rng.random() < 0.6) else "wrong"
     project.model(server, cases=6, settings="concurrency = 1").write("prompts/v2.txt", "\n".join(RULES))
     project("blame", "v1", "v2", "--no-confirm").expect(3, "not found")
+
+
+def halving(server, seed, culprit_of):
+    """A case passes half of the time while the prompt has its culprit. Each request has its own run of luck."""
+    asked = Counter()
+
+    def respond(call):
+        key = (call.system, call.query)
+        with server.lock:
+            asked[key] += 1
+            luck = random.Random(f"{seed} {key} {asked[key]}").random()
+        return "wrong" if culprit_of(int(call.query[1:])) in call.system and luck < 0.5 else "ok"
+
+    server.respond = respond
+
+
+def with_rules(project, server, **options):
+    return project.model(server, **options).write("prompts/v2.txt", "first prompt\n" + "\n".join(RULES))
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_ten_halved_cases_cost_at_most_250_calls_after_the_diff(project, server, seed):
+    halving(server, seed, lambda n: RULES[7 + 12 * seed])
+    with_rules(project, server, cases=10)("diff", "v1", "v2").expect(1)
+    of_diff = len(server.calls)
+    assert lines(project.json("blame", "v1", "v2")) == {"cases": [RULES[7 + 12 * seed]]}
+    assert len(server.calls) - of_diff <= 250
+    project("blame", "v1", "v2", "--offline").expect(0, RULES[7 + 12 * seed])
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_two_causes_that_each_halve_their_own_cases(project, server, seed):
+    halving(server, seed, lambda n: RULES[4 if n % 2 else 25])
+    report = with_rules(project, server, cases=10).json("blame", "v1", "v2")
+    assert (lines(report), report["without"]["verdict"]) == ({"cases": [RULES[4], RULES[25]]}, "pass")
+
+
+def test_a_case_that_passed_the_first_time_by_luck_counts_as_broken(project, server):
+    asked = Counter()
+
+    def respond(call):
+        asked[call.system, call.query] += 1
+        turn = asked[call.system, call.query]
+        passes = {"q0": turn % 4 == 0, "q1": turn == 1}[call.query]
+        return "ok" if passes or RULES[3] not in call.system else "wrong"
+
+    server.respond = respond
+    project.model(server, cases=2, settings="concurrency = 1").write("prompts/v2.txt", f"first prompt\n{RULES[3]}")
+    assert project.json("diff", "v1", "v2")["broken"] == ["c0"]
+    assert project.json("blame", "v1", "v2")["categories"]["cases"]["broken"] == 2
+
+
+def test_a_broken_case_that_does_not_block_is_explained(project, server):
+    server.respond = lambda call: "wrong" if call.query == "q0" and RULES[9] in call.system else "ok"
+    with_rules(project, server, cases=10)("diff", "v1", "v2").expect(0)
+    done = project("blame", "v1", "v2", "--offline").expect(0, "does not block; no line is blamed", "not recorded")
+    assert "Record what is missing" not in done.text
+    project("blame", "v1", "v2").expect(0, RULES[9], "1 case broke, which does not block", "would pass on all 10")
+    assert project.json("blame", "v1", "v2")["categories"]["cases"]["blocks"] is False
+
+
+@pytest.mark.parametrize("top", ["", "critical = []\nthreshold = 0.1\nthresholds = {cases = 0}"])
+def test_noise_that_does_not_block_takes_one_line_and_few_calls(project, server, top):
+    server.respond = lambda call: "wrong" if call.number == 15 else "ok"
+    with_rules(project, server, cases=10, settings="concurrency = 1", top=top)("diff", "v1", "v2").expect(0)
+    of_diff = len(server.calls)
+    done = project("blame", "v1", "v2").expect(0, "cases: 1 case broke, which does not block; no line is blamed")
+    assert len(server.calls) - of_diff <= 6
+    assert "not found" not in done.text
+
+
+def test_only_the_lines_of_what_blocks_are_undone(project):
+    world(project, OLD + "\n".join(RULES), a="'03' in s", b="'20' in s").config("threshold = 1\nthresholds = {a = 0}")
+    report = project.json("blame", "v1", "v2")
+    assert lines(report) == {"a": [RULES[3]], "b": [RULES[20]]}
+    assert [about["blocks"] for about in report["categories"].values()] == [True, False]
+    assert report["without"]["undone"] == ["a"]
+    project("blame", "v1", "v2").expect(0, "On trial without what broke a:", "4 cases broke, which does not block")
+
+
+def test_noise_beside_a_cause_is_no_failure_when_the_overall_score_blocks(project, server):
+    def respond(call):
+        is_unlucky = call.query == "q8" and "Rule" in call.system and call.number <= 18  # in the first pass
+        return "wrong" if is_unlucky or (call.query < "q4" and RULES[2] in call.system) else "ok"
+
+    server.respond = respond
+    cases = [{"category": "ab"[n > 3], "query": f"q{n}", "expected_intent": "ok"} for n in range(9)]
+    with_rules(project, server, settings="concurrency = 1").write("golden/cases.json", cases)
+    project("blame", "v1", "v2").expect(0, RULES[2], "b: 1 case broke")
+
+
+def test_with_reword_only_a_pinned_case_is_tried_on_the_exact_prompt(project, server):
+    server.respond = lambda call: "wrong" if RULES[5] in call.system else "ok"
+    cases = [{"query": f"q{n}", "expected_intent": "ok", "must_pass": n == 0} for n in range(2)]
+    with_rules(project, server, top="reword = true").write("golden/cases.json", cases)("diff", "v1", "v2").expect(1)
+    of_diff = len(server.calls)
+    assert lines(project.json("blame", "v1", "v2")) == {"cases": [RULES[5]]}
+    trials = server.calls[of_diff : -len(cases)]  # the last run is on the exact prompt
+    assert {(call.query, call.system.startswith("first")) for call in trials} == {("q0", True), ("q1", False)}
+
+
+def test_a_pinned_case_blocks_within_the_threshold(project, server):
+    server.respond = lambda call: "wrong" if call.query == "q0" and RULES[5] in call.system else "ok"
+    cases = [{"query": f"q{n}", "expected_intent": "ok", "must_pass": n == 0} for n in range(10)]
+    report = with_rules(project, server).write("golden/cases.json", cases).json("blame", "v1", "v2")
+    assert (lines(report), report["categories"]["cases"]["blocks"]) == ({"cases": [RULES[5]]}, True)
 
 
 texts = st.lists(

@@ -4,11 +4,19 @@ from typing import Any
 
 from prompt_regress.analysis.blame import Blame, Cause
 from prompt_regress.analysis.edit import Change
-from prompt_regress.formats.amounts import counted
+from prompt_regress.analysis.losses import BLOCKING, Effect
+from prompt_regress.formats.amounts import counted, listed
 from prompt_regress.gate.comparison import Comparison
 from prompt_regress.reports import figures, json, sentences
 from prompt_regress.reports.suite import SuiteReport
 from prompt_regress.reports.terminal import Screen, join_blocks
+
+_EFFECTS: dict[Effect, str] = {
+    "adds": "which adds to the fall of the overall score",
+    "left": "which may block once the rest is mended",
+    "warns": "which does not block",
+    "tolerated": "which does not block",
+}
 
 
 def render_text(report: SuiteReport, blame: Blame, screen: Screen) -> str:
@@ -26,8 +34,10 @@ def render_text(report: SuiteReport, blame: Blame, screen: Screen) -> str:
 
 
 def _cause(category: str, cause: Cause, file: str, screen: Screen) -> list[str]:
-    if cause.not_found:
+    if cause.missed:
         return screen.wrap(f"{category}: not found: {cause.not_found}.", "warn")
+    if cause.not_found:
+        return screen.wrap(f"{category}: {_effect(cause)}; no line is blamed: {cause.not_found}.", "faint")
     several = sum(map(len, cause.culprits)) > 1
     lines = screen.wrap(f"{category} broke because of {'these lines' if several else 'this line'} of {file}:", "strong")
     indent = 4 if several else 2
@@ -40,11 +50,16 @@ def _cause(category: str, cause: Cause, file: str, screen: Screen) -> list[str]:
             if change.kind == "reworded":
                 lines += screen.wrap(f"was: {change.old}", "faint", indent=indent + 2)
     untried = cause.broken - cause.tried
-    return lines + screen.wrap(
+    lines += screen.wrap(
         f"Without {'these changes' if several else 'this change'}, {cause.mended} of {cause.tried} broken cases "
         f"pass again{f' ({untried} more set aside as flaky or not needed)' if untried else ''}.",
         indent=2,
     )
+    return lines if cause.effect == "blocks" else lines + screen.wrap(f"{_effect(cause)}.", indent=2)
+
+
+def _effect(cause: Cause) -> str:
+    return f"{counted(cause.broken, 'case')} broke, {_EFFECTS[cause.effect]}"
 
 
 def _place(change: Change) -> str:
@@ -55,13 +70,18 @@ def _ending(blame: Blame, screen: Screen) -> list[str]:
     without = blame.without
     if without:
         tone = figures.TONES[without.verdict]
+        undone = {step for category in blame.undone for step in blame.causes[category].steps}
+        is_all = all(cause.steps <= undone for cause in blame.causes.values())
+        lines = "them" if is_all else f"what broke {listed(blame.undone, 3)}"
         return [
-            *screen.wrap(f"On trial without them: {sentences.reason(without)}", hang=0),
+            *screen.wrap(f"On trial without {lines}: {sentences.reason(without)}", hang=0),
             screen.line(_prospect(without, blame.held_out), tone),
         ]
     if blame.complete:
         extent = " in the cases that are not held out" if blame.held_out else ""
         ending = f"No category regressed{extent}, so no line is to blame."
+        if blame.comparison.regressed:
+            ending = "No line was shown to be guilty."
         return [*screen.wrap(sentences.reason(blame.comparison), hang=0), ending]
     return [screen.line("The guilty line was not found.", "warn")]
 
@@ -84,7 +104,8 @@ def render_json(report: SuiteReport, blame: Blame) -> str:
             "changes": blame.changes,
             "trial_prompts": blame.prompts_tried,
             "categories": {category: _cause_json(cause) for category, cause in blame.causes.items()},
-            "without": without and {"verdict": without.verdict, "blocking": list(without.blocking)},
+            "without": without
+            and {"verdict": without.verdict, "blocking": list(without.blocking), "undone": blame.undone},
             "gaps": json.gaps(blame.gaps),
             "usage": json.usage(report),
         }
@@ -105,4 +126,5 @@ def _cause_json(cause: Cause) -> dict[str, Any]:
         "tried": cause.tried,
         "mended": cause.mended,
         "not_found": cause.not_found or None,
+        "blocks": cause.effect in BLOCKING,
     }
