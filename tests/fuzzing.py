@@ -66,7 +66,9 @@ SCHEMA = {
     "unevaluatedProperties": {"$ref": "#/$defs/a"},
 }
 REPLY = {"text": '{"a": [2]}', "flaw": "", "tokens_in": 1, "tokens_out": 1, "seconds": 0.1}
-ACCEPTED = {"format": 1, "version": "v1", "target": "t", "prompt": {"system": "s", "user": "{{query}}", "params": {}}}
+ACCEPTED = {"format": 2, "version": "v1", "target": "t", "prompt": {"system": "s", "user": "{{query}}", "params": {}}}
+CASE = {"id": "b", "category": "b", "input": "INPUT", "state": "lost", "samples": [[REPLY]]}
+FORMER = {"settings": {"api": "openai", "model": "m", "params": {"a": 1}}}
 FILES = {
     "prompts/v1.yaml": "system: |\n  a {{query}}\nuser: '{{#if n}}{{n}}{{/if}}'\nparams: {a: [1]}\nversion: v1\n",
     "golden/a.yaml": YAML,
@@ -79,9 +81,10 @@ FILES = {
     ),
     ".prompt-regress/reviews.jsonl": '{"format": 1}\n{"case": "b", "reply": "r", "verdict": "pass", "reason": "x"}\n',
     ".prompt-regress/baselines/simulator/ships.json": '{"format": 1, "version": "v1"}\n',
-    ".prompt-regress/baselines/simulator/v1.jsonl": "\n".join(
-        map(json.dumps, [ACCEPTED, {"id": "b", "category": "b", "input": "INPUT", "samples": [[REPLY]]}])
-    ),
+    ".prompt-regress/baselines/simulator/v1.jsonl": f"{json.dumps(ACCEPTED)}\n{json.dumps(CASE)}",
+    ".prompt-regress/baselines/m/ships.json": '{"format": 2, "version": "v1"}\n',
+    ".prompt-regress/baselines/m/v1.jsonl": f"{json.dumps(ACCEPTED | FORMER)}\n{json.dumps(CASE)}",
+    ".prompt-regress/ships-on.json": '{"format": 2, "target": "m"}\n',
     ".prompt-regress/recordings/simulator/1-a.jsonl": '{"format": 1}\n' + json.dumps({"key": "a-b-c-d.0", **REPLY}),
 }
 

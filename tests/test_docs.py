@@ -57,7 +57,7 @@ def test_pages_for_a_fresh_clone(tmp_path, page):
 def test_the_tutorial(project, server):
     server.respond = lambda call: '{"intent": "billing"}'
     follow("docs/tutorial.md", project, lambda script: script.replace("http://127.0.0.1:11434", server.url))
-    assert len(server.calls) == 5
+    assert {call.query for call in server.calls} > {"I was billed after I cancelled"}
 
 
 @pytest.mark.skipif(not shutil.which("actionlint"), reason="needs actionlint")

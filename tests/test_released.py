@@ -35,6 +35,14 @@ STAGED = {
     "staged_all": ["."],
 }
 
+# That release's hook asked to protect `lucky`, which was wrong: luck is no gain.
+ONLY_ADDED = [{"kind": "unprotected", "message": "the accepted results do not protect 1 case that v1 passes: added"}]
+CORRECTED = {
+    "staged_edit": {"code": 0, "verdict": "pass", "gaps": []},
+    "staged_new_case": {"gaps": ONLY_ADDED},
+    "staged_all": {"gaps": ONLY_ADDED},
+}
+
 
 @pytest.fixture
 def released(project):
@@ -43,11 +51,13 @@ def released(project):
 
 
 def differences(stored, now, path="report"):
-    """Keys may have been added, at any depth."""
+    """Keys may have been added, at any depth. Later rules may replay more of what is recorded."""
     if isinstance(stored, dict) and isinstance(now, dict):
         for key, value in stored.items():
             if key not in now:
                 yield f"{path}.{key} is gone"
+            elif key == "replayed" and now[key] > value:
+                continue
             elif f"{path}.{key}" != "report.usage.seconds":
                 yield from differences(value, now[key], f"{path}.{key}")
     elif isinstance(stored, list) and isinstance(now, list) and len(stored) == len(now):
@@ -57,12 +67,21 @@ def differences(stored, now, path="report"):
         yield f"{path} was {stored!r}, and is {now!r}"
 
 
+def _with(report, corrections):
+    report |= {key: value for key, value in corrections.items() if key in report}
+    if "verdict" in corrections:
+        del report["reason"]
+        report["versions"]["v1"]["vs_reference"] = corrections["verdict"]
+    return report
+
+
 def replay(project, name, *arguments):
     done = project(*arguments, "--format", "json")
     expected = json.loads((RELEASED / f"expected/{name}.json").read_text(encoding="utf-8"))
-    changed = list(differences(expected["report"], done.json))
+    corrections = CORRECTED.get(name, {})
+    changed = list(differences(_with(expected["report"], corrections), done.json))
     assert not changed, "\n".join(changed)
-    return done.expect(expected["code"]).json
+    return done.expect(corrections.get("code", expected["code"])).json
 
 
 @pytest.mark.parametrize("name", COMMANDS)
@@ -87,6 +106,16 @@ def test_a_later_commit_is_judged_as_it_was(released, name):
     stage_as_accepted(released).commit().expect(0)
     released.git("add", *STAGED[name])
     replay(released, name, "run", "--staged")
+
+
+def test_a_released_project_is_migrated_when_it_is_next_written(released):
+    accepted = released.root / ".prompt-regress/baselines/model/v1.jsonl"
+    released.replace("prompts/v1.yaml", EDIT, "")
+    (released.root / "golden/added.yaml").unlink()
+    before = released.json("diff", "v1", "--offline")
+    released("accept", "v1", "--offline").expect(0)
+    assert json.loads(accepted.read_text(encoding="utf-8").partition("\n")[0])["format"] == 2
+    assert list(differences(before, released.json("diff", "v1", "--offline"))) == []
 
 
 def test_the_local_model_example_is_still_a_false_improvement(project):

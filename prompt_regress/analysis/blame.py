@@ -13,7 +13,7 @@ from prompt_regress.analysis.trials import NoEvidence, Steps, Trials
 from prompt_regress.engine.core import Engine
 from prompt_regress.gate import gaps
 from prompt_regress.gate.comparison import Comparison, Gap
-from prompt_regress.model import AcceptedSide, Filter, Side
+from prompt_regress.model import Filter
 from prompt_regress.project.selection import select
 
 _MOST_CASES = 24  # for each category; more would cost calls and tell nothing new
@@ -73,7 +73,7 @@ def blame(comparison: Comparison, engine: Engine) -> Blame:
     def try_without(causes: dict[str, Cause]) -> Comparison | None:
         guilty = frozenset(step for cause in causes.values() for step in cause.steps)
         mended = trials.side(guilty)._replace(label=f"{candidate.label} without the guilty lines")
-        return whole.diff(_known_to(whole, reference.side), mended) if guilty else None
+        return whole.diff(reference.side, mended) if guilty else None
 
     causes = explain(loss for loss in losses if loss.effect != "tolerated")
     without = try_without(causes)
@@ -105,11 +105,6 @@ def _on_whole_set(engine: Engine) -> Engine:
     """Whatever the comparison was filtered to."""
     selection = select(engine.project.cases, Filter(), with_holdout=False)
     return Engine(engine.runner, selection, engine.rules._replace(min_score=engine.project.config.rules.min_score))
-
-
-def _known_to(engine: Engine, side: Side) -> Side:
-    """An engine has the accepted replies only of the sides that it looked up itself."""
-    return (isinstance(side, AcceptedSide) and engine.references.side(side.version.name, side)) or side
 
 
 def _with_steps(causes: dict[str, Cause]) -> dict[str, Cause]:

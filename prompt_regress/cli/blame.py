@@ -1,4 +1,4 @@
-"""Find the lines of an edit that broke each regressed category. No prompt file is changed.
+"""Find the lines of an edit that broke each category's cases. No prompt file is changed.
 
 Exits with 0 if every cause was found or nothing regressed, and with 3 otherwise.
 

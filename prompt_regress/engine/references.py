@@ -24,8 +24,7 @@ class References:
         self.project = runner.project
         self.cases = cases
         self._on_target: dict[str, AllAccepted] = {}
-        self._stored: dict[str, Accepted] = {}  # by file, as are the results
-        self._results: dict[str, Result] = {}
+        self._results: dict[str, Result] = {}  # by file
         self._today: dict[str, Result] = {}
 
     def note_today(self, results: list[Result]) -> None:
@@ -38,7 +37,9 @@ class References:
         return self._on_target[target_name]
 
     def stored(self, side: AcceptedSide) -> Accepted:
-        return self._stored[side.version.file]
+        everything, name = self.on(side.target.name), side.version.name
+        other = everything.of_other_branch.get(name)
+        return other if other and other.version.file == side.version.file else everything.versions[name]
 
     def side(self, name: str, now: Side) -> AcceptedSide | None:
         """The version of that name, as it was accepted on the target of `now`."""
@@ -140,7 +141,6 @@ class References:
         return evidence
 
     def _side(self, accepted: Accepted, label: str, target_name: str, now: Side) -> AcceptedSide:
-        self._stored[accepted.version.file] = accepted
         target = now.target
         if target_name == SIMULATOR.name:
             target = SIMULATOR

@@ -3,7 +3,8 @@
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-from prompt_regress.engine.core import Engine
+from prompt_regress.engine.core import Engine, Purpose
+from prompt_regress.gate.books import with_gains_of
 from prompt_regress.gate.comparison import Gap
 from prompt_regress.gate.gaps import sides_differ
 from prompt_regress.gate.judgement import Judgement, judge_run
@@ -64,13 +65,15 @@ def _situation(engine: Engine, result: Result, baseline: Result, commit: Commit)
     references = _references(engine, side, ships)
     in_merge = side.version.name in accepted.of_other_branch
     known = {id for reference in references for id in reference.outcomes} if in_merge else set()
-    vs_baseline = engine.compare(None if ships else baseline, result, "show" if references else "protect")
+    protector = own or next(iter(references), None) or engine.references.find(baseline.side.version.name, side)
+    purpose: Purpose = "protect" if protector else "decide"
+    vs_baseline = engine.compare(None if ships else baseline, result, "show" if references else purpose)
     return Situation(
         vs_baseline=vs_baseline.with_gaps(engine.blindness(baseline, result)),
         vs_references=[engine.compare(reference, result, "protect", known) for reference in references],
         baseline=baseline.side,
         is_accepted=own is not None and own.side.version.prompt == side.version.prompt,
-        protector=own or next(iter(references), None) or engine.references.find(baseline.side.version.name, side),
+        protector=protector,
         blind=_blind_to_new_prompt(engine, result, commit.at_head),
         shipping_is_unknown=bool(accepted.versions) and not accepted.ships,
         for_commit=commit.wants_protection,
@@ -80,8 +83,11 @@ def _situation(engine: Engine, result: Result, baseline: Result, commit: Commit)
 def _references(engine: Engine, side: Side, ships: bool) -> list[Result]:
     references, name = engine.references, side.version.name
     former_target = references.on_former_target(side) if ships else None
-    sides = (former_target, references.side(name, side), references.of_other_branch(name, side))
-    found = [references.result(one) for one in sides if one]
+    own, of_other_branch = references.side(name, side), references.of_other_branch(name, side)
+    found = [references.result(one) for one in (former_target, own, of_other_branch) if one]
+    if own and of_other_branch:
+        ours, theirs = found[-2:]
+        found[-2:] = with_gains_of(theirs, ours), with_gains_of(ours, theirs)
     if ships and (former := _formerly_shipping(engine, side)):
         found.insert(0, former)
     if not engine.selection.filter:

@@ -33,6 +33,16 @@ def with_blocking_losses(comparison: Comparison, rules: Rules) -> Comparison:
     return comparison if drops == comparison.drops else comparison.with_drops(drops)
 
 
+def with_gains_of(other: Result, reference: Result) -> Result:
+    """In a merge, what the other branch mended is no gain that could make up for a loss of this one's."""
+    mended = {
+        id: outcome
+        for id, outcome in other.outcomes.items()
+        if other.states.get(id) == "passes" and reference.states.get(id) == "fails"
+    }
+    return reference._replace(outcomes=reference.outcomes | mended)
+
+
 def unexplained_failures(result: Result, comparisons: list[Comparison]) -> list[str]:
     """Failing cases of which nobody knows yet whether they ever pass."""
     known: set[str] = set()

@@ -72,8 +72,8 @@ def accepted(report: SuiteReport, done: Acceptance) -> Lines:
 def staged(report: SuiteReport, done: Acceptance, set_aside: int) -> Lines:
     yield sentences.summary(report), ""
     yield from accepted(report, done)
-    for used in report.findings.usage:
-        yield sentences.spending(used), "faint"
+    for line in sentences.spendings(report.findings.usage):
+        yield line, "faint"
     if set_aside:
         yield (
             f"Moved {counted(set_aside, 'reply', 'replies')} that nothing needs to the cache in git's directory.",

@@ -280,7 +280,7 @@ def noise(report: SuiteReport, comparison: Comparison) -> list[str]:
             else "Flaky in fresh samples"
         )
         lines.append(f"{kind}: {cut(flaky, most)}")
-    if comparison.fresh == "identical" and any(drop.blocks for drop in comparison.drops):
+    if comparison.fresh == "identical" and _can_be_blamed(comparison):
         lines.append(
             "Every fresh sample repeated the first reply. On such a model any rewording can flip a borderline case: "
             "set reword = true in the config to tell that from harm."
@@ -341,7 +341,7 @@ def footnotes(report: SuiteReport) -> list[str]:
     lines += overruled(report)
     if skipped := [f"{case.id} ({case.skip})" for case in report.selection.skipped]:
         lines.append(f"Skipped: {cut(skipped, report.most(3))}")
-    return lines + [spending(used) for used in report.findings.usage]
+    return lines + spendings(report.findings.usage)
 
 
 def overruled(report: SuiteReport) -> list[str]:
@@ -369,18 +369,26 @@ def commit_asides(report: SuiteReport) -> list[str]:
     return asides + since(report)
 
 
-def spending(used: Usage, verb: str = "made") -> str:
-    """Of one target, with retries, fresh samples and judging."""
+def spendings(usage: list[Usage], verb: str = "made") -> list[str]:
+    """Of each target, with retries, fresh samples and judging. A former target may have the name of today's."""
+    names = [used.target.name for used in usage]
+    return [
+        f"{name if names.count(name) == 1 else answerer(used.target)}: {_spending(used, verb)}"
+        for name, used in zip(names, usage, strict=True)
+    ]
+
+
+def _spending(used: Usage, verb: str) -> str:
     parts = [f"{counted(used.calls, 'call')} {verb}", f"{used.replayed:,} replayed"]
     if used.tokens_in or used.tokens_out:
         parts.append(f"{used.tokens_in:,} tokens in and {used.tokens_out:,} out")
         if used.cost is not None:
             parts.append(f"cost {money(used.cost)}")
-    return f"{used.target.name}: {', '.join(parts)}"
+    return ", ".join(parts)
 
 
 def estimate(usage: list[Usage]) -> list[str]:
-    lines = [spending(used, "to make") for used in usage] or ["A simulator costs nothing."]
+    lines = spendings(usage, "to make") or ["A simulator costs nothing."]
     ending = "Nothing was called, so there is no verdict. Tokens are estimates; confirming a drop takes more calls."
     return [*lines, ending]
 
@@ -388,4 +396,4 @@ def estimate(usage: list[Usage]) -> list[str]:
 def recorded_shard(name: str, samples: int, usage: list[Usage]) -> list[str]:
     recorded = counted(samples, "sample")
     ending = f"Shard {name} has recorded {recorded}. For a verdict, gather all shards' files and use `run`."
-    return [*map(spending, usage), ending]
+    return [*spendings(usage), ending]
