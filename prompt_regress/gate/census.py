@@ -13,7 +13,9 @@ from prompt_regress.gate.suspects import FEWEST_SAMPLES, ROUNDS, Suspect
 _SECOND_LOOKS_FROM = 40  # sample numbers of their own, since they pick the cases that the other samples test
 _MOST_LOOKS = 3  # with the first pass
 _ALLOWANCE_IN_LOOKS = 2  # a small category is looked at until its looks may lose this many cases
-_ROUNDS_FOR_A_SIGN = (2, 4, 6)
+_UNTIL_A_FAILURE = (1, 2, 4, 6, 9, 12, 16)  # samples of the old side; a case that is known to be flaky must pass all
+_STEADY = 9  # and any other so many
+_ROUNDS_FOR_A_SIGN = (2, 4, 6, 9, 12)
 _SUGGESTIVE = 0.1  # a p-value
 _DISMISS = 2  # standard errors
 _PRECISE_ENOUGH = 0.25  # a standard error, as a share of what is allowed
@@ -21,30 +23,57 @@ _SAMPLES_IN_ALLOWANCE = 20  # without the old side, the samples of as many cases
 
 
 def second_looks(scopes: list[Drop], samples: Samples) -> Sampling[set[str]]:
-    """On a model that is known to be flaky, the steady cases of small categories that fail another sample."""
+    """On a model that is known to be flaky, the passing cases of small categories that fail another sample."""
     states, candidate = samples.reference.states, samples.candidate
     if "flaky" not in states.values():
         return set()
     looks = Samples(samples.reference, candidate, samples.first + _SECOND_LOOKS_FROM, samples.reword)
     wanted = {
-        id: _looks(scope.allowed + len(scope.owed)) - len(candidate.outcomes[id].samples)
+        id: _looks(scope) - len(candidate.outcomes[id].samples)
         for scope in scopes
         if scope.scope == "category"
         for id in scope.ids
-        if states.get(id) == "passes" and candidate.outcomes[id].status == "pass"
+        if states.get(id) in ("passes", "flaky") and candidate.outcomes[id].status == "pass"
     }
     yield from looks.top_up({}, wanted)
     samples.errors |= looks.errors
     return {id for id in looks.answered(looks.after) if not all(looks.after[id])}
 
 
-def _looks(allowed: Fraction) -> int:
+def _looks(scope: Drop) -> int:
+    allowed = scope.allowed + len(scope.owed)
     return min(ceil(_ALLOWANCE_IN_LOOKS / allowed), _MOST_LOOKS) if allowed else _MOST_LOOKS
 
 
-def shows_a_sign(suspect: Suspect, wavering: Collection[str], samples: Samples) -> Sampling[bool]:
-    """Whether the cases that began to waver do so more often than on the old side, and are enough to matter."""
+def shows_a_sign(
+    suspect: Suspect, wavering: Collection[str], lost: Collection[str], samples: Samples
+) -> Sampling[bool]:
+    """Whether a census is worth its calls. `wavering` are the cases with a failure that nothing has weighed yet."""
     ids = [id for id in suspect.drop.ids if id in wavering]
+    if suspect.drop.scope == "category" and _looks(suspect.drop) > 1 and (yield from _any_was_steady(ids, samples)):
+        return True
+    surprising = [id for id in ids if id in lost or not _is_known_flaky(id, samples)]
+    return (yield from _fail_more_often(surprising, suspect, samples))
+
+
+def _is_known_flaky(id: str, samples: Samples) -> bool:
+    return samples.reference.states.get(id) == "flaky"
+
+
+def _any_was_steady(ids: list[str], samples: Samples) -> Sampling[bool]:
+    """In a small category, one case is sign enough if the old side never fails it."""
+    ids = [id for id in ids if samples.reference.outcomes[id].status == "pass"]
+    for count in _UNTIL_A_FAILURE:
+        ids = [id for id in ids if all(samples.before.get(id, ()))]
+        yield from samples.top_up(dict.fromkeys(ids, count), {})
+        ids = [id for id in samples.answered(ids) if all(samples.before[id])]
+        if count >= _STEADY and not all(_is_known_flaky(id, samples) for id in ids):
+            return True
+    return bool(ids)
+
+
+def _fail_more_often(ids: list[str], suspect: Suspect, samples: Samples) -> Sampling[bool]:
+    """Than on the old side, and there are enough of them to matter."""
     if not ids or 2 * len(ids) + 1 < suspect.allowed:
         return False
     if suspect.allowed > _ALLOWANCE_IN_LOOKS and not suspects.may_hide_harm(suspect):
@@ -61,23 +90,20 @@ def shows_a_sign(suspect: Suspect, wavering: Collection[str], samples: Samples) 
 
 
 def holds_in_census(suspect: Suspect, samples: Samples) -> Sampling[bool]:
-    """Sample all of the cases on both sides. One that has always answered alike is soon left alone."""
+    """Sample all of the cases on both sides."""
     sampled = suspect.flipped + suspect.steady
     for count in ROUNDS:
         yield from samples.on_both_sides(sampled, count)
         if len(samples.answered(sampled)) < len(sampled):
             return False
-        cases = dict(zip(sampled, samples.evidence(sampled, count), strict=True))
-        varied = {id: case for id, case in cases.items() if case.variance}
-        if (holds := _weigh(list(cases.values()), list(varied.values()), suspect.allowed, count)) is not None:
+        if (holds := _weigh(samples.evidence(sampled, count), suspect.allowed, count)) is not None:
             return holds
-        if count >= FEWEST_SAMPLES:
-            sampled = list(varied)
     raise AssertionError("the last round decides")
 
 
-def _weigh(cases: list[Evidence], varied: list[Evidence], allowed: Fraction, count: int) -> bool | None:
+def _weigh(cases: list[Evidence], allowed: Fraction, count: int) -> bool | None:
     """None if it takes more samples."""
+    varied = [case for case in cases if case.variance]
     is_precise = count >= FEWEST_SAMPLES and sqrt(sum(case.variance for case in varied)) <= _PRECISE_ENOUGH * allowed
     if suspects.holds_up(varied, allowed, is_last=is_precise or count == ROUNDS[-1]):
         return True

@@ -134,8 +134,9 @@ def _look_closer(comparison: Comparison, inquiry: Inquiry, samples: Samples, bot
     if both_sides:
         lost, faded = yield from single_cases.find_losses(doubtful, samples)
         wavering = yield from census.second_looks(all_scopes, samples)
-        wavering |= {id for id in doubtful if _began_to_waver(id, id in lost, samples)} - faded
-        comparison = yield from _with_hidden_drop(comparison, all_scopes, wavering, inquiry, samples)
+        # A loss that the first pass showed has been weighed already; one that it missed has not.
+        wavering |= set(doubtful) - lost.intersection(comparison.broken) - faded
+        comparison = yield from _with_hidden_drop(comparison, all_scopes, wavering, lost, inquiry, samples)
     else:
         lost = yield from single_cases.find_losses_against_accepted(doubtful, samples)
         if _is_former_target(old, new):
@@ -160,20 +161,18 @@ def _earlier_cases(inquiry: Inquiry, samples: Samples) -> list[Drop]:
     return drops
 
 
-def _began_to_waver(id: str, is_lost: bool, samples: Samples) -> bool:
-    """A loss that the first pass showed has been weighed already; one that it missed has not."""
-    if is_lost:
-        return samples.reference.outcomes[id].status != "pass"
-    return samples.reference.states.get(id) != "flaky"
-
-
 def _with_hidden_drop(
-    comparison: Comparison, all_scopes: list[Drop], wavering: set[str], inquiry: Inquiry, samples: Samples
+    comparison: Comparison,
+    all_scopes: list[Drop],
+    wavering: set[str],
+    lost: set[str],
+    inquiry: Inquiry,
+    samples: Samples,
 ) -> Sampling[Comparison]:
     for scope in all_scopes:
         suspect = suspects.suspect_of(scope, samples.reference, samples.candidate)
         was_confirmed = (scope.scope, scope.name) in inquiry.confirmed_before
-        if not (was_confirmed or (yield from census.shows_a_sign(suspect, wavering, samples))):
+        if not (was_confirmed or (yield from census.shows_a_sign(suspect, wavering, lost, samples))):
             continue
         if (yield from census.holds_in_census(suspect, samples)):
             others = [drop for drop in comparison.drops if (drop.scope, drop.name) != (scope.scope, scope.name)]

@@ -1,4 +1,4 @@
-"""How often the gate blocks on a noisy model. Usage: python -m tests.benchmarks.noise [TRIALS]
+"""How often the gate blocks on a noisy model, for one pair of prompts. Usage: python -m tests.benchmarks.noise [TRIALS]
 
 Runs the product's own comparison and confirmation. Only the model is simulated: each case passes with its own chance.
 """
@@ -9,7 +9,7 @@ import sys
 from prompt_regress.errors import Place
 from prompt_regress.gate.compare import compare
 from prompt_regress.gate.noise import Inquiry, confirm
-from prompt_regress.model import Case, LiveSide, Outcome, Prompt, Reply, Rules, Target, Version, result_of
+from prompt_regress.model import Case, Draw, LiveSide, Outcome, Prompt, Reply, Rules, Target, Version, result_of
 
 SIZES = {"ten": 10, "six": 6, "a": 6, "b": 6, "c": 8, "d": 4}
 CRITICAL = Rules(critical=frozenset({"ten", "six"}))
@@ -28,14 +28,16 @@ def trial(rng, cases, before, after, rules=CRITICAL, drift=False):
 
     def sampler(draws):
         nonlocal calls
+        if any(draw.only_recorded for draw in draws):
+            return [Outcome(draw.case, (), "error") for draw in draws]
         calls += len(draws)
         passes = (rng.random() < (before if side is OLD else after)[case.id] for side, case, *_ in draws)
         return [
-            Outcome(draw[1], (Reply(str(passed)),), "pass" if passed else "fail")
+            Outcome(draw.case, (Reply(str(passed)),), "pass" if passed else "fail")
             for draw, passed in zip(draws, passes, strict=True)
         ]
 
-    first = [(side, sampler([(side, case, 0) for case in cases])) for side in (OLD, candidate)]
+    first = [(side, sampler([Draw(side, case) for case in cases])) for side in (OLD, candidate)]
     plain = compare(*(result_of(*one, deterministic=False, recorded=True) for one in first), rules)
     sampling, outcomes = confirm(plain, Inquiry(rules, decides=True)), None
     try:

@@ -1,8 +1,11 @@
 """Records for the gate's tests. A string such as "pfe" stands for a pass, a failure and an error."""
 
+from collections import Counter
+
 from prompt_regress.errors import Place
 from prompt_regress.gate.compare import compare
 from prompt_regress.gate.comparison import Gap
+from prompt_regress.gate.noise import Inquiry, confirm
 from prompt_regress.gate.standing import Situation, standing_in
 from prompt_regress.model import (
     AcceptedSide,
@@ -121,3 +124,41 @@ def answered(sampling, letter_of):
             return end.value, rounds
         rounds += [draws] if draws else []
         outcomes = [outcome(draw.case.id, letter_of(draw), draw.case.category) for draw in draws]
+
+
+def remembered(of, states):
+    """A result with the states of accepted ones. Cases that are not named have the state of their outcome."""
+    usual = {id: "passes" if one.status == "pass" else "fails" for id, one in of.outcomes.items()}
+    return of._replace(states=usual | states)
+
+
+def since_accepted(before, after, states=None, old=None, new=V2, pinned=(), **rules):
+    """A comparison with accepted results."""
+    candidate = result(new, after)
+    for id in pinned:
+        one = candidate.outcomes[id]
+        candidate.outcomes[id] = one._replace(case=one.case._replace(must_pass=True))
+    return compare(remembered(result(old or accepted(V1), before), states or {}), candidate, Rules(**rules))
+
+
+class Confirmed:
+    """`old` and `new` give each case's fresh samples, which start over at their end. Others answer as at first.
+
+    Second looks begin at sample 41, and so at the start of a script of 1, 2, 4, 5, 8 or 10 letters.
+    """
+
+    def __init__(self, comparison, old=None, new=None, recorded=True, **inquiry):
+        def letter_of(draw):
+            if draw.only_recorded and not recorded:
+                return "e"
+            is_new = draw.side is comparison.candidate.side
+            first, script = (comparison.candidate, new) if is_new else (comparison.reference, old)
+            letters = (script or {}).get(draw.case.id, first.outcomes[draw.case.id].status[0])
+            return letters[(draw.sample - 1) % len(letters)]
+
+        self.comparison, self.rounds = answered(confirm(comparison, Inquiry(**inquiry)), letter_of)
+        self.verdict, self.changes = self.comparison.verdict, self.comparison.changes
+        self.findings = [drop.finding for drop in self.comparison.drops]
+        self.draws = [draw for draws in self.rounds for draw in draws]
+        self.samples = Counter(draw.case.id for draw in self.draws if draw.side is comparison.candidate.side)
+        self.old_samples = Counter(draw.case.id for draw in self.draws) - self.samples

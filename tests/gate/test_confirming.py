@@ -3,29 +3,13 @@ from fractions import Fraction
 from itertools import accumulate
 
 import pytest
-from builders import V1, V2, accepted, answered, compared, kinds, side, target
+from builders import V1, V2, Confirmed, accepted, compared, kinds, side, since_accepted, target
 
 from prompt_regress.gate.noise import Inquiry, confirm
+from prompt_regress.model import Rules
 
 REFRESH = {"old": accepted(V2)}
 QUARTER = Fraction(1, 4)
-
-
-class Confirmed:
-    """`old` and `new` give each case's fresh samples, which start over at their end. Others answer as at first."""
-
-    def __init__(self, comparison, old=None, new=None, **inquiry):
-        def letter_of(draw):
-            is_new = draw.side is comparison.candidate.side
-            first, script = (comparison.candidate, new) if is_new else (comparison.reference, old)
-            letters = (script or {}).get(draw.case.id, first.outcomes[draw.case.id].status[0])
-            return letters[(draw.sample - 1) % len(letters)]
-
-        self.comparison, self.rounds = answered(confirm(comparison, Inquiry(**inquiry)), letter_of)
-        self.verdict = self.comparison.verdict
-        self.findings = [drop.finding for drop in self.comparison.drops]
-        self.draws = [draw for draws in self.rounds for draw in draws]
-        self.samples = Counter(draw.case.id for draw in self.draws if draw.side is comparison.candidate.side)
 
 
 @pytest.mark.parametrize(("before", "after"), [(None, "pf"), ("pf", "pp")])
@@ -175,3 +159,30 @@ def test_drift_is_reported_for_every_category():
 def test_drift_takes_more_lost_cases_than_the_threshold_bears(before, after, old, new, gaps):
     found = Confirmed(compared(before, after, old=accepted(V1), threshold=QUARTER), old, new)
     assert (found.findings, kinds(found.comparison.gaps)) == (["dismissed"] * 2, gaps)
+
+
+def test_once_a_drop_is_confirmed_the_others_are_left_unless_their_samples_are_recorded():
+    comparison = compared({"a": "p", "b": "p", "c": "pp"}, {"a": "f", "b": "f", "c": "pp"}, threshold=Fraction(1, 2))
+    found = Confirmed(comparison, new={"b0": "ffp"}, recorded=False)
+    assert (found.findings, found.comparison.categories[1].mark) == (["confirmed", "left"], "left")
+    assert max(draw.sample for draw in found.draws if not draw.only_recorded) == 6
+    assert Confirmed(comparison, new={"b0": "ffp"}).findings == ["confirmed", "confirmed"]
+
+
+def test_with_reword_fresh_samples_are_variants_but_those_of_a_pinned_case_are_not():
+    found = Confirmed(since_accepted("pp", "ff", pinned=["a0"]), rules=Rules(reword=True))
+    assert {(draw.case.id, draw.reworded) for draw in found.draws} == {("a0", False), ("a1", True)}
+    assert found.comparison.fresh == "reworded"
+
+
+@pytest.mark.parametrize(
+    ("after", "new", "fresh"), [("p", {}, "none"), ("f", {}, "identical"), ("f", {"a0": "p"}, "varied")]
+)
+def test_a_comparison_tells_what_its_fresh_samples_were_like(after, new, fresh):
+    assert Confirmed(compared("p", after), new=new).comparison.fresh == fresh
+
+
+def test_a_former_model_that_is_gone_is_replaced_by_its_accepted_replies():
+    former = accepted(side("v2", on=target(params={"top_p": 1})))
+    found = Confirmed(compared("pp", "fp", old=former), old={"a0": "e"})
+    assert (found.verdict, found.comparison.rechecks) == ("regression", {"a0": (None, 0, 10, False)})

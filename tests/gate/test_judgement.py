@@ -1,8 +1,8 @@
 import pytest
-from builders import V1, V2, V3, accepted, compared, gap, result, standing
+from builders import V1, V2, V3, accepted, compared, gap, result, side, standing
 
 from prompt_regress.gate.compare import compare
-from prompt_regress.gate.judgement import judge_diff, judge_run
+from prompt_regress.gate.judgement import judge_diff, judge_first_results, judge_run
 from prompt_regress.model import Rules
 
 
@@ -80,3 +80,24 @@ def test_a_gap_that_several_versions_share_is_listed_once():
 def test_force_accepts_a_blocked_result_but_never_one_with_errors(before, after, plain, forced):
     judgement = judge_diff(compared(before, after))
     assert (judgement.refusal_to_accept(force=False), judgement.refusal_to_accept(force=True)) == (plain, forced)
+
+
+DRAFT = side("draft")._replace(version=side("draft").version._replace(draft=True))
+
+
+@pytest.mark.parametrize("letters", ["pf", "pe"])
+def test_a_draft_is_shown_with_its_verdict_but_never_decides_a_run(letters):
+    own, draft = compared("pp", "pp", old=accepted(V1), new=V1), compared("pp", letters, new=DRAFT)
+    judgement = judge_run(own.candidate, [standing(compared(None, "pp", new=V1), own), standing(draft)])
+    assert (judgement.verdict, judgement.gaps, judgement.refusal_to_accept(force=False)) == ("pass", [], None)
+    assert judgement.standings["draft"].vs_reference.verdict == draft.verdict != "pass"
+
+
+def test_a_diff_that_names_a_draft_gives_its_verdict():
+    assert judge_diff(compared("pp", "pf", new=DRAFT)).verdict == "regression"
+
+
+@pytest.mark.parametrize(("letters", "verdict"), [("pf", "not_compared"), ("ff", "unverified")])
+def test_first_results_have_the_gaps_that_they_would_have_as_a_reference(letters, verdict):
+    comparison = compared(None, letters, new=V1)
+    assert judge_first_results(judge_run(comparison.candidate, [standing(comparison)]), Rules()).verdict == verdict

@@ -1,0 +1,188 @@
+"""Two ways to land a commit: through `stage`, git and the hook, or through the gate alone, which is much faster."""
+
+import json
+import os
+import subprocess
+from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from unittest.mock import patch
+
+from prompt_regress.engine.options import Listener, Options
+from prompt_regress.engine.staging import stage
+from prompt_regress.errors import Place
+from prompt_regress.gate import books
+from prompt_regress.gate.compare import compare
+from prompt_regress.gate.noise import Inquiry, confirm
+from prompt_regress.gate.single_cases import passing_at_times
+from prompt_regress.library import report_on_run
+from prompt_regress.model import (
+    AcceptedSide,
+    Case,
+    Draw,
+    LiveSide,
+    Outcome,
+    Prompt,
+    Reply,
+    Request,
+    Target,
+    Version,
+    result_of,
+)
+from prompt_regress.targets.rewording import reworded
+
+SILENT = Listener(*[lambda *_: None] * 3)
+REPLIES = {True: (Reply("ok"),), False: (Reply("wrong"),)}
+
+
+class ScriptedApi:
+    secrets = ()
+
+    def __init__(self, world, target):
+        self.world, self.model = world, target.settings["model"]
+
+    def send(self, request):
+        *variant, prompt = request.system.splitlines()
+        return REPLIES[self.world.passes(prompt, self.model, request.query, "".join(variant))][0]
+
+    def close(self):
+        pass
+
+
+class InGit:
+    """The product's own `stage` and hook, in this process, on a real repository."""
+
+    def __init__(self, folder, rules):
+        self.folder, self.rules, self.shipped = folder, rules, None
+        self.git("init", "-b", "main")
+        for name in ("prompts", "golden"):
+            (folder / name).mkdir()
+
+    @classmethod
+    @contextmanager
+    def start(cls, world, rules):
+        scripted = patch("prompt_regress.targets.remote.connect", lambda target, _: ScriptedApi(world, target))
+        own_git = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
+        own_git |= {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"}
+        with TemporaryDirectory() as folder, scripted, patch.dict(os.environ, own_git, clear=True):
+            yield cls(Path(folder).resolve(), rules)
+
+    def commit(self, snapshot):
+        """Gives "pass", or the verdict that refused it. Then the edit is taken back."""
+        self.write(snapshot)
+        verdict = stage(Options(self.folder), SILENT).acceptance.refusal
+        verdict = verdict or report_on_run(Options(self.folder, staged=True), SILENT).verdict
+        if verdict == "pass":
+            self.shipped = snapshot
+        else:
+            self.write(self.shipped)
+        self.git("commit", "--allow-empty", "-m", verdict)
+        return verdict
+
+    def merge(self, theirs, ours, merged):
+        base = self.shipped
+        self.git("checkout", "-B", "other")
+        yield self.commit(theirs)
+        self.git("checkout", "main")
+        self.shipped = base
+        yield self.commit(ours)
+        before = self.shipped
+        self.git("merge", "--no-commit", "other", check=False)
+        yield self.commit(merged)
+        if self.shipped is before:
+            self.git("reset", "--hard", "HEAD^")
+
+    def write(self, snapshot):
+        critical = f"critical = {json.dumps(sorted(self.rules.critical))}" if self.rules.critical else ""
+        cases = [
+            {"id": id, "category": case.category, "query": case.query, "expected_intent": "ok"}
+            for id, case in snapshot.cases.items()
+        ]
+        files = {
+            "prompt-regress.toml": f'target = "m"\n{critical}\nreword = {json.dumps(self.rules.reword)}\n[targets.m]\n'
+            f'api = "openai"\nbase_url = "http://model.invalid"\nmodel = "{snapshot.model}"\nconcurrency = 1\n',
+            "prompts/v1.txt": snapshot.prompt,
+            "golden/cases.json": json.dumps(cases, indent=0),
+        }
+        for path, text in files.items():
+            (self.folder / path).write_text(text, encoding="utf-8")
+        self.git("add", *files)
+
+    def git(self, *arguments, check=True):
+        settings = ("-c", "user.name=Team", "-c", "user.email=team@example.invalid", "-c", "gc.auto=0")
+        subprocess.run(["git", *settings, *arguments], cwd=self.folder, check=check, capture_output=True)
+
+
+class InMemory:
+    """The gate's part of `stage`, with its recordings and accepted results in dictionaries."""
+
+    def __init__(self, world, rules):
+        self.world, self.rules, self.shipped = world, rules, None
+        self.accepted, self.recorded, self.cases = [], {}, {}
+
+    @classmethod
+    @contextmanager
+    def start(cls, world, rules):
+        yield cls(world, rules)
+
+    def commit(self, snapshot):
+        cases = [self._case(id, entry) for id, entry in snapshot.cases.items()]
+        version, target = Version("v1", Prompt.of(snapshot.prompt)), Target("m", "", {"model": snapshot.model}, {})
+        result = self._result(LiveSide(snapshot.prompt, version, target, True), cases)
+        comparisons = [self._compare(*accepted, result, cases) for accepted in self.accepted]
+        if refusal := next((one.verdict for one in comparisons if one.verdict != "pass"), None):
+            return refusal
+        failing = books.unexplained_failures(result, comparisons)
+        at_times = self._settle(passing_at_times(failing, result, 1, self.rules.reword))
+        states = books.states_to_remember(result, comparisons, at_times, write_off=False)
+        self.shipped, self.accepted = snapshot, [(AcceptedSide(*result.side, target.identity), snapshot, states)]
+        return "pass"
+
+    def merge(self, theirs, ours, merged):
+        base = self.shipped, self.accepted
+        yield self.commit(theirs)
+        other, (self.shipped, self.accepted) = self.accepted, base
+        yield self.commit(ours)
+        self.accepted = self.accepted + other
+        yield self.commit(merged)
+        self.accepted = self.accepted[:1]
+
+    def _compare(self, side, snapshot, states, result, cases):
+        same = [case for case in cases if case.id in states and snapshot.cases[case.id].query == case.input_digest]
+        is_edited = (side.version.prompt, side.target) != (result.side.version.prompt, result.side.target)
+        kept = {id: "lost" for id in states if states[id] == "lost"} | {case.id: states[case.id] for case in same}
+        reference = self._result(side, cases if is_edited else same)._replace(states=kept)
+        inquiry = Inquiry(self.rules, decides=True, protects=True)
+        comparison = self._settle(confirm(compare(reference, result, self.rules), inquiry))
+        return books.with_blocking_losses(comparison, self.rules)
+
+    def _case(self, id, entry):
+        if entry.query not in self.cases:
+            self.cases[entry.query] = Case(id, entry.category, (), {}, (), entry.query, Place())
+        return self.cases[entry.query]
+
+    def _result(self, side, cases):
+        return result_of(side, [self._draw(Draw(side, case)) for case in cases], deterministic=False, recorded=True)
+
+    def _draw(self, draw):
+        asked = draw.side.label, draw.side.target.settings["model"], draw.case.input_digest
+        key = *asked, draw.sample, draw.reworded
+        if key not in self.recorded:
+            if draw.only_recorded:
+                return Outcome(draw.case, (), "error")
+            self.recorded[key] = self.world.passes(*asked, _variant(draw.sample) if draw.reworded else "")
+        return Outcome(draw.case, REPLIES[self.recorded[key]], "pass" if self.recorded[key] else "fail")
+
+    def _settle(self, sampling):
+        outcomes = None
+        try:
+            while True:
+                outcomes = list(map(self._draw, sampling.send(outcomes)))
+        except StopIteration as end:
+            return end.value
+
+
+@cache
+def _variant(number):
+    return reworded(Request.of("", "", {}), number).system.strip()
