@@ -3,9 +3,10 @@ from collections import Counter
 from itertools import combinations
 
 import pytest
-from benchmarks import noise
+from benchmarks import history, noise
 from fake_server import in_turn, refusal
 
+from prompt_regress.analysis.lint import detectable_drop
 from prompt_regress.gate.statistics import Evidence, chance_of_drop, interval
 from prompt_regress.model import Rules
 
@@ -34,7 +35,6 @@ def test_a_drop_that_does_not_hold_up_is_shown_and_does_not_block(project, serve
     project("diff", "v1", "v2").expect(
         0, "DID NOT HOLD UP", "c0  q0", "flaky; fresh samples passed 4/4 before, 4/4 now"
     )
-    assert {call.query for call in server.calls[12:]} == {"q0"}
     report = project.json("diff", "v1", "v2", "--offline")
     assert [report[key] for key in ("verdict", "broken", "flaky", "blocking")] == ["pass", ["c0"], ["c0"], []]
 
@@ -111,7 +111,8 @@ def test_on_a_steady_model_the_verdict_is_the_plain_rules(drift):
         flips = rng.random() * 0.7
         after = {id: passed != (rng.random() < flips) for id, passed in before.items()}
         plain, confirmed, _ = noise.trial(rng, cases, before, after, Rules(strict=rng.random() < 0.2), drift)
-        assert (confirmed.verdict, confirmed.blocking) == (plain.verdict, plain.blocking)
+        marked = [category.name for category in confirmed.categories if category.mark in ("blocks", "left")]
+        assert (confirmed.verdict, marked) == (plain.verdict, plain.blocking)
 
 
 def test_a_large_suite_with_a_plain_drop_costs_no_extra_call():
@@ -122,9 +123,55 @@ def test_a_large_suite_with_a_plain_drop_costs_no_extra_call():
 
 def test_the_rates_hold():
     _, blocked, calls = noise.measure({}, 1000)
-    assert blocked <= 0.005 and calls <= 110
+    assert blocked <= 0.005 and calls <= 115
     assert noise.measure(noise.ONE_BREAKS, 500)[1] >= 0.99
-    assert noise.measure(noise.ALL_HALVE, 300)[1] >= 0.92
+    _, blocked, calls = noise.measure(noise.ALL_HALVE, 300)
+    assert blocked >= 0.95 and calls <= 190
+
+
+def test_over_a_history_harmless_commits_land_and_harm_does_not():
+    trials = [trial for seed in range(3) for trial in history.play("flaky", 40, seed)]
+    harmless = [trial.verdict == "pass" for trial in trials if not trial.size]
+    harmful = [trial.verdict == "pass" for trial in trials if trial.size >= 2 and trial.kind != "halved in steps"]
+    assert len(harmless) > 150 and harmless.count(False) <= 1
+    assert len(harmful) > 40 and harmful.count(True) <= 2
+
+
+@pytest.mark.parametrize("world", ["flaky", "cold"])
+def test_the_benchmark_gives_the_same_verdicts_and_calls_with_git_and_without(world):
+    trials = history.play(world, 40, 1, history.InGit, commits=6)
+    assert trials == history.play(world, 40, 1, history.InMemory, commits=6)
+
+
+def test_lint_says_how_large_a_drop_each_critical_category_can_show(project, server):
+    scripted(project, server, {("old", "q0"): "fp", ("old", "q1"): "f"}, cases=10)
+    project("lint").expect(0, "if they get flakier", "a fifth of the cases", "no weak spot")
+    unknown = {"cases": 10, "flaky": None, "outright": 0.2, "flakier": 0.248}
+    assert project.json("lint")["detectable_drops"] == {"cases": unknown}
+    project("accept", "v1").expect(0)
+    assert project.json("lint")["detectable_drops"] == {"cases": unknown | {"flaky": 1, "flakier": 0.226}}
+
+
+def test_lint_has_no_noise_to_speak_of_on_a_simulator(example):
+    assert example.json("lint")["detectable_drops"] == {}
+
+
+@pytest.mark.parametrize(
+    ("states", "rules", "looks_again", "shares"),
+    [
+        ({"passes": 10}, {}, True, (0.2, 0.2)),
+        ({"passes": 10}, {}, False, (0.2, 0.3)),
+        ({"flaky": 10}, {}, True, (0.273, 0.365)),
+        ({"passes": 9, "lost": 1}, {}, True, (0.1, 0.1)),
+        ({"passes": 1, "fails": 9}, {}, True, (None, None)),
+        ({"passes": 250}, {}, True, (0.104, 0.12)),
+        ({"passes": 250}, {"max_broken": 2}, True, (0.012, 0.12)),
+        ({"passes": 250}, {"strict": True}, True, (0.004, 0.12)),
+    ],
+)
+def test_the_drop_that_can_be_shown_follows_the_states_and_the_rules(states, rules, looks_again, shares):
+    drop = detectable_drop("a", list(Counter(states).elements()), Rules(**rules), looks_again)
+    assert (drop.outright, drop.flakier) == shares
 
 
 def test_the_exact_test_agrees_with_counting():

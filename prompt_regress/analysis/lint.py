@@ -1,21 +1,31 @@
-"""Weak spots of a project that show without a call."""
+"""Weak spots of a project that show without a call, and how large a drop its categories can show."""
 
 import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
+from math import sqrt
 from typing import Any
 
 from prompt_regress.checks.answer import fold, quote, spelling
 from prompt_regress.checks.fields import has_field
 from prompt_regress.errors import Place
 from prompt_regress.formats.amounts import percent
-from prompt_regress.model import Case, Turn, digest
+from prompt_regress.model import SIMULATOR, Case, CaseState, Rules, Turn, digest
 from prompt_regress.project.late_fields import LATE_FIELDS
 from prompt_regress.project.load import Project, variables_in_use
 from prompt_regress.project.requests import missing_variables, used_variables
+from prompt_regress.store.accepted import load_accepted
 
 _SHORTEST_LEAK = 12  # bytes; a query such as "Help" is in any prompt by chance
+
+# A drop shows about 19 times in 20 if it passes the threshold by a margin. The margin's square, in cases, grows by so
+# much for each case. Fitted to tests/benchmarks/history.py.
+_OUTRIGHT_FOR_A_FLAKY_CASE = 0.3
+_FLAKIER_FOR_A_FLAKY_CASE = 0.6
+_FLAKIER_FOR_ANY_CASE = 0.1
+_FLAKIER_WITH_ONE_LOOK = 3  # cases; until a case is known to be flaky, the first pass alone must show a failure
+_FLAKY_IF_UNKNOWN = 0.2  # a share of the cases
 
 
 @dataclass(frozen=True)
@@ -24,6 +34,50 @@ class Weakness:
     place: Place
     message: str
     hint: str
+
+
+@dataclass(frozen=True)
+class DetectableDrop:
+    """As shares of a category's cases. None if it has too few that pass."""
+
+    cases: int
+    flaky: int | None  # None without accepted states
+    outright: float | None
+    flakier: float | None
+
+
+def detectable_drops(project: Project) -> dict[str, DetectableDrop]:
+    """For each critical category. A simulator has no noise, so its thresholds say it all."""
+    target, rules = project.config.target, project.config.rules
+    if target is SIMULATOR:
+        return {}
+    accepted = load_accepted(project.store, target.name)
+    shipped = accepted.versions.get(accepted.ships or project.baseline)
+    states = {id: case.state for id, case in shipped.cases.items()} if shipped else {}
+    by_category: dict[str, list[CaseState | None]] = {}
+    for case in project.cases:
+        if not case.skip and rules.is_critical(case.category):
+            by_category.setdefault(case.category, []).append(states.get(case.id))
+    looks_again = "flaky" in states.values() or not any(states.values())
+    return {name: detectable_drop(name, by_category[name], rules, looks_again) for name in sorted(by_category)}
+
+
+def detectable_drop(name: str, states: list[CaseState | None], rules: Rules, looks_again: bool) -> DetectableDrop:
+    size, counts = len(states), Counter(states)
+    allowed = max(float(rules.threshold_of(name) * size) - counts["lost"], 0)
+    flaky = counts["flaky"] + _FLAKY_IF_UNKNOWN * counts[None]
+    outright = max(int(allowed) + 1, allowed + sqrt(_OUTRIGHT_FOR_A_FLAKY_CASE * flaky))
+    margin = sqrt(_FLAKIER_FOR_ANY_CASE * size + _FLAKIER_FOR_A_FLAKY_CASE * flaky)
+    flakier = max(outright, allowed + margin, 0 if looks_again else _FLAKIER_WITH_ONE_LOOK)
+    if rules.strict:
+        outright = 1
+    elif rules.max_broken is not None:
+        outright = min(outright, max(rules.max_broken - counts["lost"], 0) + 1)
+
+    def share(cases: float) -> float | None:
+        return round(cases / size, 3) if cases <= size - counts["fails"] - counts["lost"] else None
+
+    return DetectableDrop(size, counts["flaky"] if any(states) else None, share(outright), share(flakier))
 
 
 def lint(project: Project) -> list[Weakness]:

@@ -1,6 +1,7 @@
 """Find weak spots in the cases and prompts without a call, and estimate each prompt's tokens.
 
-Exits with 1 if it finds any.
+On a model, it also says how large a drop each critical category can be expected to show.
+Exits with 1 if it finds a weak spot.
 
 examples:
   prompt-regress lint
@@ -8,15 +9,16 @@ examples:
 
 import sys
 from argparse import ArgumentParser, Namespace
+from dataclasses import asdict
 
-from prompt_regress.analysis.lint import lint
+from prompt_regress.analysis.lint import DetectableDrop, detectable_drops, lint
 from prompt_regress.cli import console
 from prompt_regress.engine.core import open_project
 from prompt_regress.engine.options import Options
-from prompt_regress.formats.amounts import counted
+from prompt_regress.formats.amounts import counted, percent
 from prompt_regress.formats.template import without_tags
 from prompt_regress.reports import json
-from prompt_regress.reports.terminal import join_blocks, screen_of
+from prompt_regress.reports.terminal import Screen, join_blocks, screen_of
 from prompt_regress.targets.estimates import estimate_tokens
 
 _MOST = 50
@@ -29,7 +31,7 @@ def configure(parser: ArgumentParser) -> None:
 
 def execute(options: Options, arguments: Namespace) -> int:
     project = open_project(options, console.LISTENER)
-    found = lint(project)
+    found, drops = lint(project), detectable_drops(project)
     tokens = {
         name: estimate_tokens(without_tags("".join(message.text for message in version.prompt.messages)))
         for name, version in project.versions.items()
@@ -38,13 +40,16 @@ def execute(options: Options, arguments: Namespace) -> int:
         findings = [
             {"kind": w.kind, "file": w.place.file, "line": w.place.line or None, "message": w.message} for w in found
         ]
-        console.write(sys.stdout, json.dumps({"findings": findings, "estimated_tokens": tokens}), "utf-8")
+        detectable = {name: asdict(drop) for name, drop in drops.items()}
+        data = {"findings": findings, "estimated_tokens": tokens, "detectable_drops": detectable}
+        console.write(sys.stdout, json.dumps(data), "utf-8")
         return int(bool(found))
 
     screen = screen_of(sys.stdout)
     shown = found if arguments.all else found[:_MOST]
     blocks = [
         screen.table([["prompt", "estimated tokens"], *([version, f"{count:,}"] for version, count in tokens.items())]),
+        *([_drops_block(drops, screen, arguments.all)] if drops else []),
         *(screen.wrap(f"{w.place}: {w.message}", "warn") + screen.wrap(w.hint, indent=2) for w in shown),
         [
             f"Found {counted(len(found), 'weak spot')}{'' if shown == found else ' (--all shows them)'}."
@@ -54,3 +59,16 @@ def execute(options: Options, arguments: Namespace) -> int:
     ]
     console.write(sys.stdout, join_blocks(blocks))
     return int(bool(found))
+
+
+def _drops_block(drops: dict[str, DetectableDrop], screen: Screen, show_all: bool) -> list[str]:
+    rows = [["critical category", "cases", "flaky", "if cases break", "if they get flakier"]]
+    for name, drop in list(drops.items())[: None if show_all else _MOST]:
+        shares = ["none" if share is None else percent(share) for share in (drop.outright, drop.flakier)]
+        rows.append([name, f"{drop.cases:,}", "?" if drop.flaky is None else f"{drop.flaky:,}", *shares])
+    notes = ["These are the least drops that can be expected to block, about 19 times in 20."]
+    if any(drop.flaky is None for drop in drops.values()):
+        notes.append("Until results are accepted, a fifth of the cases is taken to be flaky.")
+    if len(rows) <= len(drops):
+        notes.append(f"--all shows all {len(drops):,} categories.")
+    return screen.table(rows) + screen.wrap(" ".join(notes))
