@@ -70,13 +70,14 @@ def _examine(comparison: Comparison, inquiry: Inquiry, samples: Samples, both_si
 
 
 def _weigh(all_suspects: list[Suspect], samples: Samples, both_sides: bool) -> Sampling[None]:
-    """Once one drop is confirmed, the others get no further call."""
+    """Once one drop is confirmed, the others get no further call, unless the model has been steady: then few do."""
     for suspect in all_suspects:
         _note(suspect, suspects.at_first_sight(suspect))
     for count in suspects.ROUNDS if both_sides else suspects.ROUNDS_AGAINST_ACCEPTED:
         if still_open := [suspect for suspect in all_suspects if suspect.drop.finding == "open"]:
             is_blocked = any(suspect.drop.finding == "confirmed" for suspect in all_suspects)
-            yield from _round(still_open, samples, count, both_sides, only_recorded=is_blocked)
+            is_noisy = any(map(samples.is_flaky, samples.after))
+            yield from _round(still_open, samples, count, both_sides, only_recorded=is_blocked and is_noisy)
 
 
 def _note(suspect: Suspect, finding: Finding) -> None:
@@ -106,10 +107,11 @@ def _drifted(all_suspects: list[Suspect], samples: Samples) -> Sampling[list[str
     """Too many accepted passes that not even the accepted prompt repeats. Then the model has changed."""
     if not isinstance(samples.reference.side, AcceptedSide):
         return []
+    states = samples.reference.states
     exact = Samples(samples.reference, samples.candidate, samples.first) if samples.reword else samples
 
     def never_pass(ids: list[str], suspect: Suspect, taken: Samples) -> list[str]:
-        sampled = (id for id in taken.answered(ids) if id in taken.after)
+        sampled = (id for id in taken.answered(ids) if id in taken.after and states.get(id) != "flaky")
         failing = [id for id in sampled if not any(taken.before[id] + taken.after[id])]
         return failing if len(failing) - len(suspect.fixed) > suspect.allowed else []
 
