@@ -6,7 +6,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any, TypedDict, Unpack
 
-from prompt_regress.engine.core import Engine, Findings, open_project
+from prompt_regress.engine.core import Engine, Findings, open_suite
 from prompt_regress.engine.options import COUNTS, Listener, Options, program_for, read_shard
 from prompt_regress.engine.versions import chosen_versions, judge_versions
 from prompt_regress.errors import UserError, suggest
@@ -65,7 +65,7 @@ def report_on_run(options: Options, listener: Listener) -> Report:
         from prompt_regress.engine.commit import judge_commit
 
         return _report(judge_commit(options, listener), options, "run")
-    with Engine.open(open_project(options, listener), options, listener) as engine:
+    with Engine.open(open_suite(options, listener), options, listener) as engine:
         if options.shard:
             from prompt_regress.engine.shards import record_shard
             from prompt_regress.reports.notices import recorded_shard
@@ -86,9 +86,9 @@ def report_on_diff(options: Options, listener: Listener) -> Report:
         judgement = judge_diff(engine.diff(old, new))
         found = None
         if isinstance(old, PastSide) and isinstance(new, LiveSide) and not options.filter:
-            from prompt_regress.engine.since import project_at, since
+            from prompt_regress.engine.since import since, suite_at
 
-            then = project_at(engine.runner.responders.past[old.revision])
+            then = suite_at(engine.runner.responders.past[old.revision])
             found = since(engine, old.revision, then, old, new) if then else None
         return _report(engine.findings(judgement, found), options, "diff")
 

@@ -24,7 +24,7 @@ from prompt_regress.errors import UserError
 from prompt_regress.files.tree import Tree
 from prompt_regress.formats import template, yaml
 from prompt_regress.formats.json_schema import first_problem, load_schema
-from prompt_regress.project.load import load_project
+from prompt_regress.project.load import load_suite
 from prompt_regress.reports import FORMATS
 from prompt_regress.reports.report import verdict_report
 from prompt_regress.reports.suite import SuiteReport
@@ -133,7 +133,7 @@ def mutated_text(rng, seed):
 
 def clean_files():
     files = {path: content.encode() for path, content in FILES.items()}
-    (case,) = (case for case in load_project(MemoryTree(files), []).cases if case.id == "b")
+    (case,) = (case for case in load_suite(MemoryTree(files), []).cases if case.id == "b")
     return {path: content.replace(b"INPUT", case.input_digest.encode()) for path, content in files.items()}
 
 
@@ -158,12 +158,12 @@ CLEAN, PARTS = clean_files(), workbook_parts()
 def whole_run(files):
     """From bytes to every report, offline."""
     tree = MemoryTree(files)
-    project = load_project(tree, [])
-    lint(project)
-    Recordings(project.store, "simulator", lambda _: None).why_missing("a-b-c-e.0")
+    suite = load_suite(tree, [])
+    lint(suite)
+    Recordings(suite.store, "simulator", lambda _: None).why_missing("a-b-c-e.0")
     options = Options(offline=True, target="simulator")
-    with Engine.open(project, options, Listener(*[lambda *_: None] * 3)) as engine:
-        findings = engine.findings(judge_versions(engine, [project.baseline]))
+    with Engine.open(suite, options, Listener(*[lambda *_: None] * 3)) as engine:
+        findings = engine.findings(judge_versions(engine, [suite.baseline]))
     for format in FORMATS:
         verdict_report(SuiteReport(findings, options, "run")).render(format)
 
@@ -184,7 +184,7 @@ def workbook(rng):
                 zipfile.ZipInfo(name), mutate(rng, content) if name == damaged else content, zipfile.ZIP_DEFLATED
             )
     data = file.getvalue() if damaged else mutate(rng, file.getvalue())
-    load_project(MemoryTree({"golden/a.xlsx": data, "prompts/v1.txt": b"s"}), [])
+    load_suite(MemoryTree({"golden/a.xlsx": data, "prompts/v1.txt": b"s"}), [])
 
 
 def schema(rng):

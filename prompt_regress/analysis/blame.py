@@ -103,8 +103,8 @@ def blame(comparison: Comparison, engine: Engine) -> Blame:
 
 def _on_whole_set(engine: Engine) -> Engine:
     """Whatever the comparison was filtered to."""
-    selection = select(engine.project.cases, Filter(), with_holdout=False)
-    return Engine(engine.runner, selection, engine.rules._replace(min_score=engine.project.config.rules.min_score))
+    selection = select(engine.suite.cases, Filter(), with_holdout=False)
+    return Engine(engine.runner, selection, engine.rules._replace(min_score=engine.suite.config.rules.min_score))
 
 
 def _with_steps(causes: dict[str, Cause]) -> dict[str, Cause]:

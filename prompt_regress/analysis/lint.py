@@ -13,7 +13,7 @@ from prompt_regress.errors import Place
 from prompt_regress.formats.amounts import percent
 from prompt_regress.model import SIMULATOR, Case, CaseState, Rules, Turn, digest
 from prompt_regress.project.late_fields import LATE_FIELDS
-from prompt_regress.project.load import Project, variables_in_use
+from prompt_regress.project.load import Suite, variables_in_use
 from prompt_regress.project.requests import missing_variables, used_variables
 from prompt_regress.store.accepted import load_accepted
 
@@ -46,16 +46,16 @@ class DetectableDrop:
     flakier: float | None
 
 
-def detectable_drops(project: Project) -> dict[str, DetectableDrop]:
+def detectable_drops(suite: Suite) -> dict[str, DetectableDrop]:
     """For each critical category. A simulator has no noise, so its thresholds say it all."""
-    target, rules = project.config.target, project.config.rules
+    target, rules = suite.config.target, suite.config.rules
     if target is SIMULATOR:
         return {}
-    accepted = load_accepted(project.store, target.name)
-    shipped = accepted.versions.get(accepted.ships or project.baseline)
+    accepted = load_accepted(suite.store, target.name)
+    shipped = accepted.versions.get(accepted.ships or suite.baseline)
     states = {id: case.state for id, case in shipped.cases.items()} if shipped else {}
     by_category: dict[str, list[CaseState | None]] = {}
-    for case in project.cases:
+    for case in suite.cases:
         if not case.skip and rules.is_critical(case.category):
             by_category.setdefault(case.category, []).append(states.get(case.id))
     looks_again = "flaky" in states.values() or not any(states.values())
@@ -80,10 +80,10 @@ def detectable_drop(name: str, states: list[CaseState | None], rules: Rules, loo
     return DetectableDrop(size, counts["flaky"] if any(states) else None, share(outright), share(flakier))
 
 
-def lint(project: Project) -> list[Weakness]:
-    cases = [case for case in project.cases if not case.skip]
+def lint(suite: Suite) -> list[Weakness]:
+    cases = [case for case in suite.cases if not case.skip]
     rules = (_leaks, _conflicts, _self_defeating, _variables, _roomy_categories)
-    return [weakness for rule in rules for weakness in rule(project, cases)]
+    return [weakness for rule in rules for weakness in rule(suite, cases)]
 
 
 def _words(text: str) -> str:
@@ -91,9 +91,9 @@ def _words(text: str) -> str:
     return " ".join(re.findall(r"[\u2e80-\u9fff]|[^\W\u2e80-\u9fff]+", fold(text)))
 
 
-def _leaks(project: Project, cases: list[Case]) -> Iterator[Weakness]:
+def _leaks(suite: Suite, cases: list[Case]) -> Iterator[Weakness]:
     queries = [(case, [_words(turn.query) for turn in case.turns]) for case in cases]
-    for version in project.versions.values():
+    for version in suite.versions.values():
         text = f" {' | '.join(_words(message.text) for message in version.prompt.messages)} "
         lines = [f" {_words(line)} " for line in version.source.split("\n")]
         for case, turns in queries:
@@ -103,7 +103,7 @@ def _leaks(project: Project, cases: list[Case]) -> Iterator[Weakness]:
                 yield Weakness("leak", place, f"the query of {case.id} has leaked into this prompt", hint)
 
 
-def _conflicts(project: Project, cases: list[Case]) -> Iterator[Weakness]:
+def _conflicts(suite: Suite, cases: list[Case]) -> Iterator[Weakness]:
     twins: dict[str, list[Case]] = {}
     for case in cases:
         queries = [" ".join(fold(turn.query).split()).rstrip("?!.。") for turn in case.turns]
@@ -119,7 +119,7 @@ def _conflicts(project: Project, cases: list[Case]) -> Iterator[Weakness]:
                     break
 
 
-def _self_defeating(project: Project, cases: list[Case]) -> Iterator[Weakness]:
+def _self_defeating(suite: Suite, cases: list[Case]) -> Iterator[Weakness]:
     for case in cases:
         if clash := next(filter(None, map(_clash, case.turns, case.turns)), None):
             yield Weakness(
@@ -170,22 +170,22 @@ def _forbids(checks: dict[str, Any], text: str) -> str | None:
     return next(literal, None) or next(regex, None)
 
 
-def _variables(project: Project, cases: list[Case]) -> Iterator[Weakness]:
-    target = project.config.target
-    for version in project.versions.values():
-        for error in missing_variables(project.side(version.name, None), cases):
+def _variables(suite: Suite, cases: list[Case]) -> Iterator[Weakness]:
+    target = suite.config.target
+    for version in suite.versions.values():
+        for error in missing_variables(suite.side(version.name, None), cases):
             yield Weakness("missing_variable", error.place, error.message, error.hint)
         if "query" not in used_variables(version.prompt) and "query" not in (target.body_variables or ()):
             message = "the prompt never uses {{query}}, so a model does not see it"
             yield Weakness("unused_variable", Place(version.file), message, "Put {{query}} into 'user'.")
     first_places = {name: case.place for case in reversed(cases) for name in case.vars}
-    for name in sorted(first_places.keys() - variables_in_use(project) - LATE_FIELDS):
+    for name in sorted(first_places.keys() - variables_in_use(suite) - LATE_FIELDS):
         hint = "Remove it, or move it under 'metadata', unless your own code reads it."
         yield Weakness("unused_variable", first_places[name], f"no prompt uses the variable {name!r}", hint)
 
 
-def _roomy_categories(project: Project, cases: list[Case]) -> Iterator[Weakness]:
-    rules = project.config.rules
+def _roomy_categories(suite: Suite, cases: list[Case]) -> Iterator[Weakness]:
+    rules = suite.config.rules
     first_places = {case.category: case.place for case in reversed(cases)}
     for name, size in sorted(Counter(case.category for case in cases).items()):
         threshold = rules.threshold_of(name)

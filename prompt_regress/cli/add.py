@@ -18,7 +18,7 @@ from typing import Any
 
 from prompt_regress.checks.answer import fold
 from prompt_regress.cli import console
-from prompt_regress.engine.core import open_project
+from prompt_regress.engine.core import open_suite
 from prompt_regress.engine.options import Options
 from prompt_regress.errors import UserError
 from prompt_regress.files.tree import Tree
@@ -30,7 +30,7 @@ from prompt_regress.project.appending import APPENDERS
 from prompt_regress.project.cases import NoCheck
 from prompt_regress.project.folders import is_ignored, suffix
 from prompt_regress.project.golden import GoldenReader, duplicate_error
-from prompt_regress.project.load import Project
+from prompt_regress.project.load import Suite
 
 
 def _assignment(text: str) -> tuple[str, str]:
@@ -64,15 +64,15 @@ def configure(parser: ArgumentParser) -> None:
 def execute(options: Options, arguments: Namespace) -> int:
     if bool(arguments.text) == bool(arguments.query):
         raise UserError("give the query once", 'For example: prompt-regress add "Where is my order?" --intent status')
-    project = open_project(options, console.LISTENER)
-    known = {fold(case.category): case.category for case in project.cases}
+    suite = open_suite(options, console.LISTENER)
+    known = {fold(case.category): case.category for case in suite.cases}
     arguments.category = arguments.category and known.get(fold(arguments.category), arguments.category)
-    file = _choose_file(project, arguments)
+    file = _choose_file(suite, arguments)
     if is_ignored(file) or "/." in file:
         raise UserError(f"{file} would not be read", "Name another with --file.")
     named = ("expected_intent", "expected_patterns", "must_not_contain", "expected_schema_keys", "failure_mode", "tags")
     fields: dict[str, Any] = {
-        "id": arguments.id or _next_id(project.cases, file, arguments.category),
+        "id": arguments.id or _next_id(suite.cases, file, arguments.category),
         "query": arguments.text or arguments.query,
         **{name: getattr(arguments, name) for name in named},
         "must_pass": arguments.must_pass,
@@ -82,32 +82,32 @@ def execute(options: Options, arguments: Namespace) -> int:
         fields[name] = [*as_list(fields[name]), value] if fields.get(name) else value
     fields = {name: value for name, value in fields.items() if value}
 
-    old = project.tree.read(file) if project.tree.is_file(file) else b""
-    text, case = _append(project.tree, file, decode(old), fields)
+    old = suite.tree.read(file) if suite.tree.is_file(file) else b""
+    text, case = _append(suite.tree, file, decode(old), fields)
     if arguments.category and case.category != arguments.category:
-        text, case = _append(project.tree, file, decode(old), fields | {"category": arguments.category})
-    if first := next((other for other in project.cases if other.id == case.id), None):
+        text, case = _append(suite.tree, file, decode(old), fields | {"category": arguments.category})
+    if first := next((other for other in suite.cases if other.id == case.id), None):
         raise duplicate_error(case, first)
-    if twin := next((other for other in project.cases if other.input_digest == case.input_digest), None):
+    if twin := next((other for other in suite.cases if other.input_digest == case.input_digest), None):
         console.warn(f"{twin.id} at {twin.place} has the same input")
 
     text = text.replace("\n", "\r\n") if b"\r\n" in old else text
     mark = codecs.BOM_UTF8 if old.startswith(codecs.BOM_UTF8) else b""
-    write_atomically(project.tree.root / file, [mark, text.encode(errors="replace")])
+    write_atomically(suite.tree.root / file, [mark, text.encode(errors="replace")])
     checks = dict.fromkeys(check.name for check in case.checks)
     console.say(f"Added {case.id} to {case.place}, in the category {case.category}, with the checks {listed(checks)}.")
     console.say(f"Try it: {shlex.join([*options.program, 'run', '--case', case.id])}")
     return 0
 
 
-def _choose_file(project: Project, arguments: Namespace) -> str:
+def _choose_file(suite: Suite, arguments: Namespace) -> str:
     if arguments.file:
-        root = project.tree.root
+        root = suite.tree.root
         for path in (Path(os.path.abspath(start / arguments.file)) for start in (Path.cwd(), root, root / "golden")):
             if path.is_relative_to(root / "golden") and suffix(path.name) in APPENDERS:
                 return path.relative_to(root).as_posix()
         raise UserError(f"cannot add to {arguments.file}", f"Name a file in golden/ that ends in {listed(APPENDERS)}.")
-    files = Counter(case.place.file for case in project.cases if arguments.category in (None, case.category))
+    files = Counter(case.place.file for case in suite.cases if arguments.category in (None, case.category))
     writable = [file for file, _ in files.most_common() if suffix(file) in APPENDERS]
     if writable and (arguments.category or len(files) == 1):
         return writable[0]

@@ -13,7 +13,7 @@ from dataclasses import asdict
 
 from prompt_regress.analysis.lint import DetectableDrop, detectable_drops, lint
 from prompt_regress.cli import console
-from prompt_regress.engine.core import open_project
+from prompt_regress.engine.core import open_suite
 from prompt_regress.engine.options import Options
 from prompt_regress.formats.amounts import counted, percent
 from prompt_regress.formats.template import without_tags
@@ -30,11 +30,11 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def execute(options: Options, arguments: Namespace) -> int:
-    project = open_project(options, console.LISTENER)
-    found, drops = lint(project), detectable_drops(project)
+    suite = open_suite(options, console.LISTENER)
+    found, drops = lint(suite), detectable_drops(suite)
     tokens = {
         name: estimate_tokens(without_tags("".join(message.text for message in version.prompt.messages)))
-        for name, version in project.versions.items()
+        for name, version in suite.versions.items()
     }
     if arguments.format == "json":
         findings = [

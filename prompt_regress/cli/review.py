@@ -57,7 +57,7 @@ def execute(options: Options, arguments: Namespace) -> int:
     engine, (address,) = open_on_sides(options, console.LISTENER)
     with engine:
         (result,) = engine.runner.run([side_at(address, engine)], engine.selection.cases)
-    store = engine.project.store
+    store = engine.suite.store
     samples = [sample for outcome in result.outcomes.values() for sample in outcome.samples]
     replies = list({review_key(s.case, s.transcript): s for s in samples if not s.transcript[-1].error}.values())
     if errors := [sample.transcript[-1].error for sample in samples if sample.transcript[-1].error]:

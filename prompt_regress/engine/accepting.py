@@ -3,12 +3,13 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from prompt_regress.engine.core import Engine, Findings, open_project
+from prompt_regress.engine.core import Engine, Findings, open_suite
 from prompt_regress.engine.merging import settle_merge
 from prompt_regress.engine.options import Listener, Options
 from prompt_regress.engine.references import inputs_of
 from prompt_regress.engine.versions import chosen_versions, judge_versions
 from prompt_regress.errors import UserError
+from prompt_regress.files.listing import keep_in_git
 from prompt_regress.gate import books
 from prompt_regress.gate.comparison import Verdict
 from prompt_regress.gate.single_cases import passing_at_times
@@ -33,13 +34,13 @@ def accept(options: Options, listener: Listener, force: bool) -> Acceptance:
         for name in options.versions:
             if engine.side(name).version.draft:
                 raise UserError(f"{name} is a draft, so it cannot be accepted", "Remove 'draft: true' from its file.")
-        names = [name for name in chosen_versions(engine) if not engine.project.versions[name].draft]
+        names = [name for name in chosen_versions(engine) if not engine.suite.versions[name].draft]
         judgement = judge_versions(engine, names)
         if refusal := judgement.refusal_to_accept(force):
             return Acceptance(engine.findings(judgement), refusal, {})
         former = engine.references.on(engine.baseline.target.name).ships
         states = store_results(engine, judgement.standings.values(), write_off=force)
-        is_replaced = engine.project.baseline in names and former != engine.project.baseline
+        is_replaced = engine.suite.baseline in names and former != engine.suite.baseline
         return Acceptance(engine.findings(judgement), None, states, former if is_replaced else None)
 
 
@@ -48,7 +49,7 @@ def open_for_accepting(options: Options, listener: Listener) -> Engine:
     if options.filter:
         raise UserError("a filtered run cannot be accepted: it would drop the other cases", "Leave out the filters.")
     settle_merge(Store(nearest_project(options.path)))
-    engine = Engine.open(open_project(options, listener), options, listener)
+    engine = Engine.open(open_suite(options, listener), options, listener)
     if not options.repeat:
         accepted = engine.references.on(engine.baseline.target.name).versions.values()
         engine.runner.repeat = max((len(case.samples) for one in accepted for case in one.cases.values()), default=1)
@@ -56,7 +57,7 @@ def open_for_accepting(options: Options, listener: Listener) -> Engine:
 
 
 def store_results(engine: Engine, standings: Iterable[Standing], write_off: bool) -> dict[str, dict[str, CaseState]]:
-    store, baseline = engine.project.store, engine.baseline
+    store, baseline = engine.suite.store, engine.baseline
     before = engine.references.on(baseline.target.name)
     states = {}
     for standing in standings:
@@ -73,6 +74,8 @@ def store_results(engine: Engine, standings: Iterable[Standing], write_off: bool
             for id, outcome in result.outcomes.items()
         }
         target = result.side.target
+        if code := result.side.version.prompt.code:
+            keep_in_git(store.tree, code.sources)
         table = None if target is SIMULATOR else table_of(target)
         merged = before.versions[name].merged if name in before.versions else ""
         save_accepted(store, target.name, Accepted(result.side.version, target.identity, table, cases, merged=merged))

@@ -5,17 +5,17 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
-from prompt_regress.engine.core import Engine, Findings, open_project
+from prompt_regress.engine.core import Engine, Findings, open_suite
 from prompt_regress.engine.options import Listener, Options
 from prompt_regress.engine.versions import Commit, judge_versions, versions_to_commit
 from prompt_regress.errors import UserError
 from prompt_regress.files.git import GitTree, Repository, Snapshot
 from prompt_regress.files.tree import DiskTree
 from prompt_regress.model import SIMULATOR, Version
-from prompt_regress.project.config import OWN_FILE, PYPROJECT, config_file
+from prompt_regress.project.config import OWN_FILE, PYPROJECT, config_file, load_config
 from prompt_regress.project.folders import is_ignored
-from prompt_regress.project.load import is_project, load_project
-from prompt_regress.project.prompts import read_version
+from prompt_regress.project.load import is_project, load_suite
+from prompt_regress.project.versions import CURRENT, versions_of
 from prompt_regress.store import FOLDER, Store
 from prompt_regress.store.accepted import accepted_folder
 
@@ -43,22 +43,22 @@ def judge_commit(options: Options, listener: Listener) -> Findings | None:
 
 
 def _judge(tree: GitTree, changed: set[str], options: Options, listener: Listener) -> Findings:
-    project = open_project(options, listener, tree)
-    edited = [version for version in project.versions.values() if tree.locate(version.file) in changed]
+    suite = open_suite(options, listener, tree)
+    edited = [version for version in suite.versions.values() if tree.locate(version.file) in changed]
     head = head_tree(tree.snapshot.repository, tree.prefix)
-    with Engine.open(project, options, listener) as engine:
+    with Engine.open(suite, options, listener) as engine:
         commit = Commit(versions_at(head, edited), wants_protection=True)
         judgement = judge_versions(engine, versions_to_commit(engine, edited), commit)
-        if judgement.verdict != "pass" and _has_unstaged_results(project.store):
+        if judgement.verdict != "pass" and _has_unstaged_results(suite.store):
             listener.warn(f"accepted results are not staged: git add {posixpath.join(tree.prefix, FOLDER)}")
         only_prompts = changed <= {tree.locate(version.file) for version in edited}
         return engine.findings(judgement, None if only_prompts or not head else _since(engine, head))
 
 
 def _since(engine: Engine, head: GitTree) -> "Since | None":
-    from prompt_regress.engine.since import project_at, since
+    from prompt_regress.engine.since import since, suite_at
 
-    then = project_at(head)
+    then = suite_at(head)
     return since(engine, "HEAD", then, None, engine.baseline) if then and not engine.selection.filter else None
 
 
@@ -80,12 +80,36 @@ def _is_touched(tree: GitTree, changed: set[str], options: Options) -> bool:
     own = tuple(f"{tree.locate(path)}/" for path in (*_OWN_PATHS, config_file(tree) or OWN_FILE))
     if any(f"{path}/".startswith(own) for path in changed):
         return True
+    if _touches_a_source(tree, changed):
+        return True
     others = changed - {posixpath.join(tree.prefix, PYPROJECT)}
-    if not tree.snapshot.links and not any(path.endswith(_MAY_BE_USED) for path in others):
+    if not (tree.snapshot.links or _points_at_files(tree)) and not any(path.endswith(_MAY_BE_USED) for path in others):
         return False
     if not _look_at_all_it_uses(tree, options) and any(path.endswith(".py") for path in others):
         return True
     return any(map(tree.snapshot.was_consulted, others))
+
+
+def _points_at_files(tree: GitTree) -> bool:
+    with suppress(UserError):
+        return bool(load_config(tree).source.prompt)
+    return True
+
+
+def _touches_a_source(tree: GitTree, changed: set[str]) -> bool:
+    try:
+        config = load_config(tree)
+    except UserError:  # nobody knows what its sources are
+        return False
+    if not (config.source.app or config.source.prompt or config.target.api in ("command", "http")):
+        return False
+    from prompt_regress.project.sources import watched_by
+
+    version = None
+    with suppress(UserError):
+        version = versions_of(tree, config, []).get(CURRENT)
+    is_watched, start = watched_by(config, tree, version), posixpath.join(tree.prefix, "")
+    return any(is_watched(path.removeprefix(start)) for path in changed if path.startswith(start))
 
 
 def _look_at_all_it_uses(tree: GitTree, options: Options) -> bool:
@@ -94,9 +118,9 @@ def _look_at_all_it_uses(tree: GitTree, options: Options) -> bool:
 
     code = []
     with suppress(UserError):  # what was read up to an error is what caused it
-        project = load_project(tree, [])
-        code = project.check_files
-        if project.target(options.target) is SIMULATOR:
+        suite = load_suite(tree, [])
+        code = suite.check_files
+        if suite.target(options.target) is SIMULATOR:
             code += [path for path in tree.files("simulators") if path.endswith(".py")]
     return follow_imports(tree, code)
 
@@ -108,11 +132,13 @@ def head_tree(repository: Repository, prefix: str) -> GitTree | None:
 
 
 def versions_at(head: GitTree | None, edited: list[Version]) -> dict[str, Version]:
+    """Code is left out, since its requests show whether it was edited."""
+    names = [version.name for version in edited if not version.prompt.code]
     versions = {}
-    for version in edited:
-        with suppress(UserError):  # the file is new, or was broken
+    for name in names:
+        with suppress(UserError, KeyError):  # it is new, or was broken
             if head:
-                versions[version.name] = read_version(version.file, head.text(version.file))
+                versions[name] = versions_of(head, load_config(head), [], only_needed=name)[name]
     return versions
 
 

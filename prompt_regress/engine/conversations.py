@@ -25,7 +25,9 @@ def converse(draws: list[Draw], responders: Responders) -> list[Transcript]:
 
 def next_job(draw: Draw, so_far: Transcript) -> Job:
     request = build_request(draw.side.version.prompt, draw.case, so_far)
-    return Job(request, draw.sample, draw.case.id, reworded=draw.reworded, only_recorded=draw.only_recorded)
+    return Job(
+        request, draw.sample, draw.case.id, reworded=draw.reworded, only_recorded=draw.only_recorded, case=draw.case
+    )
 
 
 def _goes_on(draw: Draw, so_far: Transcript) -> bool:

@@ -16,7 +16,7 @@ from prompt_regress.gate.compare import compare
 from prompt_regress.gate.comparison import Comparison, Gap
 from prompt_regress.gate.judgement import Judgement
 from prompt_regress.model import AcceptedSide, Case, LiveSide, Result, Rules, Selection, Side, Usage
-from prompt_regress.project.load import Project, load_project, nearest_project
+from prompt_regress.project.load import Suite, load_suite, nearest_project
 from prompt_regress.project.requests import fits
 from prompt_regress.project.selection import select
 
@@ -37,11 +37,11 @@ class Findings(NamedTuple):
     since: "Since | None" = None
 
 
-def open_project(options: Options, listener: Listener, tree: Tree | None = None) -> Project:
+def open_suite(options: Options, listener: Listener, tree: Tree | None = None) -> Suite:
     options.check()
     warnings: list[str] = []
     try:
-        return load_project(tree or nearest_project(options.path), warnings)
+        return load_suite(tree or nearest_project(options.path), warnings)
     finally:
         for warning in warnings:
             listener.warn(warning)
@@ -54,7 +54,7 @@ class Engine:
         self.runner = runner
         self.selection = selection
         self.rules = rules
-        self.project = runner.project
+        self.suite = runner.suite
         self.options = runner.responders.options
         self.listener = runner.responders.listener
         self.references = References(runner, selection.cases)
@@ -63,15 +63,15 @@ class Engine:
     @classmethod
     def open(
         cls,
-        project: Project,
+        suite: Suite,
         options: Options,
         listener: Listener,
         past: Mapping[str, Tree] | None = None,
         with_holdout: bool = True,
     ) -> Self:
-        rules = project.config.rules
-        selection = select(project.cases, options.filter, rules.critical, with_holdout)
-        runner = Runner(project, Responders(project, past or {}, options, listener))
+        rules = suite.config.rules
+        selection = select(suite.cases, options.filter, rules.critical, with_holdout)
+        runner = Runner(suite, Responders(suite, past or {}, options, listener))
         return cls(runner, selection, options.applied_to(rules))
 
     def __enter__(self) -> Self:
@@ -81,11 +81,11 @@ class Engine:
         self.runner.responders.close()
 
     def side(self, version: str, target_name: str | None = None) -> LiveSide:
-        return self.project.side(version, target_name or self.options.target)
+        return self.suite.side(version, target_name or self.options.target)
 
     @property
     def baseline(self) -> LiveSide:
-        return self.side(self.project.baseline)
+        return self.side(self.suite.baseline)
 
     def usage(self) -> list[Usage]:
         return self.runner.responders.usage()
@@ -121,7 +121,7 @@ class Engine:
         from prompt_regress.store.confirmed import load_confirmed, save_confirmed
 
         assert comparison.reference
-        store, old, new = self.project.store, comparison.reference.side, comparison.candidate.side
+        store, old, new = self.suite.store, comparison.reference.side, comparison.candidate.side
         before = load_confirmed(store, old, new)
         inquiry = Inquiry(self.rules, self.runner.repeat, purpose != "show", purpose == "protect", frozenset(before))
         comparison = self.runner.settle(confirm(comparison, inquiry))
@@ -135,7 +135,7 @@ class Engine:
         if not (found and self.selection.filter and new.deterministic):
             return found
         # The simulator may well react to the edit, only not on the selected cases.
-        cases = [case for case in self.project.cases if not case.skip and fits(old.side, case) and fits(new.side, case)]
+        cases = [case for case in self.suite.cases if not case.skip and fits(old.side, case) and fits(new.side, case)]
         return gaps.blind_target(self._result_on(old.side, cases), self._result_on(new.side, cases))
 
     def _result_on(self, side: Side, cases: list[Case]) -> Result:

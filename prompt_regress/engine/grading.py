@@ -23,7 +23,7 @@ from prompt_regress.model import (
     Target,
     Transcript,
 )
-from prompt_regress.project.load import Project
+from prompt_regress.project.load import Suite
 from prompt_regress.project.requests import build_request
 from prompt_regress.store.keys import review_key
 from prompt_regress.targets.responder import Job, replies_of
@@ -76,14 +76,14 @@ class _Question(NamedTuple):
             self.marks.errors.append(Failure(check, str(error)))
 
 
-def grade(answered: list[Answered], project: Project, responders: Responders) -> list[Outcome]:
-    return _Grader(project, responders).grade(answered)
+def grade(answered: list[Answered], suite: Suite, responders: Responders) -> list[Outcome]:
+    return _Grader(suite, responders).grade(answered)
 
 
 class _Grader:
-    def __init__(self, project: Project, responders: Responders) -> None:
-        self.project = project
-        self.config = project.config
+    def __init__(self, suite: Suite, responders: Responders) -> None:
+        self.suite = suite
+        self.config = suite.config
         self.responders = responders
         self.dry_run = responders.options.dry_run
 
@@ -203,9 +203,9 @@ class _Grader:
         case = marks.draw.case
         status = marks.status
         outcome = Outcome(case, marks.transcript, status, (*marks.failures, *marks.errors), tuple(marks.opinions))
-        if not self.project.reviews or marks.transcript[-1].error:
+        if not self.suite.reviews or marks.transcript[-1].error:
             return outcome
-        review = self.project.reviews.get(review_key(case, marks.transcript))
+        review = self.suite.reviews.get(review_key(case, marks.transcript))
         # Nobody can vouch for a check that did not run.
         if not review or review.verdict == status or (review.verdict == "pass" and marks.errors):
             return outcome._replace(review=review)

@@ -8,11 +8,11 @@ from prompt_regress.engine.core import Engine
 from prompt_regress.engine.references import References
 from prompt_regress.engine.runner import Runner
 from prompt_regress.engine.sides import Address, past_side
-from prompt_regress.engine.since import project_at
+from prompt_regress.engine.since import suite_at
 from prompt_regress.errors import UserError
 from prompt_regress.files.tree import Tree
 from prompt_regress.model import SIMULATOR, Case, Draw, LiveSide, Side, Target, Version, address
-from prompt_regress.project.load import Project
+from prompt_regress.project.load import Suite
 from prompt_regress.project.requests import fits
 from prompt_regress.store.confirmed import all_confirmed, forget_confirmed
 from prompt_regress.store.keys import RequestKeys, side_key
@@ -21,8 +21,8 @@ from prompt_regress.store.recordings import recorded_targets
 
 def prune(engine: Engine) -> int:
     """Drops the replies of the engine's target, and the judge's and embeddings' that were made for it."""
-    config, target, responders = engine.project.config, engine.baseline.target, engine.runner.responders
-    replay = Runner(engine.project, responders.replaying({}))
+    config, target, responders = engine.suite.config, engine.baseline.target, engine.runner.responders
+    replay = Runner(engine.suite, responders.replaying({}))
     _replay_all_in_use(replay, engine.baseline, [target], [])
     used = [*responders.keys_asked(), *replay.responders.keys_asked()]
     names = {one.name for one in (target, config.judge, config.embeddings) if one and one is not SIMULATOR}
@@ -31,25 +31,25 @@ def prune(engine: Engine) -> int:
 
 def tidy(engine: Engine, past: Mapping[str, Tree]) -> int:
     """Moves to the cache what neither today's project needs, nor a diff against these revisions."""
-    project, responders = engine.project, engine.runner.responders
-    names = recorded_targets(project.store)
+    suite, responders = engine.suite, engine.runner.responders
+    names = recorded_targets(suite.store)
     if not names or not responders.cache:
         return 0
-    replay = Runner(project, responders.replaying(past))
-    targets = [engine.baseline.target, project.config.target, *project.config.targets.values()]
-    former = [(revision, then) for revision, tree in past.items() if (then := project_at(tree))]
+    replay = Runner(suite, responders.replaying(past))
+    targets = [engine.baseline.target, suite.config.target, *suite.config.targets.values()]
+    former = [(revision, then) for revision, tree in past.items() if (then := suite_at(tree))]
     sides = _replay_all_in_use(replay, engine.baseline, targets, former)
-    forget_confirmed(project.store, set(map(side_key, sides)))
+    forget_confirmed(suite.store, set(map(side_key, sides)))
     used = replay.responders.keys_asked()
     return sum(responders.shelf(name).own.tidy(used, responders.cache.add) for name in names)
 
 
 def _replay_all_in_use(
-    replay: Runner, baseline: LiveSide, targets: list[Target], former: list[tuple[str, Project]]
+    replay: Runner, baseline: LiveSide, targets: list[Target], former: list[tuple[str, Suite]]
 ) -> list[Side]:
     """Every prompt, current or accepted, on every case, skipped ones too. Gives the sides that can be references."""
-    project = replay.project
-    references = References(replay, project.cases)
+    suite = replay.suite
+    references = References(replay, suite.cases)
     accepted = references.all_sides(baseline)
     for side in accepted:  # for the judge's verdicts on stored replies
         repeat = max((len(case.samples) for case in references.stored(side).cases.values()), default=1)
@@ -57,21 +57,21 @@ def _replay_all_in_use(
         references.result(side)
     replay.repeat = 1
 
-    current: list[Side] = [baseline._replace(version=v, target=t) for v in project.versions.values() for t in targets]
+    current: list[Side] = [baseline._replace(version=v, target=t) for v in suite.versions.values() for t in targets]
     past: list[Side] = []
     for revision, then in former:
         with suppress(UserError):
-            past.append(past_side(project, then.tree, Address("", revision, None, None), None))
+            past.append(past_side(suite, then.tree, Address("", revision, None, None), None))
     sides = [*current, *accepted, *past]
     keys = set(map(side_key, sides))
-    rejected = [one.candidate for one in all_confirmed(project.store) if one.candidate and one.reference in keys]
+    rejected = [one.candidate for one in all_confirmed(suite.store) if one.candidate and one.reference in keys]
     others = [baseline._replace(version=Version(baseline.label, prompt)) for prompt in rejected if former]
 
-    _replay(replay, [*sides, *others], project.cases)
+    _replay(replay, [*sides, *others], suite.cases)
     for _, then in former:
-        today = {(case.input_digest, repr(case.turns)) for case in project.cases}
+        today = {(case.input_digest, repr(case.turns)) for case in suite.cases}
         cases = [case for case in then.cases if (case.input_digest, repr(case.turns)) not in today]
-        _replay(Runner(project._replace(config=then.config), replay.responders), [baseline, *past], cases)
+        _replay(Runner(suite._replace(config=then.config), replay.responders), [baseline, *past], cases)
     return sides
 
 

@@ -21,7 +21,7 @@ from prompt_regress.store.keys import RequestKeys, input_digest
 class References:
     def __init__(self, runner: Runner, cases: list[Case]) -> None:
         self.runner = runner
-        self.project = runner.project
+        self.suite = runner.suite
         self.cases = cases
         self._on_target: dict[str, AllAccepted] = {}
         self._results: dict[str, Result] = {}  # by file
@@ -33,7 +33,7 @@ class References:
 
     def on(self, target_name: str) -> AllAccepted:
         if target_name not in self._on_target:
-            self._on_target[target_name] = load_accepted(self.project.store, target_name)
+            self._on_target[target_name] = load_accepted(self.suite.store, target_name)
         return self._on_target[target_name]
 
     def stored(self, side: AcceptedSide) -> Accepted:
@@ -64,7 +64,7 @@ class References:
         """On every target."""
         return [
             self._side(accepted, accepted.version.name, name, now)
-            for name in dict.fromkeys([now.target.name, *accepted_targets(self.project.store)])
+            for name in dict.fromkeys([now.target.name, *accepted_targets(self.suite.store)])
             for accepted in (*self.on(name).versions.values(), *self.on(name).of_other_branch.values())
         ]
 
@@ -120,7 +120,7 @@ class References:
 
     def left_behind(self, side: AcceptedSide) -> dict[str, str]:
         """The accepted cases that no case of today continues, by id or by input, each with its category."""
-        active = [case for case in self.project.cases if not case.skip]
+        active = [case for case in self.suite.cases if not case.skip]
         ids = {case.id for case in active}
         stored = self.stored(side).cases
         if ids >= stored.keys():
@@ -146,19 +146,19 @@ class References:
             target = SIMULATOR
         elif (target_name, accepted.target_identity) != (target.name, target.identity):
             # Format 1 does not know the settings, so the table of today must do, as far as it is the same.
-            target = self.project.config.targets.get(target_name, target._replace(name=target_name))
+            target = self.suite.config.targets.get(target_name, target._replace(name=target_name))
             if accepted.target_table:
                 stored = stored_target(target_name, accepted.target_table, accepted.version.file)
-                target = self.project.former_target(stored)
+                target = self.suite.former_target(stored)
         identity = accepted.target_identity
         return AcceptedSide(label, accepted.version, target, now.on_default_target, identity, accepted.has_states)
 
     def _shipping_target(self, default: str) -> str | None:
-        if name := load_shipping_target(self.project.store):
+        if name := load_shipping_target(self.suite.store):
             return name
         if self.on(default).versions or default == SIMULATOR.name:
             return None
-        others = set(accepted_targets(self.project.store)) - {SIMULATOR.name}
+        others = set(accepted_targets(self.suite.store)) - {SIMULATOR.name}
         return others.pop() if len(others) == 1 else None  # in format 1, the only model on which something ships
 
     def _checked_today(self, draw: Draw, transcript: Transcript) -> Outcome | None:

@@ -9,7 +9,7 @@ from prompt_regress.errors import UserError
 from prompt_regress.files.code import UserCode
 from prompt_regress.files.tree import DiskTree, Tree
 from prompt_regress.model import SIMULATOR, PastSide, Side, Target, Usage
-from prompt_regress.project.load import Project
+from prompt_regress.project.load import Suite
 from prompt_regress.targets.api import Budget
 from prompt_regress.targets.responder import Responder
 from prompt_regress.targets.simulator import Simulator, simulator_file
@@ -20,10 +20,10 @@ if TYPE_CHECKING:
 
 
 class Responders:
-    def __init__(self, project: Project, past: Mapping[str, Tree], options: Options, listener: Listener) -> None:
+    def __init__(self, suite: Suite, past: Mapping[str, Tree], options: Options, listener: Listener) -> None:
         """`past` has the project's files at each git revision that a side names."""
-        self.project = project
-        self.store = project.store
+        self.suite = suite
+        self.store = suite.store
         self.past = past
         self.options = options
         self.listener = listener
@@ -41,7 +41,9 @@ class Responders:
             return self._by_object[id(side.target)][1]
         tree, name = self.past[side.revision] if isinstance(side, PastSide) else self.store.tree, side.version.name
         if (tree, name) not in self.simulators:
-            self.simulators[tree, name] = Simulator(lambda: self.load_code(tree, simulator_file(tree, name)))
+            self.simulators[tree, name] = Simulator(
+                lambda: self.load_code(tree, simulator_file(tree, self.suite.config.layout.simulators, name))
+            )
         return self.simulators[tree, name]
 
     def of_target(self, target: Target) -> "Recorder":
@@ -84,7 +86,7 @@ class Responders:
         from prompt_regress.store.recordings import recorded_targets
 
         options = self.options._replace(offline=True, refresh=False)
-        twin = Responders(self.project, past, options, self.listener)
+        twin = Responders(self.suite, past, options, self.listener)
         twin.shelves = {name: self.shelf(name) for name in recorded_targets(self.store)}
         return twin
 
@@ -125,7 +127,7 @@ class Responders:
             return Unreachable(target, error.message)  # nobody should need the key of a model that they have left
 
     def _is_in_use_today(self, target: Target) -> bool:
-        config = self.project.config
+        config = self.suite.config
         named = self.options.target, *self.options.sides
         is_named = any(text and text.endswith(target.name) for text in named)
         return is_named or target in (config.target, config.judge, config.embeddings)

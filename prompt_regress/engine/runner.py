@@ -8,7 +8,7 @@ from prompt_regress.engine.responders import Responders
 from prompt_regress.errors import raise_all
 from prompt_regress.gate.compare import combine
 from prompt_regress.model import Case, Draw, Outcome, Result, Side, result_of
-from prompt_regress.project.load import Project
+from prompt_regress.project.load import Suite
 from prompt_regress.project.requests import missing_variables
 
 if TYPE_CHECKING:
@@ -18,8 +18,8 @@ T = TypeVar("T")
 
 
 class Runner:
-    def __init__(self, project: Project, responders: Responders) -> None:
-        self.project = project
+    def __init__(self, suite: Suite, responders: Responders) -> None:
+        self.suite = suite
         self.responders = responders
         self.repeat = responders.options.repeat or 1
 
@@ -36,7 +36,7 @@ class Runner:
         return self.grade(list(zip(draws, converse(draws, self.responders), strict=True)))
 
     def grade(self, answered: list[Answered]) -> list[Outcome]:
-        return grade(answered, self.project, self.responders)
+        return grade(answered, self.suite, self.responders)
 
     def result(self, side: Side, samples: list[Outcome]) -> Result:
         outcomes = samples
@@ -44,7 +44,7 @@ class Runner:
             by_case: dict[str, list[Outcome]] = {}
             for sample in samples:
                 by_case.setdefault(sample.case.id, []).append(sample)
-            outcomes = [combine(own, self.project.config.rules.pass_rate) for own in by_case.values()]
+            outcomes = [combine(own, self.suite.config.rules.pass_rate) for own in by_case.values()]
         responder = self.responders.of_side(side)
         return result_of(side, outcomes, deterministic=responder.deterministic, recorded=responder.recorded)
 
@@ -59,7 +59,7 @@ class Runner:
             return answer
 
     def _warn_of_self_judging(self, sides: list[Side], cases: list[Case]) -> None:
-        judge = self.project.config.judge
+        judge = self.suite.config.judge
         if judge and any(check.field == "judge" for case in cases for check in case.checks):
             model = judge.settings.get("model")
             if any(side.target == judge or (model and side.target.settings.get("model") == model) for side in sides):

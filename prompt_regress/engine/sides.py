@@ -5,15 +5,17 @@ from collections.abc import Iterable
 from contextlib import suppress
 from typing import NamedTuple
 
-from prompt_regress.engine.core import Engine, open_project
+from prompt_regress.engine.core import Engine, open_suite
 from prompt_regress.engine.options import Listener, Options
 from prompt_regress.errors import UserError, each_error
 from prompt_regress.files.tree import Tree
 from prompt_regress.gate.gaps import accept_command
 from prompt_regress.model import PastSide, Side, Target
 from prompt_regress.project.config import load_config
-from prompt_regress.project.load import Project
-from prompt_regress.project.prompts import load_versions, pick_version, shipping_name
+from prompt_regress.project.load import Suite
+from prompt_regress.project.prompts import pick_version, shipping_name
+from prompt_regress.project.target_sources import with_source_digests
+from prompt_regress.project.versions import for_version, versions_of
 
 
 class Address(NamedTuple):
@@ -23,12 +25,12 @@ class Address(NamedTuple):
     target: str | None
 
 
-def read_address(text: str, project: Project) -> Address:
+def read_address(text: str, suite: Suite) -> Address:
     """Revisions can hold '@' (`HEAD@{1}`) and targets ':' (`openai:MODEL`), so look for an '@' before a target."""
     rest, target = text, None
     for position in (position for position, character in enumerate(text[:-1]) if character == "@"):
         with suppress(UserError):
-            rest, target = text[:position], project.target(text[position + 1 :]).name
+            rest, target = text[:position], suite.target(text[position + 1 :]).name
             break
     revision, _, version = rest.rpartition(":")
     if "@" in version:  # an unknown target, which gets its error later
@@ -36,14 +38,14 @@ def read_address(text: str, project: Project) -> Address:
     return Address(text, revision or None, version or None, target)
 
 
-def past_trees(addresses: Iterable[Address], project: Project) -> dict[str, Tree]:
+def past_trees(addresses: Iterable[Address], suite: Suite) -> dict[str, Tree]:
     """The project's files at each revision that is named."""
     revisions = dict.fromkeys(address.revision for address in addresses if address.revision)
     if not revisions:
         return {}
     from prompt_regress.files.git import Repository
 
-    repository = Repository(project.tree.root)
+    repository = Repository(suite.tree.root)
     return {revision: repository.revision(revision).at(repository.prefix) for revision in revisions}
 
 
@@ -52,7 +54,7 @@ def pair_at(addresses: list[Address], engine: Engine) -> tuple[Side, Side]:
     first, *others = addresses
     if others:
         return _accepted_in_place_of_file(first, engine) or side_at(first, engine), side_at(others[0], engine)
-    now = engine.side(first.version or engine.project.baseline, first.target)
+    now = engine.side(first.version or engine.suite.baseline, first.target)
     if first.revision:
         return side_at(first, engine), now
     if accepted := _as_accepted(now, engine):
@@ -64,41 +66,42 @@ def pair_at(addresses: list[Address], engine: Engine) -> tuple[Side, Side]:
 
 def side_at(address: Address, engine: Engine) -> Side:
     if not address.revision:
-        return engine.side(address.version or engine.project.baseline, address.target)._replace(label=address.text)
+        return engine.side(address.version or engine.suite.baseline, address.target)._replace(label=address.text)
     named = address.target or engine.options.target
-    target = engine.project.target(named) if named else None
-    side = past_side(engine.project, engine.runner.responders.past[address.revision], address, target)
+    target = engine.suite.target(named) if named else None
+    side = past_side(engine.suite, engine.runner.responders.past[address.revision], address, target)
     return side._replace(label=f"{side.label}@{address.target}") if address.target else side
 
 
-def past_side(project: Project, tree: Tree, address: Address, target: Target | None) -> PastSide:
+def past_side(suite: Suite, tree: Tree, address: Address, target: Target | None) -> PastSide:
     """On the target of that time, unless one of today's is asked for."""
     assert address.revision
     try:
-        versions = load_versions(tree, [], only_needed=address.version or "")
-        config = project.config if address.version and target else load_config(tree)
+        config = with_source_digests(load_config(tree), tree)
+        versions = versions_of(tree, config, [], only_needed=address.version or "")
         version = pick_version(versions, address.version or shipping_name(versions, config.baseline))
     except UserError as error:
         first = each_error(error)[0]
         raise UserError(f"at {address.revision}: {first}", first.hint) from None
     label = f"{address.revision}:{version.name}"
-    return PastSide(label, version, target or project.former_target(config.target), not target, address.revision)
+    used = for_version(target or suite.former_target(config.target), version, config, is_named=bool(target))
+    return PastSide(label, version, used, not target, address.revision)
 
 
 def _as_accepted(now: Side, engine: Engine) -> Side | None:
-    ships = now.version.name == engine.project.baseline
+    ships = now.version.name == engine.suite.baseline
     former = engine.references.on_former_target(now) if ships else None
     return former or engine.references.side(now.version.name, now)
 
 
 def _accepted_in_place_of_file(address: Address, engine: Engine) -> Side | None:
     """A version whose file is gone lives on in its accepted results."""
-    if address.revision or not address.version or address.version in engine.project.versions:
+    if address.revision or not address.version or address.version in engine.suite.versions:
         return None
-    return engine.references.side(address.version, engine.side(engine.project.baseline, address.target))
+    return engine.references.side(address.version, engine.side(engine.suite.baseline, address.target))
 
 
 def open_on_sides(options: Options, listener: Listener, with_holdout: bool = True) -> tuple[Engine, list[Address]]:
-    project = open_project(options, listener)
-    addresses = [read_address(text, project) for text in options.sides or [project.baseline]]
-    return Engine.open(project, options, listener, past_trees(addresses, project), with_holdout), addresses
+    suite = open_suite(options, listener)
+    addresses = [read_address(text, suite) for text in options.sides or [suite.baseline]]
+    return Engine.open(suite, options, listener, past_trees(addresses, suite), with_holdout), addresses

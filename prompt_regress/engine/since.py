@@ -12,37 +12,37 @@ from prompt_regress.gate import leniency
 from prompt_regress.gate.comparison import Comparison
 from prompt_regress.gate.leniency import Gatekeeping, Since
 from prompt_regress.model import CaseState, Filter, Side
-from prompt_regress.project.load import Project, load_project
+from prompt_regress.project.load import Suite, load_suite
 from prompt_regress.project.requests import fits
 from prompt_regress.project.selection import select
 from prompt_regress.store.accepted import load_accepted
 
 
-def project_at(tree: Tree) -> Project | None:
+def suite_at(tree: Tree) -> Suite | None:
     with suppress(UserError):  # there was none yet, or it was broken
-        return load_project(tree, [])
+        return load_suite(tree, [])
     return None
 
 
-def since(engine: Engine, revision: str, then: Project, old: Side | None, new: Side) -> Since:
+def since(engine: Engine, revision: str, then: Suite, old: Side | None, new: Side) -> Since:
     """`old` is what shipped then; None stands for the accepted results of that time."""
-    now = engine.project
+    now = engine.suite
     found = leniency.since(revision, _gatekeeping(then), _gatekeeping(now), checks_of)
     found.relaxed.extend(_relaxed_grading(then, now))
     return found._replace(former=_as_it_was(engine, then, old, new)) if found.is_lenient else found
 
 
-def _gatekeeping(project: Project) -> Gatekeeping:
-    return Gatekeeping(project.cases, project.config.rules, _states(project))
+def _gatekeeping(suite: Suite) -> Gatekeeping:
+    return Gatekeeping(suite.cases, suite.config.rules, _states(suite))
 
 
-def _states(project: Project) -> Mapping[str, CaseState]:
-    everything = load_accepted(project.store, project.config.target.name)
+def _states(suite: Suite) -> Mapping[str, CaseState]:
+    everything = load_accepted(suite.store, suite.config.target.name)
     accepted = everything.versions.get(everything.ships or "")
     return {id: case.state for id, case in accepted.cases.items() if case.state} if accepted else {}
 
 
-def _relaxed_grading(then: Project, now: Project) -> list[str]:
+def _relaxed_grading(then: Suite, now: Suite) -> list[str]:
     old, new = then.config, now.config
     found = []
     if new.similarity < old.similarity:
@@ -52,15 +52,15 @@ def _relaxed_grading(then: Project, now: Project) -> list[str]:
     return found
 
 
-def _as_it_was(engine: Engine, then: Project, old: Side | None, new: Side) -> Comparison | None:
+def _as_it_was(engine: Engine, then: Suite, old: Side | None, new: Side) -> Comparison | None:
     """Today's version under the cases, checks and rules of that time."""
     cases = [case for case in then.cases if not case.skip and fits(new, case)]
     if not cases:
         return None
     # What is confirmed on the way belongs to today's folder, and a past revision's accepted results to its own.
-    project = then._replace(cases=cases, store=engine.project.store if old else then.store)
+    suite = then._replace(cases=cases, store=engine.suite.store if old else then.store)
     rules = then.config.rules._replace(confirm=engine.rules.confirm)
-    former = Engine(Runner(project, engine.runner.responders), select(cases, Filter()), rules)
+    former = Engine(Runner(suite, engine.runner.responders), select(cases, Filter()), rules)
     everything = former.references.on(new.target.name)
     old = old or former.references.on_former_target(new) or former.references.side(everything.ships or "", new)
     with suppress(UserError):  # such as a variable that the old prompt needs

@@ -14,7 +14,7 @@ from prompt_regress.files.tree import Tree
 from prompt_regress.formats.amounts import listed
 from prompt_regress.gate.judgement import Judgement, judge_first_results
 from prompt_regress.model import CaseState
-from prompt_regress.project.load import Project, nearest_project
+from prompt_regress.project.load import Suite, nearest_project
 from prompt_regress.store import FOLDER
 
 _MAIN_BRANCHES = ("origin/HEAD", "origin/main", "main", "origin/master", "master")
@@ -34,9 +34,9 @@ class _WorkTree:
         self.status = self.repository.status(self.repository.prefix)
 
     def judge(self, engine: Engine, as_the_hook: bool) -> Judgement:
-        edited = [version for version in engine.project.versions.values() if self.path(version.file) in self.status]
+        edited = [version for version in engine.suite.versions.values() if self.path(version.file) in self.status]
         commit = Commit(versions_at(self.head, edited), wants_protection=as_the_hook)
-        names = dict.fromkeys([engine.project.baseline, *versions_to_commit(engine, edited)])
+        names = dict.fromkeys([engine.suite.baseline, *versions_to_commit(engine, edited)])
         return judge_versions(engine, list(names), commit)
 
     def path(self, in_project: str) -> str:
@@ -64,14 +64,14 @@ def stage(options: Options, listener: Listener) -> Staging:
         states = _accept(engine, judgement, work_tree) if may_accept else {}
         findings = engine.findings(judgement)
     if not may_accept:
-        _add(engine.project, work_tree)  # so that the hook shows the same block
+        _add(engine.suite, work_tree)  # so that the hook shows the same block
         return Staging(Acceptance(findings, judgement.verdict, {}))
 
     offline = options._replace(offline=True, refresh=False, repeat=None)
-    with Engine.open(engine.project, offline, listener) as afterwards:
+    with Engine.open(engine.suite, offline, listener) as afterwards:
         set_aside = tidy(afterwards, work_tree.past())
-    _add(engine.project, work_tree)
-    with Engine.open(engine.project, offline, listener) as hook:
+    _add(engine.suite, work_tree)
+    with Engine.open(engine.suite, offline, listener) as hook:
         check = work_tree.judge(hook, as_the_hook=True)
     if check.verdict != "pass":
         return Staging(Acceptance(hook.findings(check), check.verdict, {}))
@@ -79,13 +79,13 @@ def stage(options: Options, listener: Listener) -> Staging:
         listener.warn(
             f"only a part of {listed(partly, 5)} is staged, and the hook judges that part: `git add` the rest"
         )
-    replaced = former if former != engine.project.baseline else None
+    replaced = former if former != engine.suite.baseline else None
     return Staging(Acceptance(findings, None, states, replaced), set_aside)
 
 
 def _accept(engine: Engine, judgement: Judgement, work_tree: _WorkTree) -> dict[str, dict[str, CaseState]]:
     """The version that ships, and then any other whose cases the hook would ask to protect."""
-    states = store_results(engine, [judgement.standings[engine.project.baseline]], write_off=False)
+    states = store_results(engine, [judgement.standings[engine.suite.baseline]], write_off=False)
     if len(judgement.standings) > 1:
         again = Engine(engine.runner, engine.selection, engine.rules)
         others = [one for one in work_tree.judge(again, as_the_hook=False).standings.values() if one.unprotected]
@@ -93,6 +93,6 @@ def _accept(engine: Engine, judgement: Judgement, work_tree: _WorkTree) -> dict[
     return states
 
 
-def _add(project: Project, work_tree: _WorkTree) -> None:
-    if project.tree.is_folder(FOLDER):
+def _add(suite: Suite, work_tree: _WorkTree) -> None:
+    if suite.tree.is_folder(FOLDER):
         work_tree.repository.add(work_tree.path(FOLDER))

@@ -23,18 +23,18 @@ _NO_COMMIT = Commit({}, wants_protection=False)
 
 def chosen_versions(engine: Engine) -> list[str]:
     """The named versions; else those of the config, with the baseline if it is not as accepted; else all."""
-    project, baseline = engine.project, engine.baseline
+    suite, baseline = engine.suite, engine.baseline
     if engine.options.versions:
         names = list(dict.fromkeys(engine.options.versions))
         only_drafts = all(engine.side(name).version.draft for name in names)
-        return [project.baseline, *names] if only_drafts else names
-    names = list(project.config.versions or project.versions)
-    own = engine.references.side(project.baseline, baseline)
+        return [suite.baseline, *names] if only_drafts else names
+    names = list(suite.config.versions or suite.versions)
+    own = engine.references.side(suite.baseline, baseline)
     is_edited = own and own.version.prompt != baseline.version.prompt
-    is_promoted = engine.references.on(baseline.target.name).ships not in (None, project.baseline)
+    is_promoted = engine.references.on(baseline.target.name).ships not in (None, suite.baseline)
     is_moved = engine.references.on_former_target(baseline) or (own and own.target_identity != baseline.target.identity)
-    if is_edited or is_promoted or is_moved or all(project.versions[name].draft for name in names):
-        names.append(project.baseline)
+    if is_edited or is_promoted or is_moved or all(suite.versions[name].draft for name in names):
+        names.append(suite.baseline)
     return list(dict.fromkeys(names))
 
 
@@ -43,18 +43,18 @@ def versions_to_commit(engine: Engine, edited: list[Version]) -> list[str]:
     names = chosen_versions(engine)
     if not engine.options.versions:
         names += [version.name for version in edited if version.name not in names]
-    return [name for name in names if not engine.project.versions[name].draft]
+    return [name for name in names if not engine.suite.versions[name].draft]
 
 
 def sides_to_run(engine: Engine, names: list[str]) -> list[Side]:
-    return [engine.side(name) for name in dict.fromkeys([engine.project.baseline, *names])]
+    return [engine.side(name) for name in dict.fromkeys([engine.suite.baseline, *names])]
 
 
 def judge_versions(engine: Engine, names: list[str], commit: Commit = _NO_COMMIT) -> Judgement:
     run = engine.runner.run(sides_to_run(engine, names), engine.selection.cases)
     engine.references.note_today(run)
     results = {result.side.version.name: result for result in run}
-    baseline = results[engine.project.baseline]
+    baseline = results[engine.suite.baseline]
     return judge_run(baseline, [standing_in(_situation(engine, results[name], baseline, commit)) for name in names])
 
 
@@ -101,7 +101,7 @@ def _formerly_shipping(engine: Engine, side: Side) -> Result | None:
     if name is None or name == side.version.name:
         return None
     accepted = engine.references.find(name, side)
-    if accepted or name not in engine.project.versions:
+    if accepted or name not in engine.suite.versions:
         return accepted
     return engine.runner.run([engine.side(name)], engine.selection.cases)[0]
 

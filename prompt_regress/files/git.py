@@ -34,7 +34,7 @@ def take_over_environment() -> None:
 
 class Repository:
     def __init__(self, folder: Path) -> None:
-        self.environment = os.environ | _hook_variables | {"LC_ALL": "C"}
+        self.environment = os.environ | _hook_variables | {"LC_ALL": "C", "GIT_OPTIONAL_LOCKS": "0"}
         self.top = folder
         top, prefix = self._git("rev-parse", "--show-toplevel", "--show-prefix").split("\n")[:2]
         self.top, self.prefix = Path(top), prefix.removesuffix("/")  # the prefix leads from the top to `folder`
@@ -54,6 +54,22 @@ class Repository:
         flags = ("--porcelain", "-z", "--no-renames", "--untracked-files=all")
         rows = self._git("status", *flags, "--", f":(literal){folder or '.'}").split("\0")[:-1]
         return {row[3:]: row[:2] for row in rows}
+
+    def index(self) -> dict[str, tuple[str, str]]:
+        """Each staged path's mode and object. Unlike `staged`, this writes nothing and works during a merge."""
+        rows = (row.partition("\t") for row in self._git("ls-files", "--stage", "-z").split("\0")[:-1])
+        return {path: (about[:6], about.split()[1]) for about, _, path in rows}
+
+    def ignored(self, folder: str) -> list[str]:
+        """A folder that is ignored as a whole is named in place of its files."""
+        flags = ("--others", "--ignored", "--exclude-standard", "--directory", "-z")
+        paths = self._git("ls-files", *flags, "--", f":(literal){folder or '.'}").split("\0")[:-1]
+        return [path.removesuffix("/") for path in paths]
+
+    def hashes(self, files: list[Path], write: bool = False) -> list[str]:
+        names = "".join(f"{file.as_posix()}\n" for file in files)
+        flags = ("-w", "--stdin-paths") if write else ("--stdin-paths",)
+        return self._git("hash-object", *flags, given=os.fsencode(names)).split() if files else []
 
     def unmerged(self) -> dict[str, dict[int, str]]:
         """Each conflicted path's objects: 1 of the merge base, 2 ours, 3 theirs."""
@@ -119,9 +135,11 @@ class Repository:
         weakref.finalize(self, reader.__exit__, None, None, None)
         return reader
 
-    def _git(self, *arguments: str) -> str:
+    def _git(self, *arguments: str, given: bytes = b"") -> str:
         try:
-            done = subprocess.run(["git", *arguments], cwd=self.top, env=self.environment, capture_output=True)
+            done = subprocess.run(
+                ["git", *arguments], cwd=self.top, env=self.environment, input=given, capture_output=True
+            )
         except OSError as error:
             raise UserError(f"cannot run git: {error.strerror}", "Install git, or put it on PATH.") from None
         if done.returncode:

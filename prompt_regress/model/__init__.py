@@ -1,10 +1,10 @@
 """The immutable records that flow from files to reports."""
 
 from prompt_regress.model.cases import Answer, Case, Check, Filter, Rubric, Selection, Similar, Turn
+from prompt_regress.model.code import Code, Rewrite, Sent, SourceFile
 from prompt_regress.model.messages import (
     MAX_REPLY_BYTES,
     Message,
-    Prompt,
     Reply,
     Request,
     Step,
@@ -14,6 +14,7 @@ from prompt_regress.model.messages import (
     said,
 )
 from prompt_regress.model.names import digest, natural_order
+from prompt_regress.model.prompts import Prompt
 from prompt_regress.model.results import (
     CaseState,
     Draw,
@@ -50,6 +51,7 @@ __all__ = [
     "Case",
     "CaseState",
     "Check",
+    "Code",
     "Draw",
     "Failure",
     "Filter",
@@ -63,11 +65,14 @@ __all__ = [
     "Request",
     "Result",
     "Review",
+    "Rewrite",
     "Rubric",
     "Rules",
     "Selection",
+    "Sent",
     "Side",
     "Similar",
+    "SourceFile",
     "Status",
     "Step",
     "Tally",

@@ -1,7 +1,10 @@
 """What is said to a model, and what it says back."""
 
 import json
+from contextlib import suppress
 from typing import Any, Literal, NamedTuple
+
+from prompt_regress.model.code import Sent
 
 MAX_REPLY_BYTES = 10_000_000
 
@@ -31,6 +34,18 @@ class Message(NamedTuple):
     def calls(self) -> list[ToolCall]:
         return [part for part in self.parts if isinstance(part, ToolCall)]
 
+    @classmethod
+    def from_json(cls, message: Any) -> "Message":
+        """The reverse of `as_json`, for text and tool calls. Raises `ValueError` for anything else."""
+        match message:
+            case {"role": "tool", "tool_call_id": str(id), "content": str(text)}:
+                return cls("tool", (ToolResult(id, text),))
+            case {"role": "assistant", "tool_calls": [_, *_] as calls}:
+                return cls("assistant", (_text_of(message.get("content") or ""), *map(_call_of, calls)))
+            case {"role": str(role), "content": content}:
+                return cls(role, (_text_of(content),))
+        raise ValueError("a message has a role and a content")
+
     def as_json(self) -> dict[str, Any]:
         """In the shape of Chat Completions, which users' code receives and keys are made of."""
         first = self.parts[0]
@@ -45,32 +60,31 @@ class Message(NamedTuple):
         return {"role": self.role, "content": self.text or None, "tool_calls": calls}
 
 
+def _text_of(content: Any) -> str:
+    match content:
+        case str(text) | {"text": str(text)}:
+            return text
+        case [*parts]:
+            return "".join(map(_text_of, parts))
+    raise ValueError("a message's content is text")
+
+
+def _call_of(call: Any) -> ToolCall:
+    match call:
+        case {"function": {"name": str(name), **function}}:
+            arguments = function.get("arguments") or {}
+            with suppress(ValueError, RecursionError):  # models do write broken JSON; then it stays text
+                arguments = json.loads(arguments) if isinstance(arguments, str) else arguments
+            return ToolCall(str(call.get("id") or ""), name, arguments)
+    raise ValueError("a tool call has a function with a name")
+
+
 def _as_text(arguments: Any) -> str:
     return arguments if isinstance(arguments, str) else json.dumps(arguments, ensure_ascii=False)
 
 
 def said(role: str, text: str) -> Message:
     return Message(role, (text,))
-
-
-class Prompt(NamedTuple):
-    """Templates for what is sent. Two prompts are equal if they make the same requests."""
-
-    messages: tuple[Message, ...]  # the system message, any example turns, and the user's message
-    tools: tuple[dict[str, Any], ...]
-    params: dict[str, Any]
-
-    @classmethod
-    def of(cls, system: str, user: str = "{{query}}", params: dict[str, Any] | None = None) -> "Prompt":
-        return cls((said("system", system), said("user", user)), (), params or {})
-
-    @property
-    def system(self) -> str:
-        return self.messages[0].text
-
-    @property
-    def user(self) -> str:
-        return self.messages[-1].text
 
 
 class Request(NamedTuple):
@@ -128,6 +142,7 @@ class Step(NamedTuple):
 
     reply: Reply
     results: tuple[ToolResult, ...] = ()
+    sent: Sent | None = None  # only if an application's code made the request
 
 
 Transcript = tuple[Reply, ...]  # a case's answer: a reply, with its steps, for each turn that was reached

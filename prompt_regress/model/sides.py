@@ -2,8 +2,8 @@
 
 from typing import Any, NamedTuple
 
-from prompt_regress.model.messages import Prompt
 from prompt_regress.model.names import digest
+from prompt_regress.model.prompts import Prompt
 
 
 class Version(NamedTuple):
@@ -30,6 +30,9 @@ class Target(NamedTuple):
     price: tuple[float, float] | None = None  # of a million tokens, in and out
     body_variables: frozenset[str] | None = None  # of the http api, which sends no more than its template names
     retired: bool = False  # a former target whose service has changed since, so that it cannot be asked again
+    override: bool = False  # its model and params replace an application's own
+    source_globs: tuple[str, ...] | None = None  # the config's `sources`, of a command or a service
+    sources: str = ""  # a digest of those files
 
     def cost(self, tokens_in: int | None, tokens_out: int | None) -> float | None:
         if not self.price or tokens_in is None or tokens_out is None:
@@ -39,7 +42,8 @@ class Target(NamedTuple):
     @property
     def identity(self) -> str:
         """Changes when other replies are to be expected."""
-        return digest([self.api, self.settings, self.params, self.revision], 10)
+        later = [part for part in (self.sources, self.override) if part]  # format 1 has neither
+        return digest([self.api, self.settings, self.params, self.revision, *later], 10)
 
 
 SIMULATOR = Target("simulator", "simulator", {}, {})

@@ -10,10 +10,12 @@ from prompt_regress.errors import UserError, collected, raise_all, suggest
 from prompt_regress.files.tree import Tree
 from prompt_regress.formats.values import odd_spaces_named, too_deep
 from prompt_regress.model import SIMULATOR, Rules, Target
-from prompt_regress.project import settings
+from prompt_regress.project import settings, source_config
 from prompt_regress.project.field_names import KNOWN, refuse_typo
+from prompt_regress.project.layout import Layout
 from prompt_regress.project.settings import Table
-from prompt_regress.project.target_config import find_target, read_target
+from prompt_regress.project.source_config import Source, read_source
+from prompt_regress.project.target_config import find_target, needs_model, read_target
 
 OWN_FILE = "prompt-regress.toml"
 PYPROJECT = "pyproject.toml"
@@ -23,6 +25,7 @@ _KEYS = (
     *("critical", "threshold", "thresholds", "known_failures", "min_score", "strict", "pass_rate"),
     *("max_broken", "reword"),
     *("columns", "judge", "judge_band", "embeddings", "similarity"),
+    *source_config.KEYS,
 )
 
 
@@ -38,6 +41,8 @@ class Config(NamedTuple):
     judge_band: tuple[float, float] | None
     embeddings: Target | None
     similarity: float
+    source: Source
+    layout: Layout
 
 
 def config_file(tree: Tree) -> str | None:
@@ -82,7 +87,12 @@ def load_config(tree: Tree) -> Config:
         judge_band=table.get("judge_band", _band, None),
         embeddings=table.get("embeddings", lambda name: _embedder(name, targets), None),
         similarity=table.get("similarity", settings.number(0.001, 1), 0.85),
+        source=read_source(table, Source(), targets),
+        layout=Layout(),
     )
+    if not config.source.app:
+        for name in (name for name, target in targets.items() if needs_model(target)):
+            tables.complain(name, f"the target {name!r} has no model", "Add model = ... to its table.")
     if config.judge_band and "embeddings" not in table.values:
         table.complain("judge_band", "judge_band needs embeddings", 'Name their target: embeddings = "NAME".')
     raise_all(table.errors)
@@ -119,6 +129,8 @@ def _columns(table: Table) -> dict[str, list[str]]:
 def _model(name: object, targets: dict[str, Target]) -> Target:
     if (target := find_target(settings.text(name), targets)) is SIMULATOR:
         raise UserError("a simulator cannot do this job", "Name a model's target.")
+    if needs_model(target):
+        raise UserError(f"the target {target.name!r} has no model", "Add model = ... to its table.")
     return target
 
 

@@ -26,11 +26,11 @@ CASE_LISTS = ("cases", "test_cases")
 _TOP_KEYS = (*CASE_LISTS, "defaults", "description")
 
 
-def load_cases(tree: Tree, headers: Mapping[str, list[str]], warnings: list[str]) -> list[Case]:
+def load_cases(tree: Tree, folder: str, headers: Mapping[str, list[str]], warnings: list[str]) -> list[Case]:
     """`headers` is the config's [columns]."""
     reader, cases = GoldenReader(tree), dict[str, Case]()
     errors = reader.errors
-    for file in readable_files(tree, "golden", (*_PARSERS, *_SPREADSHEETS), warnings):
+    for file in readable_files(tree, folder, (*_PARSERS, *_SPREADSHEETS), warnings):
         known = len(cases), len(errors)
         with collected(errors), located(file):
             is_text = suffix(file) in _PARSERS
@@ -42,7 +42,7 @@ def load_cases(tree: Tree, headers: Mapping[str, list[str]], warnings: list[str]
         if known == (len(cases), len(errors)):
             warnings.append(f"{file} has no case")
     if not cases and not errors:
-        raise UserError("there is no case in golden/", "Add a file such as golden/cases.yaml; `init` writes one.")
+        raise UserError(f"there is no case in {folder}/", f"Add a file such as {folder}/cases.yaml; `init` writes one.")
     raise_all(errors + _twin_categories(cases.values()))
     return sorted(cases.values(), key=lambda case: natural_order(case.id))
 

@@ -11,15 +11,18 @@ from prompt_regress.model import SIMULATOR, Case, LiveSide, Review, Target, Vers
 from prompt_regress.project.config import Config, check_names, config_file, load_config
 from prompt_regress.project.golden import load_cases
 from prompt_regress.project.late_fields import LATE_FIELDS, stray_warning, with_late_fields
+from prompt_regress.project.layout import Layout
 from prompt_regress.project.prompts import load_versions, pick_version, shipping_name
 from prompt_regress.project.requests import used_variables
 from prompt_regress.project.target_config import as_former, find_target
+from prompt_regress.project.target_sources import with_source_digests
+from prompt_regress.project.versions import for_version, versions_of
 from prompt_regress.store import Store
 from prompt_regress.store.keys import ReviewKey
 from prompt_regress.store.reviews import load_reviews
 
 
-class Project(NamedTuple):
+class Suite(NamedTuple):
     tree: Tree
     store: Store
     config: Config
@@ -45,8 +48,11 @@ class Project(NamedTuple):
         return as_former(target, {SIMULATOR.name: SIMULATOR, **self.config.targets})
 
     def side(self, version: str, target_name: str | None) -> LiveSide:
-        target = self.target(target_name)
-        return LiveSide(version, pick_version(self.versions, version), target, target == self.config.target)
+        target, chosen = self.target(target_name), pick_version(self.versions, version)
+        is_default = target.name == self.config.target.name
+        return LiveSide(
+            version, chosen, for_version(target, chosen, self.config, is_named=bool(target_name)), is_default
+        )
 
 
 def is_project(tree: Tree) -> bool:
@@ -66,25 +72,29 @@ def nearest_project(start: Path) -> DiskTree:
     )
 
 
-def load_project(tree: Tree, warnings: list[str]) -> Project:
+def load_suite(tree: Tree, warnings: list[str]) -> Suite:
     errors: list[UserError] = []
-    columns: dict[str, list[str]] = {}
+    config = None
     with collected(errors):
-        config = load_config(tree)
-        columns = config.columns
+        config = with_source_digests(load_config(tree), tree)
     with collected(errors):
-        cases = load_cases(tree, columns, warnings)
+        layout, columns = (config.layout, config.columns) if config else (Layout(), {})
+        cases = load_cases(tree, layout.golden, columns, warnings)
     with collected(errors):
-        versions = load_versions(tree, warnings)
+        if config:
+            versions = versions_of(tree, config, warnings)
+        elif tree.is_folder(layout.prompts):
+            load_versions(tree, layout.prompts, warnings)  # for its errors
     raise_all(errors)
+    assert config
     check_names(config, {case.category for case in cases}, versions)
     _check_graders(config, cases)
-    store = Store(tree)
-    project = Project(tree, store, config, cases, versions, load_reviews(store))
-    _check_for_checks_among_variables(project)
-    warnings += _stray_warnings(project)
-    in_use = variables_in_use(project)
-    return project._replace(cases=[with_late_fields(case, in_use, warnings) for case in cases])
+    store = Store(tree, layout.stored)
+    suite = Suite(tree, store, config, cases, versions, load_reviews(store))
+    _check_for_checks_among_variables(suite)
+    warnings += _stray_warnings(suite)
+    in_use = variables_in_use(suite)
+    return suite._replace(cases=[with_late_fields(case, in_use, warnings) for case in cases])
 
 
 def _check_graders(config: Config, cases: list[Case]) -> None:
@@ -95,23 +105,23 @@ def _check_graders(config: Config, cases: list[Case]) -> None:
             raise UserError(f"{field} needs a model", hint, file=case.place.file, line=case.place.line)
 
 
-def variables_in_use(project: Project) -> set[str]:
-    in_bodies = (target.body_variables or () for target in project.config.targets.values())
-    in_prompts = (used_variables(version.prompt) for version in project.versions.values())
-    return set[str]().union(*in_prompts, *in_bodies, MATERIAL if project.config.judge else ())
+def variables_in_use(suite: Suite) -> set[str]:
+    in_bodies = (target.body_variables or () for target in suite.config.targets.values())
+    in_prompts = (used_variables(version.prompt) for version in suite.versions.values())
+    return set[str]().union(*in_prompts, *in_bodies, MATERIAL if suite.config.judge else ())
 
 
-def _check_for_checks_among_variables(project: Project) -> None:
-    unused = KINDS.keys() - variables_in_use(project)
-    for case in project.cases:
+def _check_for_checks_among_variables(suite: Suite) -> None:
+    unused = KINDS.keys() - variables_in_use(suite)
+    for case in suite.cases:
         if names := case.vars and unused & case.vars.keys():
             message = f"{min(names)!r} would never run under 'vars'"
             raise UserError(message, "Line it up with 'query'.", file=case.place.file, line=case.place.line)
 
 
-def _stray_warnings(project: Project) -> list[str]:
-    first_places = {name: case.place for case in reversed(project.cases) for name in case.strays}
+def _stray_warnings(suite: Suite) -> list[str]:
+    first_places = {name: case.place for case in reversed(suite.cases) for name in case.strays}
     return [
         f"{first_places[name]}: {stray_warning(name)}"
-        for name in sorted(first_places.keys() - variables_in_use(project) - LATE_FIELDS)
+        for name in sorted(first_places.keys() - variables_in_use(suite) - LATE_FIELDS)
     ]

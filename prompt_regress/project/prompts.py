@@ -16,18 +16,21 @@ _TEXT_SUFFIXES = (".txt", ".md")
 _KEYS = ("system", "user", "label", "description", "params", "version", "draft")
 
 
-def load_versions(tree: Tree, warnings: list[str], only_needed: str = "") -> dict[str, Version]:
+def load_versions(tree: Tree, folder: str, warnings: list[str], only_needed: str = "") -> dict[str, Version]:
     """With `only_needed`, broken files of other versions are forgiven, since a past revision cannot be mended."""
     versions: dict[str, Version] = {}
     errors: list[UserError] = []
-    for file in readable_files(tree, "prompts", (".yaml", ".yml", *_TEXT_SUFFIXES), warnings):
+    for file in readable_files(tree, folder, (".yaml", ".yml", *_TEXT_SUFFIXES), warnings):
         with collected(errors), located(file):
             version = read_version(file, tree.text(file))
             if (first := versions.setdefault(version.name, version)) is not version:
                 hint = "Rename one of the files, or change its 'version'."
                 raise UserError(f"version {version.name!r} is also in {first.file}", hint, line=1)
     if not versions and not errors:
-        raise UserError("there is no prompt in prompts/", "Add a file such as prompts/v1.yaml; `init` writes one.")
+        raise UserError(
+            f"there is no prompt in {folder}/",
+            f"Add a file such as {folder}/v1.yaml, or name a prompt or an app in the config.",
+        )
     if only_needed not in versions:
         raise_all(errors)
     return {name: versions[name] for name in sorted(versions, key=natural_order)}

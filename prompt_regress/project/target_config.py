@@ -112,13 +112,21 @@ def read_target(name: str, table: Table) -> Target | None:
         table.get("retries", settings.number(0, 1000, whole=True), 3),
         table.get("price", _price, None),
         frozenset(template.variables(own["body"])) if "body" in own else None,
+        override=table.get("override", settings.flag, False),
+        source_globs=table.get("sources", lambda value: tuple(settings.texts(value)), None),
     )
 
 
 def table_of(target: Target) -> dict[str, Any]:
     """The table from which `read_target` makes this target again. It names keys, but holds none."""
     price = dict(zip(("input", "output"), target.price, strict=True)) if target.price else None
-    own = {"params": target.params, "api_key_env": target.api_key_env, "revision": target.revision, "price": price}
+    own = {
+        "params": target.params,
+        "api_key_env": target.api_key_env,
+        "revision": target.revision,
+        "price": price,
+        "override": target.override,
+    }
     pace = {"concurrency": target.concurrency, "timeout": target.timeout, "retries": target.retries}
     body = {"body": json.dumps(target.settings["body"])} if "body" in target.settings else {}  # it may hold null
     return {"api": target.api, **target.settings, **body, **{key: value for key, value in own.items() if value}, **pace}
@@ -133,18 +141,22 @@ def stored_target(name: str, values: dict[str, Any], file: str) -> Target:
 
 
 def as_former(target: Target, today: Mapping[str, Target]) -> Target:
-    """A target of an earlier time. If only its `revision` tells it from today's, then its service has changed."""
+    """A target of an earlier time. If only its `revision` or sources tell it from today's, then its service has changed."""
     twin = today.get(target.name)
     if twin and twin.identity == target.identity:
         return twin
-    if twin and twin.settings == target.settings and twin.revision != target.revision:
-        return target._replace(retired=True)
-    return target
+    if not twin or twin.settings != target.settings:
+        return target
+    return target._replace(retired=(twin.revision, twin.sources) != (target.revision, target.sources))
+
+
+def needs_model(target: Target) -> bool:
+    return target.api in APIS and "model" in APIS[target.api].optional and "model" not in target.settings
 
 
 def find_target(name: str, configured: dict[str, Target]) -> Target:
     api, _, model = name.partition(":")
-    if model and api in APIS and APIS[api].required == ("model",):
+    if model and api in APIS and "model" in APIS[api].optional:
         return Target(name, api, {"model": model}, {})
     targets = {SIMULATOR.name: SIMULATOR, **configured}
     if name not in targets:

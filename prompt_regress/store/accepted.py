@@ -7,6 +7,7 @@ from prompt_regress.files.tree import Tree
 from prompt_regress.files.writing import file_name, name_of_file, write_atomically, writing
 from prompt_regress.model import CaseState, Reply, Transcript, Version
 from prompt_regress.store import Store, lines
+from prompt_regress.store.prompts import prompt_row, read_prompt
 
 _OTHER_BRANCH = "+merged.jsonl"  # no version's file can end so, since `file_name` spells out a plus
 _STATES = get_args(CaseState)
@@ -82,7 +83,7 @@ def write_accepted(store: Store, path: str, accepted: Accepted) -> None:
         "version": accepted.version.name,
         "target": accepted.target_identity,
         "settings": accepted.target_table,
-        "prompt": lines.prompt_row(accepted.version.prompt),
+        "prompt": prompt_row(accepted.version.prompt),
         "merged": accepted.merged,
     }
     rows = (
@@ -132,7 +133,7 @@ def read_accepted(content: bytes, path: str) -> Accepted:
     if not head or not lines.has(head, format=int, version=str, target=str):
         raise _damaged(path, 1)
     with located(path):
-        prompt = lines.read_prompt(head.get("prompt"))
+        prompt = read_prompt(head.get("prompt"))
     if not prompt or not isinstance(head.get("settings", {}), dict):
         raise _damaged(path, 1)
     cases = {}

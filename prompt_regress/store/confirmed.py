@@ -7,6 +7,7 @@ from prompt_regress.files.writing import write_atomically, writing
 from prompt_regress.model import Prompt, Side
 from prompt_regress.store import Store, lines
 from prompt_regress.store.keys import side_key
+from prompt_regress.store.prompts import prompt_row, read_prompt
 
 Drops = set[tuple[str, str]]  # each drop's scope and name
 
@@ -25,7 +26,7 @@ def load_confirmed(store: Store, old: Side, new: Side) -> Drops:
 
 def save_confirmed(store: Store, old: Side, new: Side, drops: Drops) -> None:
     """A file for each pair, so that branches never conflict."""
-    header = lines.header(reference=side_key(old), prompt=lines.prompt_row(new.version.prompt))
+    header = lines.header(reference=side_key(old), prompt=prompt_row(new.version.prompt))
     rows = (lines.line({"scope": scope, "name": name}) for scope, name in sorted(drops))
     write_atomically(store.tree.root / _file(store, old, new), [header, *rows])
 
@@ -50,4 +51,4 @@ def _read(store: Store, path: str) -> Confirmed:
     rows = [row for _, row in lines.rows(store.tree, path) if row]
     head = next((row for row in rows if "format" in row), {})
     drops = {(row["scope"], row["name"]) for row in rows if lines.has(row, scope=str, name=str)}
-    return Confirmed(path, str(head.get("reference")), lines.read_prompt(head.get("prompt")), drops)
+    return Confirmed(path, str(head.get("reference")), read_prompt(head.get("prompt")), drops)

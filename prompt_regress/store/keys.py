@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from prompt_regress.model import Case, Message, Request, Side, Target, Transcript, Turn, digest, identity_of
-from prompt_regress.store import lines
+from prompt_regress.store.prompts import prompt_row
 
 ReviewKey = tuple[str, str]  # a case's id, and the name of its reply
 
@@ -54,7 +54,8 @@ def sample_part(key: str) -> tuple[int, bool] | None:
 
 
 def side_key(side: Side) -> str:
-    return digest([lines.prompt_row(side.version.prompt), identity_of(side)], 12)
+    prompt = side.version.prompt
+    return digest([prompt_row(prompt), prompt.code, identity_of(side)], 12)
 
 
 def input_part(key: str) -> str:

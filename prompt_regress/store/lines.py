@@ -6,8 +6,7 @@ from typing import Any
 
 from prompt_regress.errors import UserError
 from prompt_regress.files.tree import Tree
-from prompt_regress.formats import template
-from prompt_regress.model import Prompt, Reply, ToolCall
+from prompt_regress.model import Reply, Sent, Step, ToolCall, ToolResult
 
 FORMAT = 2
 _READABLE = (1, 2)
@@ -54,19 +53,29 @@ def reply_row(reply: Reply) -> Row:
     row = {"text": reply.text, **{key: value for key, value in details.items() if value not in (None, "")}}
     if reply.calls:  # "text" keeps the calls too, as the first release wrote them
         row |= {"prose": reply.prose, "calls": [call._asdict() for call in reply.calls]}
+    if reply.steps:
+        row["steps"] = list(map(_step_row, reply.steps))
     return row
 
 
-def prompt_row(prompt: Prompt) -> Row:
-    return {"system": prompt.system, "user": prompt.user, "params": prompt.params}
+def _step_row(step: Step) -> Row:
+    details = {"results": step.results, "sent": step.sent}
+    return reply_row(step.reply) | {key: value for key, value in details.items() if value}
 
 
-def read_prompt(row: Any) -> Prompt | None:
-    """None if the row is damaged."""
-    if not has(row, system=str, user=str, params=dict):
+def _read_step(row: Any) -> Step | None:
+    if not (reply := read_reply(row)):
         return None
-    template.variables([row["system"], row["user"]])
-    return Prompt.of(row["system"], row["user"], row["params"])
+    results, sent = row.get("results", []), row.get("sent")
+    if not isinstance(results, list) or not all(_are_texts(result, 2) for result in results):
+        return None
+    if sent is not None and not _are_texts(sent, len(Sent._fields)):
+        return None
+    return Step(reply, tuple(ToolResult(*result) for result in results), Sent(*sent) if sent else None)
+
+
+def _are_texts(value: Any, count: int) -> bool:
+    return isinstance(value, list) and len(value) == count and all(isinstance(item, str) for item in value)
 
 
 def read_reply(row: Any) -> Reply | None:
@@ -77,6 +86,11 @@ def read_reply(row: Any) -> Reply | None:
         if key in row and not (isinstance(row[key], kind) and (kind is str or 0 <= row[key] < 10**12)):
             return None
     reply = Reply(row["text"], row.get("flaw", ""), "", row.get("tokens_in"), row.get("tokens_out"), row.get("seconds"))
+    if "steps" in row:
+        steps = list(map(_read_step, row["steps"])) if isinstance(row["steps"], list) else [None]
+        if not all(steps):
+            return None
+        reply = reply._replace(steps=tuple(filter(None, steps)))
     if "calls" not in row:
         return reply
     if not has(row, prose=str, calls=list) or not all(has(call, id=str, name=str) for call in row["calls"]):

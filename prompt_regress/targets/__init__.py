@@ -10,9 +10,10 @@ class ApiKeys(NamedTuple):
     optional: tuple[str, ...] = ()
 
 
+_OF_A_MODEL = ("model", "base_url", "api_key_env", "headers", "override")  # an application brings its own model
 APIS = {
-    "openai": ApiKeys(("model",), ("base_url", "api_key_env", "headers")),
-    "anthropic": ApiKeys(("model",), ("base_url", "api_key_env", "headers", "api_version")),
-    "http": ApiKeys(("url", "body"), ("reply_path", "api_key_env", "headers")),
-    "command": ApiKeys(("command",)),
+    "openai": ApiKeys((), _OF_A_MODEL),
+    "anthropic": ApiKeys((), (*_OF_A_MODEL, "api_version")),
+    "http": ApiKeys(("url", "body"), ("reply_path", "api_key_env", "headers", "sources")),
+    "command": ApiKeys(("command",), ("sources",)),
 }

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import NamedTuple, Protocol
 
-from prompt_regress.model import Reply, Request
+from prompt_regress.model import Case, Reply, Request
 
 Arrived = Callable[[int, Reply], None]  # a job's position and its reply; may be called from any thread
 
@@ -16,6 +16,8 @@ class Job(NamedTuple):
     objection: Callable[[Reply], str | None] | None = None  # why a reply is unusable, and so an error
     reworded: bool = False
     only_recorded: bool = False
+    case: Case | None = None  # for a responder that runs an application
+    sent: Request | None = None  # what to send, if `request` is only the part of it that counts for the key
 
 
 class Responder(Protocol):

@@ -1,7 +1,7 @@
 """Answers from a Python file instead of a model."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from types import SimpleNamespace
 
 from prompt_regress.errors import UserError
@@ -13,13 +13,13 @@ from prompt_regress.targets.api import TOO_LARGE, well_formed
 from prompt_regress.targets.responder import Arrived, Job
 
 
-def simulator_file(tree: Tree, version: str) -> str:
-    for file in (f"simulators/{version}.py", "simulators/default.py"):
+def simulator_file(tree: Tree, folders: Sequence[str], version: str) -> str:
+    for file in (f"{folder}/{name}.py" for folder in folders for name in (version, "default")):
         if tree.is_file(file):
             return file
     raise UserError(
         f"there is no simulator for {version}",
-        f"Write simulators/default.py or simulators/{version}.py, or pick a model with --target.",
+        f"Write {folders[0]}/default.py or {folders[0]}/{version}.py, or pick a model with --target.",
     )
 
 

@@ -1,0 +1,27 @@
+"""A prompt: what is sent for each case, before it is filled in."""
+
+from typing import Any, NamedTuple
+
+from prompt_regress.model.code import Code
+from prompt_regress.model.messages import Message, said
+
+
+class Prompt(NamedTuple):
+    """Templates for what is sent. Two prompts are equal if they make the same requests."""
+
+    messages: tuple[Message, ...]  # the system message, any example turns, and the user's message
+    tools: tuple[dict[str, Any], ...]
+    params: dict[str, Any]
+    code: Code | None = None  # if the application's code makes the requests
+
+    @classmethod
+    def of(cls, system: str, user: str = "{{query}}", params: dict[str, Any] | None = None) -> "Prompt":
+        return cls((said("system", system), said("user", user)), (), params or {})
+
+    @property
+    def system(self) -> str:
+        return self.messages[0].text
+
+    @property
+    def user(self) -> str:
+        return self.messages[-1].text

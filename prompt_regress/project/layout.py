@@ -1,0 +1,29 @@
+"""Where a suite's files are."""
+
+from typing import NamedTuple
+
+from prompt_regress.store import FOLDER
+
+
+class Layout(NamedTuple):
+    suite: str | None = None  # None in a project without [suites]
+
+    @property
+    def golden(self) -> str:
+        return self._below("golden")
+
+    @property
+    def prompts(self) -> str:
+        return self._below("prompts")
+
+    @property
+    def simulators(self) -> tuple[str, ...]:
+        """In the order in which they are searched."""
+        return tuple(dict.fromkeys([self._below("simulators"), "simulators"]))
+
+    @property
+    def stored(self) -> str:
+        return f"{FOLDER}/suites/{self.suite}" if self.suite else FOLDER
+
+    def _below(self, folder: str) -> str:
+        return f"{folder}/{self.suite}" if self.suite else folder

@@ -1,0 +1,46 @@
+"""The files that belong to an application, a command or a service."""
+
+import re
+from collections.abc import Callable, Sequence
+
+from prompt_regress.errors import UserError
+from prompt_regress.files.listing import listing
+from prompt_regress.files.tree import Tree
+from prompt_regress.model import SourceFile, Version
+from prompt_regress.project.config import Config
+from prompt_regress.project.target_sources import globs_of
+from prompt_regress.store import FOLDER
+
+_OURS = ("golden/", f"{FOLDER}/")
+_WILDCARDS = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]"}
+
+
+def source_files(tree: Tree, globs: Sequence[str] | None, always: str = "") -> tuple[SourceFile, ...]:
+    files = listing(tree)
+    for glob in globs or ():
+        if not any(map(matcher([glob]), files)):
+            hint = "Write a path or glob from the project's folder, of files that git does not ignore."
+            raise UserError(f"sources: {glob!r} matches no file", hint)
+    is_source = matcher(globs)
+    return tuple(file for path, file in sorted(files.items()) if path == always or is_source(path))
+
+
+def watched_by(config: Config, tree: Tree, version: Version | None) -> Callable[[str], bool]:
+    """Whether a path of the project is a source of the suite's code or of its default target, or was one until now."""
+    tests = [matcher(config.source.sources)] if version and version.prompt.code else []
+    if globs := globs_of(config.target, config, tree) or config.target.settings.get("command"):
+        tests.append(matcher(globs))
+    return lambda path: any(test(path) for test in tests)
+
+
+def matcher(globs: Sequence[str] | None) -> Callable[[str], bool]:
+    """A folder's name stands for all that is in it. Without globs, every file is a source but our own."""
+    if globs is None:
+        return lambda path: not path.startswith(_OURS)
+    pattern = re.compile(f"(?:{'|'.join(map(_as_regex, globs))})(?:/.*)?", re.DOTALL)
+    return lambda path: not path.startswith(_OURS[-1]) and bool(pattern.fullmatch(path))
+
+
+def _as_regex(glob: str) -> str:
+    parts = re.split(r"(\*\*/|\*\*|\*|\?)", glob.replace("\\", "/").removeprefix("./").removesuffix("/"))
+    return ".*" if glob == "." else "".join(_WILDCARDS.get(part) or re.escape(part) for part in parts)
