@@ -37,6 +37,8 @@ KINDS = {
     "expected_similar": Kind("similar", similarity.read_similar, None),
     "judge": Kind("judge", judge.read_rubric, None),
 }
+CALL_CHECKS = ("must_call", "must_not_call")  # these came later: see project/late_fields.py
+CALL_FIELDS = (*CALL_CHECKS, "call_order")
 
 
 def is_check(field: str) -> bool:
@@ -45,7 +47,11 @@ def is_check(field: str) -> bool:
 
 def checks_of(case: Case) -> object:
     """A value that is equal for two cases whose checks are, even if they were loaded apart."""
-    return [{check.field: _content(check) for check in turn.checks} for turn in case.turns]
+    return [[(check.field, _content(check)) for check in sorted(turn.checks, key=_field)] for turn in case.turns]
+
+
+def _field(check: Check) -> str:
+    return check.field
 
 
 def _content(check: Check) -> object:

@@ -7,18 +7,18 @@ from typing import Any
 
 from prompt_regress.formats import json_in_prose
 from prompt_regress.formats.values import MAX_DEPTH, Typed, plain, too_deep
-from prompt_regress.model import Answer, Request
+from prompt_regress.model import Answer, Reply, Request
 
 
 class CheckBroke(Exception):
     """A check could not run. That makes the case an error, never a pass."""
 
 
-def read_answer(reply: str, request: Callable[[], Request]) -> Answer:
+def read_answer(reply: str, request: Callable[[], Request], replies: tuple[Reply, ...] = ()) -> Answer:
     body = reply.strip()
     if body.startswith("{") and isinstance(fields := json_in_prose.strict_value(body), dict):
         text = "\n".join(_values(fields))
-        return Answer(body, fields, text, fold(text), request)
+        return Answer(body, fields, text, fold(text), request, replies)
     body = _without_reasoning(body)
     parts: list[str] = []
     pos, last = 0, None
@@ -26,7 +26,7 @@ def read_answer(reply: str, request: Callable[[], Request]) -> Answer:
         parts += (body[pos:start], *_values(last))
         pos = end
     text = "\n".join(filter(None, [*parts, body[pos:]]))
-    return Answer(body, last, text, fold(text), request)
+    return Answer(body, last, text, fold(text), request, replies)
 
 
 def _without_reasoning(text: str) -> str:

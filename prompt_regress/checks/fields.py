@@ -77,12 +77,12 @@ def has_paths(expected: tuple[tuple[str, Any], ...], answer: Answer) -> str | No
     problems = [
         f"expected {path} to be {quote(value)}, got {'no such field' if got is _ABSENT else quote(got)}"
         for path, value in expected
-        if (got := dig(answer.fields, path, _ABSENT)) is _ABSENT or not _meets(value, got)
+        if (got := dig(answer.fields, path, _ABSENT)) is _ABSENT or not meets(value, got)
     ]
     return "; ".join(problems) or None
 
 
-def _meets(expected: Any, got: Any) -> bool:
+def meets(expected: Any, got: Any) -> bool:
     comparison = re.fullmatch(r"\s*([<>]=?|[!=]=)(.+)", expected) if isinstance(expected, str) else None
     if not comparison:
         return equals(expected, got)

@@ -1,33 +1,53 @@
-"""Get the transcript of each draw. Conversations advance together, a turn at a time."""
+"""Get the transcript of each draw. Conversations advance together, a model's reply at a time."""
 
 from collections.abc import Sequence
 
 from prompt_regress.engine.responders import Responders
-from prompt_regress.model import Draw, Transcript
+from prompt_regress.model import SIMULATOR, Draw, Reply, Step, Transcript
 from prompt_regress.project.requests import build_request
 from prompt_regress.targets.responder import Job, Responder, replies_of
 
 
 def converse(draws: list[Draw], responders: Responders) -> list[Transcript]:
     transcripts: list[Transcript] = [()] * len(draws)
+    steps: list[tuple[Step, ...]] = [()] * len(draws)  # of the turn that is under way
     going: Sequence[int] = range(len(draws))
     while going:
         batches: dict[Responder, list[int]] = {}
         for n in going:
             batches.setdefault(responders.of_side(draws[n].side), []).append(n)
         for responder, batch in batches.items():
-            replies = replies_of(responder, [next_job(draws[n], transcripts[n]) for n in batch])
+            replies = replies_of(responder, [next_job(draws[n], transcripts[n], steps[n]) for n in batch])
             for n, reply in zip(batch, replies, strict=True):
-                transcripts[n] += (reply,)
-        going = [n for n in going if _goes_on(draws[n], transcripts[n])]
+                outcome = _advance(draws[n], transcripts[n], steps[n], reply)
+                if isinstance(outcome, Step):
+                    steps[n] += (outcome,)
+                else:
+                    transcripts[n] += (outcome,)
+                    steps[n] = ()
+        going = [n for n in going if steps[n] or _goes_on(draws[n], transcripts[n])]
     return transcripts
 
 
-def next_job(draw: Draw, so_far: Transcript) -> Job:
+def next_job(draw: Draw, so_far: Transcript, steps: tuple[Step, ...] = ()) -> Job:
     request = build_request(draw.side.version.prompt, draw.case, so_far)
+    if steps:
+        request = request._replace(messages=(*request.messages, *(one for step in steps for one in step.messages)))
+    if draw.case.check_vars and draw.side.target is not SIMULATOR:  # or a changed check would need a new reply
+        variables = {name: value for name, value in request.vars.items() if name not in draw.case.check_vars}
+        request = request._replace(vars=variables)
     return Job(
         request, draw.sample, draw.case.id, reworded=draw.reworded, only_recorded=draw.only_recorded, case=draw.case
     )
+
+
+def _advance(draw: Draw, so_far: Transcript, steps: tuple[Step, ...], reply: Reply) -> Step | Reply:
+    code = draw.side.version.prompt.code
+    if draw.case.tool_results is None or (code and code.kind == "app") or draw.side.target.api == "http":
+        return reply  # an application and a service run their own tools
+    from prompt_regress.engine.tool_loop import advance
+
+    return advance(draw.case, so_far, steps, reply)
 
 
 def _goes_on(draw: Draw, so_far: Transcript) -> bool:

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from functools import partial
 from typing import Any, NamedTuple
 
-from prompt_regress.checks import judge, similarity
+from prompt_regress.checks import CALL_CHECKS, judge, similarity
 from prompt_regress.checks.answer import CheckBroke, quote, read_answer
 from prompt_regress.engine.responders import Responders
 from prompt_regress.errors import UserError
@@ -118,6 +118,8 @@ class _Grader:
                 break
             for check in turn.checks:
                 try:
+                    if check.field in CALL_CHECKS and _hides_calls(marks.draw, answer) and not self._is_guess(reply):
+                        raise CheckBroke('the service\'s reply has no "tool_calls", so its calls cannot be seen')
                     if not check.test:
                         questions[check.name].append(_Question(marks, number, answer, check.expected))
                         left = True
@@ -213,6 +215,10 @@ class _Grader:
         return outcome._replace(status=review.verdict, failures=failures, review=review, overruled=True)
 
 
+def _hides_calls(draw: Draw, answer: Answer) -> bool:
+    return draw.side.target.api == "http" and "tool_calls" not in (answer.fields or {})
+
+
 def _read(marks: _Marks, turn: int, request: Callable[[], Request]) -> Answer | None:
     """None if there is nothing to check, which the marks then explain."""
     reply = marks.transcript[turn]
@@ -220,7 +226,7 @@ def _read(marks: _Marks, turn: int, request: Callable[[], Request]) -> Answer | 
         marks.errors.append(Failure(reply.lacks, reply.error))
         return None
     try:
-        answer = None if reply.flaw else read_answer(reply.text, request)
+        answer = None if reply.flaw else read_answer(reply.text, request, marks.transcript[: turn + 1])
     except UserError as error:
         marks.errors.append(Failure("reply", f"the reply cannot be checked: {error.message}"))
         return None

@@ -171,7 +171,7 @@ class References:
 
 
 def _content(transcript: Transcript) -> list[object]:
-    return [(reply.prose, reply.flaw, reply.error, reply.calls) for reply in transcript]
+    return [(reply.prose, reply.flaw, reply.error, reply.all_calls) for reply in transcript]
 
 
 def _variables_of(side: Side) -> set[str]:
@@ -187,5 +187,5 @@ def input_of(case: Case, used: set[str]) -> str:
     """Without the stray fields that the side does not use, or a new note would rob a case of its protection."""
     if not case.strays:
         return case.input_digest
-    unused = set(case.strays) - used
+    unused = set(case.strays) - used - ({"tool_results", "max_steps"} if case.tool_results is not None else set())
     return input_digest(case.turns, {name: case.vars[name] for name in case.vars.keys() - unused}, case.history)

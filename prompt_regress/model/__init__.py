@@ -5,6 +5,7 @@ from prompt_regress.model.code import Code, Rewrite, Sent, SourceFile
 from prompt_regress.model.messages import (
     MAX_REPLY_BYTES,
     Message,
+    Original,
     Reply,
     Request,
     Step,
@@ -58,6 +59,7 @@ __all__ = [
     "LiveSide",
     "Message",
     "Opinion",
+    "Original",
     "Outcome",
     "PastSide",
     "Prompt",

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from prompt_regress.errors import Place
-from prompt_regress.model.messages import Message, Request
+from prompt_regress.model.messages import Message, Reply, Request
 
 
 class Answer(NamedTuple):
@@ -15,6 +15,7 @@ class Answer(NamedTuple):
     text: str  # the prose and the fields' values
     folded: str  # the text, for comparisons that ignore case and normal form
     request: Callable[[], Request]  # that the reply answers; few checks need it
+    replies: tuple[Reply, ...] = ()  # of the earlier turns, and this one
 
 
 class Check(NamedTuple):
@@ -55,6 +56,10 @@ class Case(NamedTuple):
     skip: str = ""
     strays: tuple[str, ...] = ()  # variables that were written as fields, and so may be typos
     must_pass: bool = False
+    no_model: bool = False  # an application may answer it without a call
+    tool_results: dict[str, str | tuple[str, ...]] | None = None  # for every call of a tool, or for each in turn
+    max_steps: int = 10  # the model's replies in one turn
+    check_vars: tuple[str, ...] = ()  # variables that are checks, and so no part of the input
 
     @property
     def query(self) -> str:

@@ -20,9 +20,17 @@ class ToolResult(NamedTuple):
     text: str
 
 
+class Original(NamedTuple):
+    """A message as its provider wrote it. Providers want it back whole, with its reasoning and signatures."""
+
+    api: str
+    content: Any
+
+
 class Message(NamedTuple):
     role: str
     parts: tuple[str | ToolCall | ToolResult, ...]
+    original: Original | None = None
 
     @property
     def text(self) -> str:
@@ -79,6 +87,17 @@ def _call_of(call: Any) -> ToolCall:
     raise ValueError("a tool call has a function with a name")
 
 
+def _written_calls(text: str) -> tuple[ToolCall, ...]:
+    try:
+        fields = json.loads(text)
+        calls = fields.get("tool_calls") if isinstance(fields, dict) else None
+        if not isinstance(calls, list) or not all(isinstance(call, dict) for call in calls):
+            return ()
+        return tuple(_call_of({"function": call} | call) for call in calls)
+    except (ValueError, RecursionError):
+        return ()
+
+
 def _as_text(arguments: Any) -> str:
     return arguments if isinstance(arguments, str) else json.dumps(arguments, ensure_ascii=False)
 
@@ -124,17 +143,42 @@ class Reply(NamedTuple):
     called: bool = False  # by this command, as opposed to replayed
     calls: tuple[ToolCall, ...] = ()
     steps: "tuple[Step, ...]" = ()  # what led to this reply
+    original: Original | None = None  # only with calls
+    written: str = ""  # the whole text, if the calls were read from it
 
     @property
     def text(self) -> str:
         """As checks and reports see it: tool calls follow as a JSON object with the first call's arguments."""
         if not self.calls:
             return self.prose
+        if self.written:
+            return self.written
         first = self.calls[0]
         arguments = first.arguments if isinstance(first.arguments, dict) else {}
         every = [{"name": call.name, "arguments": call.arguments} for call in self.calls]
         fields = json.dumps({**arguments, "tool": first.name, "tool_calls": every}, ensure_ascii=False)
         return f"{self.prose}\n{fields}" if self.prose else fields
+
+    @property
+    def all_calls(self) -> tuple[ToolCall, ...]:
+        return (*(call for step in self.steps for call in step.reply.calls), *self.calls)
+
+    @property
+    def messages(self) -> list[Message]:
+        """As the next turn's history has it. An application keeps its steps to itself."""
+        steps = (step for step in self.steps if not step.sent)
+        return [*(message for step in steps for message in step.messages), said("assistant", self.text)]
+
+    def with_written_calls(self) -> "Reply":
+        """Reads calls from a text that is, or whose last line is, JSON with `tool_calls`. The text stays as it is."""
+        if self.calls or '"tool_calls"' not in self.prose:
+            return self
+        before, _, last = self.prose.rstrip().rpartition("\n")
+        for prose, text in (("", self.prose), (before, last)):
+            if calls := _written_calls(text):
+                reply = self._replace(prose=prose, calls=calls)
+                return reply if reply.text == self.prose else reply._replace(written=self.prose)
+        return self
 
 
 class Step(NamedTuple):
@@ -143,6 +187,11 @@ class Step(NamedTuple):
     reply: Reply
     results: tuple[ToolResult, ...] = ()
     sent: Sent | None = None  # only if an application's code made the request
+
+    @property
+    def messages(self) -> list[Message]:
+        asking = Message("assistant", (self.reply.prose, *self.reply.calls), self.reply.original)
+        return [asking, *(Message("tool", (result,)) for result in self.results)]
 
 
 Transcript = tuple[Reply, ...]  # a case's answer: a reply, with its steps, for each turn that was reached

@@ -4,9 +4,9 @@ import unicodedata
 from collections.abc import Callable
 from typing import Any
 
-from prompt_regress.checks import KINDS, CheckBuilder, is_check
+from prompt_regress.checks import CALL_CHECKS, CALL_FIELDS, KINDS, CheckBuilder, is_check
 from prompt_regress.checks.judge import with_material
-from prompt_regress.errors import Place, UserError, each_error, raise_all, suggest
+from prompt_regress.errors import Place, UserError, each_error, located, raise_all, suggest
 from prompt_regress.formats.values import Map, Typed, as_list, as_mapping, as_text, is_null, verbatim
 from prompt_regress.model import Case, Check, Message, Turn, said
 from prompt_regress.project.field_names import FieldError, meant_field, refuse_typo
@@ -51,7 +51,11 @@ def _history(value: Any) -> tuple[Message, ...]:
     example = "history: [{role: user, content: Hello}, {role: assistant, content: Hi}]"
     messages = []
     for item in as_list(value):
-        if as_mapping(item, example).keys() != {"role", "content"}:
+        if "tool_calls" in as_mapping(item, example) or item.get("role") == "tool":
+            from prompt_regress.project.tool_history import read_history
+
+            return read_history(as_list(value), lambda other: _history(other)[0])
+        if item.keys() != {"role", "content"}:
             raise UserError("a message has 'role' and 'content' only", f"Write it like this: {example}", line=item.line)
         if (role := _label(item["role"]).lower()) not in _ROLES:
             raise UserError(f"unknown role {role!r}", suggest(role, _ROLES), line=item.line)
@@ -66,10 +70,16 @@ def _turns(value: Any, builder: CheckBuilder) -> tuple[Turn, ...]:
             turns.append(Turn(as_text(item), ()))
             continue
         fields = Fields(item, builder)
-        if other := next((key for key in (*fields.known, *fields.strays) if key != "query"), None):
+        if other := next((key for key in (*fields.known, *fields.strays) if key not in ("query", *CALL_FIELDS)), None):
             hint = "A turn has 'query' and checks. For earlier messages that are fixed, use 'history'."
             raise UserError(f"{other!r} does not belong in a turn", hint, line=item.line_of(other))
-        turns.append(Turn(fields.known.get("query", ""), tuple(filter(None, fields.checks.values()))))
+        checks = tuple(filter(None, fields.checks.values()))
+        if about_calls := {key: value for key, value in fields.strays.items() if value not in (None, "")}:
+            from prompt_regress.project.tool_fields import checks_of_turn
+
+            with located("", item.line):
+                checks += checks_of_turn(about_calls)
+        turns.append(Turn(fields.known.get("query", ""), checks))
     return tuple(turns)
 
 
@@ -153,7 +163,8 @@ def read_case(entry: Map, defaults: Fields, file: str, default_category: str) ->
             else "Give it one, or remove it. In YAML, quote a query that starts with '#'."
         )
         raise UserError("this case has no query", hint, line=entry.line)
-    if not any(turn.checks for turn in turns) and not known.get("skip"):
+    checks_calls = any((defaults.strays | own.strays).get(name) not in (None, "") for name in CALL_CHECKS)
+    if not any(turn.checks for turn in turns) and not checks_calls and not known.get("skip"):
         hint = "Add one, such as expected_intent, expected_patterns or must_not_contain."
         raise NoCheck("this case has no check", hint, line=entry.line)
 

@@ -4,36 +4,70 @@ A project of that time may use their names for variables. So they stay variables
 prompt uses them.
 """
 
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 from typing import Any
 
+from prompt_regress.checks import CALL_CHECKS, CALL_FIELDS
 from prompt_regress.errors import UserError, closest
 from prompt_regress.model import Case
+from prompt_regress.store.keys import input_digest
 
 _YES, _NO = ("true", "yes", "y", "1", "x", "是"), ("false", "no", "n", "0", "-", "否")
+_AS_VARIABLE = "A variable of this name goes under 'vars'."
+
+LATE_FIELDS = dict.fromkeys((*CALL_FIELDS, "tool_results", "max_steps", "must_pass", "no_model")).keys()  # in order
 
 
 def _switch(value: Any) -> bool:
     word = str(value).strip().lower()
     if word not in _YES + _NO:
-        raise UserError(f"expected true or false, found {value!r}", "A variable of this name goes under 'vars'.")
+        raise UserError(f"expected true or false, found {value!r}", "Write true to switch it on.")
     return word in _YES
 
 
-_READERS: dict[str, Callable[[Case, Any], Case]] = {
-    "must_pass": lambda case, value: case._replace(must_pass=_switch(value)),
-}
-LATE_FIELDS = _READERS.keys()
+def _with_field(case: Case, name: str, value: Any) -> Case:
+    if name == "must_pass":
+        return case._replace(must_pass=_switch(value))
+    if name == "no_model":
+        return case._replace(no_model=_switch(value))
+    from prompt_regress.project import tool_fields  # most projects never pay for it
+
+    if name == "tool_results":
+        return tool_fields.with_results(case, value)
+    if name == "max_steps":
+        return tool_fields.with_max_steps(case, value)
+    if name == "call_order":
+        return tool_fields.with_order(case, value)
+    return tool_fields.with_check(case, name, value)
 
 
 def with_late_fields(case: Case, variables_in_use: Collection[str], warnings: list[str]) -> Case:
-    for name in case.strays:
-        if name in _READERS and name not in variables_in_use and case.vars[name] not in (None, ""):
-            try:
-                case = _READERS[name](case, case.vars[name])
-            except UserError as error:
-                warnings.append(f"{case.place}: {name} is ignored: {error.message}. {error.hint}")
-    return case
+    if not case.strays:
+        return case
+    names = [name for name in LATE_FIELDS if name in case.strays and name not in variables_in_use]
+    for name in names:
+        if case.vars[name] in (None, ""):
+            continue
+        try:
+            case = _with_field(case, name, case.vars[name])
+        except UserError as error:
+            hint = f"{error.hint.rstrip('.')}. {_AS_VARIABLE}".replace("?.", "?")
+            # Where calls are checked, the field is surely no variable of an older project.
+            checks_calls = name in CALL_CHECKS or any(check.field in CALL_CHECKS for check in case.checks)
+            if checks_calls and name != "must_pass":
+                raise UserError(f"{name}: {error.message}", hint).at(case.place.file, case.place.line) from None
+            warnings.append(f"{case.place}: {name} is ignored: {error.message}. {hint}")
+    if not case.checks and not case.skip:
+        hint = "Add one. An empty must_not_call is none, nor is a field that a prompt uses as a variable."
+        raise UserError("this case has no check", hint).at(case.place.file, case.place.line)
+    return _without_checks_in_input(case, tuple(name for name in names if name in CALL_FIELDS))
+
+
+def _without_checks_in_input(case: Case, names: tuple[str, ...]) -> Case:
+    if not names:
+        return case
+    variables = {name: value for name, value in case.vars.items() if name not in names}
+    return case._replace(check_vars=names, input_digest=input_digest(case.turns, variables, case.history))
 
 
 def stray_warning(name: str) -> str:

@@ -16,7 +16,7 @@ def build_request(prompt: Prompt, case: Case, earlier: Transcript = ()) -> Reque
         values = {**case.vars, "query": turn.query}
         messages.append(said("user", template.fill(user, values)))
         if number < len(earlier):
-            messages.append(said("assistant", earlier[number].text))
+            messages += earlier[number].messages
     system = template.fill(prompt.system, values)
     return Request(system, tuple(messages), turn.query, case.vars, prompt.params, prompt.tools)
 

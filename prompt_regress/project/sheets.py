@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Mapping
 from typing import Any
 
-from prompt_regress.checks import KINDS, is_check
+from prompt_regress.checks import CALL_FIELDS, KINDS, is_check
 from prompt_regress.errors import UserError, collected, each_error, located, raise_all
 from prompt_regress.formats import json_document, yaml
 from prompt_regress.formats.tables import Row, Sheet, Unclear, find_header
@@ -160,7 +160,7 @@ def _join_conversations(entries: list[Map], errors: list[UserError]) -> list[Map
             cases.append(conversations.setdefault(name, Map(entry.line)))
         case = conversations[name]
         for field, value in entry.items():
-            if field == "query" or is_check(field):
+            if field == "query" or is_check(field) or (field in CALL_FIELDS and value != ""):
                 turn[field] = value
             elif field in ("tags", "turns"):
                 case[field] = case.get(field, []) + value

@@ -141,7 +141,7 @@ def stored_target(name: str, values: dict[str, Any], file: str) -> Target:
 
 
 def as_former(target: Target, today: Mapping[str, Target]) -> Target:
-    """A target of an earlier time. If only its `revision` or sources tell it from today's, then its service has changed."""
+    """A target of an earlier time. If only `revision` or sources tell it from today's, its service has changed."""
     twin = today.get(target.name)
     if twin and twin.identity == target.identity:
         return twin

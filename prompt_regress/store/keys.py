@@ -18,7 +18,9 @@ def input_digest(turns: Iterable[Turn], variables: dict[str, Any], history: Iter
 
 def review_key(case: Case, transcript: Transcript) -> ReviewKey:
     """Another reply, or the same one to another input, has another key."""
-    return case.id, digest([case.input_digest, [[reply.text, reply.flaw] for reply in transcript]], 12)
+    replies = [[reply.text, reply.flaw] for reply in transcript]
+    calls = [[call.name, call.arguments] for reply in transcript for step in reply.steps for call in step.reply.calls]
+    return case.id, digest([case.input_digest, replies, *calls], 12)
 
 
 class RequestKeys:

@@ -6,7 +6,7 @@ from typing import Any
 
 from prompt_regress.errors import UserError
 from prompt_regress.files.tree import Tree
-from prompt_regress.model import Reply, Sent, Step, ToolCall, ToolResult
+from prompt_regress.model import Original, Reply, Sent, Step, ToolCall, ToolResult
 
 FORMAT = 2
 _READABLE = (1, 2)
@@ -53,6 +53,10 @@ def reply_row(reply: Reply) -> Row:
     row = {"text": reply.text, **{key: value for key, value in details.items() if value not in (None, "")}}
     if reply.calls:  # "text" keeps the calls too, as the first release wrote them
         row |= {"prose": reply.prose, "calls": [call._asdict() for call in reply.calls]}
+    elif reply.with_written_calls().calls:  # it only looks like calls
+        row |= {"prose": reply.prose, "calls": []}
+    if reply.original:
+        row["original"] = reply.original._asdict()
     if reply.steps:
         row["steps"] = list(map(_step_row, reply.steps))
     return row
@@ -92,8 +96,13 @@ def read_reply(row: Any) -> Reply | None:
             return None
         reply = reply._replace(steps=tuple(filter(None, steps)))
     if "calls" not in row:
-        return reply
+        return reply.with_written_calls()  # format 1 has them in the text alone
     if not has(row, prose=str, calls=list) or not all(has(call, id=str, name=str) for call in row["calls"]):
         return None
     calls = tuple(ToolCall(call["id"], call["name"], call.get("arguments")) for call in row["calls"])
-    return reply._replace(prose=row["prose"], calls=calls)
+    if "original" in row:
+        if not has(row["original"], api=str, content=dict | list):
+            return None
+        reply = reply._replace(original=Original(row["original"]["api"], row["original"]["content"]))
+    reply = reply._replace(prose=row["prose"], calls=calls)
+    return reply if reply.text == row["text"] else reply._replace(written=row["text"])

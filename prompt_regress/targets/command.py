@@ -29,6 +29,8 @@ class Command:
 
     def send(self, request: Request) -> Reply:
         about = {"system": request.system, "query": request.query, "messages": request.chat, "vars": request.vars}
+        if request.tools:
+            about["tools"] = request.tools
         # Files, so that only one pipe needs attention and nothing can deadlock.
         with TemporaryFile() as stdin, TemporaryFile() as stderr:
             stdin.write(json.dumps({**about, "params": self.target.params | request.params}).encode())
@@ -39,7 +41,7 @@ class Command:
                 last_line = stderr.read().decode(errors="replace").strip().rpartition("\n")[2]
                 raise CallFailed(f"the command exited with {code}: {last_line}".removesuffix(": "), "retry")
         try:
-            return Reply(output.decode().replace("\r\n", "\n").removesuffix("\n"))
+            return Reply(output.decode().replace("\r\n", "\n").removesuffix("\n")).with_written_calls()
         except UnicodeDecodeError:
             raise CallFailed("the command's output is not UTF-8", "give up") from None
 

@@ -89,7 +89,9 @@ class Pool:
             return well_formed(redact(text, self.api.secrets, shortest=8))
 
         calls = tuple(ToolCall(*with_texts(list(call), clean)) for call in reply.calls)
-        return reply._replace(prose=clean(reply.prose), calls=calls, seconds=seconds, called=True)
+        original = reply.original and reply.original._replace(content=with_texts(reply.original.content, clean))
+        reply = reply._replace(prose=clean(reply.prose), written=clean(reply.written), calls=calls, original=original)
+        return reply._replace(seconds=seconds, called=True)
 
     def _wait_for_turn(self) -> bool:
         while (pause := self.paused_until - time.monotonic()) > 0 and not self.stopped.wait(pause):

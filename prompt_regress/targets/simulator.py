@@ -53,11 +53,14 @@ class Simulator:
 def _as_seen(request: Request) -> SimpleNamespace:
     """With copies, so that one call cannot change what the next one sees."""
     variables = plain(request.vars)
-    return SimpleNamespace(system=request.system, query=request.query, messages=request.chat, vars=variables)
+    tools = plain(list(request.tools))
+    return SimpleNamespace(
+        system=request.system, query=request.query, messages=request.chat, vars=variables, tools=tools
+    )
 
 
 def _as_reply(value: object, file: str) -> Reply:
     if not isinstance(value, str | dict | list):
         return Reply(error=f"{file} returned {type(value).__name__}; simulate() must return a dict or a string")
     text = well_formed(value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, allow_nan=False))
-    return Reply(error=TOO_LARGE) if len(text.encode()) > MAX_REPLY_BYTES else Reply(text)
+    return Reply(error=TOO_LARGE) if len(text.encode()) > MAX_REPLY_BYTES else Reply(text).with_written_calls()

@@ -1,0 +1,115 @@
+"""Checks on the tools that were called."""
+
+from typing import Any, NamedTuple
+
+from prompt_regress.checks.answer import CheckBroke, quote
+from prompt_regress.checks.fields import meets
+from prompt_regress.errors import UserError, suggest
+from prompt_regress.formats.values import Typed, as_list, as_text, dig, is_null, plain
+from prompt_regress.model import Answer, Check, ToolCall
+
+ORDERS = ("any", "in_order", "exact")
+
+_ABSENT = object()
+_EXAMPLE = "Write it like this: [find_order, {name: refund, arguments: {order: 1182}}]"
+_MOST_SHOWN = 8
+
+
+class Pattern(NamedTuple):
+    name: str
+    arguments: dict[str, Any]  # some of them
+
+    def __str__(self) -> str:
+        return f"{self.name} {quote(self.arguments)}" if self.arguments else self.name
+
+
+class Wanted(NamedTuple):
+    patterns: tuple[Pattern, ...]
+    of_all_turns: bool
+    order: str | None = None
+
+
+def build(field: str, value: Any, *, of_all_turns: bool, order: str | None = None) -> Check | None:
+    patterns = tuple(map(_pattern, as_list(value)))
+    if field == "must_call":
+        return Check(field, field, Wanted(patterns, of_all_turns, order), calls_all)
+    return Check(field, field, Wanted(patterns, of_all_turns), calls_none) if patterns else None
+
+
+def read_order(value: Any) -> str:
+    if (order := as_text(_typed(value)).strip().lower()) not in ORDERS:
+        raise UserError(f"unknown order {order!r}", suggest(order, ORDERS))
+    return order
+
+
+def _pattern(item: Any) -> Pattern:
+    parts = item if isinstance(item, dict) else {"name": item}
+    for key in parts:
+        if key not in ("name", "arguments"):
+            raise UserError(f"a call has 'name' and 'arguments', not {key!r}", _EXAMPLE)
+    name, arguments = plain(parts.get("name")), parts.get("arguments")
+    # A name that no tool can have would let must_not_call pass for ever.
+    if not isinstance(name, str) or not name.strip() or any(mark in name.strip() for mark in " \n,;(){}[]*"):
+        raise UserError(f"expected the name of one tool, found {quote(name)}", _EXAMPLE)
+    if not is_null(arguments) and not isinstance(arguments, dict):
+        raise UserError(f"the arguments of {name} are not a mapping", _EXAMPLE)
+    return Pattern(name.strip(), {} if is_null(arguments) else _typed(arguments))
+
+
+def _typed(value: Any) -> Any:
+    """As the parsers give it, so that 1182 also matches "1182"."""
+    if isinstance(value, dict):
+        return {key: _typed(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return list(map(_typed, value))
+    return value if isinstance(value, str | Typed) else Typed(quote(value), value)
+
+
+def calls_all(wanted: Wanted, answer: Answer) -> str | None:
+    calls, patterns = _seen(wanted, answer), wanted.patterns
+    got = _listed(calls)
+    if missing := [pattern for pattern in patterns if not any(_matches(pattern, call) for call in calls)]:
+        return f"expected a call of {' and '.join(map(str, missing))}, got {got}"
+    if not patterns and calls:
+        return f"expected no call, got {got}"
+    sequence = ", then ".join(map(str, patterns))
+    if wanted.order == "exact" and not (len(calls) == len(patterns) and all(map(_matches, patterns, calls))):
+        return f"expected exactly {sequence}, got {got}"
+    later = iter(calls)
+    if wanted.order == "in_order" and not all(any(_matches(pattern, call) for call in later) for pattern in patterns):
+        return f"expected {sequence}, got {got}"
+    _require_all_seen(answer)
+    return None
+
+
+def calls_none(wanted: Wanted, answer: Answer) -> str | None:
+    for call in _seen(wanted, answer):
+        for pattern in wanted.patterns:
+            # Arguments that cannot be read may well be the forbidden ones.
+            if _matches(pattern, call) or (pattern.name == call.name and not isinstance(call.arguments, dict)):
+                return f"expected no call of {pattern}, got {_listed((call,))}"
+    _require_all_seen(answer)
+    return None
+
+
+def _seen(wanted: Wanted, answer: Answer) -> tuple[ToolCall, ...]:
+    replies = answer.replies if wanted.of_all_turns else answer.replies[-1:]
+    return tuple(call for reply in replies for call in reply.all_calls)
+
+
+def _require_all_seen(answer: Answer) -> None:
+    if (answer.fields or {}).get("tool_calls") and not answer.replies[-1].all_calls:
+        raise CheckBroke('the reply\'s "tool_calls" are not calls; a simulator or command lists {"name", "arguments"}')
+
+
+def _matches(pattern: Pattern, call: ToolCall) -> bool:
+    return pattern.name == call.name and all(
+        (got := dig(call.arguments, path, _ABSENT)) is not _ABSENT and meets(value, got)
+        for path, value in pattern.arguments.items()
+    )
+
+
+def _listed(calls: tuple[ToolCall, ...]) -> str:
+    shown = [f"{call.name} {quote(call.arguments)}" if call.arguments else call.name for call in calls[:_MOST_SHOWN]]
+    more = [f"{len(calls) - _MOST_SHOWN} more"] if calls[_MOST_SHOWN:] else []
+    return ", then ".join(shown + more) or "no call"

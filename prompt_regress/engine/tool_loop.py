@@ -1,0 +1,29 @@
+"""Answer a model's tool calls from the case's `tool_results`."""
+
+from collections import Counter
+
+from prompt_regress.model import Case, Reply, Step, ToolResult, Transcript
+
+
+def advance(case: Case, earlier: Transcript, steps: tuple[Step, ...], reply: Reply) -> Step | Reply:
+    """The turn's next step, or the reply that ends it."""
+    assert case.tool_results is not None
+    last = reply._replace(steps=steps)
+    if reply.error or reply.flaw or not reply.calls:
+        return last
+    before = [call for one in earlier for call in one.all_calls] + [call for one in steps for call in one.reply.calls]
+    counts = Counter(call.name for call in before)
+    # Simulators, commands and the first release's recordings give a call no id.
+    calls = tuple(call._replace(id=call.id or f"call{n:05}") for n, call in enumerate(reply.calls, len(before) + 1))
+    results = []
+    for call in calls:
+        given = case.tool_results.get(call.name, ())
+        counts[call.name] += 1
+        if not isinstance(given, str) and counts[call.name] > len(given):
+            which = f"call {counts[call.name]}" if given else "a call"
+            return last._replace(flaw=f"{which} of {call.name}, for which tool_results has no result")
+        results.append(ToolResult(call.id, given if isinstance(given, str) else given[counts[call.name] - 1]))
+    if len(steps) + 1 >= case.max_steps:
+        return last._replace(flaw=f"still a tool call at max_steps ({case.max_steps})")
+    original = reply.original if calls == reply.calls else None  # it would lack the ids
+    return Step(reply._replace(calls=calls, original=original), tuple(results))
