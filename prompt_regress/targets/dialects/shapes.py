@@ -63,7 +63,7 @@ def system_texts(messages: Any) -> list[str]:
 def opened(content: Any, text: str, part_type: str = "text") -> Any:
     """The content with the text in front. It goes into the first part, since some servers take only one."""
     match content:
-        case [{"text": str(first)} as part, *rest]:
+        case [{"text": str(first)} as part, *rest] if _text_of(part):
             return [{**part, "text": opened(first, text)}, *rest]
         case [_, *_]:
             return [{"type": part_type, "text": text}, *content]
