@@ -202,3 +202,107 @@ def test_a_conversation_carries_the_models_own_replies(project, server):
 )
 def test_a_bad_conversation(project, case, phrase):
     project.puppet().write("golden/a.yaml", f"- {case}")("run").expect(2, "a.yaml:1", phrase)
+
+
+def output(content, **rest):
+    items = [{"type": "reasoning"}, {"type": "message", "content": [{"type": "output_text", "text": content}]}]
+    return Http(200, {"status": "completed", "output": items, "usage": {"input_tokens": 7, "output_tokens": 2}, **rest})
+
+
+def test_responses_needs_no_config_and_can_judge(project, server):
+    server.respond = lambda call: output('{"1": {"reason": "r", "pass": true}}' if "text" in call.body else "ok")
+    target(project, 'api = "command"\ncommand = ["unused"]', judge="relevance")
+    project.replace("prompt-regress.toml", "[targets", 'judge = "openai-responses:j"\n[targets')
+    case = project.case("--target", "openai-responses:m", OPENAI_BASE_URL=f"{server.url}/v1", OPENAI_API_KEY=KEY)
+    assert (case["status"], len(case["judge"])) == ("pass", 1)
+    call, verdict = server.calls
+    assert (call.path, call.headers["Authorization"]) == ("/v1/responses", f"Bearer {KEY}")
+    messages = [{"role": "user", "content": TRICKY}]
+    assert call.body == {"model": "m", "instructions": "the prompt", "input": messages, "store": False}
+    assert verdict.body["text"]["format"].keys() == {"type", "name", "strict", "schema"}
+
+
+@pytest.mark.parametrize(
+    ("rest", "status", "phrase"),
+    [
+        ({"status": "incomplete", "incomplete_details": {"reason": "max_output_tokens"}}, "fail", "cut off"),
+        ({"status": "incomplete", "incomplete_details": {"reason": "content_filter"}}, "fail", "filtered"),
+        ({"status": "failed", "error": {"message": "down"}}, "error", "down"),
+        ({"status": "queued"}, "error", "queued"),
+        ({"output": None}, "error", "no output"),
+    ],
+)
+def test_how_a_response_ends(project, server, rest, status, phrase):
+    server.respond = lambda call: output("ok", **rest)
+    case = target(project, f'api = "openai-responses"\nmodel = "m"\nbase_url = "{server.url}"').case()
+    assert (case["status"], phrase in case["failures"][0]["message"]) == (status, True)
+
+
+def stream(*events):
+    lines = (event if isinstance(event, str) else f"data:{json.dumps(event)}" for event in events)
+    return Http(200, "".join(f"{line}\r\n\r\n" for line in lines).encode(), {"Content-Type": "text/event-stream"})
+
+
+def dify(event, answer):
+    return {"event": event, "answer": answer}
+
+
+def ragflow(answer, code=0):
+    return {"code": code, "data": {"answer": answer}}
+
+
+DIFY, RAGFLOW = 'reply_path = "answer"', 'reply_path = "data.answer"\nerror_path = "code"'
+DIFY_END, RAGFLOW_END = {"event": "message_end"}, {"code": 0, "data": True}
+
+
+def service(project, server, answer, table, **case):
+    server.respond = lambda call: answer
+    return target(project, f'api = "http"\nurl = "{server.url}"\nbody = {{ q = "{{{{query}}}}" }}\n{table}', **case)
+
+
+@pytest.mark.parametrize(
+    ("table", "answer"),
+    [
+        (DIFY, stream("event: ping", dify("message", "o"), ": hi", dify("agent_message", "k"), DIFY_END)),
+        (DIFY, stream(dify("message", "rude"), dify("message_replace", "ok"), DIFY_END)),
+        (DIFY + "\nstream = { end = false }", stream(dify("message", "ok"))),
+        (
+            DIFY + '\nstream = { text = { event = "a" }, end = { n = 1 } }',
+            stream(dify("a", "ok"), dify("b", "!"), {"n": 1}),
+        ),
+        (RAGFLOW, stream(ragflow("o"), ragflow("k"), RAGFLOW_END)),
+        (RAGFLOW + "\nstream = { cumulative = true }", stream(ragflow("o"), ragflow("ok"), ragflow(""), RAGFLOW_END)),
+        (RAGFLOW, Http(200, ragflow("ok"))),
+        ("", stream("data: o", "data: k", "data: [DONE]")),
+    ],
+)
+def test_streams(project, server, table, answer):
+    assert service(project, server, answer, table).case()["reply"] == "ok"
+
+
+@pytest.mark.parametrize(
+    ("table", "answer", "phrase"),
+    [
+        (DIFY, stream(dify("message", "ok")), "broke off"),
+        (DIFY + "\nstream = { end = false }", Http(200, b'data: {"answer": "ok"}\n\ndata: {"an'), "broke off"),
+        (DIFY, stream(dify("message", "ok"), {"event": "error", "message": "no credit"}), "no credit"),
+        (DIFY, stream(dify("message", "ok"), 'data: {"answer": "o', DIFY_END), "broken JSON"),
+        (DIFY, stream({"text": "ok"}, DIFY_END), "no event holds a reply"),
+        (RAGFLOW, stream(ragflow("**ERROR**: down", code=500), RAGFLOW_END), "code is 500"),
+        (RAGFLOW, stream(ragflow("a"), ragflow("ab"), ragflow("abc"), RAGFLOW_END), "cumulative = true"),
+        (RAGFLOW, Http(200, {"code": 102, "message": "not your chat"}), "not your chat"),
+    ],
+)
+def test_a_fault_inside_a_200_is_never_recorded(project, server, table, answer, phrase):
+    case = service(project, server, answer, table).case()
+    assert (case["status"], phrase in case["failures"][0]["message"]) == ("error", True), case
+    assert project.stored_files("recordings") == []
+
+
+@pytest.mark.parametrize("rules", ["true", "{ ends = {} }", '{ end = "x" }', "{ cumulative = 1 }"])
+def test_bad_rules_for_a_stream(project, server, rules):
+    service(project, server, None, f"stream = {rules}")("run").expect(2, "prompt-regress.toml:")
+
+
+def test_a_service_that_does_not_show_its_calls_is_unchecked(project, server):
+    assert service(project, server, Http(200, {"answer": "ok"}), DIFY, must_not_call="x").case()["status"] == "error"

@@ -9,6 +9,7 @@ from shared_data import rows
 SERVER = os.environ.get("PROMPT_REGRESS_TEST_SERVER", "")
 MODEL = os.environ.get("PROMPT_REGRESS_TEST_MODEL", "smollm2-360m")
 EMBEDDER = os.environ.get("PROMPT_REGRESS_TEST_EMBEDDER", "all-minilm")
+CALLER = os.environ.get("PROMPT_REGRESS_TEST_TOOL_MODEL", "")  # one that can call tools, such as smollm2-1.7b
 INTENTS = ["balance", "report_fraud", "weather", "book_flight", "oos"]
 
 pytestmark = pytest.mark.skipif(not SERVER, reason="set PROMPT_REGRESS_TEST_SERVER to a local model server")
@@ -48,7 +49,7 @@ def test_two_prompts_on_clinc150(project):
 
 
 def table(name, api, model, params):
-    url = SERVER + "/v1" * (api == "openai")
+    url = SERVER + "/v1" * (api != "anthropic")
     return f'[targets.{name}]\napi = "{api}"\nbase_url = "{url}"\nmodel = "{model}"\ntimeout = 300\nparams = {params}\n'
 
 
@@ -70,6 +71,30 @@ def test_each_api_holds_a_conversation_and_reports_its_faults(project, api):
     assert "cut off" in str(cases["long"]["failures"])
     assert report["usage"]["tokens_in"] > 0 < report["usage"]["tokens_out"]
     project.replace("prompt-regress.toml", MODEL, "no-such-model")("run").expect(3, "no-such-model")
+
+
+@pytest.mark.skipif(not CALLER, reason="set PROMPT_REGRESS_TEST_TOOL_MODEL to a model that can call tools")
+@pytest.mark.parametrize(("api", "cap"), [("openai", "max_tokens"), ("openai-responses", "max_output_tokens")])
+def test_the_tool_loop(project, api, cap):
+    project.config('target = "t"\n' + table("t", api, CALLER, f"{{ temperature = 0, {cap} = 60 }}"))
+    schema = {"type": "object", "properties": {"order": {"type": "string"}}, "required": ["order"]}
+    function = {"name": "order_status", "description": "Look up an order by its number.", "parameters": schema}
+    tool = {"type": "function", **({"function": function} if api == "openai" else function)}
+    project.write("prompts/v1.yaml", {"system": "You help a shop's customers.", "params": {"tools": [tool]}})
+    project.write(
+        "golden/a.yaml",
+        """
+        - query: Where is my order 1182?
+          tool_results: {order_status: "It has arrived in Oslo."}
+          max_steps: 3
+          must_call: [{name: order_status, arguments: {order: 1182}}]
+          expected_patterns: Oslo
+        """,
+    )
+    case = project.case()
+    print(case)
+    assert case["status"] == "pass"
+    assert project.case("--offline") == case
 
 
 def test_similarity_and_the_judge(project):

@@ -4,7 +4,7 @@ import json
 import sys
 
 import pytest
-from fake_server import Http, chat, refusal
+from fake_server import Http, chat, in_turn, refusal
 
 # Makes the calls that the variable named like the prompt's first word lists, one at a time, then repeats the results.
 AGENT = """
@@ -107,3 +107,150 @@ def test_defaults_turns_and_spreadsheets(project):
         'cell,r,"[{""name"": ""find"", ""arguments"": {""n"": 1}}]",,,{plan: [{name: find}]}\n',
     )
     assert {id for id, case in project.cases().items() if case["status"] != "pass"} == {"late", "cell"}
+
+
+SCHEMA = {"type": "object", "properties": {"order": {"type": "string"}}}
+HISTORY = [
+    {"role": "user", "content": "earlier"},
+    {"role": "assistant", "tool_calls": [{"id": "h", "name": "find", "arguments": {"order": "7"}}]},
+    {"role": "tool", "content": "lost"},
+]
+CHAT_CALLS = [
+    {"id": "a", "type": "function", "function": {"name": "find", "arguments": '{"order":"1"}'}, "signature": "s"},
+    {"id": "b", "type": "function", "function": {"name": "refund", "arguments": ""}},
+]
+BLOCKS = [
+    {"type": "thinking", "thinking": "hm", "signature": "s"},
+    {"type": "tool_use", "id": "a", "name": "find", "input": {"order": "1"}},
+    {"type": "tool_use", "id": "b", "name": "refund", "input": {}},
+]
+ITEMS = [
+    {"type": "reasoning", "id": "r", "encrypted_content": "s"},
+    {"type": "function_call", "id": "fc1", "call_id": "a", "name": "find", "arguments": '{"order":"1"}'},
+    {"type": "function_call", "id": "fc2", "call_id": "b", "name": "refund", "arguments": "{}"},
+]
+ANSWERS = {"a": "shipped", "b": '{"ok": true}'}
+# For each api: its reply with calls, its final reply, the history's result as sent, and what follows the query.
+ROUND_TRIPS = {
+    "openai": (
+        chat(None, "tool_calls", tool_calls=CHAT_CALLS, reasoning_content="hm"),
+        chat("ok"),
+        {"role": "tool", "tool_call_id": "h", "content": "lost"},
+        [
+            {"role": "assistant", "content": None, "tool_calls": CHAT_CALLS, "reasoning_content": "hm"},
+            *({"role": "tool", "tool_call_id": id, "content": text} for id, text in ANSWERS.items()),
+        ],
+    ),
+    "anthropic": (
+        Http(200, {"content": BLOCKS, "stop_reason": "tool_use"}),
+        Http(200, {"content": [{"type": "text", "text": "ok"}], "stop_reason": "end_turn"}),
+        {"role": "user", "content": [{"type": "tool_result", "tool_use_id": "h", "content": "lost"}]},
+        [
+            {"role": "assistant", "content": BLOCKS},
+            {
+                "role": "user",
+                "content": [{"type": "tool_result", "tool_use_id": id, "content": t} for id, t in ANSWERS.items()],
+            },
+        ],
+    ),
+    "openai-responses": (
+        Http(200, {"status": "completed", "output": ITEMS}),
+        Http(200, {"output": [{"type": "message", "content": [{"type": "output_text", "text": "ok"}]}]}),
+        {"type": "function_call_output", "call_id": "h", "output": "lost"},
+        [*ITEMS, *({"type": "function_call_output", "call_id": id, "output": text} for id, text in ANSWERS.items())],
+    ),
+}
+
+
+def on_model(project, server, api="openai", **case):
+    project.model(server, settings="retries = 0").replace("prompt-regress.toml", '"openai"', f'"{api}"')
+    case = {"id": "a", "query": "q", "tool_results": RESULTS, "must_call": ["find", "refund"], **case}
+    return project.write("golden/cases.json", [case])
+
+
+def calling_once(call):
+    return "ok" if call.body["messages"][-1]["role"] == "tool" else ROUND_TRIPS["openai"][0]
+
+
+@pytest.mark.parametrize("api", ROUND_TRIPS)
+def test_messages_go_back_whole_even_from_a_recording(project, server, api):
+    calling, final, old_result, expected = ROUND_TRIPS[api]
+    server.respond = in_turn(calling, refusal(500), final)
+    assert on_model(project, server, api, history=HISTORY).case()["status"] == "error"
+    assert project.case()["status"] == "pass"
+    assert server.calls[1].body == server.calls[2].body
+    sent = server.calls[2].body["input" if api == "openai-responses" else "messages"]
+    assert sent[-len(expected) - 2 :] == [old_result, {"role": "user", "content": "q"}, *expected]
+    project("run", "--prune").expect(0)
+    assert project.case("--offline")["tool_calls"][0] == {
+        "name": "find",
+        "arguments": {"order": "1"},
+        "result": "shipped",
+    }
+    assert len(server.calls) == 3
+
+
+def test_results_are_input_and_checks_are_not(project, server):
+    server.respond = calling_once
+    on_model(project, server)("accept", "v1").expect(0)
+    assert "signature" not in "".join(file.read_text() for file in project.stored_files("baselines"))
+    report = on_model(project, server, must_call=["refund"]).json("run", "--offline")
+    assert (report["verdict"], report["versions"]["v1"]["new"]) == ("pass", [])
+    on_model(project, server, tool_results=RESULTS | {"find": "lost"})("run", "--offline").expect(3)
+    assert project.json("run")["versions"]["v1"]["new"] == ["a"]
+    assert len(server.calls) == 3
+
+
+def test_every_step_costs(project, server):
+    server.respond = calling_once
+    on_model(project, server)("accept", "v1").expect(0)
+    report = project.write("prompts/v1.txt", "edited").json("diff", "v1")
+    assert [side["tokens_in"] for side in report["usage"]["sides"]] == [200, 200]
+
+
+def test_a_command_calls_tools_and_a_changed_check_needs_no_call(project):
+    program = f"""{AGENT}
+import json, sys, types
+reply = simulate(types.SimpleNamespace(**json.load(sys.stdin)))
+print(reply if isinstance(reply, str) else json.dumps(reply, indent=1))
+"""
+    project.config(f'target = "t"\n[targets.t]\napi = "command"\ncommand = {json.dumps([sys.executable, "a.py"])}')
+    agent(project.write("a.py", program), FIND, tool_results=RESULTS, must_call="find")
+    assert project.case()["reply"] == "done shipped"
+    assert agent(project, FIND, tool_results=RESULTS, must_call="refund").case("--offline")["status"] == "fail"
+
+
+def test_recordings_of_the_first_format_keep_their_calls(project, server):
+    server.respond = lambda call: chat("Let me see.", "tool_calls", tool_calls=CHAT_CALLS)
+    before = on_model(project, server, tool_results=None).case()
+    (file,) = project.stored_files("recordings")
+    rows = [json.loads(line) for line in file.read_text().splitlines()]
+    old = [{key: row[key] for key in row.keys() - {"prose", "calls", "original"}} for row in rows]
+    file.write_text("".join(json.dumps(row) + "\n" for row in [old[0] | {"format": 1}, *old[1:]]))
+    assert project.case("--offline") == before
+    assert before["status"] == "pass"
+
+
+def test_a_model_that_only_writes_of_a_call_made_none(project, server):
+    server.respond = lambda call: json.dumps({"tool_calls": [FIND, REFUND]})
+    on_model(project, server)
+    assert [project.case()["status"], project.case("--offline")["status"]] == ["fail", "fail"]
+
+
+def broken(project, **case):
+    plans = {"v1": [FIND], "v2": [FIND, REFUND]}
+    agent(project, vars=plans, tool_results=RESULTS, must_not_call="refund", **case)
+    return project.write("prompts/v2.txt", "v2 prompt")
+
+
+def test_reports_mark_the_first_difference(project):
+    broken(project)("diff", "v1", "v2").expect(1, "calls of v1:", "> no further call", '> 2. refund {"amount": 25}')
+    project("diff", "v1", "v2", "--format", "markdown").expect(1, '**2. refund {"amount": 25}** (first difference)')
+    project("diff", "v1", "v2", "--format", "html").expect(1, '"calls"')
+    about = project.json("diff", "v1", "v2")["broken_calls"]["a"]
+    assert (len(about["baseline"]), len(about["candidate"]), about["first_difference"]) == (1, 2, 1)
+
+
+@pytest.mark.parametrize("format", ["text", "markdown", "html", "json", "junit"])
+def test_held_out_calls_stay_hidden(project, format):
+    assert "refund" not in broken(project, tags="holdout")("diff", "v1", "v2", "--format", format).expect(1).text

@@ -65,6 +65,8 @@ def judge_request(rubric: Rubric, answer: Answer, conversation: Sequence[Message
         "anthropic": {"output_config": {"format": {"type": "json_schema", "schema": schema}}},
     }
     params = {key: value for key, value in structured.get(judge.api, {}).items() if key not in judge.params}
+    if judge.api == "openai-responses" and isinstance(own := judge.params.get("text", {}), dict):
+        params["text"] = {"format": {"type": "json_schema", **named}, **own}  # it shares "text" with the verbosity
     return Request.of(_INSTRUCTIONS, text, params)
 
 

@@ -140,6 +140,11 @@ class Comparison(NamedTuple):
         """The categories that block, and those that would if they were critical."""
         return [category.name for category in self.categories if category.regressed]
 
+    def has_calls(self, id: str) -> bool:
+        """Whether the case was compared, and called a tool on either side."""
+        before = self.reference.outcomes.get(id) if self.reference else None
+        return bool(before and (before.calls or self.candidate.outcomes[id].calls))
+
     @property
     def blocked(self) -> bool:
         return self.missed_floor is not None or any(drop.blocks for drop in self.drops)

@@ -6,7 +6,7 @@ from types import MappingProxyType
 from typing import Literal, NamedTuple
 
 from prompt_regress.model.cases import Case
-from prompt_regress.model.messages import Transcript
+from prompt_regress.model.messages import ToolCall, Transcript
 from prompt_regress.model.names import natural_order
 from prompt_regress.model.sides import Side, Target
 
@@ -76,6 +76,10 @@ class Outcome(NamedTuple):
     @property
     def reply(self) -> str:
         return self.transcript[-1].text
+
+    @property
+    def calls(self) -> list[ToolCall]:
+        return [call for reply in self.transcript for call in reply.all_calls]
 
     @property
     def samples(self) -> "tuple[Outcome, ...]":

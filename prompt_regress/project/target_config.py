@@ -16,6 +16,7 @@ from prompt_regress.targets import APIS
 _KEY_HINT = 'A key never goes in a file. Name its environment variable: api_key_env = "MY_KEY".'
 _PARAM_HINT = "Put it in params, such as: params = { temperature = 0 }."
 _MISPLACED = {"api_key": _KEY_HINT, "key": _KEY_HINT, "temperature": _PARAM_HINT, "max_tokens": _PARAM_HINT}
+_STREAM_KEYS = ("text", "replace", "end", "cumulative")
 _COMMON = ("api", "params", "revision", "price", "concurrency", "timeout", "retries")
 
 
@@ -63,6 +64,21 @@ def _body(value: Any) -> dict[str, Any]:
     return body
 
 
+def _stream(value: Any) -> dict[str, Any]:
+    if not isinstance(value, dict):
+        raise UserError("expected a table", "To ask the service for a stream, put its own switch for that in body.")
+    for key, rule in value.items():
+        if key not in _STREAM_KEYS:
+            raise UserError(f"unknown key {key!r}", suggest(key, _STREAM_KEYS))
+        if key == "cumulative":
+            settings.flag(rule)
+        elif not (key == "end" and rule is False) and not (rule and isinstance(rule, dict)):
+            raise UserError(f"{key} does not describe an event", f'Write: {key} = {{ event = "NAME" }}')
+        elif rule and any(isinstance(wanted, dict) for wanted in rule.values()):
+            raise UserError(f"{key} holds a table", f'Put a path in quotes: {key} = {{ "data.status" = "done" }}')
+    return dict(settings.json_value(value))
+
+
 def _command(value: Any) -> list[str]:
     if not isinstance(value, list) or not value or not all(isinstance(word, str) for word in value):
         raise UserError("expected a list of words, since no shell reads it", 'Write: command = ["python", "app.py"]')
@@ -83,6 +99,8 @@ _READERS: dict[str, Callable[[Any], Any]] = {
     "url": settings.text,
     "body": _body,
     "reply_path": settings.text,
+    "error_path": settings.text,
+    "stream": _stream,
     "command": _command,
 }
 

@@ -9,7 +9,7 @@ from prompt_regress.gate.comparison import Comparison, Gap
 from prompt_regress.gate.leniency import Since
 from prompt_regress.gate.statistics import interval
 from prompt_regress.model import Outcome, Result, Tally, natural_order
-from prompt_regress.reports import costs, sentences, stability
+from prompt_regress.reports import costs, sentences, stability, tool_calls
 from prompt_regress.reports.suite import SuiteReport
 
 FORMAT = 1
@@ -44,6 +44,7 @@ def _run(report: SuiteReport) -> dict[str, Any]:
             "vs_baseline": standing.vs_baseline.verdict,
             "draft": standing.is_draft,
             **_changes(standing.vs_reference),
+            **_calls(report, standing.vs_reference),
             **_result(report, standing.result),
         }
         for version, standing in report.judgement.standings.items()
@@ -55,6 +56,7 @@ def _diff(report: SuiteReport, comparison: Comparison) -> dict[str, Any]:
     assert comparison.reference
     return {
         **_changes(comparison),
+        **_calls(report, comparison),
         "known_failures": [category.name for category in comparison.categories if category.known == "failure"],
         "baseline": _result(report, comparison.reference),
         "candidate": _result(report, comparison.candidate),
@@ -78,6 +80,11 @@ def _changes(comparison: Comparison) -> dict[str, Any]:
             for id, about in comparison.rechecks.items()
         },
     }
+
+
+def _calls(report: SuiteReport, comparison: Comparison) -> dict[str, Any]:
+    found = tool_calls.differences_as_json(report, comparison)
+    return {"broken_calls": found} if found else {}
 
 
 def _since(since: Since) -> dict[str, Any]:
@@ -127,6 +134,7 @@ def _case(report: SuiteReport, outcome: Outcome) -> dict[str, Any]:
         "judge": [{"criterion": one.criterion, "pass": one.passed, "reason": one.reason} for one in outcome.opinions],
         "review": outcome.review and {"verdict": outcome.review.verdict, "reason": outcome.review.reason},
         "overruled": outcome.overruled,
+        "tool_calls": tool_calls.calls_as_json(outcome),
     }
     turns = [
         {"query": turn.query, "reply": reply.text} for turn, reply in zip(case.turns, outcome.transcript, strict=False)

@@ -9,6 +9,7 @@ from prompt_regress.reports import costs, figures, sentences, stability
 from prompt_regress.reports.prompt_diff import changed_lines
 from prompt_regress.reports.suite import SuiteReport
 from prompt_regress.reports.terminal import visible
+from prompt_regress.reports.tool_calls import both_sides
 
 MAX_BYTES = 65_000  # GitHub takes 65,536 characters
 _MOST_ROWS = 100
@@ -114,4 +115,11 @@ def _broken(report: SuiteReport, comparison: Comparison) -> Iterator[str]:
         yield f"**{escape(sentences.broken_heading(category, outcomes))}** in {escape(sentences.pairing(comparison))}"
         for outcome in map(report.shown, outcomes):
             failures = (f"\n  - {escape(f'{failure.check}: {failure.message}')}" for failure in outcome.failures[:5])
-            yield f"- **{escape(figures.case_heading(outcome))}** {escape(outcome.case.query)}{''.join(failures)}"
+            details = "".join([*failures, *_calls(report, comparison, outcome.case.id)])
+            yield f"- **{escape(figures.case_heading(outcome))}** {escape(outcome.case.query)}{details}"
+
+
+def _calls(report: SuiteReport, comparison: Comparison, id: str) -> Iterator[str]:
+    for heading, lines in both_sides(report, comparison, id) if comparison.has_calls(id) else ():
+        calls = (f"**{escape(text)}** (first difference)" if differs else escape(text) for text, differs in lines)
+        yield f"\n  - {escape(heading)}: {'; '.join(calls)}"

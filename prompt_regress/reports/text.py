@@ -134,10 +134,25 @@ def _broken(report: SuiteReport, comparison: Comparison, screen: Screen, most: i
             lines += screen.wrap(sentences.broken_heading(category, outcomes), "strong")
         for outcome in outcomes[:each] if has_room else ():
             lines += _case(report, outcome, screen)
+            if comparison.has_calls(outcome.case.id):
+                lines += _calls(report, comparison, outcome.case.id, screen)
             if recheck := sentences.recheck(comparison, outcome.case.id):
                 lines += screen.wrap(recheck, "faint", indent=4)
             shown += 1
     return lines + _cut(len(comparison.broken) - shown, "broken case", screen)
+
+
+def _calls(report: SuiteReport, comparison: Comparison, id: str, screen: Screen) -> list[str]:
+    from prompt_regress.reports.tool_calls import both_sides
+
+    lines = []
+    for heading, calls in both_sides(report, comparison, id):
+        lines += screen.wrap(f"{heading}:", "faint", indent=4)
+        for text, differs in calls:
+            lines += (
+                screen.wrap(f"> {text}", "warn", indent=4, hang=5) if differs else screen.wrap(text, indent=6, hang=3)
+            )
+    return lines
 
 
 def _case(report: SuiteReport, outcome: Outcome, screen: Screen) -> list[str]:

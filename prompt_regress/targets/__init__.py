@@ -13,7 +13,8 @@ class ApiKeys(NamedTuple):
 _OF_A_MODEL = ("model", "base_url", "api_key_env", "headers", "override")  # an application brings its own model
 APIS = {
     "openai": ApiKeys((), _OF_A_MODEL),
+    "openai-responses": ApiKeys((), _OF_A_MODEL),
     "anthropic": ApiKeys((), (*_OF_A_MODEL, "api_version")),
-    "http": ApiKeys(("url", "body"), ("reply_path", "api_key_env", "headers", "sources")),
+    "http": ApiKeys(("url", "body"), ("reply_path", "error_path", "stream", "api_key_env", "headers", "sources")),
     "command": ApiKeys(("command",), ("sources",)),
 }

@@ -1,11 +1,13 @@
 """Anthropic's Messages API."""
 
+from itertools import groupby
 from typing import Any
 
 from prompt_regress.formats.values import dig
-from prompt_regress.model import Reply, Request, ToolCall
+from prompt_regress.model import Message, Original, Reply, Request, ToolCall, ToolResult
 from prompt_regress.targets.faults import failure, read_json
 from prompt_regress.targets.service import Service, count, flaw
+from prompt_regress.targets.tools import params_with_tools
 from prompt_regress.targets.transport import Response
 
 _API_VERSION = "2023-06-01"  # later ones refuse a temperature
@@ -21,7 +23,7 @@ _INPUT_COUNTS = ("input_tokens", "cache_creation_input_tokens", "cache_read_inpu
 
 class Anthropic(Service):
     def address(self) -> tuple[str, dict[str, str]]:
-        self.model = self.environment.expand(self.target.settings["model"])
+        self.model = self.environment.expand(self.target.settings.get("model", ""))  # an application brings its own
         headers = {"anthropic-version": self.target.settings.get("api_version", _API_VERSION)}
         if variable := self.key_variable("ANTHROPIC_BASE_URL", "ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"):
             key = self.environment.read(variable, secret=True)
@@ -35,9 +37,8 @@ class Anthropic(Service):
             "model": self.model,
             "max_tokens": _MAX_TOKENS,
             **({"system": system} if system else {}),
-            "messages": [message.as_json() for message in request.messages if message.role != "system"],
-            **self.target.params,
-            **request.params,
+            "messages": _turns([message for message in request.messages if message.role != "system"]),
+            **params_with_tools(self.target, request),
         }
 
     def reply(self, response: Response) -> Reply:
@@ -58,4 +59,28 @@ class Anthropic(Service):
             tokens_in=None if inputs[0] is None else sum(filter(None, inputs)),
             tokens_out=count(dig(body, "usage.output_tokens", None)),
             calls=calls,
+            original=Original("anthropic", content) if calls else None,
         )
+
+
+def _turns(messages: list[Message]) -> list[dict[str, Any]]:
+    """The results of one reply's calls share a turn of the user."""
+    turns = []
+    for are_results, group in groupby(messages, lambda message: message.role == "tool"):
+        if are_results:
+            results = (part for message in group for part in message.parts if isinstance(part, ToolResult))
+            blocks = [{"type": "tool_result", "tool_use_id": id, "content": text} for id, text in results]
+            turns.append({"role": "user", "content": blocks})
+        else:
+            turns += map(_turn, group)
+    return turns
+
+
+def _turn(message: Message) -> dict[str, Any]:
+    if message.original and message.original.api == "anthropic":
+        return {"role": message.role, "content": message.original.content}
+    if not message.calls:
+        return message.as_json()
+    text = [{"type": "text", "text": message.text}] if message.text.strip() else []
+    calls = [{"type": "tool_use", "id": id, "name": name, "input": arguments} for id, name, arguments in message.calls]
+    return {"role": message.role, "content": [*text, *calls]}

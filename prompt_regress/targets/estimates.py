@@ -8,7 +8,7 @@ from prompt_regress.targets.responder import Arrived, Job
 
 _USUAL_REPLY = 200  # tokens
 _PER_MESSAGE = 4
-_CAPS = ("max_tokens", "max_completion_tokens")
+_CAPS = ("max_tokens", "max_completion_tokens", "max_output_tokens")
 
 
 def estimate_tokens(text: str) -> int:
@@ -43,6 +43,7 @@ class Estimator:
         caps = [params[cap] for cap in _CAPS if type(params.get(cap)) is int]
         tokens_out = max(min([self.usual_tokens, *caps]), 1)
         tokens_in = sum(estimate_tokens(message["content"] or "") + _PER_MESSAGE for message in job.request.chat)
+        tokens_in += sum(estimate_tokens(str(tool)) for tool in job.request.tools)
         # The digest keeps two stand-ins from counting as one reply for the judge.
         text = digest([self.identity, self.calls], 8).ljust(4 * tokens_out, ".")
         return Reply(text, tokens_in=tokens_in, tokens_out=tokens_out, called=True)

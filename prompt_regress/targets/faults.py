@@ -49,6 +49,16 @@ def read_json(response: Response) -> Any:
     return body
 
 
+def raise_error_at(path: str | None, body: Any, response: Response) -> None:
+    """Nothing, null, false, 0 and an empty text say that all is well."""
+    if not path or not (error := dig(body, path, None)) or error == "0":
+        return
+    if isinstance(error, dict):
+        raise failure(response, error)
+    said = dig(body, "message", None) or json.dumps(body, ensure_ascii=False)
+    raise failure(response, error if said == error else f"{path} is {error!r}: {said}")
+
+
 def failure(response: Response, error: Any) -> Exception:
     details = error if isinstance(error, dict) else {"message": error}
     said = str(details.get("message") or details.get("detail") or json.dumps(error, ensure_ascii=False)).strip()

@@ -1,13 +1,15 @@
 """Any JSON service, through a template of its request and a path into its reply."""
 
 import json
+from codecs import BOM_UTF8
 from typing import Any
 
 from prompt_regress.formats.template import fill_data
 from prompt_regress.formats.values import dig, with_texts
 from prompt_regress.model import Reply, Request
 from prompt_regress.targets.api import CallFailed
-from prompt_regress.targets.faults import read_json
+from prompt_regress.targets.faults import raise_error_at, read_json
+from prompt_regress.targets.http_stream import read_stream
 from prompt_regress.targets.service import Service, count
 from prompt_regress.targets.transport import Response
 
@@ -25,13 +27,34 @@ class Http(Service):
         return {**fill_data(self.template, request.body_values), **self.target.params, **request.params}
 
     def reply(self, response: Response) -> Reply:
+        if 200 <= response.status < 300 and _is_stream(response):
+            text, events = read_stream(response, self.target.settings)
+            return _reply(text, next((event for event in reversed(events) if _usage(event)), None))
         body = read_json(response)
+        raise_error_at(self.target.settings.get("error_path"), body, response)
         path = self.target.settings.get("reply_path")
         value = dig(body, path, _ABSENT) if path else body
         if value is _ABSENT:
             raise CallFailed(f"reply_path {path!r} leads nowhere in {json.dumps(body, ensure_ascii=False)}", "give up")
-        return Reply(
-            "" if value is None else value if isinstance(value, str) else json.dumps(value, ensure_ascii=False),
-            tokens_in=count(dig(body, "usage.prompt_tokens", dig(body, "usage.input_tokens", None))),
-            tokens_out=count(dig(body, "usage.completion_tokens", dig(body, "usage.output_tokens", None))),
-        )
+        text = "" if value is None else value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+        return _reply(text, body)
+
+
+def _is_stream(response: Response) -> bool:
+    """By the body, since services give streams the type of JSON, and errors in JSON the type of a stream."""
+    return (
+        response.body[:100].removeprefix(BOM_UTF8).lstrip().startswith((b"data:", b"event:", b"id:", b"retry:", b":"))
+    )
+
+
+def _usage(body: Any) -> Any:
+    return dig(body, "usage", None) or dig(body, "metadata.usage", None)
+
+
+def _reply(text: str, body: Any) -> Reply:
+    usage = _usage(body)
+    return Reply(
+        text,
+        tokens_in=count(dig(usage, "prompt_tokens", dig(usage, "input_tokens", None))),
+        tokens_out=count(dig(usage, "completion_tokens", dig(usage, "output_tokens", None))),
+    ).with_written_calls()

@@ -6,10 +6,11 @@ from contextlib import suppress
 from typing import Any
 
 from prompt_regress.formats.values import dig
-from prompt_regress.model import Reply, Request, ToolCall
+from prompt_regress.model import Message, Original, Reply, Request, ToolCall
 from prompt_regress.targets.api import CallFailed
 from prompt_regress.targets.faults import failure, read_json
 from prompt_regress.targets.service import Service, count, flaw
+from prompt_regress.targets.tools import params_with_tools
 from prompt_regress.targets.transport import Response
 
 _CLEAN = ("stop", "tool_calls", "function_call", "eos", "eos_token", "stop_sequence", "end_turn")
@@ -22,7 +23,7 @@ class OpenAI(Service):
     path = "/chat/completions"
 
     def address(self) -> tuple[str, dict[str, str]]:
-        self.model = self.environment.expand(self.target.settings["model"])
+        self.model = self.environment.expand(self.target.settings.get("model", ""))  # an application brings its own
         headers = {}
         if variable := self.key_variable("OPENAI_BASE_URL", "OPENAI_API_KEY"):
             headers["Authorization"] = f"Bearer {self.environment.read(variable, secret=True)}"
@@ -32,7 +33,9 @@ class OpenAI(Service):
         return self.provider_url("OPENAI_BASE_URL", "https://api.openai.com/v1", self.path), headers
 
     def body(self, request: Request) -> Any:
-        return {"model": self.model, "messages": request.chat, **self.target.params, **request.params}
+        system = [{"role": "system", "content": request.system}] if request.system else []
+        messages = [*system, *map(_as_sent, request.messages)]
+        return {"model": self.model, "messages": messages, **params_with_tools(self.target, request)}
 
     def reply(self, response: Response) -> Reply:
         body = read_json(response)
@@ -46,13 +49,21 @@ class OpenAI(Service):
         if not isinstance(message, dict) and not problem:
             raise CallFailed("the reply's choice has no message", "retry")
         usage = body.get("usage")
+        calls = _tool_calls(message) if isinstance(message, dict) else ()
         return Reply(
             _text(message) if isinstance(message, dict) else "",
             problem,
             tokens_in=count(dig(usage, "prompt_tokens", None)),
             tokens_out=count(dig(usage, "completion_tokens", None)),
-            calls=_tool_calls(message) if isinstance(message, dict) else (),
+            calls=calls,
+            original=Original("openai", message) if calls else None,
         )
+
+
+def _as_sent(message: Message) -> dict[str, Any]:
+    if message.original and message.original.api == "openai":
+        return {"role": message.role, **message.original.content}
+    return message.as_json()
 
 
 def _text(message: dict[str, Any]) -> str:
@@ -73,8 +84,15 @@ def _tool_calls(message: dict[str, Any]) -> tuple[ToolCall, ...]:
 
 
 def _tool_call(call: Any) -> ToolCall:
-    arguments = dig(call, "function.arguments", None) or {}
-    if isinstance(arguments, str):
+    id = str(dig(call, "id", None) or "")
+    if dig(call, "type", None) == "custom":
+        return ToolCall(id, str(dig(call, "custom.name", None) or ""), dig(call, "custom.input", ""))
+    name, arguments = dig(call, "function.name", None), dig(call, "function.arguments", None)
+    return ToolCall(id, str(name or ""), read_arguments(arguments))
+
+
+def read_arguments(arguments: Any) -> Any:
+    if arguments and isinstance(arguments, str):
         with suppress(ValueError, RecursionError):  # models do write broken JSON; then it stays text
-            arguments = json.loads(arguments)
-    return ToolCall(str(dig(call, "id", None) or ""), str(dig(call, "function.name", None) or ""), arguments)
+            return json.loads(arguments)
+    return arguments or {}

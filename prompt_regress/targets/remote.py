@@ -49,6 +49,10 @@ def connect(target: Target, root: Path) -> Api:
             from prompt_regress.targets.openai import OpenAI
 
             return OpenAI(target)
+        case "openai-responses":
+            from prompt_regress.targets.responses import Responses
+
+            return Responses(target)
         case "anthropic":
             from prompt_regress.targets.anthropic import Anthropic
 

@@ -54,7 +54,7 @@ function rowsOf(comparison) {
 }
 
 function searchText({ about, sides }) {
-  const found = sides.map(({ outcome }) => [outcome.replies, outcome.failures ?? []]);
+  const found = sides.map(({ outcome }) => [outcome.replies, outcome.calls ?? [], outcome.failures ?? []]);
   return [about.title, about.category, about.mode, about.tags, about.queries, found].flat(4).join("\n").toLowerCase();
 }
 
@@ -107,10 +107,22 @@ function turn(row, number) {
       outcome.status,
       element("div", "side", isLast ? `${SIGNS[outcome.status]} ${label}: ${outcome.status}` : label),
       element("pre", "", words[n].length ? marked(words[n], differ[n]) : element("span", "about", "(no reply)")),
+      isLast && calls(row, n),
       isLast && findings(outcome),
     ),
   );
   return [element("div", "query", row.about.queries[number]), element("div", "replies", columns)];
+}
+
+// One side's tool calls, with a mark on the first that the other side did not make.
+function calls(row, side) {
+  const lists = row.sides.map(({ outcome }) => outcome.calls ?? []);
+  const [own, other] = [lists[side], lists.at(side - 1)];
+  if (!own.length && !other.length) return null;
+  const first = [...own, undefined].findIndex((call, n) => call !== other[n]);
+  const lines = first === own.length ? [...own, own.length ? "no further call" : "no call"] : own;
+  const items = lines.map((text, n) => element("li", "", n === first ? element("mark", "", text) : text));
+  return element("div", "calls", element("div", "about", "Tool calls"), element("ol", "", items));
 }
 
 function findings({ failures = [], opinions = [], review, overruled, samples }) {

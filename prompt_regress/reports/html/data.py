@@ -7,6 +7,7 @@ from prompt_regress.gate.comparison import Comparison
 from prompt_regress.model import Outcome, Result, address
 from prompt_regress.reports import figures, sentences
 from prompt_regress.reports.suite import SuiteReport
+from prompt_regress.reports.tool_calls import spelled
 from prompt_regress.store.keys import review_key
 
 
@@ -76,6 +77,7 @@ def _outcome(report: SuiteReport, outcome: Outcome) -> dict[str, Any]:
     about: dict[str, Any] = {
         "status": shown.status,
         "replies": [reply.text for reply in shown.transcript],
+        "calls": list(map(spelled, shown.calls)),
         "failures": [[failure.check, failure.message] for failure in shown.failures],
         "opinions": [[opinion.criterion, opinion.passed, opinion.reason] for opinion in shown.opinions],
         "review": shown.review and shown.review.reason,

@@ -1,0 +1,87 @@
+"""Put a service's reply together from its server-sent events."""
+
+import json
+from collections.abc import Iterator, Mapping
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+from prompt_regress.formats import sse
+from prompt_regress.formats.values import as_list, dig
+from prompt_regress.targets.api import CallFailed
+from prompt_regress.targets.faults import failure, raise_error_at
+from prompt_regress.targets.transport import Response
+
+_DONE = "[DONE]"
+_USUAL_ENDS: tuple[dict[str, Any], ...] = ({"event": ["message_end", "done", "end"]}, {"data": True}, {"done": True})
+_USUAL_REPLACEMENT = {"event": "message_replace"}
+
+
+class _Event(NamedTuple):
+    name: str
+    data: str
+    value: Any  # None if the data is not JSON
+
+    def fits(self, wanted: Mapping[str, Any]) -> bool:
+        """Some services name an event inside its JSON, and others beside it."""
+        return all(
+            json.dumps(dig(self.value, path, self.name if path == "event" else None)) in map(json.dumps, as_list(one))
+            for path, one in wanted.items()
+        )
+
+
+def read_stream(response: Response, settings: Mapping[str, Any]) -> tuple[str, list[Any]]:
+    """The reply, and each event's JSON. Raises for an error in any event, and for a stream without its end."""
+    rules, path = settings.get("stream", {}), settings.get("reply_path")
+    text = response.body.decode(errors="replace")
+    events = list(_events(text))
+    for event in events:
+        raise_error_at("error", event.value, response)
+        if event.name == "error" or event.fits({"event": "error"}):
+            raise failure(response, event.value or event.data)
+        raise_error_at(settings.get("error_path"), event.value, response)
+    _require_end(events, rules.get("end"), text)
+
+    pieces: list[str] = []
+    for event in events:
+        if event.data == _DONE or (not path and _is_end(event, rules.get("end"))):
+            continue
+        if path and event.value is None and event.data.startswith("{"):
+            raise CallFailed(f"an event of the stream is broken JSON: {event.data}", "retry")
+        if (piece := dig(event.value, path, None) if path else event.data) is None:
+            continue
+        piece = piece if isinstance(piece, str) else json.dumps(piece, ensure_ascii=False)
+        if event.fits(rules.get("replace", _USUAL_REPLACEMENT)):
+            pieces = [piece]
+        elif event.fits(rules.get("text", {})):
+            pieces.append(piece)
+    if not pieces:
+        raise CallFailed(f"no event holds a reply{f' at reply_path {path!r}' if path else ''}: {text}", "give up")
+    return _joined(list(filter(None, pieces)), rules.get("cumulative")), [event.value for event in events]
+
+
+def _events(text: str) -> Iterator[_Event]:
+    for name, data in sse.events(text + "\n\n"):  # some servers leave out the last empty line
+        try:
+            yield _Event(name, data, json.loads(data))
+        except (ValueError, RecursionError):
+            yield _Event(name, data, None)
+
+
+def _is_end(event: _Event, end: Any) -> bool:
+    return event.fits(end) if end else event.data == _DONE or any(map(event.fits, _USUAL_ENDS))
+
+
+def _require_end(events: list[_Event], end: Any, text: str) -> None:
+    if end is False:
+        if not text.endswith(("\n\n", "\r\n\r\n", "\r\r")):
+            raise CallFailed("the stream broke off inside an event", "retry")
+    elif not any(_is_end(event, end) for event in events):
+        hint = "" if end else '. If it is whole, name that event in the target: stream = { end = { event = "NAME" } }'
+        raise CallFailed(f"the stream broke off before its final event{hint}", "retry")
+
+
+def _joined(pieces: list[str], cumulative: bool | None) -> str:
+    if cumulative is None and len(set(pieces)) > 2 and all(b.startswith(a) for a, b in pairwise(pieces)):
+        hint = "Add to the target: stream = { cumulative = true }"
+        raise CallFailed(f"each event of the stream repeats the text so far. {hint}", "stop")
+    return "".join(pieces[-1:] if cumulative else pieces)
