@@ -78,7 +78,11 @@ def store_results(engine: Engine, standings: Iterable[Standing], write_off: bool
             keep_in_git(store.tree, code.sources)
         table = None if target is SIMULATOR else table_of(target)
         merged = before.versions[name].merged if name in before.versions else ""
-        save_accepted(store, target.name, Accepted(result.side.version, target.identity, table, cases, merged=merged))
+        save_accepted(
+            store,
+            target.name,
+            Accepted(result.side.version, target.identity, table, cases, merged=merged, target_sources=target.sources),
+        )
         if name == baseline.version.name and baseline.on_default_target:
             save_shipping_target(store, target.name)
             save_standing(store, cases)

@@ -106,14 +106,20 @@ class Engine:
     ) -> Comparison:
         if not reference:
             return compare(None, candidate, self.rules)
-        whole, gone = Completed(reference, [], []), []
+        whole, found = Completed(reference, [], []), []
         if isinstance(reference.side, AcceptedSide):
             whole = completed(reference, candidate, self.runner, known_elsewhere)
-            gone = gaps.gone(self.references.left_behind(reference.side), self.selection.filter, candidate.side)
+            found = gaps.gone(self.references.left_behind(reference.side), self.selection.filter, candidate.side)
         comparison = compare(whole.reference, candidate, self.rules)
-        if self.rules.confirm and not (reference.deterministic and candidate.deterministic):
+        is_certain = reference.deterministic and candidate.deterministic
+        if candidate.side.version.prompt.code:
+            from prompt_regress.gate import code
+
+            is_certain = is_certain or code.differ_by_code_alone(whole.reference, candidate)
+            found += gaps.overridden_change(code.overridden_changes(whole.reference, candidate), candidate.side)
+        if self.rules.confirm and not is_certain:
             comparison = self._confirmed(comparison, purpose)
-        comparison = with_blocking_losses(comparison, self.rules).with_gaps(gone + whole.impossible)
+        comparison = with_blocking_losses(comparison, self.rules).with_gaps(found + whole.impossible)
         return gaps.with_new_rule_gaps(comparison, whole.unanswered)
 
     def _confirmed(self, comparison: Comparison, purpose: Purpose) -> Comparison:

@@ -26,7 +26,9 @@ def completed(reference: Result, candidate: Result, runner: Runner, known_elsewh
 
     outcomes, refused = _answer(old, [candidate.outcomes[id].case for id in ids], runner)
     errors = [outcome for outcome in outcomes if outcome.status == "error"]
-    if identity_of(old) != identity_of(new) or reference.deterministic:  # then a fault will not pass
+    if (
+        identity_of(old) != identity_of(new) or reference.deterministic or old.version.prompt.code
+    ):  # then a fault will not pass
         refused |= {one.case.id: one.failures[-1].message for one in errors if one.failures[-1].check == "reply"}
     unanswered = gaps.errors(outcome for outcome in errors if outcome.case.id not in refused)
     impossible = (

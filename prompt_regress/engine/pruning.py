@@ -9,11 +9,14 @@ from prompt_regress.engine.references import References
 from prompt_regress.engine.runner import Runner
 from prompt_regress.engine.sides import Address, past_side
 from prompt_regress.engine.since import suite_at
+from prompt_regress.engine.versions import judge_versions
 from prompt_regress.errors import UserError
 from prompt_regress.files.tree import Tree
-from prompt_regress.model import SIMULATOR, Case, Draw, LiveSide, Side, Target, Version, address
+from prompt_regress.model import SIMULATOR, Case, Draw, Filter, LiveSide, Side, Target, Version, address
 from prompt_regress.project.load import Suite
 from prompt_regress.project.requests import fits
+from prompt_regress.project.selection import select
+from prompt_regress.project.target_config import needs_model
 from prompt_regress.store.confirmed import all_confirmed, forget_confirmed
 from prompt_regress.store.keys import RequestKeys, side_key
 from prompt_regress.store.recordings import recorded_targets
@@ -24,6 +27,7 @@ def prune(engine: Engine) -> int:
     config, target, responders = engine.suite.config, engine.baseline.target, engine.runner.responders
     replay = Runner(engine.suite, responders.replaying({}))
     _replay_all_in_use(replay, engine.baseline, [target], [])
+    replay.responders.close()
     used = [*responders.keys_asked(), *replay.responders.keys_asked()]
     names = {one.name for one in (target, config.judge, config.embeddings) if one and one is not SIMULATOR}
     return sum(responders.shelf(name).own.prune(used, target.name) for name in names)
@@ -39,6 +43,7 @@ def tidy(engine: Engine, past: Mapping[str, Tree]) -> int:
     targets = [engine.baseline.target, suite.config.target, *suite.config.targets.values()]
     former = [(revision, then) for revision, tree in past.items() if (then := suite_at(tree))]
     sides = _replay_all_in_use(replay, engine.baseline, targets, former)
+    replay.responders.close()
     forget_confirmed(suite.store, set(map(side_key, sides)))
     used = replay.responders.keys_asked()
     return sum(responders.shelf(name).own.tidy(used, responders.cache.add) for name in names)
@@ -67,12 +72,33 @@ def _replay_all_in_use(
     rejected = [one.candidate for one in all_confirmed(suite.store) if one.candidate and one.reference in keys]
     others = [baseline._replace(version=Version(baseline.label, prompt)) for prompt in rejected if former]
 
-    _replay(replay, [*sides, *others], suite.cases)
+    if baseline.version.prompt.code:
+        _replay_code(replay, baseline, targets, past)
+        return sides
+    _replay(replay, [side for side in (*sides, *others) if not side.version.prompt.code], suite.cases)
     for _, then in former:
         today = {(case.input_digest, repr(case.turns)) for case in suite.cases}
         cases = [case for case in then.cases if (case.input_digest, repr(case.turns)) not in today]
-        _replay(Runner(suite._replace(config=then.config), replay.responders), [baseline, *past], cases)
+        _replay(
+            Runner(suite._replace(config=then.config), replay.responders),
+            [side for side in (baseline, *past) if not side.version.prompt.code],
+            cases,
+        )
     return sides
+
+
+def _replay_code(replay: Runner, baseline: LiveSide, targets: list[Target], past: list[Side]) -> None:
+    """Code takes long to start for each sample, so only the comparisons that will be asked for are replayed."""
+    suite = replay.suite
+    engine = Engine(replay, select(suite.cases, Filter()), suite.config.rules)
+    recorded = recorded_targets(suite.store)
+    for target in targets:
+        if target.name in recorded and target.name != baseline.target.name and not needs_model(target):
+            replay.run([suite.side(baseline.version.name, target.name)], engine.selection.cases)
+    judge_versions(engine, [baseline.version.name])
+    for side in past:
+        with suppress(UserError):  # such as a variable that the old prompt needs
+            engine.diff(side, baseline)
 
 
 def _replay(replay: Runner, sides: list[Side], cases: list[Case]) -> None:
@@ -85,6 +111,7 @@ def _replay(replay: Runner, sides: list[Side], cases: list[Case]) -> None:
                 Draw(side, draw.case, *sample)
                 for draw in draws
                 for sample in recordings.samples_of(key(next_job(draw, ()).request, 0))
+                or ([(0, False)] if side.target.sources else [])  # format 1 has it under another key
             ]
         with suppress(UserError):  # a simulator that is gone makes no requests
             replay.draw(draws)

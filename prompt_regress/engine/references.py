@@ -5,6 +5,7 @@ from itertools import count
 from prompt_regress.engine.runner import Runner
 from prompt_regress.gate.gaps import can_be_asked
 from prompt_regress.model import SIMULATOR, AcceptedSide, Case, CaseState, Draw, Outcome, Result, Side, Transcript
+from prompt_regress.project.late_fields import LATE_FIELDS
 from prompt_regress.project.requests import build_request, fits, used_variables
 from prompt_regress.project.target_config import stored_target
 from prompt_regress.store.accepted import (
@@ -16,6 +17,8 @@ from prompt_regress.store.accepted import (
     load_shipping_target,
 )
 from prompt_regress.store.keys import RequestKeys, input_digest
+
+_ALL = {"*"}  # code may read any variable
 
 
 class References:
@@ -98,7 +101,7 @@ class References:
 
     def with_usage(self, result: Result) -> Result:
         """With each reply's tokens and time, which only the recordings hold."""
-        if not result.recorded or not can_be_asked(result.side):
+        if not result.recorded or not can_be_asked(result.side) or result.side.version.prompt.code:
             return result
         shelf, key = self.runner.responders.shelf(result.side.target.name), RequestKeys(result.side.target)
 
@@ -149,8 +152,11 @@ class References:
             target = self.suite.config.targets.get(target_name, target._replace(name=target_name))
             if accepted.target_table:
                 stored = stored_target(target_name, accepted.target_table, accepted.version.file)
-                target = self.suite.former_target(stored)
+                target = self.suite.former_target(stored._replace(sources=accepted.target_sources))
         identity = accepted.target_identity
+        is_same_but_for_sources = not accepted.has_states and identity == target._replace(sources="").identity
+        if is_same_but_for_sources and self.runner.responders.trusts_format_1(target):
+            identity = target.identity
         return AcceptedSide(label, accepted.version, target, now.on_default_target, identity, accepted.has_states)
 
     def _shipping_target(self, default: str) -> str | None:
@@ -171,10 +177,15 @@ class References:
 
 
 def _content(transcript: Transcript) -> list[object]:
-    return [(reply.prose, reply.flaw, reply.error, reply.all_calls) for reply in transcript]
+    return [
+        (reply.prose, reply.flaw, reply.error, reply.all_calls, [step.sent for step in reply.steps])
+        for reply in transcript
+    ]
 
 
 def _variables_of(side: Side) -> set[str]:
+    if side.version.prompt.code:
+        return _ALL
     return used_variables(side.version.prompt) | (side.target.body_variables or set())
 
 
@@ -187,5 +198,7 @@ def input_of(case: Case, used: set[str]) -> str:
     """Without the stray fields that the side does not use, or a new note would rob a case of its protection."""
     if not case.strays:
         return case.input_digest
-    unused = set(case.strays) - used - ({"tool_results", "max_steps"} if case.tool_results is not None else set())
+    unused = set(case.strays) & LATE_FIELDS if used is _ALL else set(case.strays) - used
+    if case.tool_results is not None:
+        unused -= {"tool_results", "max_steps"}
     return input_digest(case.turns, {name: case.vars[name] for name in case.vars.keys() - unused}, case.history)

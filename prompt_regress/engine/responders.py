@@ -15,6 +15,7 @@ from prompt_regress.targets.responder import Responder
 from prompt_regress.targets.simulator import Simulator, simulator_file
 
 if TYPE_CHECKING:
+    from prompt_regress.engine.code_sides import CodeSides
     from prompt_regress.store.cache import Cache
     from prompt_regress.targets.recorder import Recorder, Shelf
 
@@ -31,20 +32,33 @@ class Responders:
         self.simulators: dict[tuple[Tree, str], Simulator] = {}
         self.recorders: dict[tuple[str, str], Recorder] = {}
         self.shelves: dict[str, Shelf] = {}
-        self._by_object: dict[int, tuple[Target, Responder]] = {}
+        self._by_side: dict[int, tuple[Side, Responder]] = {}
+        self._code_sides: CodeSides | None = None
         self.load_code = cache(UserCode)  # versions that share a simulator share its state
 
     def of_side(self, side: Side) -> Responder:
-        if side.target is not SIMULATOR:
-            if id(side.target) not in self._by_object:  # an identity takes longer to work out than a replay
-                self._by_object[id(side.target)] = (side.target, self.of_target(side.target))
-            return self._by_object[id(side.target)][1]
+        if id(side) not in self._by_side:  # an identity takes longer to work out than a replay
+            if side.version.prompt.code:
+                responder = self.code_sides.responder(side)
+            else:
+                responder = self.simulator(side) if side.target is SIMULATOR else self.of_target(side.target)
+            self._by_side[id(side)] = (side, responder)
+        return self._by_side[id(side)][1]
+
+    def simulator(self, side: Side) -> Responder:
         tree, name = self.past[side.revision] if isinstance(side, PastSide) else self.store.tree, side.version.name
         if (tree, name) not in self.simulators:
-            self.simulators[tree, name] = Simulator(
-                lambda: self.load_code(tree, simulator_file(tree, self.suite.config.layout.simulators, name))
-            )
+            folders = self.suite.config.layout.simulators
+            self.simulators[tree, name] = Simulator(lambda: self.load_code(tree, simulator_file(tree, folders, name)))
         return self.simulators[tree, name]
+
+    @property
+    def code_sides(self) -> "CodeSides":
+        if not self._code_sides:
+            from prompt_regress.engine.code_sides import CodeSides
+
+            self._code_sides = CodeSides(self)
+        return self._code_sides
 
     def of_target(self, target: Target) -> "Recorder":
         key = (target.name, target.identity)
@@ -53,7 +67,22 @@ class Responders:
 
             start = partial(self._start, target) if self.options.may_call or self.options.dry_run else None
             self.recorders[key] = Recorder(target, self.shelf(target.name), start, self.options.refresh)
+            if self.trusts_format_1(target):
+                self.recorders[key].replay_format_1(take_over=self.options.may_call and not self.options.dry_run)
         return self.recorders[key]
+
+    def trusts_format_1(self, target: Target) -> bool:
+        """Those recordings know no sources. They count until anything newer is recorded, or git shows a change."""
+        if not target.sources or not self.shelf(target.name).own.is_all_format_1:
+            return False
+        from prompt_regress.engine.former_sources import is_known_to_have_changed
+
+        if is_known_to_have_changed(self.suite, target):
+            return False
+        self.listener.warn(
+            f"the recordings of {target.name} do not say which state of its sources gave them; --refresh makes sure"
+        )
+        return True
 
     def shelf(self, name: str) -> "Shelf":
         if name not in self.shelves:
@@ -91,12 +120,15 @@ class Responders:
         return twin
 
     def keys_asked(self) -> list[str]:
-        return [key for recorder in self.recorders.values() for key in recorder.answered]
+        of_code = self._code_sides.recorders if self._code_sides else []
+        return [key for recorder in (*self.recorders.values(), *of_code) for key in recorder.keys_used]
 
     def usage(self) -> list[Usage]:
         return [recorder.usage() for recorder in self.recorders.values() if recorder.answered]
 
     def close(self) -> None:
+        if self._code_sides:
+            self._code_sides.close()
         for recorder in self.recorders.values():
             recorder.close()
 
@@ -120,7 +152,8 @@ class Responders:
         if target.retired:
             return Unreachable(target, f"the service behind {target.name} has changed since, as its revision says")
         try:
-            return Remote(target, self.store.tree.root, self.budget, self.listener.progress)
+            progress = self.listener.progress if target.api != "relay" else lambda *_: None  # the app shows its own
+            return Remote(target, self.store.tree.root, self.budget, progress)
         except UserError as error:
             if self._is_in_use_today(target):
                 raise

@@ -50,8 +50,8 @@ def sides_differ(old: Side, new: Side) -> bool:
 
 
 def undecided(name: str, old: Side, new: Side) -> Gap:
-    problem = f"{name} seems to have dropped, but the target of {old.label} cannot be sampled to confirm that"
-    return Gap("undecided", problem, "Go back to that target, or take the drop with:", accept_command(new))
+    problem = f"{name} seems to have dropped, but {old.label} cannot be sampled to confirm that"
+    return Gap("undecided", problem, "Undo the change, or take the drop with:", accept_command(new))
 
 
 def reference_cannot_answer(ids: list[str], why: str, old: Side, new: Side) -> Gap:
@@ -133,6 +133,11 @@ def blind_target(reference: Result, candidate: Result) -> list[Gap]:
     old, new = reference.side, candidate.side
     if old.version.prompt == new.version.prompt or old.target != new.target:
         return []
+    if new.version.prompt.code and old.version.prompt.code:
+        from prompt_regress.gate import code
+
+        is_blind = not code.same_requests(reference, candidate) and code.same_model_replies(reference, candidate)
+        return [_blind_to(old, new)] if is_blind and candidate.deterministic else []
     return _blind_simulator(reference, candidate) if candidate.deterministic else _edit_not_sent(old, new)
 
 
@@ -154,11 +159,20 @@ def _blind_simulator(reference: Result, candidate: Result) -> list[Gap]:
     shared = [(reference.outcomes[id], after) for id, after in candidate.outcomes.items() if id in reference.outcomes]
     if not shared or any(a.transcript != b.transcript or b.transcript[-1].error for a, b in shared):
         return []
-    return [
-        Gap(
-            "blind_simulator",
-            f"the simulator is blind to this edit: {new.label} differs from {old.label}, yet not one reply does",
-            "Teach the simulator to react to it, or make a model the default target, or take the edit unchecked with:",
-            accept_command(new, new.version.name),
-        )
-    ]
+    return [_blind_to(old, new)]
+
+
+def _blind_to(old: Side, new: Side) -> Gap:
+    return Gap(
+        "blind_simulator",
+        f"the simulator is blind to this edit: {new.label} differs from {old.label}, yet not one reply does",
+        "Teach the simulator to react to it, or make a model the default target, or take the edit unchecked with:",
+        accept_command(new, new.version.name),
+    )
+
+
+def overridden_change(names: list[str], new: Side) -> list[Gap]:
+    """`names` are the app's own settings that changed, but that the target replaces."""
+    problem = f"the app's own {listed(names)} changed, but {new.target.name} overrides that, so it was not checked"
+    way_out = "Run without the override, or take the change unchecked with:"
+    return [Gap("edit_not_sent", problem, way_out, accept_command(new))] if names else []

@@ -32,7 +32,8 @@ def confirm(comparison: Comparison, inquiry: Inquiry) -> Sampling[Comparison]:
         examined = yield from _examine(comparison, inquiry, samples, both_sides=True)
         # A former model may be gone, or its server may answer with the new one under any name.
         is_gone = samples.old_side_failed or any(gap.kind == "drifted" for gap in examined.gaps)
-        if not (is_gone and _is_former_target(reference.side, candidate.side)):
+        is_former_code = samples.old_side_failed and _is_former_code(reference.side, candidate.side)
+        if not (is_former_code or (is_gone and _is_former_target(reference.side, candidate.side))):
             return examined
     samples = Samples(reference, candidate, inquiry.first_sample)
     return (yield from _examine(comparison, inquiry, samples, both_sides=False))
@@ -45,6 +46,11 @@ def can_resample(old: Side, new: Side) -> bool:
 
 def _is_former_target(old: Side, new: Side) -> bool:
     return not isinstance(old, LiveSide) and identity_of(old) != new.target.identity
+
+
+def _is_former_code(old: Side, new: Side) -> bool:
+    """It may not run any more, or git may not have it."""
+    return not isinstance(old, LiveSide) and old.version.prompt.code not in (None, new.version.prompt.code)
 
 
 def _examine(comparison: Comparison, inquiry: Inquiry, samples: Samples, both_sides: bool) -> Sampling[Comparison]:
@@ -141,7 +147,7 @@ def _look_closer(comparison: Comparison, inquiry: Inquiry, samples: Samples, bot
         comparison = yield from _with_hidden_drop(comparison, all_scopes, wavering, lost, inquiry, samples)
     else:
         lost = yield from single_cases.find_losses_against_accepted(doubtful, samples)
-        if _is_former_target(old, new):
+        if _is_former_target(old, new) or _is_former_code(old, new):
             comparison = yield from _with_undecided_drop(comparison, all_scopes, samples)
     gained = set[str]()
     if inquiry.protects and not comparison.blocked:

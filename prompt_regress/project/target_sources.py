@@ -12,14 +12,18 @@ def with_source_digests(config: Config, tree: Tree) -> Config:
     def digested(target: Target) -> Target:
         if not (globs := globs_of(target, config, tree)):
             return target
-        from prompt_regress.project.sources import source_files
-
         with located(config.table.file):
-            return target._replace(sources=digest([(file.path, file.blob) for file in source_files(tree, globs)], 12))
+            return target._replace(sources=digest_of(tree, globs))
 
     targets = {name: digested(target) for name, target in config.targets.items()}
     judge = config.judge and targets.get(config.judge.name, config.judge)
     return config._replace(targets=targets, target=targets.get(config.target.name, config.target), judge=judge)
+
+
+def digest_of(tree: Tree, globs: tuple[str, ...]) -> str:
+    from prompt_regress.project.sources import source_files
+
+    return digest([(file.path, file.blob) for file in source_files(tree, globs)], 12)
 
 
 def globs_of(target: Target, config: Config, tree: Tree) -> tuple[str, ...]:

@@ -51,7 +51,7 @@ def accepted(report: SuiteReport, done: Acceptance) -> Lines:
     for name, states in done.states.items():
         comparison = report.judgement.standings[name].vs_reference
         result = comparison.candidate
-        passing, answerer = figures.counts(result.overall), sentences.answerer(result.side.target)
+        passing, answerer = figures.counts(result.overall), sentences.answerer_of(result.side)
         yield f"Accepted {result.side.label}: {passing} pass, answered by {answerer}.", "good"
         yield from _losses(comparison, "gives up", [id for id in comparison.broken if states[id] == "fails"])
         if earlier := [id for id in sorted(on_the_books(comparison.reference)) if states.get(id) == "fails"]:

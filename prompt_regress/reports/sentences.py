@@ -6,7 +6,7 @@ from prompt_regress.formats.amounts import counted, listed, percent
 from prompt_regress.gate.comparison import CategoryChange, Comparison, Drop, Gap, GapKind, Recheck
 from prompt_regress.gate.gaps import accept_command, stage_command, unanswered_in
 from prompt_regress.gate.standing import Standing
-from prompt_regress.model import SIMULATOR, AcceptedSide, Outcome, Target, Usage, address
+from prompt_regress.model import SIMULATOR, AcceptedSide, Outcome, Side, Target, Usage, address
 from prompt_regress.reports.figures import TONES, counts, money, title
 from prompt_regress.reports.suite import SuiteReport
 
@@ -56,6 +56,15 @@ def answerer(target: Target) -> str:
     return f"{target.name} ({model})" if model and not target.name.endswith(f":{model}") else target.name
 
 
+def answerer_of(side: Side) -> str:
+    code, target = side.version.prompt.code, side.target
+    if not code or code.kind != "app":
+        return answerer(target)
+    if target.override:
+        return f"the app on {answerer(target)}, which overrides the app's own model and params"
+    return f"the app on {answerer(target) if target is SIMULATOR else target.name}"
+
+
 def pairing(comparison: Comparison) -> str:
     label = comparison.candidate.side.label
     return f"{label} against {comparison.reference.side.label}" if comparison.reference else label
@@ -72,7 +81,7 @@ def scope(report: SuiteReport) -> str:
         parts.append(f"{len(selection.skipped):,} skipped")
     if selection.held_out:
         parts.append(f"{selection.held_out:,} held out and not used")
-    answerers = dict.fromkeys(answerer(result.side.target) for result in report.columns)
+    answerers = dict.fromkeys(answerer_of(result.side) for result in report.columns)
     return f"{', '.join(parts)}, answered by {' and by '.join(answerers)}"
 
 

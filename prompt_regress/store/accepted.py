@@ -7,6 +7,7 @@ from prompt_regress.files.tree import Tree
 from prompt_regress.files.writing import file_name, name_of_file, write_atomically, writing
 from prompt_regress.model import CaseState, Reply, Transcript, Version
 from prompt_regress.store import Store, lines
+from prompt_regress.store.code import Texts, read_code, read_source_row, source_rows
 from prompt_regress.store.prompts import prompt_row, read_prompt
 
 _OTHER_BRANCH = "+merged.jsonl"  # no version's file can end so, since `file_name` spells out a plus
@@ -27,6 +28,7 @@ class Accepted(NamedTuple):
     cases: dict[str, AcceptedCase]
     has_states: bool = True
     merged: str = ""  # names the last merge that was settled here
+    target_sources: str = ""
 
 
 class AllAccepted(NamedTuple):
@@ -79,30 +81,40 @@ def save_accepted(store: Store, target_name: str, accepted: Accepted) -> None:
 
 
 def write_accepted(store: Store, path: str, accepted: Accepted) -> None:
+    code, texts = accepted.version.prompt.code, Texts()
     about = {
         "version": accepted.version.name,
         "target": accepted.target_identity,
         "settings": accepted.target_table,
         "prompt": prompt_row(accepted.version.prompt),
+        "code": code and {"kind": code.kind, "entry": code.entry},
+        "sources": accepted.target_sources,
         "merged": accepted.merged,
     }
-    rows = (
+    rows = [
         {
             "id": id,
             "category": case.category,
             "input": case.input_digest,
             "state": case.state,
-            "samples": [list(map(_reply_row, sample)) for sample in case.samples],
+            "samples": [[_reply_row(texts.shortened(reply)) for reply in sample] for sample in case.samples],
         }
         for id, case in accepted.cases.items()
-    )
+    ]
+    rows = [*source_rows(code), *texts.rows(), *rows]
     header = lines.header(**{key: value for key, value in about.items() if value})
     write_atomically(store.tree.root / path, [header, *map(lines.line, rows)])
 
 
 def _reply_row(reply: Reply) -> lines.Row:
     """Tokens and time stay in the recordings, so that a line changes only with its reply."""
-    return lines.reply_row(reply._replace(tokens_in=None, tokens_out=None, seconds=None))
+    steps = tuple(step._replace(reply=_unmeasured(step.reply)) for step in reply.steps)
+    is_from_code = any(step.sent for step in steps)  # then no one recording holds its tokens
+    return lines.reply_row((reply._replace(seconds=None) if is_from_code else _unmeasured(reply))._replace(steps=steps))
+
+
+def _unmeasured(reply: Reply) -> Reply:
+    return reply._replace(tokens_in=None, tokens_out=None, seconds=None)
 
 
 def save_ships(store: Store, target_name: str, version: str) -> None:
@@ -136,17 +148,32 @@ def read_accepted(content: bytes, path: str) -> Accepted:
         prompt = read_prompt(head.get("prompt"))
     if not prompt or not isinstance(head.get("settings", {}), dict):
         raise _damaged(path, 1)
-    cases = {}
+    cases, sources, texts = {}, [], Texts()
     for number, row in rows:
+        if row and "id" not in row and (source := read_source_row(row)):
+            sources.append(source)
+            continue
+        if row and "id" not in row and texts.read(row):
+            continue
         if not row or not lines.has(row, id=str, category=str, input=str, samples=list):
             raise _damaged(path, number)
-        samples = [_read_sample(sample) for sample in row["samples"]]
+        samples = [tuple(map(texts.restored, _read_sample(sample))) for sample in row["samples"]]
         if not samples or not all(samples) or row.get("state") not in (None, *_STATES):
             raise _damaged(path, number)
         cases[row["id"]] = AcceptedCase(row["input"], row["category"], samples, row.get("state"))
+    if "code" in head:
+        if not (code := read_code(head["code"], sources)):
+            raise _damaged(path, 1)
+        prompt = prompt._replace(code=code)
     version = Version(head["version"], prompt, path)
     return Accepted(
-        version, head["target"], head.get("settings"), cases, head["format"] > 1, str(head.get("merged", ""))
+        version,
+        head["target"],
+        head.get("settings"),
+        cases,
+        head["format"] > 1,
+        str(head.get("merged", "")),
+        str(head.get("sources", "")),
     )
 
 

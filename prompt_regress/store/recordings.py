@@ -95,6 +95,11 @@ class Recordings:
         used = set(map(request_part, used_keys))
         return self._keep_only(lambda row: request_part(row["key"]) in used, set_aside)
 
+    @cached_property
+    def is_all_format_1(self) -> bool:
+        headers = (next(lines.rows(self.tree, path), (0, None))[1] for path in self.files)
+        return bool(self.files) and all(header and header.get("format") == 1 for header in headers)
+
     def samples_of(self, key: str) -> list[tuple[int, bool]]:
         """Those that are recorded for the key's request: each one's number, and whether it was reworded."""
         request = request_part(key)

@@ -2,12 +2,9 @@
 
 import json
 import os
-import signal
 import subprocess
-import sys
 import threading
 import time
-from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryFile
 from typing import IO
@@ -15,6 +12,7 @@ from typing import IO
 from prompt_regress.model import MAX_REPLY_BYTES, Reply, Request, Target
 from prompt_regress.targets.api import TOO_LARGE, CallFailed
 from prompt_regress.targets.environment import Environment
+from prompt_regress.targets.processes import end_with_children, start
 
 
 class Command:
@@ -47,18 +45,16 @@ class Command:
 
     def close(self) -> None:
         for process in self.running.copy():
-            _kill(process)
+            end_with_children(process)
 
     def _run(self, stdin: IO[bytes], stderr: IO[bytes]) -> tuple[bytes, int]:
         try:
-            process = subprocess.Popen(
-                self.words, cwd=self.root, stdin=stdin, stdout=subprocess.PIPE, stderr=stderr, start_new_session=True
-            )
+            process = start(self.words, cwd=self.root, stdin=stdin, stdout=subprocess.PIPE, stderr=stderr)
         except (OSError, ValueError) as error:
             reason = getattr(error, "strerror", error)
             raise CallFailed(f"cannot start {self.words[0]}: {reason}. Check the target's command", "stop") from None
         deadline = time.monotonic() + self.target.timeout
-        timer = threading.Timer(self.target.timeout, _kill, [process])
+        timer = threading.Timer(self.target.timeout, end_with_children, [process])
         timer.daemon = True
         self.running.add(process)
         timer.start()
@@ -66,7 +62,7 @@ class Command:
             assert process.stdout
             output = process.stdout.read(MAX_REPLY_BYTES + 1)
             if len(output) > MAX_REPLY_BYTES:
-                _kill(process)
+                end_with_children(process)
         timer.cancel()
         self.running.discard(process)
         if len(output) > MAX_REPLY_BYTES:
@@ -74,11 +70,3 @@ class Command:
         if time.monotonic() >= deadline:
             raise CallFailed(f"the command did not finish within the timeout of {self.target.timeout:g} s", "retry")
         return output, process.returncode
-
-
-def _kill(process: "subprocess.Popen[bytes]") -> None:
-    with suppress(OSError):
-        if sys.platform == "win32":
-            process.kill()
-        else:  # with its children, which would hold the pipe open
-            os.killpg(process.pid, signal.SIGKILL)

@@ -50,6 +50,14 @@ class Environment:
         self.secrets[:] = sorted({*self.secrets, *spellings}, key=len, reverse=True)
 
 
+def is_secret_name(name: str) -> bool:
+    return bool(_SECRET_NAME.search(name))
+
+
+def names_in(text: str) -> list[str]:
+    return _REFERENCE.findall(text)
+
+
 def redact(text: str, secrets: list[str], shortest: int) -> str:
     for secret in secrets:
         if len(secret) >= shortest:

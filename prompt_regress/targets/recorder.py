@@ -1,5 +1,6 @@
 """Replay a target's replies where they are recorded, and record what it answers to the rest."""
 
+import threading
 from collections.abc import Callable
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -44,6 +45,10 @@ class Recorder:
         self.inner: Responder | None = None
         self.answered: dict[str, Reply] = {}  # by this command, errors too, so that nothing is asked twice
         self.replayed = 0
+        self.format_1_key: RequestKeys | None = None  # for a target that had no sources then
+        self.takes_over = False
+        self.also_used: set[str] = set()
+        self.lock = threading.Lock()
 
     @property
     def calls(self) -> int:
@@ -55,7 +60,7 @@ class Recorder:
         for key, job in zip(keys, jobs, strict=True):
             if key in self.answered:
                 continue
-            if not self.refresh and (reply := self.shelf.find(key)):
+            if not self.refresh and (reply := self.shelf.find(key) or self._of_format_1(key, job)):
                 self.answered[key] = reply
                 self.replayed += 1
             elif not job.only_recorded:
@@ -64,6 +69,14 @@ class Recorder:
             self._ask(missing)
         for position, key in enumerate(keys):
             arrived(position, self.answered.get(key, _NOT_WORTH_A_CALL))
+
+    @property
+    def keys_used(self) -> list[str]:
+        return [*self.answered, *self.also_used]
+
+    def replay_format_1(self, take_over: bool) -> None:
+        self.format_1_key = RequestKeys(self.target._replace(sources=""))
+        self.takes_over = take_over
 
     def usage(self) -> Usage:
         paid = [reply for reply in self.answered.values() if reply.called]
@@ -75,6 +88,17 @@ class Recorder:
             self.inner.close()
         self.shelf.own.close()
 
+    def _of_format_1(self, key: str, job: Job) -> Reply | None:
+        """A run that may write takes the reply over, so that it belongs to today's sources from then on."""
+        if not self.format_1_key:
+            return None
+        former_key = self.format_1_key(job.request, job.sample, job.reworded)
+        if reply := self.shelf.find(former_key):
+            self.also_used.add(former_key)
+            if self.takes_over:
+                self.shelf.own.add(key, job.case_id, job.owner, reply, refreshed=False)
+        return reply
+
     def _ask(self, missing: dict[str, Job]) -> None:
         if not self.start:
             self.answered |= {key: self._not_recorded(key) for key in missing}
@@ -83,7 +107,8 @@ class Recorder:
         keys = [key for key in missing if key not in self.answered]
         if not keys:
             return
-        inner = self.inner = self.inner or self.start()
+        with self.lock:  # the relay asks from several threads
+            inner = self.inner = self.inner or self.start()
         jobs = [_as_sent(missing[key]) for key in keys]
 
         def record(position: int, reply: Reply) -> None:
@@ -116,4 +141,5 @@ class Recorder:
 
 
 def _as_sent(job: Job) -> Job:
-    return job._replace(request=reworded(job.request, job.sample)) if job.reworded else job
+    request = job.sent or job.request
+    return job._replace(request=reworded(request, job.sample) if job.reworded else request)

@@ -65,6 +65,10 @@ def connect(target: Target, root: Path) -> Api:
             from prompt_regress.targets.http import Http
 
             return Http(target)
+        case "relay":
+            from prompt_regress.targets.app.upstream import Upstream
+
+            return Upstream(target, root)
         case "command":
             from prompt_regress.targets.command import Command
 

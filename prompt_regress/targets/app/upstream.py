@@ -1,0 +1,67 @@
+"""Forward an application's request to a target, with the real key."""
+
+import json
+import threading
+from pathlib import Path
+
+from prompt_regress.formats.values import dig
+from prompt_regress.model import Reply, Request, Target
+from prompt_regress.targets.anthropic import Anthropic
+from prompt_regress.targets.api import CallFailed
+from prompt_regress.targets.app.secrets import known_secrets
+from prompt_regress.targets.dialects import dialect_of
+from prompt_regress.targets.faults import Filtered, read_json
+from prompt_regress.targets.openai import OpenAI
+from prompt_regress.targets.service import Service, count
+from prompt_regress.targets.transport import Response
+
+
+class Upstream:
+    """A request's query is the path, and its one message the body. A reply's text is the whole body, unstreamed."""
+
+    def __init__(self, target: Target, root: Path) -> None:
+        self.target = target._replace(settings={"model": "", **target.settings})
+        self.services: dict[str, Service] = {}
+        self.secrets = known_secrets(root)
+        self.lock = threading.Lock()
+
+    def send(self, request: Request) -> Reply:
+        path, dialect = request.query, dialect_of(request.query)
+        response = self._service(path).endpoint.post(request.messages[0].text.encode())
+        try:
+            body = (
+                dialect.whole(response.body.decode(errors="replace"))
+                if dialect and _is_stream(response)
+                else read_json(response)
+            )
+        except Filtered:
+            raise CallFailed("the provider's filter refused the app's request", "give up") from None
+        if not isinstance(body, dict):
+            raise CallFailed("the provider's reply is no JSON object", "retry")
+        read = (
+            dialect.read(body)
+            if dialect
+            else Reply(tokens_in=count(dig(body, "usage.prompt_tokens", None)), tokens_out=0)
+        )
+        return Reply(json.dumps(body, ensure_ascii=False), tokens_in=read.tokens_in, tokens_out=read.tokens_out)
+
+    def close(self) -> None:
+        for service in self.services.values():
+            service.close()
+
+    def _service(self, path: str) -> Service:
+        with self.lock:
+            if path not in self.services:
+                self.services[path] = Anthropic(self.target) if path == "/messages" else _OpenAIAt(self.target, path)
+                self.secrets[:] = sorted({*self.secrets, *self.services[path].secrets}, key=len, reverse=True)
+            return self.services[path]
+
+
+class _OpenAIAt(OpenAI):
+    def __init__(self, target: Target, path: str) -> None:
+        self.path = path
+        super().__init__(target)
+
+
+def _is_stream(response: Response) -> bool:
+    return response.status == 200 and not response.body.lstrip().startswith((b"{", b"[", b"<"))
