@@ -139,7 +139,7 @@ def test_a_command_gets_the_request_and_no_shell(project):
         ["$HOME; *"],
     )
     assert request.keys() == {"system", "query", "messages", "vars", "params"}
-    project.write("app.py", "raise SystemExit(1)")("run", "--offline").expect(0)
+    project.write("app.py", "raise SystemExit(1)")("run", "--offline").expect(3, "no recording")
 
 
 @pytest.mark.parametrize(

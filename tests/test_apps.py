@@ -20,7 +20,8 @@ def post(path, body, base="OPENAI_BASE_URL"):
 
 def ask(system, text, **params):
     messages = [{"role": "system", "content": system}, {"role": "user", "content": text}]
-    return post("/chat/completions", {"model": "own", "messages": messages, **params})["choices"][0]["message"]["content"]
+    reply = post("/chat/completions", {"model": "own", "messages": messages, **params})
+    return reply["choices"][0]["message"]["content"]
 """
 APP = '''
 from shop.llm import ask
@@ -47,9 +48,8 @@ def app(project, server, source=APP, cases=3, top="", settings="", entry='"shop/
         f'base_url = "{server.url}/v1"\napi_key_env = "MY_KEY"\nconcurrency = 2\n{settings}\n'
     )
     project.env |= {"MY_KEY": KEY, "OPENAI_API_KEY": KEY}
-    project.write(
-        "golden/cases.json", [{"id": f"c{n}", "query": f"q{n}", "expected_intent": "ok"} for n in range(cases)]
-    )
+    entries = [{"id": f"c{n}", "query": f"q{n}", "expected_intent": "ok"} for n in range(cases)]
+    project.write("golden/cases.json", entries)
     return project.write("shop/__init__.py", "").write("shop/llm.py", CLIENT).write(SOURCE, source)
 
 
@@ -141,7 +141,7 @@ def test_only_its_sources_make_the_hook_run_the_app(project, server):
 )
 def test_a_fault_is_an_error_of_that_case_alone(project, server, body, phrase):
     source = f"if query == 'q1':\n    {body}\nprint('noise'); return ask('Mind q0', query)"
-    cases = with_body(project, server, source, settings="timeout = 1").cases()
+    cases = with_body(project, server, source, settings="timeout = 1").cases(version="current")
     assert [case["status"] for case in cases.values()] == ["pass", "error", "pass"]
     assert phrase in cases["c1"]["failures"][0]["message"]
 
@@ -162,7 +162,8 @@ def test_a_replay_starts_the_app_once_and_calls_at_once_are_told_apart(project, 
         from shop.llm import ask
         open("starts.log", "a").write("x")
         async def answer(question):
-            return min(ThreadPoolExecutor().map(lambda system: ask(system, question), ["Mind q0", "Mind q0", "Mind q0!"]))
+            systems = ["Mind q0", "Mind q0", "Mind q0!"]
+            return min(ThreadPoolExecutor().map(lambda system: ask(system, question), systems))
     """
     app(project, server, source, cases=6, top='sources = ["shop"]')("run").expect(0, "100.0%")
     project.write("starts.log", "")("run").expect(0, "18 replayed")
@@ -283,7 +284,8 @@ def test_a_program_with_a_conversation_tools_and_cost(project, server):
         for line in sys.stdin:
             case = json.loads(line)
             print("thinking...")
-            post("/chat/completions", {"model": "own", "messages": [*case["history"], {"role": "user", "content": case["query"]}]})
+            messages = [*case["history"], {"role": "user", "content": case["query"]}]
+            post("/chat/completions", {"model": "own", "messages": messages})
             print(json.dumps({"turns": len(case["history"]), "name": case["vars"]["name"]}))
     """
     app(project, server, program, entry='["python", "shop/main.py"]', settings="price = { input = 1000 }")

@@ -8,10 +8,12 @@ from math import ceil
 
 from prompt_regress.analysis.edit import Change, Edit
 from prompt_regress.analysis.losses import BLOCKING, Effect, Loss, losses_in
+from prompt_regress.analysis.request_edit import RequestEdit, changed_files
 from prompt_regress.analysis.symptoms import OnlyNoise, Screened, is_better, likeliest_step, screen, still_broken
-from prompt_regress.analysis.trials import NoEvidence, Steps, Trials
+from prompt_regress.analysis.trials import NoEvidence, Steps, Trials, Undoable
 from prompt_regress.engine.core import Engine
 from prompt_regress.gate import gaps
+from prompt_regress.gate.code import differ_by_code_alone
 from prompt_regress.gate.comparison import Comparison, Gap
 from prompt_regress.model import Filter
 from prompt_regress.project.selection import select
@@ -37,6 +39,7 @@ class Cause:
     not_found: str = ""  # why
     missed: bool = False  # it was not found, and that matters
     gap: Gap | None = None
+    changed_code: tuple[str, ...] = ()  # the files, if the app's requests are the same as before
 
 
 @dataclass(frozen=True)
@@ -53,7 +56,7 @@ class Blame:
     @property
     def complete(self) -> bool:
         blocking = [cause for cause in self.causes.values() if cause.effect in BLOCKING]
-        is_explained = not blocking or any(cause.steps for cause in blocking)
+        is_explained = not blocking or any(cause.steps or cause.changed_code for cause in blocking)
         return is_explained and not self.gaps and not any(cause.missed for cause in self.causes.values())
 
 
@@ -61,13 +64,16 @@ def blame(comparison: Comparison, engine: Engine) -> Blame:
     whole = _on_whole_set(engine)
     reference, candidate = comparison.reference, comparison.candidate.side
     assert reference
-    edit = Edit(reference.side.version.prompt, candidate.version.prompt, candidate.version.source)
-    trials = Trials(whole.runner, candidate, edit, engine.rules.reword)
     losses = sorted(losses_in(comparison), key=lambda loss: loss.effect != "blocks")
+    edit = _edit_in(comparison, losses, engine)
+    trials = Trials(whole.runner, candidate, edit, engine.rules.reword)
+    changed_code = _code_as_cause(comparison)
     # What only adds to the overall fall is worth many samples if nothing else explains the block.
     urgent = "blocks" if any(loss.effect == "blocks" for loss in losses) else "adds"
 
     def explain(some: Iterable[Loss]) -> dict[str, Cause]:
+        if changed_code:
+            return {loss.category: Cause(len(loss.broken), loss.effect, changed_code=changed_code) for loss in some}
         return {loss.category: _explain(trials, loss, thrifty=loss.effect != urgent) for loss in some}
 
     def try_without(causes: dict[str, Cause]) -> Comparison | None:
@@ -99,6 +105,23 @@ def blame(comparison: Comparison, engine: Engine) -> Blame:
         list(dict.fromkeys(unanswered)),
         whole.selection.held_out,
     )
+
+
+def _edit_in(comparison: Comparison, losses: list[Loss], engine: Engine) -> Undoable:
+    assert comparison.reference
+    old, new = comparison.reference.side.version, comparison.candidate.side.version
+    if new.prompt.code:
+        ids = {case.id for loss in losses for case in loss.broken}
+        return RequestEdit(comparison.reference, comparison.candidate, ids, engine.suite.tree)
+    return Edit(old.prompt, new.prompt, new.source)
+
+
+def _code_as_cause(comparison: Comparison) -> tuple[str, ...]:
+    assert comparison.reference
+    old, new = comparison.reference.side.version.prompt.code, comparison.candidate.side.version.prompt.code
+    if old and new and differ_by_code_alone(comparison.reference, comparison.candidate):
+        return tuple(changed_files(old, new))
+    return ()
 
 
 def _on_whole_set(engine: Engine) -> Engine:

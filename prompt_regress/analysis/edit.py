@@ -23,6 +23,7 @@ class Change:
     old: str | None
     new: str | None
     line: int  # in the new prompt's file; 0 if that does not hold it
+    file: str = ""  # if that is not the version's own
 
     @property
     def kind(self) -> Literal["added", "removed", "reworded"]:
@@ -68,10 +69,10 @@ class Edit:
 
     def _take_apart(self, old: str, new: str, key: str) -> list[list[_Piece]]:
         lines, tag_step, cursor = [], None, self._key_line(key)
-        for before, after in _align(old.split("\n"), new.split("\n")):
+        for before, after in align(old.split("\n"), new.split("\n")):
             is_long = before != after and max(len(before or ""), len(after or "")) > _LONG_LINE
             pieces = []
-            for was, now in _align(_sentences(before), _sentences(after)) if is_long else [(before, after)]:
+            for was, now in align(_sentences(before), _sentences(after)) if is_long else [(before, after)]:
                 line = self._find(now, cursor) if now else 0
                 cursor, step = line or cursor, -1
                 if was != now:
@@ -107,7 +108,7 @@ def _sentences(line: str | None) -> list[str]:
     return [] if line is None else list(filter(None, _SENTENCE_END.split(line))) or [""]
 
 
-def _align(old: list[str], new: list[str]) -> Iterator[Pair]:
+def align(old: list[str], new: list[str]) -> Iterator[Pair]:
     for tag, start, end, new_start, new_end in SequenceMatcher(None, old, new, autojunk=False).get_opcodes():
         before, after = old[start:end], new[new_start:new_end]
         yield from zip(before, after, strict=True) if tag == "equal" else _pair_rewordings(before, after)

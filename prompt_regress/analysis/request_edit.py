@@ -95,7 +95,7 @@ def _line_changes(old: str, new: str, sent_before: set[str], sent_now: set[str])
 
 
 def _param_changes(old: Sent, new: Sent) -> Iterator[Rewrite]:
-    before, after = ({} if old.settings == new.settings else json.loads(sent.settings) for sent in (old, new))
+    before, after = json.loads(old.settings), json.loads(new.settings)
     for name in {**before, **after}:
         if _without_descriptions(before.get(name), name) != _without_descriptions(after.get(name), name):
             now, was = (json.dumps(values[name]) if name in values else None for values in (after, before))

@@ -1,12 +1,23 @@
 """Try a prompt with some steps of an edit taken back."""
 
-from prompt_regress.analysis.edit import Edit
+from collections.abc import Collection
+from typing import Protocol
+
+from prompt_regress.analysis.edit import Change
 from prompt_regress.engine.runner import Runner
-from prompt_regress.model import Case, Draw, Failure, Side
+from prompt_regress.model import Case, Draw, Failure, Prompt, Side
 from prompt_regress.project.requests import fits
 
 Steps = frozenset[int]
 Sample = tuple[Case, int]  # with its number
+
+
+class Undoable(Protocol):
+    """An edit of a prompt, or of an application's requests."""
+
+    steps: list[list[Change]]
+
+    def without(self, steps: Collection[int]) -> Prompt: ...
 
 
 class NoEvidence(Exception):
@@ -16,7 +27,7 @@ class NoEvidence(Exception):
 
 
 class Trials:
-    def __init__(self, runner: Runner, candidate: Side, edit: Edit, reword: bool) -> None:
+    def __init__(self, runner: Runner, candidate: Side, edit: Undoable, reword: bool) -> None:
         self.runner = runner
         self.candidate = candidate
         self.edit = edit

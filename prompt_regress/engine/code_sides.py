@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from prompt_regress.files.checkout import checkout
 from prompt_regress.files.git import GitTree
-from prompt_regress.files.listing import listing
+from prompt_regress.files.listing import keep_in_git, listing
 from prompt_regress.files.tree import Tree
 from prompt_regress.model import SIMULATOR, AcceptedSide, Code, LiveSide, PastSide, Prompt, Sent, Side, Target
 from prompt_regress.project.sources import matcher
@@ -108,13 +108,14 @@ class CodeSides:
         """The work tree; or a checkout of staged or past files; or one of today's with the former sources."""
         if not former and not isinstance(tree, GitTree):
             return tree.root
-        files = self.listing(tree)
+        files = {path: file for path, file in self.listing(tree).items() if not path.startswith(f"{FOLDER}/")}
         if former:
             is_source = matcher(self.suite.config.source.sources)
             files = {path: file for path, file in files.items() if not is_source(path)}
+            if not isinstance(tree, GitTree):
+                keep_in_git(tree, tuple(files.values()))
             files |= {file.path: file for file in former.sources}
-        needed = [file for file in files.values() if not file.path.startswith(f"{FOLDER}/")]
-        return self.cleanup.enter_context(checkout(tree.root, needed))
+        return self.cleanup.enter_context(checkout(tree.root, files.values()))
 
     def _accepted_requests(self, side: Side, case_id: str) -> list[Sent]:
         accepted = load_accepted(self.suite.store, side.target.name).versions.get(side.version.name)

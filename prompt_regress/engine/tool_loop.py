@@ -8,7 +8,7 @@ from prompt_regress.model import Case, Reply, Step, ToolResult, Transcript
 def advance(case: Case, earlier: Transcript, steps: tuple[Step, ...], reply: Reply) -> Step | Reply:
     """The turn's next step, or the reply that ends it."""
     assert case.tool_results is not None
-    last = reply._replace(steps=steps)
+    last = reply._replace(steps=steps + reply.steps)  # a prompt's function notes its request there
     if reply.error or reply.flaw or not reply.calls:
         return last
     before = [call for one in earlier for call in one.all_calls] + [call for one in steps for call in one.reply.calls]
@@ -26,4 +26,4 @@ def advance(case: Case, earlier: Transcript, steps: tuple[Step, ...], reply: Rep
     if len(steps) + 1 >= case.max_steps:
         return last._replace(flaw=f"still a tool call at max_steps ({case.max_steps})")
     original = reply.original if calls == reply.calls else None  # it would lack the ids
-    return Step(reply._replace(calls=calls, original=original), tuple(results))
+    return Step(reply._replace(calls=calls, original=original, steps=()), tuple(results))

@@ -36,6 +36,9 @@ def render_text(report: SuiteReport, blame: Blame, screen: Screen) -> str:
 def _cause(category: str, cause: Cause, file: str, screen: Screen) -> list[str]:
     if cause.missed:
         return screen.wrap(f"{category}: not found: {cause.not_found}.", "warn")
+    if cause.changed_code:
+        why = "the requests are the same as before, so the code is the cause"
+        return screen.wrap(f"{category}: {why}. Changed: {listed(cause.changed_code, 10)}", "strong")
     if cause.not_found:
         return screen.wrap(f"{category}: {_effect(cause)}; no line is blamed: {cause.not_found}.", "faint")
     several = sum(map(len, cause.culprits)) > 1
@@ -117,7 +120,13 @@ def _cause_json(cause: Cause) -> dict[str, Any]:
         "lines": [change.text for change in dict.fromkeys(change for group in cause.culprits for change in group)],
         "culprits": [
             [
-                {"kind": change.kind, "old": change.old, "new": change.new, "line": change.line or None}
+                {
+                    "kind": change.kind,
+                    "old": change.old,
+                    "new": change.new,
+                    "line": change.line or None,
+                    "file": change.file or None,
+                }
                 for change in group
             ]
             for group in cause.culprits
@@ -125,6 +134,7 @@ def _cause_json(cause: Cause) -> dict[str, Any]:
         "broken": cause.broken,
         "tried": cause.tried,
         "mended": cause.mended,
+        "changed_code": cause.changed_code,
         "not_found": cause.not_found or None,
         "blocks": cause.effect in BLOCKING,
     }

@@ -4,7 +4,7 @@ import json
 from typing import Literal
 
 from prompt_regress.gate.comparison import Comparison
-from prompt_regress.model import Prompt
+from prompt_regress.model import Prompt, Result
 
 Mark = Literal["+", "-", " "]
 
@@ -16,6 +16,8 @@ def prompt_lines(comparison: Comparison) -> list[tuple[Mark, str]]:
     if not comparison.reference:
         return []
     old, new = comparison.reference.side.version.prompt, comparison.candidate.side.version.prompt
+    if new.code:
+        return _request_lines(comparison.reference, comparison.candidate)
     with_user = old.user != new.user or new.user != Prompt.of("").user
     before, after = _lines(old, with_user), _lines(new, with_user)
     marked: list[tuple[Mark, str]] = []
@@ -31,6 +33,21 @@ def changed_lines(comparison: Comparison) -> list[tuple[Mark, str]]:
         return []
     changed = [marked for marked in prompt_lines(comparison) if marked[0] != " "]
     return [marked for marked in changed if marked[1].strip()] or changed
+
+
+def _request_lines(reference: Result, candidate: Result) -> list[tuple[Mark, str]]:
+    """Of code, only the changed lines of its requests. A held-out case's may hold its text."""
+    from prompt_regress.analysis.request_edit import request_changes
+
+    shown = {id for id, outcome in candidate.outcomes.items() if not outcome.case.held_out}
+    marked: list[tuple[Mark, str]] = []
+    for undoing in request_changes(reference, candidate, shown):
+        name = f"params.{undoing.param}: " if undoing.param else ""
+        if undoing.new is not None:
+            marked.append(("-", name + undoing.new))
+        if undoing.old is not None:
+            marked.append(("+", name + undoing.old))
+    return marked
 
 
 def _lines(prompt: Prompt, with_user: bool) -> list[str]:
