@@ -44,8 +44,8 @@ def careful(call):
 def app(project, server, source=APP, cases=3, top="", settings="", entry='"shop/main.py:answer"'):
     server.respond = careful
     project.config(
-        f'target = "prod"\napp = {entry}\npython = {json.dumps(sys.executable)}\n{top}\n[targets.prod]\napi = "openai"\n'
-        f'base_url = "{server.url}/v1"\napi_key_env = "MY_KEY"\nconcurrency = 2\n{settings}\n'
+        f'target = "prod"\napp = {entry}\npython = {json.dumps(sys.executable)}\n{top}\n[targets.prod]\n'
+        f'api = "openai"\nbase_url = "{server.url}/v1"\napi_key_env = "MY_KEY"\nconcurrency = 2\n{settings}\n'
     )
     project.env |= {"MY_KEY": KEY, "OPENAI_API_KEY": KEY}
     entries = [{"id": f"c{n}", "query": f"q{n}", "expected_intent": "ok"} for n in range(cases)]

@@ -55,7 +55,8 @@ def undecided(name: str, old: Side, new: Side) -> Gap:
 
 
 def reference_cannot_answer(ids: list[str], why: str, old: Side, new: Side) -> Gap:
-    problem = f"the reference, {old.label}, cannot answer {counted(len(ids), 'new or changed case')} ({listed(ids, 3)}): {why}"
+    cases = f"{counted(len(ids), 'new or changed case')} ({listed(ids, 3)})"
+    problem = f"the reference, {old.label}, cannot answer {cases}: {why}"
     way_out = "Change the cases in a commit of their own, or take them unchecked with:"
     return Gap("reference_cannot_answer", problem, way_out, accept_command(new))
 
