@@ -6,13 +6,14 @@ from functools import cache
 from pathlib import Path
 from typing import Any, TypedDict, Unpack
 
-from prompt_regress.engine.core import Engine, Findings, open_suite
+from prompt_regress.engine.core import Engine, Findings
+from prompt_regress.engine.opening import Task, Work, open_work
 from prompt_regress.engine.options import COUNTS, Listener, Options, program_for, read_shard
 from prompt_regress.engine.versions import chosen_versions, judge_versions
 from prompt_regress.errors import UserError, suggest
 from prompt_regress.formats.amounts import counted
 from prompt_regress.gate.judgement import Judgement, judge_diff
-from prompt_regress.model import LiveSide, PastSide
+from prompt_regress.model import SIMULATOR, LiveSide, PastSide
 from prompt_regress.project import settings
 from prompt_regress.reports.report import Report, verdict_report
 from prompt_regress.reports.suite import SuiteReport
@@ -23,6 +24,7 @@ __all__ = ["Report", "diff", "run"]
 class Flags(TypedDict, total=False):
     """The flags of the commands, with `_` for `-`."""
 
+    suite: str | Sequence[str] | None
     target: str | None
     category: str | Sequence[str] | None
     tag: str | Sequence[str] | None
@@ -55,59 +57,123 @@ def run(path: str | os.PathLike[str] = ".", **flags: Unpack[RunFlags]) -> Report
 
 def diff(*sides: str, path: str | os.PathLike[str] = ".", **flags: Unpack[Flags]) -> Report:
     """Say whether the second side may replace the first, as `prompt-regress diff` does."""
-    if not 1 <= len(sides) <= 2:
-        raise UserError("diff takes one or two sides", 'For example: diff("v1", "v4", path=".")')
+    if len(sides) > 2:
+        raise UserError("diff takes at most two sides", 'For example: diff("v1", "v4", path=".")')
     return report_on_diff(_options(path, flags, Flags)._replace(sides=sides), _logging_listener())
 
 
 def report_on_run(options: Options, listener: Listener) -> Report:
     if options.staged:
         from prompt_regress.engine.commit import judge_commit
+        from prompt_regress.reports.notices import untouched
 
-        return _report(judge_commit(options, listener), options, "run")
-    with Engine.open(open_suite(options, listener), options, listener) as engine:
-        if options.shard:
-            from prompt_regress.engine.shards import record_shard
-            from prompt_regress.reports.notices import recorded_shard
-
-            return recorded_shard(record_shard(engine, *options.shard))
-        judgement = judge_versions(engine, chosen_versions(engine))
-        if options.prune:
-            _prune(engine, judgement)
-        return _report(engine.findings(judgement), options, "run")
+        if not (commit := judge_commit(options, listener)):
+            return untouched()
+        return _report(commit.work, commit.findings, options, listener, "run", commit.gone)
+    work = open_work(options, listener)
+    if options.shard:
+        return _record_shards(work, listener, *options.shard)
+    return _report(work, [_run(task, listener) for task in work.tasks], options, listener, "run")
 
 
 def report_on_diff(options: Options, listener: Listener) -> Report:
-    from prompt_regress.engine.sides import open_on_sides, pair_at
+    from prompt_regress.engine.sides import NothingToCompare, NotThereYet, addresses_of, past_trees, with_sides_only
+    from prompt_regress.engine.since import suites_gone
 
-    engine, addresses = open_on_sides(options, listener)
+    work = with_sides_only(open_work(options, listener))
+    found: list[Findings | str] = []
+    for task in work.tasks:
+        with task.named_in_errors():
+            try:
+                found.append(_diff(task, listener))
+            except NothingToCompare as error:
+                if not (work.names or isinstance(error, NotThereYet)):
+                    raise
+                found.append(f"{error.message}, so it was not run.")
+    first = work.tasks[0]
+    gone = suites_gone(past_trees(addresses_of(first), first.suite), work.names)
+    return _report(work, found, options, listener, "diff", gone)
+
+
+def _run(task: Task, listener: Listener) -> Findings:
+    with task.named_in_errors(), Engine.open(task.suite, task.options, listener) as engine:
+        judgement = judge_versions(engine, chosen_versions(engine))
+        if task.options.prune:
+            _prune(engine, judgement)
+        return engine.findings(judgement)
+
+
+def _diff(task: Task, listener: Listener) -> Findings:
+    from prompt_regress.engine.sides import open_on_sides, pair_at
+    from prompt_regress.engine.since import since, suite_at
+
+    engine, addresses = open_on_sides(task, listener)
     with engine:
         old, new = pair_at(addresses, engine)
         judgement = judge_diff(engine.diff(old, new))
         found = None
-        if isinstance(old, PastSide) and isinstance(new, LiveSide) and not options.filter:
-            from prompt_regress.engine.since import since, suite_at
-
-            then = suite_at(engine.runner.responders.past[old.revision])
+        if isinstance(old, PastSide) and isinstance(new, LiveSide) and not task.options.filter:
+            then = suite_at(engine.runner.responders.past[old.revision], task.suite.name)
             found = since(engine, old.revision, then, old, new) if then else None
-        return _report(engine.findings(judgement, found), options, "diff")
+        return engine.findings(judgement, found)
+
+
+def _record_shards(work: Work, listener: Listener, number: int, of: int) -> Report:
+    from prompt_regress.engine.shards import record_shard
+    from prompt_regress.reports import notices
+
+    reports = {}
+    on_models = [task for task in work.tasks if task.suite.target(task.options.target) is not SIMULATOR]
+    for task in on_models or work.tasks:
+        with task.named_in_errors(), Engine.open(task.suite, task.options, listener) as engine:
+            reports[task.name] = notices.recorded_shard(record_shard(engine, number, of))
+    return notices.of_suites(reports) if work.names else reports[""]
 
 
 def _prune(engine: Engine, judgement: Judgement) -> None:
     from prompt_regress.engine.pruning import prune
 
+    where = f" in {engine.suite.name}" if engine.suite.name else ""
     if judgement.is_answered:
-        engine.listener.inform(f"Pruned {counted(prune(engine), 'recorded reply', 'recorded replies')}.")
+        engine.listener.inform(f"Pruned {counted(prune(engine), 'recorded reply', 'recorded replies')}{where}.")
     else:
-        engine.listener.warn("nothing was pruned, since some cases could not be checked")
+        engine.listener.warn(f"nothing was pruned{where}, since some cases could not be checked")
 
 
-def _report(findings: Findings | None, options: Options, command: str) -> Report:
-    if findings and not options.dry_run:
+def _report(
+    work: Work,
+    found: Sequence[Findings | str],
+    options: Options,
+    listener: Listener,
+    command: str,
+    gone: Sequence[tuple[str, str | None]] = (),
+) -> Report:
+    """`found` has the findings of each task, or why there are none."""
+    pairs = list(zip(work.tasks, found, strict=True))
+    if options.dry_run:
+        from prompt_regress.reports import notices
+
+        estimates = {task.name: notices.estimate(one.usage) for task, one in pairs if isinstance(one, Findings)}
+        return estimates.get("") or notices.of_suites(estimates)
+    if not work.names and isinstance(findings := found[0], Findings):
+        if gone:
+            from prompt_regress.reports.overview import gone_since
+
+            listener.warn(" ".join(gone_since(gone)))
+        if work.gaps:
+            from prompt_regress.engine.carrying import with_gaps
+
+            findings = findings._replace(judgement=with_gaps(findings.judgement, work.gaps))
         return verdict_report(SuiteReport(findings, options, command))
-    from prompt_regress.reports import notices
+    from prompt_regress.reports.overview import Line, Overview, line_of, overview_report
 
-    return notices.estimate(findings.usage) if findings else notices.untouched()
+    lines = [
+        line_of(task.name, SuiteReport(one, task.options, command))
+        if isinstance(one, Findings)
+        else Line(task.name or "project", "not_compared", one)
+        for task, one in pairs
+    ]
+    return overview_report(Overview(lines, options, work.gaps, work.left_out, gone))
 
 
 def _options(path: str | os.PathLike[str], flags: Mapping[str, Any], allowed: type) -> Options:
@@ -128,7 +194,7 @@ def _names(value: Any) -> list[str]:
 
 
 _READERS: dict[str, Callable[[Any], Any]] = {
-    **dict.fromkeys(("versions", "category", "tag", "case"), _names),
+    **dict.fromkeys(("suite", "versions", "category", "tag", "case"), _names),
     **{name: settings.number(*bounds, whole=True) for name, bounds in COUNTS.items()},
     **{name: settings.flag for name, default in Options._field_defaults.items() if default is False},
     "target": settings.text,

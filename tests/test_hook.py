@@ -236,3 +236,17 @@ def test_the_pre_commit_framework(example, tmp_path):
 def test_moving_a_project_does_not_switch_its_hook_off(project, two_projects):
     project.git("mv", "app one", "moved")
     project.commit().expect(1, "the project app one is gone")
+
+
+def test_installing_again_upgrades_an_old_script(hooked):
+    script = ".git/hooks/pre-commit"
+    new = hooked.read(script)
+    hooked.replace(script, " --quiet", "").write("notes.txt", "a").commit_all().expect(0, "nothing was checked")
+    hooked("hook", "install").expect(0)
+    assert hooked.read(script) == new
+    assert hooked.write("notes.txt", "b").commit_all().expect(0).text == ""
+
+
+def test_install_says_that_the_tools_of_an_app_really_run(project):
+    project.config('[suites.bot]\napp = "bot.py:answer"').git("init", "-q")
+    project("hook", "install").expect(0, "tools really run")

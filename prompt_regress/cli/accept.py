@@ -8,9 +8,9 @@ examples:
 from argparse import ArgumentParser, Namespace
 
 from prompt_regress.cli import console, flags
-from prompt_regress.engine.accepting import accept
+from prompt_regress.engine.accepting import accept, open_for_accepting
 from prompt_regress.engine.options import Options
-from prompt_regress.gate.comparison import EXIT_CODES
+from prompt_regress.gate.comparison import EXIT_CODES, severity
 from prompt_regress.reports import acceptance
 
 
@@ -25,7 +25,10 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def execute(options: Options, arguments: Namespace) -> int:
-    done = accept(options, console.LISTENER, arguments.force)
-    for line, tone in acceptance.lines(done, options):
-        console.say(line, tone)
-    return EXIT_CODES[done.refusal] if done.refusal else 0
+    work = open_for_accepting(options, console.LISTENER)
+    if work.gaps:
+        console.say_all(acceptance.held_up(work, options))
+        return EXIT_CODES["unverified"]
+    done = accept(work, console.LISTENER, arguments.force)
+    console.say_all(acceptance.lines(done))
+    return EXIT_CODES[max((one.refusal or "pass" for one in done), key=severity)]

@@ -10,15 +10,14 @@ examples:
 import codecs
 import os
 import re
-import shlex
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections import Counter
 from pathlib import Path
 from typing import Any
 
 from prompt_regress.checks.answer import fold
-from prompt_regress.cli import console
-from prompt_regress.engine.core import open_suite
+from prompt_regress.cli import console, flags
+from prompt_regress.engine.opening import open_one
 from prompt_regress.engine.options import Options
 from prompt_regress.errors import UserError
 from prompt_regress.files.tree import Tree
@@ -44,6 +43,7 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument("text", nargs="?", metavar="QUERY", help="what the user asked")
     parser.add_argument("--query", help="the same, for a query that starts with '-'")
     parser.add_argument("--id", help="default: the next in the file's series, else derived from the query")
+    flags.add_suite(parser, "the suite that gets the case, if there are several")
     parser.add_argument("--category", metavar="NAME")
     parser.add_argument("--file", metavar="FILE", help="a YAML, JSON or JSON Lines file in golden/")
     parser.add_argument("--failure-mode", metavar="NAME")
@@ -64,7 +64,7 @@ def configure(parser: ArgumentParser) -> None:
 def execute(options: Options, arguments: Namespace) -> int:
     if bool(arguments.text) == bool(arguments.query):
         raise UserError("give the query once", 'For example: prompt-regress add "Where is my order?" --intent status')
-    suite = open_suite(options, console.LISTENER)
+    suite, options = open_one(options._replace(category=()), console.LISTENER)
     known = {fold(case.category): case.category for case in suite.cases}
     arguments.category = arguments.category and known.get(fold(arguments.category), arguments.category)
     file = _choose_file(suite, arguments)
@@ -96,22 +96,24 @@ def execute(options: Options, arguments: Namespace) -> int:
     write_atomically(suite.tree.root / file, [mark, text.encode(errors="replace")])
     checks = dict.fromkeys(check.name for check in case.checks)
     console.say(f"Added {case.id} to {case.place}, in the category {case.category}, with the checks {listed(checks)}.")
-    console.say(f"Try it: {shlex.join([*options.program, 'run', '--case', case.id])}")
+    console.say(f"Try it: {options.command('run', '--case', case.id)}")
     return 0
 
 
 def _choose_file(suite: Suite, arguments: Namespace) -> str:
+    golden = suite.config.layout.golden
     if arguments.file:
         root = suite.tree.root
-        for path in (Path(os.path.abspath(start / arguments.file)) for start in (Path.cwd(), root, root / "golden")):
-            if path.is_relative_to(root / "golden") and suffix(path.name) in APPENDERS:
+        for path in (Path(os.path.abspath(start / arguments.file)) for start in (Path.cwd(), root, root / golden)):
+            if path.is_relative_to(root / golden) and suffix(path.name) in APPENDERS:
                 return path.relative_to(root).as_posix()
-        raise UserError(f"cannot add to {arguments.file}", f"Name a file in golden/ that ends in {listed(APPENDERS)}.")
+        hint = f"Name a file in {golden}/ that ends in {listed(APPENDERS)}."
+        raise UserError(f"cannot add to {arguments.file}", hint)
     files = Counter(case.place.file for case in suite.cases if arguments.category in (None, case.category))
     writable = [file for file, _ in files.most_common() if suffix(file) in APPENDERS]
     if writable and (arguments.category or len(files) == 1):
         return writable[0]
-    return f"golden/{file_name(arguments.category or 'added')}.yaml"
+    return f"{golden}/{file_name(arguments.category or 'added')}.yaml"
 
 
 def _next_id(cases: list[Case], file: str, category: str | None) -> str | None:

@@ -2,6 +2,7 @@
 
 import os
 import sys
+from collections.abc import Iterable
 from functools import cache
 from typing import TextIO
 
@@ -28,6 +29,11 @@ def screen() -> Screen:
 
 def say(text: str, style: str = "") -> None:
     write(sys.stdout, screen().line(text, style) + "\n")
+
+
+def say_all(lines: Iterable[tuple[str, str]]) -> None:
+    for text, style in lines:
+        say(text, style)
 
 
 def note(text: str, style: str = "") -> None:

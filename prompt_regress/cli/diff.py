@@ -1,6 +1,7 @@
 """Say whether B may replace A, category by category.
 
 examples:
+  prompt-regress diff                     what ships, as accepted, against itself now
   prompt-regress diff v1 v4               two versions
   prompt-regress diff v1                  v1 as accepted against v1 now
   prompt-regress diff HEAD~3:v1 v1        v1 three commits ago against v1 now

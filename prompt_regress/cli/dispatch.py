@@ -24,6 +24,7 @@ COMMANDS = {
     "add": "add a case to the golden set",
     "lint": "find weak spots without a call",
     "review": "overrule a check with your own verdict",
+    "carry": "carry accepted results over to another suite",
 }
 BAD_INPUT = 2
 CRASHED = 3  # nothing was verified; 1 would read as a regression
@@ -167,4 +168,8 @@ def _load(name: str) -> Command:
             from prompt_regress.cli import review
 
             return review
+        case "carry":
+            from prompt_regress.cli import carry
+
+            return carry
     raise AssertionError(f"no command {name}")

@@ -50,7 +50,8 @@ def _report_file(text: str) -> tuple[Path, Format]:
 
 
 def add_sides(parser: ArgumentParser) -> None:
-    parser.add_argument("a", metavar="A", help="[REV:]VERSION[@TARGET]; REV: alone is the baseline at that revision")
+    help = "[REV:]VERSION[@TARGET]; REV: alone is the baseline at that revision; default: the baseline"
+    parser.add_argument("a", metavar="A", nargs="?", help=help)
     parser.add_argument("b", metavar="B", nargs="?", help="without B: A as accepted, or at REV, against A now")
 
 
@@ -69,9 +70,14 @@ def add_calls(parser: ArgumentParser) -> None:
     )
 
 
+def add_suite(parser: ArgumentParser, help: str = "only this suite; can be repeated") -> None:
+    parser.add_argument("--suite", action="append", metavar="NAME", help=help)
+
+
 def add_filters(parser: ArgumentParser, hidden: bool = False) -> None:
     """A command that refuses filters still parses them, so that it can say why."""
     group = parser.add_argument_group("which cases (each filter can be repeated)")
+    add_suite(parser)
     for flag, metavar, help in (
         ("--category", "NAME", "only this category"),
         ("--tag", "NAME", "only cases with this tag"),

@@ -10,6 +10,7 @@ import os
 import shlex
 import sys
 from argparse import ArgumentParser, Namespace
+from contextlib import suppress
 from pathlib import Path
 
 import prompt_regress
@@ -19,6 +20,8 @@ from prompt_regress.errors import UserError
 from prompt_regress.files.git import Repository
 from prompt_regress.files.tree import DiskTree
 from prompt_regress.files.writing import write_atomically, writing
+from prompt_regress.project.config import Config, load_configs
+from prompt_regress.project.layout import Layout
 from prompt_regress.project.load import nearest_project
 from prompt_regress.store import Store
 from prompt_regress.store.accepted import accepted_folder
@@ -39,9 +42,9 @@ check_prompts() {{
         echo "prompt-regress: there is no folder $1 here, so nothing was checked."
     elif [ -x "$2" ] && [ -d "$3/prompt_regress" ]; then
         "$2" -P -c 'import sys; sys.path.append(sys.argv.pop(1)); import prompt_regress.__main__' "$3" \\
-            -C "$1" run --staged || status=1
+            -C "$1" run --staged --quiet || status=1
     elif command -v prompt-regress >/dev/null; then
-        prompt-regress -C "$1" run --staged || status=1
+        prompt-regress -C "$1" run --staged --quiet || status=1
     else
         echo "prompt-regress was not found. Install it and run 'prompt-regress hook install' again." >&2
         status=1
@@ -66,21 +69,32 @@ def execute(options: Options, arguments: Namespace) -> int:
     hook = repository.hooks_folder() / "pre-commit"
     folder = repository.prefix or "."
     script = os.fsdecode(DiskTree(hook.parent).read(hook.name)) if hook.is_file() else ""
+    script = script.replace("run --staged || status=1", "run --staged --quiet || status=1")  # of an earlier release
     is_ours = _MARK in script and _END in script.split("\n")
     others = [line for line in script.split("\n") if not line.startswith(_call(folder) + " ")]
     if arguments.action == "uninstall":
         _uninstall(hook, others if is_ours and others != script.split("\n") else None)
     elif os.path.lexists(hook) and not is_ours:
-        line = shlex.join(["prompt-regress", "-C", folder, "run", "--staged"])
+        line = shlex.join(["prompt-regress", "-C", folder, "run", "--staged", "--quiet"])
         raise UserError(
             f"{hook} is someone else's hook, so it was left as it is",
             f"Add this near its top: {line} || exit 1   (with the pre-commit framework, add the hook prompt-regress)",
         )
     else:
         _install(hook, others if is_ours else _SCRIPT.split("\n"), folder)
-        if not tree.is_folder(accepted_folder(Store(tree))):
+        configs = _configs(tree)
+        if any(config.source.app for config in configs):
+            console.say("The hook runs your application on recorded replies. Its tools really run there.", "warn")
+        layouts = [config.layout for config in configs] or [Layout()]
+        if not all(tree.is_folder(accepted_folder(Store(tree, layout.stored))) for layout in layouts):
             console.say(f"It needs results to compare with. Next: {shlex.join([*options.program, 'stage'])}")
     return 0
+
+
+def _configs(tree: DiskTree) -> list[Config]:
+    with suppress(UserError):  # the hook itself will say what is wrong
+        return list(load_configs(tree).values())
+    return []
 
 
 def _call(*words: str) -> str:

@@ -12,11 +12,13 @@ from argparse import ArgumentParser, Namespace
 from dataclasses import asdict
 
 from prompt_regress.analysis.lint import DetectableDrop, detectable_drops, lint
-from prompt_regress.cli import console
-from prompt_regress.engine.core import open_suite
+from prompt_regress.cli import console, flags
+from prompt_regress.cli.publish import publish_parts
+from prompt_regress.engine.opening import open_work
 from prompt_regress.engine.options import Options
 from prompt_regress.formats.amounts import counted, percent
 from prompt_regress.formats.template import without_tags
+from prompt_regress.project.load import Suite
 from prompt_regress.reports import json
 from prompt_regress.reports.terminal import Screen, join_blocks, screen_of
 from prompt_regress.targets.estimates import estimate_tokens
@@ -27,10 +29,17 @@ _MOST = 50
 def configure(parser: ArgumentParser) -> None:
     parser.add_argument("--format", choices=("text", "json"), default="text")
     parser.add_argument("--all", action="store_true", help="cut no list short")
+    flags.add_suite(parser)
 
 
 def execute(options: Options, arguments: Namespace) -> int:
-    suite = open_suite(options, console.LISTENER)
+    parts = {task.name: _lint(task.suite, arguments) for task in open_work(options, console.LISTENER).tasks}
+    publish_parts({name: output for name, (output, _) in parts.items()}, arguments.format, {})
+    return int(any(is_weak for _, is_weak in parts.values()))
+
+
+def _lint(suite: Suite, arguments: Namespace) -> tuple[str, bool]:
+    """The output, and whether there is a weak spot."""
     found, drops = lint(suite), detectable_drops(suite)
     tokens = {
         name: estimate_tokens(without_tags("".join(message.text for message in version.prompt.messages)))
@@ -42,8 +51,7 @@ def execute(options: Options, arguments: Namespace) -> int:
         ]
         detectable = {name: asdict(drop) for name, drop in drops.items()}
         data = {"findings": findings, "estimated_tokens": tokens, "detectable_drops": detectable}
-        console.write(sys.stdout, json.dumps(data), "utf-8")
-        return int(bool(found))
+        return json.dumps(data), bool(found)
 
     screen = screen_of(sys.stdout)
     shown = found if arguments.all else found[:_MOST]
@@ -57,8 +65,7 @@ def execute(options: Options, arguments: Namespace) -> int:
             else "Found no weak spot."
         ],
     ]
-    console.write(sys.stdout, join_blocks(blocks))
-    return int(bool(found))
+    return join_blocks(blocks), bool(found)
 
 
 def _drops_block(drops: dict[str, DetectableDrop], screen: Screen, show_all: bool) -> list[str]:

@@ -1,11 +1,13 @@
 """Write a report where the flags ask for it."""
 
+import json
 import sys
 from argparse import Namespace
 
 from prompt_regress.cli import console
 from prompt_regress.files.writing import write_atomically
 from prompt_regress.reports import Format, Report
+from prompt_regress.reports.suite import heading
 
 
 def publish(report: Report, arguments: Namespace) -> int:
@@ -21,3 +23,16 @@ def publish(report: Report, arguments: Namespace) -> int:
         for path, format in arguments.output or ():
             write_atomically(path, [report.render(format).encode("utf-8", "backslashreplace")])
     return report.exit_code
+
+
+def publish_parts(parts: dict[str, str], format: str, shared: dict[str, str]) -> None:
+    """The text or JSON of each suite as one. A project without suites has one part, with no name."""
+    if "" in parts:
+        output = parts[""]
+    elif format == "json":
+        from prompt_regress.reports.json import dumps
+
+        output = dumps({**shared, "suites": {name: json.loads(part) for name, part in parts.items()}})
+    else:
+        output = "\n".join(f"{heading(name, console.screen())}\n{part}" for name, part in parts.items())
+    console.write(sys.stdout, output, "utf-8" if format == "json" else None)

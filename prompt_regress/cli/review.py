@@ -15,6 +15,7 @@ from math import ceil
 
 from prompt_regress.analysis.agreement import TRUSTWORTHY_KAPPA, agreement
 from prompt_regress.cli import console, flags
+from prompt_regress.engine.opening import open_one
 from prompt_regress.engine.options import Options
 from prompt_regress.engine.sides import open_on_sides, side_at
 from prompt_regress.errors import UserError
@@ -54,7 +55,7 @@ def execute(options: Options, arguments: Namespace) -> int:
     if arguments.verdict and not (arguments.case and (arguments.verdict == "none" or (arguments.reason or "").strip())):
         raise UserError("a verdict needs a case and a reason", "Add --case ID and --reason TEXT.")
     options = options._replace(sides=[arguments.version] if arguments.version else [])
-    engine, (address,) = open_on_sides(options, console.LISTENER)
+    engine, (address,) = open_on_sides(open_one(options, console.LISTENER), console.LISTENER)
     with engine:
         (result,) = engine.runner.run([side_at(address, engine)], engine.selection.cases)
     store = engine.suite.store

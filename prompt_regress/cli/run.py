@@ -13,12 +13,14 @@ from argparse import ArgumentParser, Namespace
 from prompt_regress.cli import console, flags
 from prompt_regress.cli.publish import publish
 from prompt_regress.engine.options import Options, read_shard
+from prompt_regress.errors import UserError
 from prompt_regress.library import report_on_run
 
 
 def configure(parser: ArgumentParser) -> None:
     parser.add_argument("versions", nargs="*", metavar="VERSION", help="default: the config's versions, else all")
     parser.add_argument("--staged", action="store_true", help="judge what git is about to commit, offline")
+    parser.add_argument("--quiet", action="store_true", help="with --staged: say nothing if no suite is touched")
     parser.add_argument("--prune", action="store_true", help="afterwards drop the recordings that nothing uses")
     parser.add_argument(
         "--shard",
@@ -33,4 +35,9 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def execute(options: Options, arguments: Namespace) -> int:
-    return publish(report_on_run(options, console.LISTENER), arguments)
+    if arguments.quiet and not options.staged:
+        raise UserError("--quiet is for the hook", "Add --staged, or leave it out.")
+    report = report_on_run(options, console.LISTENER)
+    if arguments.quiet and report._is_notice and arguments.format == "text" and not arguments.output:
+        return report.exit_code
+    return publish(report, arguments)

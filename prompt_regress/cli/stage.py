@@ -11,9 +11,12 @@ import sys
 from argparse import ArgumentParser, Namespace
 
 from prompt_regress.cli import console, flags
+from prompt_regress.engine.accepting import open_for_accepting
 from prompt_regress.engine.options import Options
 from prompt_regress.engine.staging import stage
+from prompt_regress.gate.comparison import EXIT_CODES
 from prompt_regress.reports import acceptance
+from prompt_regress.reports.overview import Overview, line_of, overview_report
 from prompt_regress.reports.report import verdict_report
 from prompt_regress.reports.suite import SuiteReport
 
@@ -25,13 +28,18 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def execute(options: Options, arguments: Namespace) -> int:
-    done, set_aside = stage(options, console.LISTENER)
-    suite = SuiteReport(done.findings, options, "stage")
-    if done.refusal:
-        report = verdict_report(suite)
-        console.write(sys.stdout, report.render("text", console.screen()))
-        console.note(acceptance.way_past(suite))
-        return report.exit_code
-    for line, tone in acceptance.staged(suite, done, set_aside):
-        console.say(line, tone)
-    return 0
+    work = open_for_accepting(options, console.LISTENER)
+    if work.gaps:
+        console.say_all(acceptance.held_up(work, options))
+        return EXIT_CODES["unverified"]
+    done = stage(work, console.LISTENER)
+    if not any(one.refusal for one in done):
+        console.say_all(acceptance.staged(done))
+        return 0
+    suites = {one.task.name: SuiteReport(one.findings, one.task.options, "stage") for one in done}
+    lines = [line_of(name, suite) for name, suite in suites.items()]
+    report = overview_report(Overview(lines, options, (), work.left_out)) if work.names else verdict_report(suites[""])
+    console.write(sys.stdout, report.render("text", console.screen()))
+    for advice in dict.fromkeys(acceptance.way_past(suites[one.task.name]) for one in done if one.refusal):
+        console.note(advice)
+    return report.exit_code

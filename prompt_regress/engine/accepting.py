@@ -1,10 +1,12 @@
 """Make today's results the reference."""
 
 from collections.abc import Iterable
+from contextlib import ExitStack
 from typing import NamedTuple
 
-from prompt_regress.engine.core import Engine, Findings, open_suite
+from prompt_regress.engine.core import Engine, Findings
 from prompt_regress.engine.merging import settle_merge
+from prompt_regress.engine.opening import Task, Work, open_work
 from prompt_regress.engine.options import Listener, Options
 from prompt_regress.engine.references import inputs_of
 from prompt_regress.engine.versions import chosen_versions, judge_versions
@@ -12,45 +14,64 @@ from prompt_regress.errors import UserError
 from prompt_regress.files.listing import keep_in_git
 from prompt_regress.gate import books
 from prompt_regress.gate.comparison import Verdict
+from prompt_regress.gate.judgement import Judgement
 from prompt_regress.gate.single_cases import passing_at_times
 from prompt_regress.gate.standing import Standing
 from prompt_regress.model import SIMULATOR, CaseState
 from prompt_regress.project.load import nearest_project
 from prompt_regress.project.target_config import table_of
-from prompt_regress.store import Store
 from prompt_regress.store.accepted import Accepted, AcceptedCase, save_accepted, save_shipping_target, save_ships
 from prompt_regress.store.standing import save_standing
 
 
 class Acceptance(NamedTuple):
+    task: Task
     findings: Findings
-    refusal: Verdict | None  # why nothing was accepted
+    refusal: Verdict | None  # why this suite keeps all from being accepted
     states: dict[str, dict[str, CaseState]]  # of each accepted version's cases
     replaced: str | None = None  # the version that shipped until now
+    set_aside: int = 0  # recorded replies that `stage` moved to the cache
 
 
-def accept(options: Options, listener: Listener, force: bool) -> Acceptance:
-    with open_for_accepting(options, listener) as engine:
-        for name in options.versions:
-            if engine.side(name).version.draft:
-                raise UserError(f"{name} is a draft, so it cannot be accepted", "Remove 'draft: true' from its file.")
-        names = [name for name in chosen_versions(engine) if not engine.suite.versions[name].draft]
-        judgement = judge_versions(engine, names)
-        if refusal := judgement.refusal_to_accept(force):
-            return Acceptance(engine.findings(judgement), refusal, {})
-        former = engine.references.on(engine.baseline.target.name).ships
-        states = store_results(engine, judgement.standings.values(), write_off=force)
-        is_replaced = engine.suite.baseline in names and former != engine.suite.baseline
-        return Acceptance(engine.findings(judgement), None, states, former if is_replaced else None)
+def accept(work: Work, listener: Listener, force: bool) -> list[Acceptance]:
+    """All suites, or none."""
+    with ExitStack() as stack:
+        judged = []
+        for task in work.tasks:
+            with task.named_in_errors():
+                engine = stack.enter_context(engine_for_accepting(task, listener))
+                judged.append((task, engine, judge_versions(engine, _versions_to_accept(engine))))
+        if any(judgement.refusal_to_accept(force) for _, _, judgement in judged):
+            return [Acceptance(task, engine.findings(j), j.refusal_to_accept(force), {}) for task, engine, j in judged]
+        return [_accepted(task, engine, judgement, force) for task, engine, judgement in judged]
 
 
-def open_for_accepting(options: Options, listener: Listener) -> Engine:
-    """With a merge's conflicts settled, and as many samples as the accepted results have."""
+def _versions_to_accept(engine: Engine) -> list[str]:
+    for name in engine.options.versions:
+        if engine.side(name).version.draft:
+            raise UserError(f"{name} is a draft, so it cannot be accepted", "Remove 'draft: true' from its file.")
+    return [name for name in chosen_versions(engine) if not engine.suite.versions[name].draft]
+
+
+def _accepted(task: Task, engine: Engine, judgement: Judgement, force: bool) -> Acceptance:
+    former = engine.references.on(engine.baseline.target.name).ships
+    states = store_results(engine, judgement.standings.values(), write_off=force)
+    is_replaced = engine.suite.baseline in states and former != engine.suite.baseline
+    return Acceptance(task, engine.findings(judgement), None, states, former if is_replaced else None)
+
+
+def open_for_accepting(options: Options, listener: Listener) -> Work:
+    """With a merge's conflicts settled. Nothing may be accepted while the work has gaps of its own."""
     if options.filter:
         raise UserError("a filtered run cannot be accepted: it would drop the other cases", "Leave out the filters.")
-    settle_merge(Store(nearest_project(options.path)))
-    engine = Engine.open(open_suite(options, listener), options, listener)
-    if not options.repeat:
+    settle_merge(nearest_project(options.path))
+    return open_work(options, listener)
+
+
+def engine_for_accepting(task: Task, listener: Listener) -> Engine:
+    """With as many samples as the accepted results have."""
+    engine = Engine.open(task.suite, task.options, listener)
+    if not task.options.repeat:
         accepted = engine.references.on(engine.baseline.target.name).versions.values()
         engine.runner.repeat = max((len(case.samples) for one in accepted for case in one.cases.values()), default=1)
     return engine

@@ -3,18 +3,19 @@
 import posixpath
 from collections.abc import Iterator
 from contextlib import suppress
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
-from prompt_regress.engine.core import Engine, Findings, open_suite
+from prompt_regress.engine.core import Engine, Findings
+from prompt_regress.engine.opening import Task, Work, chosen_suites, open_work
 from prompt_regress.engine.options import Listener, Options
 from prompt_regress.engine.versions import Commit, judge_versions, versions_to_commit
 from prompt_regress.errors import UserError
 from prompt_regress.files.git import GitTree, Repository, Snapshot
 from prompt_regress.files.tree import DiskTree
 from prompt_regress.model import SIMULATOR, Version
-from prompt_regress.project.config import OWN_FILE, PYPROJECT, config_file, load_config
+from prompt_regress.project.config import OWN_FILE, PYPROJECT, Config, config_file, load_config, load_configs
 from prompt_regress.project.folders import is_ignored
-from prompt_regress.project.load import is_project, load_suite
+from prompt_regress.project.load import is_project, load_configured
 from prompt_regress.project.versions import CURRENT, versions_of
 from prompt_regress.store import FOLDER, Store
 from prompt_regress.store.accepted import accepted_folder
@@ -26,28 +27,40 @@ _OWN_PATHS = ("golden", "prompts", "simulators", FOLDER, OWN_FILE)
 _MAY_BE_USED = (".py", ".json", ".yaml", ".yml")  # modules that code imports, and schemas that cases name
 
 
-def judge_commit(options: Options, listener: Listener) -> Findings | None:
-    """None if the commit touches none of the project's files."""
+class JudgedCommit(NamedTuple):
+    work: Work
+    findings: list[Findings]  # of each task
+    gone: list[tuple[str, str | None]]  # as `suites_gone` gives them
+
+
+def judge_commit(options: Options, listener: Listener) -> JudgedCommit | None:
+    """None if the commit touches no suite."""
     options.check()
     repository = Repository(options.path)
     snapshot = repository.staged()
     changed = {path for path in repository.changed_since_head(snapshot) if not is_ignored(path)}
     tree = _find_project(snapshot, changed)
-    if not tree or not _is_touched(tree, changed, options):
+    if not tree or not (touched := _touched_suites(tree, changed, options)):
         return None
     try:
-        return _judge(tree, changed, options, listener)
+        work = open_work(options, listener, tree, touched)
+        head = head_tree(repository, tree.prefix)
+        findings = [_judge(task, tree, head, changed, listener) for task in work.tasks]
     except UserError:
         listener.inform("prompt-regress cannot judge this commit. It reads what is staged, not the work tree:")
         raise
+    if not head or not changed & {tree.locate(OWN_FILE), tree.locate(PYPROJECT)}:
+        return JudgedCommit(work, findings, [])
+    from prompt_regress.engine.since import suites_gone
+
+    return JudgedCommit(work, findings, suites_gone({"HEAD": head}, work.names))
 
 
-def _judge(tree: GitTree, changed: set[str], options: Options, listener: Listener) -> Findings:
-    suite = open_suite(options, listener, tree)
+def _judge(task: Task, tree: GitTree, head: GitTree | None, changed: set[str], listener: Listener) -> Findings:
+    suite = task.suite
     edited = [version for version in suite.versions.values() if tree.locate(version.file) in changed]
-    head = head_tree(tree.snapshot.repository, tree.prefix)
-    with Engine.open(suite, options, listener) as engine:
-        commit = Commit(versions_at(head, edited), wants_protection=True)
+    with task.named_in_errors(), Engine.open(suite, task.options, listener) as engine:
+        commit = Commit(versions_at(head, suite.name, edited), wants_protection=True)
         judgement = judge_versions(engine, versions_to_commit(engine, edited), commit)
         if judgement.verdict != "pass" and _has_unstaged_results(suite.store):
             listener.warn(f"accepted results are not staged: git add {posixpath.join(tree.prefix, FOLDER)}")
@@ -58,7 +71,7 @@ def _judge(tree: GitTree, changed: set[str], options: Options, listener: Listene
 def _since(engine: Engine, head: GitTree) -> "Since | None":
     from prompt_regress.engine.since import since, suite_at
 
-    then = suite_at(head)
+    then = suite_at(head, engine.suite.name)
     return since(engine, "HEAD", then, None, engine.baseline) if then and not engine.selection.filter else None
 
 
@@ -76,31 +89,56 @@ def _find_project(snapshot: Snapshot, changed: set[str]) -> GitTree | None:
     return None
 
 
-def _is_touched(tree: GitTree, changed: set[str], options: Options) -> bool:
-    own = tuple(f"{tree.locate(path)}/" for path in (*_OWN_PATHS, config_file(tree) or OWN_FILE))
-    if any(f"{path}/".startswith(own) for path in changed):
-        return True
-    if _touches_a_source(tree, changed):
+def _touched_suites(tree: GitTree, changed: set[str], options: Options) -> list[str | None]:
+    try:
+        configs = load_configs(tree)
+    except UserError:  # nobody knows what its suites and sources are
+        is_ours = _is_below(tree, changed, *_OWN_PATHS, config_file(tree) or OWN_FILE)
+        return [None] if is_ours or (tree.snapshot.links and any(map(tree.snapshot.was_consulted, changed))) else []
+    names = chosen_suites(options, configs)
+    if _is_below(tree, changed, OWN_FILE, config_file(tree) or OWN_FILE):
+        return names
+    if None in configs:
+        return names if _is_below(tree, changed, *_OWN_PATHS) or _uses(tree, configs[None], changed, options) else []
+    from prompt_regress.project.suites import is_outside
+
+    start = posixpath.join(tree.prefix, "")
+    if any(is_outside(path.removeprefix(start), configs) for path in changed if path.startswith(start)):
+        return names  # for the error
+    # The simulators that all share are those in no suite's own folder.
+    own_folders = tuple(f"{tree.locate(config.layout.simulators[0])}/" for config in configs.values())
+    shared = _is_below(tree, {path for path in changed if not path.startswith(own_folders)}, "simulators")
+
+    def is_touched(config: Config) -> bool:
+        layout, target = config.layout, options.target or config.target.name
+        if _is_below(tree, changed, layout.golden, layout.prompts, layout.simulators[0], layout.stored):
+            return True
+        return (shared and target == SIMULATOR.name) or _uses(tree, config, changed, options)
+
+    return [name for name in names if is_touched(configs[name])]
+
+
+def _is_below(tree: GitTree, changed: set[str], *paths: str) -> bool:
+    starts = tuple(f"{tree.locate(path)}/" for path in paths)
+    return any(f"{path}/".startswith(starts) for path in changed)
+
+
+def _uses(tree: GitTree, config: Config, changed: set[str], options: Options) -> bool:
+    """Whether the suite uses a changed file outside its own folders."""
+    if config.layout.suite:
+        tree.snapshot.looked_at.clear()  # of what other suites use
+        _is_below(tree, changed, OWN_FILE, config.layout.stored)  # notes the links that lead to them
+    if _touches_a_source(tree, config, changed):
         return True
     others = changed - {posixpath.join(tree.prefix, PYPROJECT)}
-    if not (tree.snapshot.links or _points_at_files(tree)) and not any(path.endswith(_MAY_BE_USED) for path in others):
+    if not (tree.snapshot.links or config.source.prompt) and not any(path.endswith(_MAY_BE_USED) for path in others):
         return False
-    if not _look_at_all_it_uses(tree, options) and any(path.endswith(".py") for path in others):
+    if not _look_at_all_it_uses(tree, config, options) and any(path.endswith(".py") for path in others):
         return True
     return any(map(tree.snapshot.was_consulted, others))
 
 
-def _points_at_files(tree: GitTree) -> bool:
-    with suppress(UserError):
-        return bool(load_config(tree).source.prompt)
-    return True
-
-
-def _touches_a_source(tree: GitTree, changed: set[str]) -> bool:
-    try:
-        config = load_config(tree)
-    except UserError:  # nobody knows what its sources are
-        return False
+def _touches_a_source(tree: GitTree, config: Config, changed: set[str]) -> bool:
     if not (config.source.app or config.source.prompt or config.target.api in ("command", "http")):
         return False
     from prompt_regress.project.sources import watched_by
@@ -112,16 +150,18 @@ def _touches_a_source(tree: GitTree, changed: set[str]) -> bool:
     return any(is_watched(path.removeprefix(start)) for path in changed if path.startswith(start))
 
 
-def _look_at_all_it_uses(tree: GitTree, options: Options) -> bool:
+def _look_at_all_it_uses(tree: GitTree, config: Config, options: Options) -> bool:
     """The snapshot notes each path that is asked for. False if users' code may import more than its source shows."""
     from prompt_regress.files.imports import follow_imports
 
     code = []
     with suppress(UserError):  # what was read up to an error is what caused it
-        suite = load_suite(tree, [])
+        suite = load_configured(tree, config, [])
         code = suite.check_files
         if suite.target(options.target) is SIMULATOR:
-            code += [path for path in tree.files("simulators") if path.endswith(".py")]
+            folders = config.layout.simulators
+            files = tree.files(folders[0]) + [path for path in tree.files(folders[-1]) if path.count("/") == 1]
+            code += [path for path in dict.fromkeys(files) if path.endswith(".py")]
     return follow_imports(tree, code)
 
 
@@ -131,14 +171,14 @@ def head_tree(repository: Repository, prefix: str) -> GitTree | None:
     return None
 
 
-def versions_at(head: GitTree | None, edited: list[Version]) -> dict[str, Version]:
+def versions_at(head: GitTree | None, suite: str | None, edited: list[Version]) -> dict[str, Version]:
     """Code is left out, since its requests show whether it was edited."""
     names = [version.name for version in edited if not version.prompt.code]
     versions = {}
     for name in names:
         with suppress(UserError, KeyError):  # it is new, or was broken
             if head:
-                versions[name] = versions_of(head, load_config(head), [], only_needed=name)[name]
+                versions[name] = versions_of(head, load_config(head, suite), [], only_needed=name)[name]
     return versions
 
 

@@ -16,7 +16,7 @@ from prompt_regress.gate.compare import compare
 from prompt_regress.gate.comparison import Comparison, Gap
 from prompt_regress.gate.judgement import Judgement
 from prompt_regress.model import AcceptedSide, Case, LiveSide, Result, Rules, Selection, Side, Usage
-from prompt_regress.project.load import Suite, load_suite, nearest_project
+from prompt_regress.project.load import Suite
 from prompt_regress.project.requests import fits
 from prompt_regress.project.selection import select
 
@@ -35,16 +35,6 @@ class Findings(NamedTuple):
     usage: list[Usage]
     seconds: float
     since: "Since | None" = None
-
-
-def open_suite(options: Options, listener: Listener, tree: Tree | None = None) -> Suite:
-    options.check()
-    warnings: list[str] = []
-    try:
-        return load_suite(tree or nearest_project(options.path), warnings)
-    finally:
-        for warning in warnings:
-            listener.warn(warning)
 
 
 class Engine:

@@ -5,25 +5,29 @@ from collections.abc import Iterator
 
 from prompt_regress.errors import UserError
 from prompt_regress.files.git import Repository
-from prompt_regress.store import Store
+from prompt_regress.files.tree import Tree
+from prompt_regress.project.layout import Layout
+from prompt_regress.store import FOLDER, SUITES, Store, stored_suites
 from prompt_regress.store.accepted import accepted_folder, is_accepted_file
 from prompt_regress.store.merging import Conflict, settle
 
 
-def settle_merge(store: Store) -> None:
+def settle_merge(tree: Tree) -> None:
     try:
-        repository = Repository(store.tree.root)
+        repository = Repository(tree.root)
     except UserError:  # without git there is no merge
         return
-    conflicts = dict(_accepted_on_both_branches(store, repository)) | dict(_conflicts(store, repository))
-    for path, conflict in conflicts.items():
-        settle(store, path, conflict)
+    for store in (Store(tree, Layout(name).stored) for name in (None, *stored_suites(tree))):
+        conflicts = dict(_accepted_on_both_branches(store, repository)) | dict(_conflicts(store, repository))
+        for path, conflict in conflicts.items():
+            settle(store, path, conflict)
 
 
 def _conflicts(store: Store, repository: Repository) -> Iterator[tuple[str, Conflict]]:
     prefix = posixpath.join(repository.prefix, "")
     for full_path, objects in repository.unmerged().items():
-        if full_path.startswith(f"{prefix}{store.folder}/"):
+        is_a_suites = store.folder == FOLDER and full_path.startswith(f"{prefix}{SUITES}/")
+        if full_path.startswith(f"{prefix}{store.folder}/") and not is_a_suites:
             contents = (repository.blob(objects[n], full_path) if n in objects else None for n in (1, 2, 3))
             yield full_path.removeprefix(prefix), Conflict(*contents)
 

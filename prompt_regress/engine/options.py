@@ -1,6 +1,7 @@
 """What a caller asks of the engine. The command line and the library both end up here."""
 
 import re
+import shlex
 from collections.abc import Callable, Sequence
 from fractions import Fraction
 from pathlib import Path
@@ -8,6 +9,7 @@ from typing import NamedTuple
 
 from prompt_regress.errors import UserError
 from prompt_regress.model import Filter, Rules
+from prompt_regress.targets.api import Budget
 
 # The least and the most that each flag with a number takes.
 COUNTS = {"sample": (1, 10**9), "seed": (0, 10**9), "repeat": (1, 100), "max_calls": (0, 10**9)}
@@ -18,6 +20,7 @@ class Options(NamedTuple):
 
     path: Path = Path()
     program: tuple[str, ...] = ("prompt-regress",)  # how to call this tool on this project
+    suite: Sequence[str] = ()
     versions: Sequence[str] = ()
     sides: Sequence[str] = ()
     target: str | None = None
@@ -39,6 +42,7 @@ class Options(NamedTuple):
     shard: tuple[int, int] | None = None
     all: bool = False
     show_holdout: bool = False
+    budget: Budget | None = None  # of max_calls, where several suites share it
 
     @property
     def filter(self) -> Filter:
@@ -56,6 +60,11 @@ class Options(NamedTuple):
             raise UserError("--prune refuses a filtered run", "Run it on all versions and cases.")
         if self.refresh and not self.may_call:
             raise UserError("--refresh calls the model, which an offline run never does", "Drop one of the flags.")
+
+    def command(self, *arguments: str) -> str:
+        """For advice: another command on the same project and suites."""
+        suites = [word for name in self.suite for word in ("--suite", name)]
+        return shlex.join([*self.program, *arguments, *suites])
 
     def applied_to(self, rules: Rules) -> Rules:
         return rules._replace(

@@ -41,7 +41,7 @@ def tidy(engine: Engine, past: Mapping[str, Tree]) -> int:
         return 0
     replay = Runner(suite, responders.replaying(past))
     targets = [engine.baseline.target, suite.config.target, *suite.config.targets.values()]
-    former = [(revision, then) for revision, tree in past.items() if (then := suite_at(tree))]
+    former = [(revision, then) for revision, tree in past.items() if (then := suite_at(tree, suite.name))]
     sides = _replay_all_in_use(replay, engine.baseline, targets, former)
     replay.responders.close()
     forget_confirmed(suite.store, set(map(side_key, sides)))

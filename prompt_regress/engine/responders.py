@@ -28,7 +28,7 @@ class Responders:
         self.past = past
         self.options = options
         self.listener = listener
-        self.budget = Budget(options.max_calls)
+        self.budget = options.budget or Budget(options.max_calls)
         self.simulators: dict[tuple[Tree, str], Simulator] = {}
         self.recorders: dict[tuple[str, str], Recorder] = {}
         self.shelves: dict[str, Shelf] = {}

@@ -1,21 +1,30 @@
 """Read `[REV:]VERSION[@TARGET]`, and find the side that it names."""
 
-import shlex
 from collections.abc import Iterable
 from contextlib import suppress
 from typing import NamedTuple
 
-from prompt_regress.engine.core import Engine, open_suite
-from prompt_regress.engine.options import Listener, Options
-from prompt_regress.errors import UserError, each_error
+from prompt_regress.engine.core import Engine
+from prompt_regress.engine.opening import Task, Work
+from prompt_regress.engine.options import Listener
+from prompt_regress.errors import UserError, each_error, suggest
 from prompt_regress.files.tree import Tree
 from prompt_regress.gate.gaps import accept_command
 from prompt_regress.model import PastSide, Side, Target
-from prompt_regress.project.config import load_config
+from prompt_regress.project.config import NoSuchSuite, load_config, with_versions
 from prompt_regress.project.load import Suite
 from prompt_regress.project.prompts import pick_version, shipping_name
 from prompt_regress.project.target_sources import with_source_digests
 from prompt_regress.project.versions import for_version, versions_of
+from prompt_regress.store.accepted import load_accepted
+
+
+class NothingToCompare(UserError):
+    """Of one suite among several, this is said in the report."""
+
+
+class NotThereYet(NothingToCompare):
+    """The revision does not have the suite."""
 
 
 class Address(NamedTuple):
@@ -59,9 +68,9 @@ def pair_at(addresses: list[Address], engine: Engine) -> tuple[Side, Side]:
         return side_at(first, engine), now
     if accepted := _as_accepted(now, engine):
         return accepted, now
-    command = shlex.join([*engine.options.program, *accept_command(now, now.label)])
+    command = engine.options.command(*accept_command(now, now.label))
     hint = f"Name a second version to compare with, or first run: {command}"
-    raise UserError(f"{now.label} has no accepted results on {now.target.name}", hint)
+    raise NothingToCompare(f"{now.label} has no accepted results on {now.target.name}", hint)
 
 
 def side_at(address: Address, engine: Engine) -> Side:
@@ -77,9 +86,13 @@ def past_side(suite: Suite, tree: Tree, address: Address, target: Target | None)
     """On the target of that time, unless one of today's is asked for."""
     assert address.revision
     try:
-        config = with_source_digests(load_config(tree), tree)
+        config = with_source_digests(load_config(tree, suite.name), tree)
         versions = versions_of(tree, config, [], only_needed=address.version or "")
+        config = with_versions(config, versions)
         version = pick_version(versions, address.version or shipping_name(versions, config.baseline))
+    except NoSuchSuite as error:
+        problem = "does not have this suite" if suite.name else "is divided into suites"
+        raise NotThereYet(f"{address.revision} {problem}", error.hint) from None
     except UserError as error:
         first = each_error(error)[0]
         raise UserError(f"at {address.revision}: {first}", first.hint) from None
@@ -101,7 +114,44 @@ def _accepted_in_place_of_file(address: Address, engine: Engine) -> Side | None:
     return engine.references.side(address.version, engine.side(engine.suite.baseline, address.target))
 
 
-def open_on_sides(options: Options, listener: Listener, with_holdout: bool = True) -> tuple[Engine, list[Address]]:
-    suite = open_suite(options, listener)
-    addresses = [read_address(text, suite) for text in options.sides or [suite.baseline]]
-    return Engine.open(suite, options, listener, past_trees(addresses, suite), with_holdout), addresses
+def addresses_of(task: Task) -> list[Address]:
+    return [read_address(text, task.suite) for text in task.options.sides or [task.suite.baseline]]
+
+
+def open_on_sides(task: Task, listener: Listener, with_holdout: bool = True) -> tuple[Engine, list[Address]]:
+    addresses = addresses_of(task)
+    return Engine.open(task.suite, task.options, listener, past_trees(addresses, task.suite), with_holdout), addresses
+
+
+def with_sides_only(work: Work) -> Work:
+    """Without the suites that lack a version that a side names."""
+    if not work.names:
+        return work
+    missing = [_missing_version(task) for task in work.tasks]
+    if not all(missing):
+        return work._replace(tasks=[task for task, name in zip(work.tasks, missing, strict=True) if not name])
+    known = {name for task in work.tasks for name in task.suite.versions}
+    if unknown := next((name for name in missing if name not in known), None):
+        raise UserError(f"no suite has the version {unknown!r}", suggest(unknown, known))
+    raise UserError("no suite has the versions of both sides", "Name versions of one suite.")
+
+
+def _missing_version(task: Task) -> str:
+    suite, addresses = task.suite, addresses_of(task)
+    for address in addresses:
+        known, is_first_of_two = set(suite.versions), address is not addresses[-1]
+        if address.revision:
+            past = _versions_at(past_trees([address], suite)[address.revision], suite) if address.version else None
+            known = known if past is None else past & known if len(addresses) == 1 else past
+        elif is_first_of_two and address.version not in known:
+            target = suite.target(address.target or task.options.target)
+            known |= load_accepted(suite.store, target.name).versions.keys()
+        if address.version and address.version not in known:
+            return address.version
+    return ""
+
+
+def _versions_at(tree: Tree, suite: Suite) -> set[str] | None:
+    with suppress(UserError):  # that is told when the side is opened
+        return set(versions_of(tree, load_config(tree, suite.name), []))
+    return None

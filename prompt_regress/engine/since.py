@@ -1,6 +1,6 @@
 """What became more lenient since a revision, and what the cases and rules of that time would say."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from contextlib import suppress
 
 from prompt_regress.checks import checks_of
@@ -12,16 +12,28 @@ from prompt_regress.gate import leniency
 from prompt_regress.gate.comparison import Comparison
 from prompt_regress.gate.leniency import Gatekeeping, Since
 from prompt_regress.model import CaseState, Filter, Side
-from prompt_regress.project.load import Suite, load_suite
+from prompt_regress.project.config import load_configs
+from prompt_regress.project.load import Suite, is_project, load_suite
 from prompt_regress.project.requests import fits
 from prompt_regress.project.selection import select
 from prompt_regress.store.accepted import load_accepted
 
 
-def suite_at(tree: Tree) -> Suite | None:
+def suite_at(tree: Tree, name: str | None) -> Suite | None:
     with suppress(UserError):  # there was none yet, or it was broken
-        return load_suite(tree, [])
+        return load_suite(tree, [], name)
     return None
+
+
+def suites_gone(trees: Mapping[str, Tree], names: Collection[str]) -> list[tuple[str, str | None]]:
+    """Each revision with each suite that it has and today's project has not. None is a project without suites."""
+    today: set[str | None] = set(names) or {None}
+    gone: list[tuple[str, str | None]] = []
+    for revision, tree in trees.items():
+        with suppress(UserError):
+            if is_project(tree):
+                gone += [(revision, name) for name in load_configs(tree) if name not in today]
+    return gone
 
 
 def since(engine: Engine, revision: str, then: Suite, old: Side | None, new: Side) -> Since:

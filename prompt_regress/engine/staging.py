@@ -1,41 +1,37 @@
 """`stage`: all that the next commit needs."""
 
 import posixpath
-from typing import NamedTuple
+from contextlib import ExitStack
 
-from prompt_regress.engine.accepting import Acceptance, open_for_accepting, store_results
+from prompt_regress.engine.accepting import Acceptance, engine_for_accepting, store_results
 from prompt_regress.engine.commit import head_tree, versions_at
 from prompt_regress.engine.core import Engine
-from prompt_regress.engine.options import Listener, Options
+from prompt_regress.engine.opening import Task, Work
+from prompt_regress.engine.options import Listener
 from prompt_regress.engine.pruning import tidy
 from prompt_regress.engine.versions import Commit, judge_versions, versions_to_commit
 from prompt_regress.files.git import Repository
 from prompt_regress.files.tree import Tree
 from prompt_regress.formats.amounts import listed
+from prompt_regress.gate.comparison import Verdict
 from prompt_regress.gate.judgement import Judgement, judge_first_results
 from prompt_regress.model import CaseState
-from prompt_regress.project.load import Suite, nearest_project
 from prompt_regress.store import FOLDER
 
 _MAIN_BRANCHES = ("origin/HEAD", "origin/main", "main", "origin/master", "master")
 
 
-class Staging(NamedTuple):
-    acceptance: Acceptance
-    set_aside: int = 0  # recorded replies that went to the cache
-
-
 class _WorkTree:
     """The work tree, seen as the commit that it is about to become."""
 
-    def __init__(self, options: Options) -> None:
-        self.repository = Repository(nearest_project(options.path).root)
+    def __init__(self, tree: Tree) -> None:
+        self.repository = Repository(tree.root)
         self.head = head_tree(self.repository, self.repository.prefix)
         self.status = self.repository.status(self.repository.prefix)
 
     def judge(self, engine: Engine, as_the_hook: bool) -> Judgement:
         edited = [version for version in engine.suite.versions.values() if self.path(version.file) in self.status]
-        commit = Commit(versions_at(self.head, edited), wants_protection=as_the_hook)
+        commit = Commit(versions_at(self.head, engine.suite.name, edited), wants_protection=as_the_hook)
         names = dict.fromkeys([engine.suite.baseline, *versions_to_commit(engine, edited)])
         return judge_versions(engine, list(names), commit)
 
@@ -55,32 +51,55 @@ class _WorkTree:
         return [path for path in both if not path.startswith(ours)]
 
 
-def stage(options: Options, listener: Listener) -> Staging:
-    work_tree = _WorkTree(options)
-    with open_for_accepting(options, listener) as engine:
-        judgement = judge_first_results(work_tree.judge(engine, as_the_hook=False), engine.rules)
-        former = engine.references.on(engine.baseline.target.name).ships
-        may_accept = judgement.verdict in ("pass", "not_compared")
-        states = _accept(engine, judgement, work_tree) if may_accept else {}
-        findings = engine.findings(judgement)
+def stage(work: Work, listener: Listener) -> list[Acceptance]:
+    """All suites, or none."""
+    tree = work.tasks[0].suite.tree
+    work_tree = _WorkTree(tree)
+    with ExitStack() as stack:
+        judged = []
+        for task in work.tasks:
+            with task.named_in_errors():
+                engine = stack.enter_context(engine_for_accepting(task, listener))
+                judgement = judge_first_results(work_tree.judge(engine, as_the_hook=False), engine.rules)
+                judged.append((task, engine, judgement))
+        may_accept = not any(_refusal(judgement) for _, _, judgement in judged)
+        done = []
+        for task, engine, judgement in judged:
+            former = engine.references.on(engine.baseline.target.name).ships
+            states = _accept(engine, judgement, work_tree) if may_accept else {}
+            replaced = former if states and former != task.suite.baseline else None
+            done.append(Acceptance(task, engine.findings(judgement), _refusal(judgement), states, replaced))
     if not may_accept:
-        _add(engine.suite, work_tree)  # so that the hook shows the same block
-        return Staging(Acceptance(findings, judgement.verdict, {}))
+        _add(tree, work_tree)  # so that the hook shows the same block
+        return done
 
-    offline = options._replace(offline=True, refresh=False, repeat=None)
-    with Engine.open(engine.suite, offline, listener) as afterwards:
-        set_aside = tidy(afterwards, work_tree.past())
-    _add(engine.suite, work_tree)
-    with Engine.open(engine.suite, offline, listener) as hook:
-        check = work_tree.judge(hook, as_the_hook=True)
-    if check.verdict != "pass":
-        return Staging(Acceptance(hook.findings(check), check.verdict, {}))
-    if partly := work_tree.partly_staged():
+    done = [_tidied(one, work_tree, listener) for one in done]
+    _add(tree, work_tree)
+    done = [_checked_as_the_hook(one, work_tree, listener) for one in done]
+    if not any(one.refusal for one in done) and (partly := work_tree.partly_staged()):
         listener.warn(
             f"only a part of {listed(partly, 5)} is staged, and the hook judges that part: `git add` the rest"
         )
-    replaced = former if former != engine.suite.baseline else None
-    return Staging(Acceptance(findings, None, states, replaced), set_aside)
+    return done
+
+
+def _refusal(judgement: Judgement) -> Verdict | None:
+    return None if judgement.verdict in ("pass", "not_compared") else judgement.verdict
+
+
+def _offline(task: Task, listener: Listener) -> Engine:
+    return Engine.open(task.suite, task.options._replace(offline=True, refresh=False, repeat=None), listener)
+
+
+def _tidied(done: Acceptance, work_tree: _WorkTree, listener: Listener) -> Acceptance:
+    with _offline(done.task, listener) as engine:
+        return done._replace(set_aside=tidy(engine, work_tree.past()))
+
+
+def _checked_as_the_hook(done: Acceptance, work_tree: _WorkTree, listener: Listener) -> Acceptance:
+    with _offline(done.task, listener) as hook:
+        check = work_tree.judge(hook, as_the_hook=True)
+    return done if check.verdict == "pass" else Acceptance(done.task, hook.findings(check), check.verdict, {})
 
 
 def _accept(engine: Engine, judgement: Judgement, work_tree: _WorkTree) -> dict[str, dict[str, CaseState]]:
@@ -93,6 +112,6 @@ def _accept(engine: Engine, judgement: Judgement, work_tree: _WorkTree) -> dict[
     return states
 
 
-def _add(suite: Suite, work_tree: _WorkTree) -> None:
-    if suite.tree.is_folder(FOLDER):
+def _add(tree: Tree, work_tree: _WorkTree) -> None:
+    if tree.is_folder(FOLDER):
         work_tree.repository.add(work_tree.path(FOLDER))

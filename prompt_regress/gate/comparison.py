@@ -14,6 +14,7 @@ GapKind = Literal[
     "recording",
     "recording_not_staged",
     "case_gone",
+    "suite_gone",
     "nothing_accepted",
     "unprotected",
     "drifted",

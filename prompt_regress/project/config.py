@@ -2,7 +2,7 @@
 
 import re
 import tomllib
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from fractions import Fraction
 from typing import NamedTuple
 
@@ -27,10 +27,17 @@ _KEYS = (
     *("columns", "judge", "judge_band", "embeddings", "similarity"),
     *source_config.KEYS,
 )
+_SUITE_KEYS = tuple(key for key in _KEYS if key != "targets")
+_SUITE_NAME = "[A-Za-z0-9][A-Za-z0-9_-]{0,63}"  # it names folders, and stands in commands
+
+
+class NoSuchSuite(UserError):
+    pass
 
 
 class Config(NamedTuple):
-    table: Table
+    table: Table  # the suite's own
+    top: Table
     rules: Rules
     baseline: str
     versions: list[str]
@@ -54,67 +61,127 @@ def config_file(tree: Tree) -> str | None:
     return None
 
 
-def load_config(tree: Tree) -> Config:
+def load_config(tree: Tree, suite: str | None = None) -> Config:
+    configs = load_configs(tree)
+    if suite not in configs:
+        message = f"there is no suite {suite!r}" if suite else "the project is divided into suites"
+        raise NoSuchSuite(message, "Check the config's [suites].")
+    return configs[suite]
+
+
+def load_configs(tree: Tree) -> dict[str | None, Config]:
+    """Of each suite. A project without [suites] is one suite, whose name is None."""
     file = config_file(tree)
     if not file and (misnamed := next(filter(tree.is_file, _MISNAMED), None)):
         raise UserError("a config of this name is not read", f"Rename it to {OWN_FILE}.", file=misnamed)
     table = (_read_table(tree, file) if file else None) or Table({}, "", "", [])
-    table.allow(_KEYS, {"tool": f"In {OWN_FILE} the keys stand at the top, with no [tool.prompt-regress] header."})
-    critical = table.get("critical", settings.texts, [])
-    rules = Rules(
-        critical=frozenset(critical) if "critical" in table.values else None,
-        threshold=table.get("threshold", settings.share, Rules().threshold),
-        thresholds=table.table("thresholds").each(settings.share),
-        known_failures=_known_failures(table),
-        min_score=table.get("min_score", settings.share, None),
-        strict=table.get("strict", settings.flag, False),
-        pass_rate=table.get("pass_rate", _pass_rate, Rules().pass_rate),
-        max_broken=table.get("max_broken", settings.number(0, 10**9, whole=True), None),
-        reword=table.get("reword", settings.flag, False),
-    )
+    hints = {"tool": f"In {OWN_FILE} the keys stand at the top, with no [tool.prompt-regress] header."}
+    table.allow((*_KEYS, "suites"), hints)
+    rules = _rules(table, Rules())
     tables = table.table("targets")
     targets = {name: target for name in tables.values if (target := read_target(name, tables.table(name)))}
     raise_all(table.errors)
-    config = Config(
-        table,
-        rules,
-        baseline=table.get("baseline", settings.text, ""),
-        versions=table.get("versions", settings.texts, list[str]()),
-        target=table.get("target", lambda name: find_target(settings.text(name), targets), SIMULATOR),
-        targets=targets,
-        columns=_columns(table.table("columns")),
-        judge=table.get("judge", lambda name: _model(name, targets), None),
-        judge_band=table.get("judge_band", _band, None),
-        embeddings=table.get("embeddings", lambda name: _embedder(name, targets), None),
-        similarity=table.get("similarity", settings.number(0.001, 1), 0.85),
-        source=read_source(table, Source(), targets),
-        layout=Layout(),
-    )
-    if not config.source.app:
-        for name in (name for name, target in targets.items() if needs_model(target)):
+    blank = Config(table, table, rules, "", [], SIMULATOR, targets, {}, None, None, None, 0.85, Source(), Layout())
+    top = _read(table, blank)
+    configs: dict[str | None, Config] = _suites(top) if "suites" in table.values else {None: top}
+    for name in (name for name, target in targets.items() if needs_model(target)):
+        users = (one for one in configs.values() if one.target.name == name or not one.layout.suite)
+        if any(not one.source.app for one in users):
             tables.complain(name, f"the target {name!r} has no model", "Add model = ... to its table.")
-    if config.judge_band and "embeddings" not in table.values:
-        table.complain("judge_band", "judge_band needs embeddings", 'Name their target: embeddings = "NAME".')
+    for config in configs.values():
+        if config.judge_band and "embeddings" not in config.table.values | table.values:
+            where = config.table if "judge_band" in config.table.values else table
+            where.complain("judge_band", "judge_band needs embeddings", 'Name their target: embeddings = "NAME".')
+            break
     raise_all(table.errors)
-    return config
+    return configs
+
+
+def _suites(top: Config) -> dict[str | None, Config]:
+    tables, configs = top.table.table("suites"), dict[str | None, Config]()
+    if top.table.values["suites"] == {}:
+        tables.complain("suites", "[suites] is empty", "Add a table such as [suites.router], or remove it.")
+    spellings: dict[str, str] = {}
+    for name in tables.values:
+        near = tables._replace(start=tables.find(f"suites.{name}"))  # the name alone may stand in an earlier path
+        if not re.fullmatch(_SUITE_NAME, name):
+            near.complain(name, f"a suite cannot be named {name!r}", "Use letters, digits, '-' and '_'.")
+        elif (twin := spellings.setdefault(name.lower(), name)) != name:
+            near.complain(name, f"the suites {twin!r} and {name!r} differ only in case", "Rename one.")
+        elif not isinstance(tables.values[name], dict):
+            near.complain(name, f"{name!r} is no suite's table", "Give each suite a header, such as [suites.router].")
+        else:
+            table = near.table(name)
+            table.allow(_SUITE_KEYS, {"targets": "Targets serve all suites: write [targets.NAME] at the top."})
+            configs[name] = _read(table, top._replace(rules=_rules(table, top.rules), layout=Layout(name)))
+    return configs
+
+
+def _rules(table: Table, inherited: Rules) -> Rules:
+    own = table.values
+    return inherited._replace(
+        critical=table.get("critical", lambda names: frozenset(settings.texts(names)), inherited.critical),
+        threshold=table.get("threshold", settings.share, inherited.threshold),
+        thresholds=table.table("thresholds").each(settings.share) if "thresholds" in own else inherited.thresholds,
+        known_failures=_known_failures(table) if "known_failures" in own else inherited.known_failures,
+        min_score=table.get("min_score", settings.share, inherited.min_score),
+        strict=table.get("strict", settings.flag, inherited.strict),
+        pass_rate=table.get("pass_rate", _pass_rate, inherited.pass_rate),
+        max_broken=table.get("max_broken", settings.number(0, 10**9, whole=True), inherited.max_broken),
+        reword=table.get("reword", settings.flag, inherited.reword),
+    )
+
+
+def _read(table: Table, inherited: Config) -> Config:
+    targets = inherited.targets
+    return inherited._replace(
+        table=table,
+        baseline=table.get("baseline", settings.text, inherited.baseline),
+        versions=table.get("versions", settings.texts, inherited.versions),
+        target=table.get("target", lambda name: find_target(settings.text(name), targets), inherited.target),
+        columns=_columns(table.table("columns")) if "columns" in table.values else inherited.columns,
+        judge=table.get("judge", lambda name: _model(name, targets), inherited.judge),
+        judge_band=table.get("judge_band", _band, inherited.judge_band),
+        embeddings=table.get("embeddings", lambda name: _embedder(name, targets), inherited.embeddings),
+        similarity=table.get("similarity", settings.number(0.001, 1), inherited.similarity),
+        source=read_source(table, inherited.source, targets),
+    )
+
+
+def named_in(config: Config, inherited: bool) -> Iterator[tuple[str, str, str]]:
+    """The key, the kind and the name of each category and version that the suite's own keys name, or the others."""
+    rules = config.rules
+    for key, kind, names in (
+        ("critical", "category", sorted(rules.critical or ())),
+        ("thresholds", "category", rules.thresholds),
+        ("known_failures", "category", rules.known_failures),
+        ("baseline", "version", filter(None, [config.baseline])),
+        ("versions", "version", config.versions),
+    ):
+        if (key not in config.table.values) == inherited:
+            yield from ((key, kind, name) for name in names)
 
 
 def check_names(config: Config, categories: Collection[str], versions: Collection[str]) -> None:
     """A misspelt name would silently switch a rule off."""
-    errors: list[UserError] = []
-    rules = config.rules
-    for key, names, known, problem in (
-        ("critical", sorted(rules.critical or ()), categories, "no case has the category"),
-        ("thresholds", rules.thresholds, categories, "no case has the category"),
-        ("known_failures", rules.known_failures, categories, "no case has the category"),
-        ("baseline", filter(None, [config.baseline]), versions, "prompts/ has no version"),
-        ("versions", config.versions, versions, "prompts/ has no version"),
-    ):
-        for name in names:
-            if name not in known:
-                with collected(errors), config.table._replace(start=config.table.find(key)).at(name):
-                    raise UserError(f"{key}: {problem} {name!r}", suggest(name, known))
-    raise_all(errors)
+    known = {"category": categories, "version": versions}
+    problems = {"category": "no case has the category", "version": f"{config.layout.prompts}/ has no version"}
+    unknown = [(key, kind, name) for key, kind, name in named_in(config, inherited=False) if name not in known[kind]]
+    raise_all([unknown_name(config.table, key, name, problems[kind], known[kind]) for key, kind, name in unknown])
+
+
+def unknown_name(table: Table, key: str, name: str, problem: str, known: Collection[str]) -> UserError:
+    line = table._replace(start=table.find(key)).line_of(name)
+    return UserError(f"{key}: {problem} {name!r}", suggest(name, known), file=table.file, line=line)
+
+
+def with_versions(config: Config, versions: Collection[str]) -> Config:
+    """An inherited version's name applies only where it exists."""
+    own = config.table.values
+    return config._replace(
+        baseline=config.baseline if "baseline" in own or config.baseline in versions else "",
+        versions=[name for name in config.versions if "versions" in own or name in versions],
+    )
 
 
 def _columns(table: Table) -> dict[str, list[str]]:

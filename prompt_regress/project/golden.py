@@ -42,7 +42,8 @@ def load_cases(tree: Tree, folder: str, headers: Mapping[str, list[str]], warnin
         if known == (len(cases), len(errors)):
             warnings.append(f"{file} has no case")
     if not cases and not errors:
-        raise UserError(f"there is no case in {folder}/", f"Add a file such as {folder}/cases.yaml; `init` writes one.")
+        hint = f"Add a file such as {folder}/cases.yaml{'' if '/' in folder else '; `init` writes one'}."
+        raise UserError(f"there is no case in {folder}/", hint)
     raise_all(errors + _twin_categories(cases.values()))
     return sorted(cases.values(), key=lambda case: natural_order(case.id))
 

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from prompt_regress.store import FOLDER
+from prompt_regress.store import FOLDER, SUITES
 
 
 class Layout(NamedTuple):
@@ -23,7 +23,7 @@ class Layout(NamedTuple):
 
     @property
     def stored(self) -> str:
-        return f"{FOLDER}/suites/{self.suite}" if self.suite else FOLDER
+        return f"{SUITES}/{self.suite}" if self.suite else FOLDER
 
     def _below(self, folder: str) -> str:
         return f"{folder}/{self.suite}" if self.suite else folder

@@ -1,14 +1,14 @@
 """Find a project and load all of it."""
 
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, NoReturn
 
 from prompt_regress.checks import KINDS
 from prompt_regress.checks.judge import MATERIAL
-from prompt_regress.errors import UserError, collected, raise_all
+from prompt_regress.errors import ManyErrors, UserError, collected, each_error, raise_all
 from prompt_regress.files.tree import DiskTree, Tree
 from prompt_regress.model import SIMULATOR, Case, LiveSide, Review, Target, Version
-from prompt_regress.project.config import Config, check_names, config_file, load_config
+from prompt_regress.project.config import Config, check_names, config_file, load_config, with_versions
 from prompt_regress.project.golden import load_cases
 from prompt_regress.project.late_fields import LATE_FIELDS, stray_warning, with_late_fields
 from prompt_regress.project.layout import Layout
@@ -29,6 +29,10 @@ class Suite(NamedTuple):
     cases: list[Case]
     versions: dict[str, Version]
     reviews: dict[ReviewKey, Review]
+
+    @property
+    def name(self) -> str | None:
+        return self.config.layout.suite
 
     @property
     def baseline(self) -> str:
@@ -72,22 +76,33 @@ def nearest_project(start: Path) -> DiskTree:
     )
 
 
-def load_suite(tree: Tree, warnings: list[str]) -> Suite:
-    errors: list[UserError] = []
-    config = None
+def load_suite(tree: Tree, warnings: list[str], name: str | None = None) -> Suite:
+    return load_configured(tree, load_config(tree, name), warnings)
+
+
+def raise_with_others(error: UserError, tree: Tree, warnings: list[str]) -> NoReturn:
+    """The config's errors, and those that the cases and prompts show without it, so that one run reports all."""
+    errors, layout, file = [error], Layout(), each_error(error)[0].place.file
+    if not (file and tree.is_file(file) and b"suites" in tree.read(file)):  # else nobody knows what belongs together
+        with collected(errors):
+            load_cases(tree, layout.golden, {}, warnings)
+        with collected(errors):
+            if tree.is_folder(layout.prompts):
+                load_versions(tree, layout.prompts, warnings)
+    raise ManyErrors([single for one in errors for single in each_error(one)])
+
+
+def load_configured(tree: Tree, config: Config, warnings: list[str]) -> Suite:
+    errors, layout = list[UserError](), config.layout
     with collected(errors):
-        config = with_source_digests(load_config(tree), tree)
+        config = with_source_digests(config, tree)
     with collected(errors):
-        layout, columns = (config.layout, config.columns) if config else (Layout(), {})
-        cases = load_cases(tree, layout.golden, columns, warnings)
+        cases = load_cases(tree, layout.golden, config.columns, warnings)
     with collected(errors):
-        if config:
-            versions = versions_of(tree, config, warnings)
-        elif tree.is_folder(layout.prompts):
-            load_versions(tree, layout.prompts, warnings)  # for its errors
+        versions = versions_of(tree, config, warnings)
     raise_all(errors)
-    assert config
     check_names(config, {case.category for case in cases}, versions)
+    config = with_versions(config, versions)
     _check_graders(config, cases)
     store = Store(tree, layout.stored)
     suite = Suite(tree, store, config, cases, versions, load_reviews(store))

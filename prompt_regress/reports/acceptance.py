@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from itertools import chain
 
 from prompt_regress.engine.accepting import Acceptance
+from prompt_regress.engine.opening import Work
 from prompt_regress.engine.options import Options
 from prompt_regress.formats.amounts import counted, listed
 from prompt_regress.gate.compare import on_the_books
@@ -16,21 +17,38 @@ from prompt_regress.store import FOLDER
 Lines = Iterator[tuple[str, str]]
 
 
-def lines(done: Acceptance, options: Options) -> Lines:
-    report = SuiteReport(done.findings, options, "accept")
-    if done.refusal == "unverified":
-        return _unanswered(report)
-    return (
-        _blocked(report)
-        if done.refusal
-        else chain(accepted(report, done), [(f"Commit the {FOLDER} folder with your change.", "")])
-    )
+def lines(done: list[Acceptance]) -> Lines:
+    refusals = {one.refusal for one in done} - {None}
+    for one in done:
+        report = SuiteReport(one.findings, one.task.options, "accept")
+        if one.refusal:
+            yield from _of_suite(one, _unanswered(report) if one.refusal == "unverified" else _blocked(report))
+        elif not refusals:
+            yield from _of_suite(one, accepted(report, one))
+    if refusals == {"unverified"}:
+        yield "Nothing was accepted, since not every case could be checked.", "warn"
+    elif refusals:
+        yield "Nothing was accepted. If the loss is intended, add --force.", "bad"
+    else:
+        yield f"Commit the {FOLDER} folder with your change.", ""
+
+
+def held_up(work: Work, options: Options) -> Lines:
+    """By the gaps of the project as a whole."""
+    from prompt_regress.reports.overview import gap_advice
+
+    yield from ((gap_advice(gap, options), "warn") for gap in work.gaps)
+    yield "Nothing was accepted, since that would start the gate anew.", "warn"
+
+
+def _of_suite(done: Acceptance, lines: Lines) -> Lines:
+    name = done.task.name
+    return ((f"{name}: {line}" if name and not line.startswith(" ") else line, tone) for line, tone in lines)
 
 
 def _unanswered(report: SuiteReport) -> Lines:
     for gap in report.judgement.gaps:
         yield str(sentences.gap_advice(report, gap)), "warn"
-    yield "Nothing was accepted, since not every case could be checked.", "warn"
 
 
 def _blocked(report: SuiteReport) -> Lines:
@@ -44,7 +62,6 @@ def _blocked(report: SuiteReport) -> Lines:
             f"To accept only the others: {report.command(*accept_command(report.judgement.baseline.side, *others))}",
             "",
         )
-    yield "Nothing was accepted. If the loss is intended, add --force.", "bad"
 
 
 def accepted(report: SuiteReport, done: Acceptance) -> Lines:
@@ -69,12 +86,12 @@ def accepted(report: SuiteReport, done: Acceptance) -> Lines:
         yield f"{report.judgement.baseline.side.label} now ships in place of {done.replaced}.", ""
 
 
-def staged(report: SuiteReport, done: Acceptance, set_aside: int) -> Lines:
-    yield sentences.summary(report), ""
-    yield from accepted(report, done)
-    for line in sentences.spendings(report.findings.usage):
-        yield line, "faint"
-    if set_aside:
+def staged(done: list[Acceptance]) -> Lines:
+    for one in done:
+        report = SuiteReport(one.findings, one.task.options, "stage")
+        spent = ((line, "faint") for line in sentences.spendings(one.findings.usage))
+        yield from _of_suite(one, chain([(sentences.summary(report), "")], accepted(report, one), spent))
+    if set_aside := sum(one.set_aside for one in done):
         yield (
             f"Moved {counted(set_aside, 'reply', 'replies')} that nothing needs to the cache in git's directory.",
             "faint",

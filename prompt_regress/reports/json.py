@@ -16,19 +16,21 @@ FORMAT = 1
 
 
 def render(report: SuiteReport) -> str:
-    return dumps(
-        {
-            "verdict": report.judgement.verdict,
-            "reason": sentences.summary(report),
-            "gaps": gaps(report.judgement.gaps),
-            "filtered": bool(report.selection.filter),
-            "sample": report.selection.filter.sample,
-            "skipped": [case.id for case in report.selection.skipped],
-            **(_run(report) if report.judgement.question == "run" else _diff(report, report.deciding)),
-            **({"since": _since(report.findings.since)} if report.findings.since else {}),
-            "usage": usage(report),
-        }
-    )
+    return dumps(content(report))
+
+
+def content(report: SuiteReport) -> dict[str, Any]:
+    return {
+        "verdict": report.judgement.verdict,
+        "reason": sentences.summary(report),
+        "gaps": gaps(report.judgement.gaps),
+        "filtered": bool(report.selection.filter),
+        "sample": report.selection.filter.sample,
+        "skipped": [case.id for case in report.selection.skipped],
+        **(_run(report) if report.judgement.question == "run" else _diff(report, report.deciding)),
+        **({"since": _since(report.findings.since)} if report.findings.since else {}),
+        "usage": usage(report),
+    }
 
 
 def dumps(content: dict[str, Any]) -> str:

@@ -4,18 +4,44 @@ A failing case that does not block is given as skipped, with its reason: never a
 """
 
 import re
+from typing import TYPE_CHECKING
 from xml.etree import ElementTree as xml
 
 from prompt_regress.gate.comparison import Comparison
 from prompt_regress.reports import figures, sentences
 from prompt_regress.reports.suite import SuiteReport
 
+if TYPE_CHECKING:
+    from prompt_regress.reports.overview import Overview
+
 _NOT_XML = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
 
 
 def render(report: SuiteReport) -> str:
+    return _document([_suite(report, comparison) for comparison in report.comparisons])
+
+
+def render_overview(overview: "Overview") -> str:
+    elements = []
+    for line in overview.lines:
+        if line.report:
+            elements += [_suite(line.report, comparison, line.name) for comparison in line.report.comparisons]
+        else:
+            elements.append(_verdict_alone(line.name, "skipped", line.reason))
+    if overview.warnings:
+        elements.append(_verdict_alone("project", "error" if overview.gaps else "skipped", " ".join(overview.warnings)))
+    return _document(elements)
+
+
+def _verdict_alone(name: str, tag: str, message: str) -> xml.Element:
+    suite = xml.Element("testsuite", name=name)
+    xml.SubElement(xml.SubElement(suite, "testcase", classname=f"{name}.gate", name="verdict"), tag, message=message)
+    return suite
+
+
+def _document(suites: list[xml.Element]) -> str:
     root = xml.Element("testsuites", name="prompt-regress")
-    root.extend([_suite(report, comparison) for comparison in report.comparisons])
+    root.extend(suites)
     for element in (root, *root):
         for attribute, tag in (
             ("tests", "testcase"),
@@ -29,9 +55,9 @@ def render(report: SuiteReport) -> str:
     return f'<?xml version="1.0" encoding="UTF-8"?>\n{text}\n'
 
 
-def _suite(report: SuiteReport, comparison: Comparison) -> xml.Element:
-    label = comparison.candidate.side.label
-    suite = xml.Element("testsuite", name=sentences.pairing(comparison))
+def _suite(report: SuiteReport, comparison: Comparison, suite_name: str = "") -> xml.Element:
+    label = ".".join(filter(None, [suite_name, comparison.candidate.side.label]))
+    suite = xml.Element("testsuite", name=": ".join(filter(None, [suite_name, sentences.pairing(comparison)])))
 
     def add(group: str, name: str, tag: str, message: str, details: list[str]) -> None:
         case = xml.SubElement(suite, "testcase", classname=f"{label}.{group}", name=name)

@@ -1,7 +1,9 @@
 """A comment for a pull request. The verdict comes first, since readers may see no more."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from itertools import chain
+from typing import TYPE_CHECKING
 
 from prompt_regress.formats.amounts import percent
 from prompt_regress.gate.comparison import Comparison
@@ -10,6 +12,9 @@ from prompt_regress.reports.prompt_diff import changed_lines
 from prompt_regress.reports.suite import SuiteReport
 from prompt_regress.reports.terminal import visible
 from prompt_regress.reports.tool_calls import both_sides
+
+if TYPE_CHECKING:
+    from prompt_regress.reports.overview import Overview
 
 MAX_BYTES = 65_000  # GitHub takes 65,536 characters
 _MOST_ROWS = 100
@@ -35,10 +40,32 @@ def escape(text: str) -> str:
 
 
 def render(report: SuiteReport) -> str:
+    return _fitted([f"### {escape(sentences.verdict_line(report))}"], MAX_BYTES, _blocks(report))
+
+
+def render_overview(overview: "Overview") -> str:
+    rows = [[line.name, figures.title(line.verdict), line.about] for line in overview.lines]
+    detailed = {line.name: line.report for line in overview.lines if line.report and overview.is_detailed(line)}
+    brief = [line for line in overview.lines if line.name not in detailed]
+    notes = [
+        *(f"> **{escape(warning)}**" for warning in overview.warnings),
+        *(f"> **{escape(line.name)}:** {escape(aside)}" for line in brief for aside in overview.asides(line)),
+        *map(escape, overview.footnotes),
+    ]
+    top = [f"### {escape(overview.verdict_line)}", _table(["Suite", "Verdict", ""], rows)]
+    parts = [_fitted(top, MAX_BYTES // 2, notes)]
+    # Each suite gets its share, so that a long one does not push the others out.
+    share = (MAX_BYTES - len(parts[0].encode())) // max(len(detailed), 1) - 100
+    for name, report in detailed.items():
+        parts.append(_fitted([f"#### {escape(f'{name}: {sentences.verdict_line(report)}')}"], share, _blocks(report)))
+    return "\n".join(parts)
+
+
+def _fitted(first: list[str], most_bytes: int, rest: Iterable[str]) -> str:
     blocks, size = [], 0
-    for block in filter(None, _blocks(report)):
+    for block in filter(None, chain(first, rest)):
         size += len(block.encode()) + 2
-        if size > MAX_BYTES:
+        if size > most_bytes:
             blocks.append("The rest was cut to fit a comment. `--all` shows it in the terminal.")
             break
         blocks.append(block)
@@ -46,7 +73,6 @@ def render(report: SuiteReport) -> str:
 
 
 def _blocks(report: SuiteReport) -> Iterator[str]:
-    yield f"### {escape(sentences.verdict_line(report))}"
     yield escape(sentences.summary(report))
     yield escape(sentences.closed(sentences.scope(report)))
     yield from (f"> **{escape(line)}**" for line in sentences.since(report))

@@ -6,6 +6,7 @@ from prompt_regress.gate.comparison import EXIT_CODES, Verdict
 from prompt_regress.model import Usage
 from prompt_regress.reports import costs, json, sentences
 from prompt_regress.reports.report import Format, Report
+from prompt_regress.reports.suite import heading
 from prompt_regress.reports.terminal import Screen
 
 if TYPE_CHECKING:
@@ -26,6 +27,16 @@ def recorded_shard(shard: "Shard") -> Report:
 def untouched() -> Report:
     data = {"verdict": "not_compared", "reason": sentences.UNTOUCHED, "versions": {}}
     return _notice([sentences.UNTOUCHED], data, "not_compared")
+
+
+def of_suites(notices: dict[str, Report]) -> Report:
+    def render(format: Format, screen: Screen) -> str:
+        if format == "json":
+            return json.dumps({"suites": {name: notice.data for name, notice in notices.items()}})
+        parts = (f"{heading(name, screen)}\n{notice.render('text', screen)}" for name, notice in notices.items())
+        return "\n".join(parts) or "No suite has anything to compare, so nothing would be called.\n"
+
+    return Report(None, max((notice.exit_code for notice in notices.values()), default=0), render, is_notice=True)
 
 
 def _notice(lines: list[str], data: dict[str, Any], verdict: Verdict | None = None, exit_code: int = 0) -> Report:

@@ -17,6 +17,7 @@ _GAPS: dict[GapKind, str] = {
     "recording": "recordings are missing",
     "recording_not_staged": "recordings are not staged",
     "case_gone": "accepted cases are gone",
+    "suite_gone": "accepted results have lost their suite",
     "nothing_accepted": "nothing is accepted yet",
     "unprotected": "cases that pass now are not protected yet",
     "drifted": "the model no longer gives the accepted results",

@@ -1,6 +1,5 @@
 """What the renderers work from."""
 
-import shlex
 from typing import NamedTuple
 
 from prompt_regress.engine.core import Findings
@@ -8,8 +7,14 @@ from prompt_regress.engine.options import Options
 from prompt_regress.gate.comparison import Comparison
 from prompt_regress.gate.judgement import Judgement
 from prompt_regress.model import Failure, Outcome, Reply, Result, Selection, Turn
+from prompt_regress.reports.terminal import Screen
 
 HIDDEN = "(held out)"
+
+
+def heading(name: str, screen: Screen) -> str:
+    """Over one suite's part of a text."""
+    return screen.line(f"== {name} ==", "strong")
 
 
 class SuiteReport(NamedTuple):
@@ -44,7 +49,7 @@ class SuiteReport(NamedTuple):
         return None if self.options.all else limit
 
     def command(self, *arguments: str) -> str:
-        return shlex.join([*self.options.program, *arguments])
+        return self.options.command(*arguments)
 
     def shown(self, outcome: Outcome) -> Outcome:
         """Every format passes a case through here before it prints its text."""

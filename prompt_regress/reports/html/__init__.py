@@ -6,7 +6,7 @@ import json
 from collections.abc import Iterable
 from importlib.resources import files
 
-from prompt_regress.gate.comparison import Comparison
+from prompt_regress.gate.comparison import Comparison, Verdict
 from prompt_regress.reports import costs, figures, sentences, stability
 from prompt_regress.reports.html import charts
 from prompt_regress.reports.html.data import case_data, shown_comparisons
@@ -20,22 +20,17 @@ _STATES = ("broken", "error", "fixed", "failing", "new", "passing", "flaky", "kn
 
 
 def render(report: SuiteReport) -> str:
-    style, script = (files(__name__).joinpath(name).read_text(encoding="utf-8") for name in ("style.css", "cases.js"))
-    script_hash = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
+    return page(sentences.verdict_line(report), body(report), asset("cases.js"))
+
+
+def asset(name: str) -> str:
+    return files(__name__).joinpath(name).read_text(encoding="utf-8")
+
+
+def body(report: SuiteReport) -> str:
     comparisons = shown_comparisons(report)
     data = json.dumps(case_data(report, comparisons), ensure_ascii=False, separators=(",", ":")).replace("<", "\\u003c")
-    return f"""<!doctype html>
-<html lang="en">
-<head>
-<meta charset="utf-8">
-<meta name="viewport" content="width=device-width, initial-scale=1">
-<meta http-equiv="Content-Security-Policy"
-      content="default-src 'none'; style-src 'unsafe-inline'; script-src 'sha256-{script_hash}'">
-<title>{text(sentences.verdict_line(report))}</title>
-<style>{style}</style>
-</head>
-<body>
-{_header(report)}
+    return f"""{_header(report)}
 <main>
 {_pictures(report)}
 {_standings(report)}
@@ -44,7 +39,28 @@ def render(report: SuiteReport) -> str:
 {_cases(report)}
 {_appendix(report)}
 </main>
-<script type="application/json" id="data">{data}</script>
+<script type="application/json" id="data">{data}</script>"""
+
+
+def title(verdict: Verdict) -> str:
+    sign = _SIGNS[figures.TONES[verdict]]
+    return f'<h1><span class="sign" aria-hidden="true">{sign}</span>{figures.title(verdict)}</h1>'
+
+
+def page(name: str, content: str, script: str, more_style: str = "") -> str:
+    script_hash = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
+    return f"""<!doctype html>
+<html lang="en">
+<head>
+<meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<meta http-equiv="Content-Security-Policy"
+      content="default-src 'none'; style-src 'unsafe-inline'; script-src 'sha256-{script_hash}'">
+<title>{text(name)}</title>
+<style>{asset("style.css")}{more_style}</style>
+</head>
+<body>
+{content}
 <script>{script}</script>
 </body>
 </html>
@@ -58,11 +74,11 @@ def _header(report: SuiteReport) -> str:
     compared = sentences.compared(report)
     return f"""<header class="{tone}">
 <p class="scope">prompt-regress · {text(sentences.scope(report))}</p>
-<h1><span class="sign" aria-hidden="true">{_SIGNS[tone]}</span>{figures.title(verdict)}</h1>
+{title(verdict)}
 <p class="reason">{text(sentences.summary(report))}</p>
 <p>{lead}<strong>{text(compared)}</strong> {_with_command(sentences.next_step(report))}</p>
-{_list((_with_command(sentences.gap_advice(report, gap)) for gap in report.judgement.gaps[:20]), "gaps")}
-{_list(map(text, sentences.since(report)), "gaps")}
+{bullets((_with_command(sentences.gap_advice(report, gap)) for gap in report.judgement.gaps[:20]), "gaps")}
+{bullets(map(text, sentences.since(report)), "gaps")}
 </header>"""
 
 
@@ -70,7 +86,7 @@ def _with_command(advice: sentences.Advice) -> str:
     return f"{text(advice.words)} <code>{text(advice.command)}</code>" if advice.command else text(advice.words)
 
 
-def _list(items: Iterable[str], style: str = "notes") -> str:
+def bullets(items: Iterable[str], style: str = "notes") -> str:
     markup = "".join(f"<li>{item}</li>" for item in items)
     return f'<ul class="{style}">{markup}</ul>' if markup else ""
 
@@ -120,7 +136,7 @@ def _comparison(report: SuiteReport, comparison: Comparison, number: int) -> str
     changes = f'<div class="diff">{"".join(rows)}</div>' if changed else '<p class="legend">The prompt is the same.</p>'
     file = text(comparison.candidate.side.version.file)
     body = f"<h2>What changed <small>{file}</small></h2>{changes}" if comparison.reference else ""
-    notes = _list(map(text, sentences.noise(report, comparison)))
+    notes = bullets(map(text, sentences.noise(report, comparison)))
     return f'<section data-comparison="{number}"{" hidden" if number else ""}>{body}{notes}</section>'
 
 
@@ -144,7 +160,7 @@ def _cases(report: SuiteReport) -> str:
 
 def _appendix(report: SuiteReport) -> str:
     tables = "".join(_table(rows) for rows in (stability.table(report.columns), costs.table(report.columns)) if rows)
-    notes = _list(map(text, sentences.footnotes(report)))
+    notes = bullets(map(text, sentences.footnotes(report)))
     return f"<section><h2>About this run</h2>{tables}{notes}</section>" if tables or notes else ""
 
 
