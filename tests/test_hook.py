@@ -71,7 +71,9 @@ def test_a_commit_that_touches_nothing_of_the_project(hooked):
     spoil(hooked)
     hooked.commit("-a", "--no-verify").expect(0)
     hooked.write("app/main.py", "x = 1").write("golden/README.md", "notes")
-    hooked.commit_all().expect(0, "touches none")
+    hooked.git("add", "-A")
+    hooked("run", "--staged").expect(0, "touches none")
+    assert hooked.commit().expect(0).text == ""
     assert hooked.json("run", "--staged")["verdict"] == "not_compared"
 
 
@@ -157,7 +159,7 @@ def two_projects(project):
 def test_several_projects_in_one_repository(project, two_projects):
     for one in two_projects:
         good = spoil(one)
-        assert project.commit("-a").expect(1, "NQ_02", "prompt-regress -C 'app").text.count("touches none") == 1
+        assert project.commit("-a").expect(1, "NQ_02", "prompt-regress -C 'app").text.count("stopped") == 1
         one.write(V1, good)
     two_projects[0]("hook", "uninstall").expect(0)
     spoil(two_projects[1])

@@ -35,7 +35,7 @@ def hooked(two):
 
 
 def on_model(project, server):
-    server.answer = lambda call: call.system
+    server.respond = lambda call: call.system
     target = f'[targets.m]\napi = "openai"\nbase_url = "{server.url}/v1"\nmodel = "m"\n'
     return project.config(f'target = "m"\n{BOTH}{target}')
 
@@ -133,7 +133,7 @@ def test_the_hook_judges_only_what_a_commit_touches(hooked):
     assert len(done.text.splitlines()) == 1
     hooked.config(f"# note\n{BOTH}").commit_all().expect(0, "router,", "answer,")
     hooked.write("simulators/answer/default.py", "simulate = lambda r: 'no'")
-    assert "router" not in hooked.commit_all().expect(1, "a1", "--force --suite answer").text
+    hooked.commit_all().expect(1, "a1", "--force --suite answer", "Not checked: router")
     hooked.git("reset", "-q", "--hard")
     hooked.write("golden/stray.json", cases("s", "x")).commit_all().expect(1, "belongs to no suite")
 
@@ -141,7 +141,8 @@ def test_the_hook_judges_only_what_a_commit_touches(hooked):
 def test_a_module_touches_only_the_suite_that_imports_it(hooked):
     hooked.write("simulators/answer/default.py", "import words\nsimulate = lambda r: words.WORD")
     hooked.write("words.py", "WORD = 'ok'").commit_all().expect(0)
-    assert "router" not in hooked.write("words.py", "WORD = 'no'").commit_all().expect(1, "a1").text
+    hooked.write("words.py", "WORD = 'no'").commit_all().expect(1, "a1", "Not checked: router")
+    hooked("run", "--staged", "--category", "billing").expect(0, "nothing was checked")
 
 
 def test_diff_and_blame_need_no_side(hooked):
@@ -204,7 +205,7 @@ def test_a_project_is_divided_into_suites_and_joined_again(two, server):
 
 def test_one_budget_and_recordings_of_their_own(two, server):
     on_model(two, server)("run", "--dry-run").expect(0, "== answer ==", "2 calls to make")
-    two("run", "--max-calls", "3").expect(3, "run --suite answer")
+    two("run", "--max-calls", "3").expect(3, "--max-calls 3 is spent")
     assert len(server.calls) == 3
     two("run", "--shard", "1/1").expect(0, "== router ==")
     before = stored(two, "answer")

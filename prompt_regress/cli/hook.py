@@ -75,7 +75,7 @@ def execute(options: Options, arguments: Namespace) -> int:
     if arguments.action == "uninstall":
         _uninstall(hook, others if is_ours and others != script.split("\n") else None)
     elif os.path.lexists(hook) and not is_ours:
-        line = shlex.join(["prompt-regress", "-C", folder, "run", "--staged", "--quiet"])
+        line = shlex.join(["prompt-regress", "-C", folder, "run", "--staged"])
         raise UserError(
             f"{hook} is someone else's hook, so it was left as it is",
             f"Add this near its top: {line} || exit 1   (with the pre-commit framework, add the hook prompt-regress)",

@@ -43,7 +43,11 @@ def judge_commit(options: Options, listener: Listener) -> JudgedCommit | None:
     if not tree or not (touched := _touched_suites(tree, changed, options)):
         return None
     try:
-        work = open_work(options, listener, tree, touched)
+        # Only all suites together show whether a filter or a version is misspelt.
+        work = open_work(options, listener, tree, None if options.filter or options.versions else touched)
+        work = work._replace(tasks=[task for task in work.tasks if task.suite.name in touched])
+        if not work.tasks:
+            return None
         head = head_tree(repository, tree.prefix)
         findings = [_judge(task, tree, head, changed, listener) for task in work.tasks]
     except UserError:

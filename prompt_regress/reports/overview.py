@@ -52,6 +52,8 @@ class Overview(NamedTuple):
         names = [line.name for line in self.lines if line.verdict == self.verdict]
         if not names:
             return "accepted results have lost their suite."
+        if self.verdict != "pass" and len(self.lines) == 1:
+            return f"{names[0]}."
         if self.verdict != "pass":
             return f"{listed(names, 8)} ({len(names)} of {counted(len(self.lines), 'suite')})."
         chosen = self.options.filter
