@@ -8,6 +8,7 @@ import shutil
 import pytest
 from test_judge import graded
 from test_noise import scripted
+from test_tool_calls import broken
 
 NASTY = '</script><img src=x onerror="window.owned=1"> a<b> & <!-- c'
 
@@ -45,6 +46,11 @@ def show(browser):
     for page in pages:
         page.close()
     assert problems == []
+
+
+def test_the_first_call_that_differs_is_marked(project, show):
+    page = show(broken(project), "diff", "v1", "v2")
+    assert page.locator(".calls mark").all_inner_texts() == ["no further call", 'refund {"amount": 25}']
 
 
 def headings(page):

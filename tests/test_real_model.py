@@ -80,7 +80,7 @@ def test_the_tool_loop(project, api, cap):
     schema = {"type": "object", "properties": {"order": {"type": "string"}}, "required": ["order"]}
     function = {"name": "order_status", "description": "Look up an order by its number.", "parameters": schema}
     tool = {"type": "function", **({"function": function} if api == "openai" else function)}
-    project.write("prompts/v1.yaml", {"system": "You help a shop's customers.", "params": {"tools": [tool]}})
+    project.write("prompts/v1.yaml", {"system": "Call order_status for any question about an order.", "params": {"tools": [tool]}})
     project.write(
         "golden/a.yaml",
         """

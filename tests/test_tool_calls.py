@@ -5,6 +5,9 @@ import sys
 
 import pytest
 from fake_server import Http, chat, in_turn, refusal
+from test_docs import blocks
+
+from prompt_regress.targets.tools import for_api
 
 # Makes the calls that the variable named like the prompt's first word lists, one at a time, then repeats the results.
 AGENT = """
@@ -205,7 +208,7 @@ def test_every_step_costs(project, server):
     server.respond = calling_once
     on_model(project, server)("accept", "v1").expect(0)
     report = project.write("prompts/v1.txt", "edited").json("diff", "v1")
-    assert [side["tokens_in"] for side in report["usage"]["sides"]] == [200, 200]
+    assert [side["tokens_in"] for side in report["usage"]["sides"].values()] == [200, 200]
 
 
 def test_a_command_calls_tools_and_a_changed_check_needs_no_call(project):
@@ -244,8 +247,8 @@ def broken(project, **case):
 
 
 def test_reports_mark_the_first_difference(project):
-    broken(project)("diff", "v1", "v2").expect(1, "calls of v1:", "> no further call", '> 2. refund {"amount": 25}')
-    project("diff", "v1", "v2", "--format", "markdown").expect(1, '**2. refund {"amount": 25}** (first difference)')
+    broken(project)("diff", "v1", "v2").expect(1, "calls of v1:", "> no further call", '> refund {"amount": 25}')
+    project("diff", "v1", "v2", "--format", "markdown").expect(1, '**refund {"amount": 25}** (first difference)')
     project("diff", "v1", "v2", "--format", "html").expect(1, '"calls"')
     about = project.json("diff", "v1", "v2")["broken_calls"]["a"]
     assert (len(about["baseline"]), len(about["candidate"]), about["first_difference"]) == (1, 2, 1)
@@ -254,3 +257,29 @@ def test_reports_mark_the_first_difference(project):
 @pytest.mark.parametrize("format", ["text", "markdown", "html", "json", "junit"])
 def test_held_out_calls_stay_hidden(project, format):
     assert "refund" not in broken(project, tags="holdout")("diff", "v1", "v2", "--format", format).expect(1).text
+
+
+PLAIN = {"name": "find", "description": "d"}
+SHAPES = {
+    "openai": {"type": "function", "function": {**PLAIN, "parameters": SCHEMA}},
+    "anthropic": {**PLAIN, "input_schema": SCHEMA},
+    "openai-responses": {"type": "function", "strict": False, **PLAIN, "parameters": SCHEMA},
+}
+
+
+@pytest.mark.parametrize("api", SHAPES)
+def test_tools_of_every_shape_reach_every_api(api):
+    for written in (*SHAPES.values(), {**PLAIN, "parameters": SCHEMA}):
+        sent = json.dumps(for_api(written, api), sort_keys=True)
+        assert sent.replace('"strict": false, ', "").replace(', "strict": false', "") == json.dumps(
+            {key: value for key, value in SHAPES[api].items() if key != "strict"}, sort_keys=True
+        )
+    assert for_api({"type": "web_search"}, api) == {"type": "web_search"}
+
+
+def test_the_manuals_cases_load(project):
+    for number, (_, block) in enumerate(blocks("docs/tool-calls.md", "yaml")):
+        project.write(f"golden/{number}.yaml", block)
+    ((_, simulator),) = blocks("docs/tool-calls.md", "python")
+    project.write("prompts/v1.txt", "p").write("simulators/default.py", simulator)
+    assert [case["tool_calls"][0]["name"] for case in project.cases().values()] == ["order_status"] * 2

@@ -2,11 +2,24 @@
 
 from itertools import count
 
+from prompt_regress.engine.conversations import next_job
 from prompt_regress.engine.runner import Runner
 from prompt_regress.gate.gaps import can_be_asked
-from prompt_regress.model import SIMULATOR, AcceptedSide, Case, CaseState, Draw, Outcome, Result, Side, Transcript
+from prompt_regress.model import (
+    SIMULATOR,
+    AcceptedSide,
+    Case,
+    CaseState,
+    Draw,
+    Outcome,
+    Reply,
+    Result,
+    Side,
+    Step,
+    Transcript,
+)
 from prompt_regress.project.late_fields import LATE_FIELDS
-from prompt_regress.project.requests import build_request, fits, used_variables
+from prompt_regress.project.requests import fits, used_variables
 from prompt_regress.project.target_config import stored_target
 from prompt_regress.store.accepted import (
     Accepted,
@@ -105,13 +118,23 @@ class References:
             return result
         shelf, key = self.runner.responders.shelf(result.side.target.name), RequestKeys(result.side.target)
 
+        def counted(draw: Draw, earlier: Transcript, steps: tuple[Step, ...], reply: Reply) -> Reply:
+            found = shelf.find(key(next_job(draw, earlier, steps).request, draw.sample))
+            if not found or found.text != reply.text or reply.seconds is not None:
+                return reply
+            return reply._replace(tokens_in=found.tokens_in, tokens_out=found.tokens_out, seconds=found.seconds)
+
+        def with_steps(draw: Draw, earlier: Transcript, reply: Reply) -> Reply:
+            steps = tuple(
+                step._replace(reply=counted(draw, earlier, reply.steps[:n], step.reply))
+                for n, step in enumerate(reply.steps)
+            )
+            return counted(draw, earlier, steps, reply)._replace(steps=steps)
+
         def completed(outcome: Outcome, sample: int) -> Outcome:
             transcript: Transcript = ()
             for reply in outcome.transcript:
-                request = build_request(result.side.version.prompt, outcome.case, transcript)
-                recorded = shelf.find(key(request, sample))
-                is_it = recorded and recorded.text == reply.text and reply.seconds is None
-                transcript += (recorded if recorded and is_it else reply,)
+                transcript += (with_steps(Draw(result.side, outcome.case, sample), transcript, reply),)
             return outcome._replace(transcript=transcript)
 
         outcomes = {

@@ -85,9 +85,13 @@ class Samples:
             self.errors[id] = outcome.failures[-1]
             if result is self.reference and outcome.failures[-1].check == "reply":
                 self.old_side_failed = True
-        elif [reply.text for reply in outcome.transcript] != [reply.text for reply in result.outcomes[id].transcript]:
+        elif _said(outcome) != _said(result.outcomes[id]):
             self.replies_varied = True
 
 
 def _varies(first: Outcome, fresh: list[bool]) -> bool:
     return len({first.status == "pass", *fresh}) > 1
+
+
+def _said(outcome: Outcome) -> list[object]:
+    return [*(reply.text for reply in outcome.transcript), *((call.name, call.arguments) for call in outcome.calls)]

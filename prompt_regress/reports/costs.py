@@ -25,7 +25,9 @@ def side_costs(result: Result) -> SideCosts:
     from statistics import median  # a simulator never pays for it
 
     samples = (sample for outcome in result.outcomes.values() for sample in outcome.samples)
-    replies = [reply for sample in samples for reply in sample.transcript if not reply.error]
+    finals = [reply for sample in samples for reply in sample.transcript]
+    steps = [step.reply for reply in finals for step in reply.steps if not step.sent]
+    replies = [reply for reply in (*steps, *finals) if not reply.error]
     seconds = sorted(reply.seconds for reply in replies if reply.seconds is not None)
     tokens_in, tokens_out = _total([r.tokens_in for r in replies]), _total([r.tokens_out for r in replies])
     calls = sum(reply.called for reply in replies)

@@ -48,7 +48,7 @@ def _lines(outcome: Outcome, position: int | None, in_full: bool) -> list[Line]:
     texts = [
         text if in_full or len(text) <= _LONGEST else text[:_LONGEST] + "..." for text in map(spelled, outcome.calls)
     ]
-    lines = [Line(f"{n + 1}. {text}", n == position) for n, text in enumerate(texts)]
+    lines = [Line(text, n == position) for n, text in enumerate(texts)]
     if position == len(lines):
         lines.append(Line("no further call" if lines else "no call", differs=True))
     if in_full:

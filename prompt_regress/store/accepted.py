@@ -114,7 +114,7 @@ def _reply_row(reply: Reply) -> lines.Row:
 
 
 def _unmeasured(reply: Reply) -> Reply:
-    return reply._replace(tokens_in=None, tokens_out=None, seconds=None)
+    return reply._replace(tokens_in=None, tokens_out=None, seconds=None, original=None)
 
 
 def save_ships(store: Store, target_name: str, version: str) -> None:

@@ -53,10 +53,8 @@ class Simulator:
 def _as_seen(request: Request) -> SimpleNamespace:
     """With copies, so that one call cannot change what the next one sees."""
     variables = plain(request.vars)
-    tools = plain(list(request.tools))
-    return SimpleNamespace(
-        system=request.system, query=request.query, messages=request.chat, vars=variables, tools=tools
-    )
+    tools = {"tools": plain(list(request.tools))} if request.tools else {}
+    return SimpleNamespace(system=request.system, query=request.query, messages=request.chat, vars=variables, **tools)
 
 
 def _as_reply(value: object, file: str) -> Reply:
