@@ -306,3 +306,10 @@ def test_bad_rules_for_a_stream(project, server, rules):
 
 def test_a_service_that_does_not_show_its_calls_is_unchecked(project, server):
     assert service(project, server, Http(200, {"answer": "ok"}), DIFY, must_not_call="x").case()["status"] == "error"
+
+
+def test_a_reply_from_when_a_check_was_a_variable_replays(project, server):
+    answer = Http(200, {"intent": "ok", "tool_calls": []})
+    service(project, server, answer, "", vars={"must_not_call": "x"})("run").expect(0)
+    service(project, server, answer, "", must_not_call="x")("run", "--prune").expect(0)
+    assert (project.case("--offline")["status"], len(server.calls)) == ("pass", 1)

@@ -111,7 +111,7 @@ def _replay(replay: Runner, sides: list[Side], cases: list[Case]) -> None:
                 Draw(side, draw.case, *sample)
                 for draw in draws
                 for sample in recordings.samples_of(key(next_job(draw, ()).request, 0))
-                or ([(0, False)] if side.target.sources else [])  # format 1 has it under another key
+                or ([(0, False)] if side.target.sources or draw.case.check_vars else [])  # format 1's key differs
             ]
         with suppress(UserError):  # a simulator that is gone makes no requests
             replay.draw(draws)

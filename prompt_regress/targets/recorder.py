@@ -90,9 +90,12 @@ class Recorder:
 
     def _of_format_1(self, key: str, job: Job) -> Reply | None:
         """A run that may write takes the reply over, so that it belongs to today's sources from then on."""
-        if not self.format_1_key:
+        request = job.request
+        if job.case and job.case.check_vars:  # they were plain variables then
+            request = request._replace(vars=job.case.vars)
+        elif not self.format_1_key:
             return None
-        former_key = self.format_1_key(job.request, job.sample, job.reworded)
+        former_key = (self.format_1_key or self.key)(request, job.sample, job.reworded)
         if reply := self.shelf.find(former_key):
             self.also_used.add(former_key)
             if self.takes_over:
