@@ -145,6 +145,16 @@ def test_a_module_touches_only_the_suite_that_imports_it(hooked):
     hooked("run", "--staged", "--category", "billing").expect(0, "nothing was checked")
 
 
+def test_a_source_in_a_hidden_file_is_guarded(two):
+    two.write("golden/answer/cases.json", [case | {"no_model": True} for case in cases("a", "facts")])
+    two.write("bot.py", "def answer(query):\n    return open('.rules.md').read()").write(".rules.md", "ok")
+    two.config(f'{BOTH}app = "bot.py:answer"\nsources = [".rules.md", "bot.py"]').repository()("stage").expect(0)
+    two.commit_all()
+    two("hook", "install").expect(0)
+    assert two.write("README.md", "Hello").commit_all().expect(0).text == ""
+    two.write(".rules.md", "no").commit_all().expect(1, "a1", "Not checked: router")
+
+
 def test_diff_and_blame_need_no_side(hooked):
     hooked.write(ANSWER, "no")("diff").expect(1, "router  PASS", "answer  REGRESSION")
     hooked("blame").expect(0, "== answer ==", "prompts/answer/v1.txt")
@@ -201,6 +211,12 @@ def test_a_project_is_divided_into_suites_and_joined_again(two, server):
     for name in ("router", "answer"):
         two("carry", name, ".").expect(0)
     two("run", "--offline").expect(0, "PASS")
+
+
+def test_a_revision_with_suites_is_not_compared_with_a_project_without(hooked):
+    hooked.git("rm", "-rq", "prompts", ".prompt-regress")
+    hooked.config("").write("prompts/v1.txt", "ok")
+    hooked("diff", "HEAD:").expect(0, "NOT COMPARED", "HEAD is divided into suites", "router was deleted")
 
 
 def test_one_budget_and_recordings_of_their_own(two, server):

@@ -38,8 +38,8 @@ def judge_commit(options: Options, listener: Listener) -> JudgedCommit | None:
     options.check()
     repository = Repository(options.path)
     snapshot = repository.staged()
-    changed = {path for path in repository.changed_since_head(snapshot) if not is_ignored(path)}
-    tree = _find_project(snapshot, changed)
+    changed = repository.changed_since_head(snapshot)
+    tree = _find_project(snapshot, _without_clutter(changed))
     if not tree or not (touched := _touched_suites(tree, changed, options)):
         return None
     try:
@@ -68,7 +68,7 @@ def _judge(task: Task, tree: GitTree, head: GitTree | None, changed: set[str], l
         judgement = judge_versions(engine, versions_to_commit(engine, edited), commit)
         if judgement.verdict != "pass" and _has_unstaged_results(suite.store):
             listener.warn(f"accepted results are not staged: git add {posixpath.join(tree.prefix, FOLDER)}")
-        only_prompts = changed <= {tree.locate(version.file) for version in edited}
+        only_prompts = _without_clutter(changed) <= {tree.locate(version.file) for version in edited}
         return engine.findings(judgement, None if only_prompts or not head else _since(engine, head))
 
 
@@ -124,14 +124,19 @@ def _touched_suites(tree: GitTree, changed: set[str], options: Options) -> list[
 
 def _is_below(tree: GitTree, changed: set[str], *paths: str) -> bool:
     starts = tuple(f"{tree.locate(path)}/" for path in paths)
-    return any(f"{path}/".startswith(starts) for path in changed)
+    return any(f"{path}/".startswith(starts) for path in _without_clutter(changed))
+
+
+def _without_clutter(changed: set[str]) -> set[str]:
+    """Our own folders ignore README files and hidden ones. A prompt in place or a source may well be one."""
+    return {path for path in changed if not is_ignored(path)}
 
 
 def _uses(tree: GitTree, config: Config, changed: set[str], options: Options) -> bool:
     """Whether the suite uses a changed file outside its own folders."""
     if config.layout.suite:
         tree.snapshot.looked_at.clear()  # of what other suites use
-        _is_below(tree, changed, OWN_FILE, config.layout.stored)  # notes the links that lead to them
+        tree.locate(OWN_FILE)  # notes a link that leads to the config, which is read already
     if _touches_a_source(tree, config, changed):
         return True
     others = changed - {posixpath.join(tree.prefix, PYPROJECT)}

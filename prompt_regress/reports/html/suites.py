@@ -8,6 +8,9 @@ from prompt_regress.reports.overview import Line, Overview
 
 _STYLE = """.suites { margin-top: 12px; }
 .suites th, .suites td:nth-child(2) { white-space: nowrap; }
+.suites td:nth-child(2) { color: var(--tone); font-weight: 600; }
+.suites td.label:last-child { color: var(--faint); }
+.suites .strong { --tone: var(--ink); }
 .suites a { color: inherit; }"""
 
 
