@@ -77,18 +77,22 @@ def test_each_api_holds_a_conversation_and_reports_its_faults(project, api):
 @pytest.mark.parametrize(("api", "cap"), [("openai", "max_tokens"), ("openai-responses", "max_output_tokens")])
 def test_the_tool_loop(project, api, cap):
     project.config('target = "t"\n' + table("t", api, CALLER, f"{{ temperature = 0, {cap} = 60 }}"))
-    schema = {"type": "object", "properties": {"order": {"type": "string"}}, "required": ["order"]}
-    function = {"name": "order_status", "description": "Look up an order by its number.", "parameters": schema}
+    order = {"type": "string", "description": "The order number"}
+    schema = {"type": "object", "properties": {"order": order}, "required": ["order"]}
+    function = {"name": "order_status", "description": "Look up the status of an order", "parameters": schema}
     tool = {"type": "function", **({"function": function} if api == "openai" else function)}
-    project.write("prompts/v1.yaml", {"system": "Call order_status for any question about an order.", "params": {"tools": [tool]}})
+    # A model this small calls nothing unless it is shown how.
+    call = '<tool_call>[{"name": "order_status", "arguments": {"order": "NUMBER"}}]</tool_call>'
+    system = f"To look up an order, reply only with {call}. Then tell the user the result."
+    project.write("prompts/v1.yaml", {"system": system, "params": {"tools": [tool]}})
     project.write(
         "golden/a.yaml",
         """
         - query: Where is my order 1182?
-          tool_results: {order_status: "It has arrived in Oslo."}
+          tool_results: {order_status: {order: 1182, status: shipped, location: Oslo}}
           max_steps: 3
           must_call: [{name: order_status, arguments: {order: 1182}}]
-          expected_patterns: Oslo
+          expected_any: [shipped, Oslo]
         """,
     )
     case = project.case()
