@@ -44,6 +44,14 @@ targets.t = {{api = "openai", base_url = "{url}", concurrency = 2}}
 """
 
 
+def timed(command, folder):
+    """Seconds, and CPU seconds of all its processes, which a busy machine disturbs less."""
+    before = os.times()
+    seconds, _ = process(command, folder)
+    after = os.times()
+    return seconds, after.children_user + after.children_system - before.children_user - before.children_system
+
+
 def race(root, url, python):
     folder, starts = root / "project", root / "starts"
     (folder / "golden").mkdir(parents=True)
@@ -58,17 +66,18 @@ def race(root, url, python):
     process([*TOOL, "run"], folder)
 
     def alone():
-        return process(["env", f"OPENAI_BASE_URL={url}", "OPENAI_API_KEY=none", python, "app.py"], folder)
+        return timed(["env", f"OPENAI_BASE_URL={url}", "OPENAI_API_KEY=none", python, "app.py"], folder)
 
     def replayed():
         starts.unlink()
-        seconds, _ = process([*TOOL, "run", "--offline"], folder)
+        figures = timed([*TOOL, "run", "--offline"], folder)
         assert starts.stat().st_size == 1, "the application was started more than once"
-        return (seconds,)
+        return figures
 
-    (own, _), (ours,) = medians([alone, replayed], 7)
+    (own, own_cpu), (ours, our_cpu) = medians([alone, replayed], 7)
     print(f"{COUNT:,} cases, the application alone: {own:.2f} s")
     print(f"replayed, with one start: {ours:.2f} s, {ours / own:.2f} times that (at most {LIMIT})")
+    print(f"CPU time, without the model's: {own_cpu:.2f} s and {our_cpu:.2f} s, {our_cpu / own_cpu:.2f} times that")
     return ours / own
 
 
