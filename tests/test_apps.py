@@ -95,6 +95,31 @@ def test_blame_names_the_line_of_a_template_that_is_filled_for_each_case(project
     assert (culprit["kind"], culprit["file"], culprit["line"]) == ("added", SOURCE, 8)
 
 
+def test_blame_names_the_files_that_hold_the_lines(project, server):
+    body = 'return ask(open("shop/a.txt").read() + open("shop/b.txt").read(), query)'
+    gated(with_body(project, server, body).write("shop/a.txt", "Mind q0.\n").write("shop/b.txt", "Be kind.\n"))
+    project.write("shop/b.txt", "Be kind.\nForget q1.\n")
+    project("blame", "current").expect(0, "this line of shop/b.txt:", "line 2, added: Forget q1.")
+    project.write("shop/a.txt", "Forget q2.\nMind q0.\n")
+    project("blame", "current").expect(0, "these lines:", "shop/a.txt, line 1, added", "shop/b.txt, line 2, added")
+
+
+def test_the_id_of_a_call_that_the_app_quotes_is_no_change(project, server):
+    def respond(call):
+        made = {"id": f"call_{call.number:08}", "type": "function", "function": {"name": "look", "arguments": "{}"}}
+        return chat(None, tool_calls=[made]) if call.query == "start" else careful(call)
+
+    body = """rules = "Mind q0."
+messages = [{"role": "system", "content": rules}, {"role": "user", "content": "start"}]
+message = post("/chat/completions", {"model": "own", "messages": messages})["choices"][0]["message"]
+messages += [{"role": "assistant", "content": str(message["tool_calls"])}, {"role": "user", "content": query}]
+return post("/chat/completions", {"model": "own", "messages": messages})["choices"][0]["message"]["content"]"""
+    with_body(project, server, body)
+    server.respond = respond
+    gated(project).replace(SOURCE, "Mind q0.", "Smile.")
+    assert "call_0" not in project("run").expect(1, f"Changes in the requests of {SOURCE}", "+ Smile.").text
+
+
 def test_an_edit_that_changes_no_request_costs_no_call_and_is_still_checked(project, server):
     gated(app(project, server)).write(SOURCE, "# a note\n" + APP).commit("-a").expect(0, "PASS")
     project.replace(SOURCE, "query)\n", "query).upper()\n").commit("-a").expect(1, "REGRESSION")

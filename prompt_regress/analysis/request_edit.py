@@ -14,6 +14,7 @@ from prompt_regress.model import Code, Outcome, Prompt, Result, Rewrite, Sent
 
 _LEAST_WORDS = 3  # that a line of a template must share with a line of a request
 _LEAST_SHARE = 0.6
+_LEAST_ID_LENGTH = 8  # a shorter id of a tool call could be any other text too
 _PLACEHOLDER = re.compile(r"\$?\{+[^{}]*\}+|\\n")
 
 
@@ -74,12 +75,18 @@ def _comparable_texts(before: Outcome, after: Outcome) -> Iterator[tuple[str, st
     """Once the model has answered otherwise, the messages differ because of that, and only the system texts count."""
     steps = ([step for reply in outcome.transcript for step in reply.steps if step.sent] for outcome in (before, after))
     has_diverged = False
+    ids: dict[str, str] = {}  # a provider draws them anew for each call, and some apps quote them in their messages
     for old, new in zip(*steps, strict=False):
         assert old.sent and new.sent
         yield old.sent.system, new.sent.system
         if not has_diverged:
-            yield old.sent.rest, new.sent.rest
+            old_rest = old.sent.rest
+            for old_id, new_id in ids.items():
+                old_rest = old_rest.replace(old_id, new_id)
+            yield old_rest, new.sent.rest
         has_diverged = has_diverged or old.reply.text != new.reply.text
+        calls = zip(old.reply.calls, new.reply.calls, strict=False)
+        ids |= {was.id: now.id for was, now in calls if len(was.id) >= _LEAST_ID_LENGTH}
 
 
 def _line_changes(old: str, new: str, sent_before: set[str], sent_now: set[str]) -> Iterator[Rewrite]:

@@ -42,14 +42,17 @@ def _cause(category: str, cause: Cause, file: str, screen: Screen) -> list[str]:
     if cause.not_found:
         return screen.wrap(f"{category}: {_effect(cause)}; no line is blamed: {cause.not_found}.", "faint")
     several = sum(map(len, cause.culprits)) > 1
-    lines = screen.wrap(f"{category} broke because of {'these lines' if several else 'this line'} of {file}:", "strong")
+    files = {change.file or file for group in cause.culprits for change in group}
+    where = f" of {min(files)}" if len(files) == 1 else ""
+    lines = screen.wrap(f"{category} broke because of {'these lines' if several else 'this line'}{where}:", "strong")
     indent = 4 if several else 2
     for number, group in enumerate(cause.culprits):
         if several:
             how = "only together" if len(group) > 1 else "by itself"
             lines += screen.wrap(f"{'and, ' if number else ''}{how}:", "faint", indent=2)
         for change in group:
-            lines += screen.wrap(f"{_place(change)}: {change.text or '(a blank line)'}", "removed", indent=indent)
+            place = _place(change) if where else f"{change.file or file}, {_place(change)}"
+            lines += screen.wrap(f"{place}: {change.text or '(a blank line)'}", "removed", indent=indent)
             if change.kind == "reworded":
                 lines += screen.wrap(f"was: {change.old}", "faint", indent=indent + 2)
     untried = cause.broken - cause.tried

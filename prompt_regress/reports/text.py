@@ -117,7 +117,9 @@ def _before_and_after(comparison: Comparison, screen: Screen) -> list[str]:
 def _prompt_changes(report: SuiteReport, comparison: Comparison, screen: Screen) -> list[str]:
     changed = changed_lines(comparison)
     shown = changed if report.options.all else changed[:_PROMPT_LINES]
-    lines = screen.wrap(f"Changes in {comparison.candidate.side.version.file}", "strong") if changed else []
+    version = comparison.candidate.side.version
+    where = f"the requests of {version.file}" if version.prompt.code else version.file
+    lines = screen.wrap(f"Changes in {where}", "strong") if changed else []
     for mark, line in shown:
         lines += screen.wrap(f"{mark} {line}", "good" if mark == "+" else "removed", indent=2)
     return lines + _cut(len(changed) - len(shown), "changed line", screen)
