@@ -1,0 +1,5 @@
+- {id: returns, category: policy, query: "How long do I have to return a bike?", expected_patterns: [30 days]}
+- {id: warranty, category: policy, query: "How long is the warranty on a frame?", expected_any: [5 years, five years]}
+- {id: hours, category: policy, query: "When does the workshop open?", expected_regex: ['\b9\b']}
+- {id: shipping, category: prices, query: "What does shipping cost?", expected_patterns: ["12"]}
+- {id: tyre, category: prices, query: "How much is a flat tyre repair?", expected_patterns: ["15"]}

@@ -1,0 +1,8 @@
+- {id: charged-twice, category: billing, query: "My card was charged twice.", expected_intent: billing}
+- {id: invoice, category: billing, query: "Please send me the invoice again.", expected_intent: billing}
+- {id: payment-failed, category: billing, query: "Why did my payment fail?", expected_intent: billing}
+- {id: where, category: order, query: "Where is my order 1182?", expected_intent: order}
+- {id: cancel, category: order, query: "I want to cancel order 2040.", expected_intent: order}
+- {id: parcel, category: order, query: "My parcel has not arrived yet.", expected_intent: order}
+- {id: chain, category: repair, query: "The chain on my bike is broken.", expected_intent: repair}
+- {id: brakes, category: repair, query: "Can you fix my brakes?", expected_intent: repair}

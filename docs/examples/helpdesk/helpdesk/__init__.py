@@ -1,0 +1,1 @@
+"""The helpdesk of a small, invented bicycle shop."""
