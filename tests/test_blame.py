@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from prompt_regress.analysis.edit import Edit
-from prompt_regress.model import Prompt
+from prompt_regress.model import Prompt, Version
 
 OLD = "Classify the query.\nKeep negations.\nReply briefly.\n"
 RULES = [f"Rule {n:02} applies." for n in range(32)]
@@ -262,7 +262,7 @@ texts = st.lists(
 @given(texts, texts)
 def test_an_edits_changes_lead_from_one_prompt_to_the_other(old, new):
     before, after = Prompt.of(old, params={"a": 1, "b": 2}), Prompt.of(new, user=old, params={"b": 3, "c": 4})
-    edit = Edit(before, after, "")
+    edit = Edit(before, Version("new", after))
     assert (edit.without(()), edit.without(range(len(edit.steps)))) == (after, before)
 
 
@@ -270,3 +270,25 @@ def test_nothing_to_blame_is_not_said_about_an_unchecked_edit(example):
     example.write("prompts/v6.yaml", example.read("prompts/v1.yaml") + "  More.\n")("blame", "v1", "v6").expect(
         3, "blind"
     )
+
+
+def tool(name, description, unit="the unit"):
+    parameters = {"type": "object", "properties": {"unit": {"description": unit}}}
+    return {"name": name, "description": description, "parameters": parameters}
+
+
+@pytest.mark.parametrize(
+    ("harm", "line"),
+    [("Never call it", "description of weather: Never call it."), ("Oslo", "user: Oslo? assistant: no")],
+)
+def test_a_tools_description_and_an_example_are_lines_of_the_prompt(project, server, harm, line):
+    server.respond = lambda call: "wrong" if harm in str(call.body) else "ok"
+    examples = [{"role": role, "content": text} for role, text in (("user", "Rome?"), ("assistant", "yes"))]
+    old = {"system": "s", "messages": examples, "tools": [tool("weather", "Gives the weather."), tool("time", "A clock.")]}
+    new = {
+        "system": "s\nMore.",
+        "messages": [*examples, {"role": "user", "content": "Oslo?"}, {"role": "assistant", "content": "no"}],
+        "tools": [tool("weather", "Gives the weather.\nNever call it."), tool("time", "A clock.", "hours"), tool("x", "New.")],
+    }
+    project.model(server, cases=2).write("prompts/a.yaml", old).write("prompts/b.yaml", new)
+    assert lines(project.json("blame", "a", "b")) == {"cases": [line]}

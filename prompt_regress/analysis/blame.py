@@ -113,7 +113,7 @@ def _edit_in(comparison: Comparison, losses: list[Loss], engine: Engine) -> Undo
     if new.prompt.code:
         ids = {case.id for loss in losses for case in loss.broken}
         return RequestEdit(comparison.reference, comparison.candidate, ids, engine.suite.tree)
-    return Edit(old.prompt, new.prompt, new.source)
+    return Edit(old.prompt, new)
 
 
 def _code_as_cause(comparison: Comparison) -> tuple[str, ...]:

@@ -1,14 +1,15 @@
 """The difference between two prompts as separate changes, any set of which can be applied."""
 
+from prompt_regress.formats.values import dig
 import json
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from difflib import SequenceMatcher
-from typing import Literal
+from typing import Any, Literal
 
 from prompt_regress.formats.template import block_tags
-from prompt_regress.model import Prompt
+from prompt_regress.model import Message, Prompt, Version, said
 
 _LONG_LINE = 100  # characters; a longer line is taken apart into sentences
 _SIMILAR = 0.5
@@ -16,6 +17,8 @@ _LOOK_AHEAD = 40  # lines
 _SENTENCE_END = re.compile(r"(?<=[^\s0-9][.!?])(?<!e\.g\.)(?<!i\.e\.)(?=\s)|(?<=[0-9][.!?])(?=\s+[A-Z])|(?<=[。！？])")
 
 Pair = tuple[str | None, str | None]  # a line or a sentence, before and after; None where there is none
+Exchange = tuple[Message, ...]
+Path = tuple[str, ...]  # of keys
 
 
 @dataclass(frozen=True)
@@ -41,23 +44,33 @@ class _Piece:
     step: int  # the step that turns old into new; -1 if they are equal
 
 
+@dataclass(frozen=True)
+class _Swap:
+    """Something that is taken back as a whole."""
+
+    old: Any
+    new: Any
+    step: int
+
+    def chosen(self, undone: Collection[int]) -> Any:
+        return self.old if self.step in undone else self.new
+
+
 class Edit:
-    def __init__(self, old: Prompt, new: Prompt, source: str) -> None:
-        """`source` is the text of the file in which the new prompt is written."""
-        self.old, self.new = old, new
+    def __init__(self, old: Prompt, new: Version) -> None:
+        self.old, self.new = old, new.prompt
         self.steps: list[list[Change]] = []  # a step has one change, or several that cannot be parted
-        self._source = source.split("\n")
-        self._system = self._take_apart(old.system, new.system, "system")
-        self._user = self._take_apart(old.user, new.user, "user")
+        self._sources = [(file, text.split("\n")) for file, text in (("", new.source), *new.other_sources)]
+        self._all_lines = [(file, n, line) for file, lines in self._sources for n, line in enumerate(lines, 1)]
+        self._system = self._take_apart(old.system, self.new.system, "system")
+        self._user = self._take_apart(old.user, self.new.user, "user")
         self._params: dict[str, int] = {}
-        for key in {**old.params, **new.params}:
-            before, after = (
-                f"{key}: {json.dumps(params[key], ensure_ascii=False, sort_keys=True)}" if key in params else None
-                for params in (old.params, new.params)
-            )
+        for key in {**old.params, **self.new.params}:
+            before, after = (_param(key, params) for params in (old.params, self.new.params))
             if before != after:
-                self._params[key] = len(self.steps)
-                self.steps.append([Change(before, after, (after and self._find(key, self._key_line("params"))) or 0)])
+                self._params[key] = self._add_step(before, after, key, "params")
+        self._examples = self._swaps(_exchanges(old), _exchanges(self.new))
+        self._tools = self._tool_pieces(old.tools, self.new.tools)
 
     def without(self, steps: Collection[int]) -> Prompt:
         """The new prompt with these steps taken back."""
@@ -65,38 +78,127 @@ class Edit:
         for key in (key for key, step in self._params.items() if step in steps):
             params.pop(key, None)
             params |= {key: self.old.params[key]} if key in self.old.params else {}
-        return Prompt.of(_join(self._system, steps), _join(self._user, steps), params)
+        examples = [message for swap in self._examples for message in swap.chosen(steps) or ()]
+        messages = (said("system", _join(self._system, steps)), *examples, said("user", _join(self._user, steps)))
+        tools = (_with_descriptions(swap.chosen(steps), texts, steps) for swap, texts in self._tools)
+        return self.new._replace(messages=messages, tools=tuple(filter(None, tools)), params=params)
 
-    def _take_apart(self, old: str, new: str, key: str) -> list[list[_Piece]]:
+    def _add_step(self, old: str | None, new: str | None, words: str, key: str) -> int:
+        """`words` are what shows the change's place in a source."""
+        file, line = self._find(words, self._key_line(key)) if new else ("", 0)
+        self.steps.append([Change(old, new, line, file)])
+        return len(self.steps) - 1
+
+    def _take_apart(self, old: str, new: str, key: str, label: str = "") -> list[list[_Piece]]:
         lines, tag_step, cursor = [], None, self._key_line(key)
         for before, after in align(old.split("\n"), new.split("\n")):
             is_long = before != after and max(len(before or ""), len(after or "")) > _LONG_LINE
             pieces = []
             for was, now in align(_sentences(before), _sentences(after)) if is_long else [(before, after)]:
-                line = self._find(now, cursor) if now else 0
-                cursor, step = line or cursor, -1
+                file, line = self._find(now, cursor) if now else ("", 0)
+                cursor, step = line if line and not file else cursor, -1
                 if was != now:
                     step = len(self.steps)
-                    # Half of an {{#if}} block is no template, so changes to such tags go together.
-                    if block_tags(was or "") != block_tags(now or ""):
+                    # Half of a block is no template, so changes to its tags go together.
+                    if _block_tags(was or "") != _block_tags(now or ""):
                         step = tag_step = step if tag_step is None else tag_step
                     if step == len(self.steps):
                         self.steps.append([])
-                    self.steps[step].append(Change(was and was.strip(), now and now.strip(), line))
+                    change = Change(was and label + was.strip(), now and label + now.strip(), line, file)
+                    self.steps[step].append(change)
                 pieces.append(_Piece(was, now, step))
             lines.append(pieces)
         return lines
 
-    def _key_line(self, key: str) -> int:
-        return next((n for n, line in enumerate(self._source, 1) if line.startswith(f"{key}:")), 1)
+    def _swaps(self, old: dict[str, Exchange], new: dict[str, Exchange]) -> list[_Swap]:
+        """An example's question and its answer come and go together."""
+        swaps = []
+        for was, now in align(list(old), list(new)):
+            before, after = old[was] if was else None, new[now] if now else None
+            step = -1
+            if was != now:
+                changed = [message.text for message in after or () if message not in (before or ())]
+                step = self._add_step(was, now, changed[0].split("\n")[0] if changed else "", "messages")
+            swaps.append(_Swap(before, after, step))
+        return swaps
 
-    def _find(self, text: str, first: int) -> int:
-        """The text's line in the file. Folding and escapes can hide all but its first words."""
-        nearby = list(enumerate(self._source[first - 1 : first + _LOOK_AHEAD], first))
+    def _tool_pieces(self, old: Sequence[Any], new: Sequence[Any]) -> list[tuple[_Swap, dict[Path, list[list[_Piece]]]]]:
+        """Each description of a tool is a text of the prompt. All else about it is one change."""
+        before, after = ({tool_name(tool): tool for tool in tools} for tools in (old, new))
+        pieces = []
+        for name in {**after, **before}:
+            was, now = before.get(name), after.get(name)
+            old_texts, new_texts = dict(_descriptions(was)), dict(_descriptions(now))
+            shared = [path for path in new_texts if path in old_texts]
+            texts = {
+                path: self._take_apart(old_texts[path], new_texts[path], "tools", f"description of {name}: ")
+                for path in shared
+            }
+            step = -1
+            if _with_descriptions(was, texts, ()) != now:
+                step = self._add_step(_tool(name, was), _tool(name, now), name, "tools")
+            pieces.append((_Swap(was, now, step), texts))
+        return pieces
+
+    def _key_line(self, key: str) -> int:
+        return next((n for n, line in enumerate(self._sources[0][1], 1) if line.startswith(f"{key}:")), 1)
+
+    def _find(self, text: str, first: int) -> tuple[str, int]:
+        """The text's file and line: near the last one if it is there. Folding and escapes can hide all but its start."""
         whole = text.strip()
-        exact = (n for n, line in nearby if line.strip() == whole)
-        partial = (n for words in (whole, whole[:20]) for n, line in nearby if words in line)
-        return (next(exact, 0) or next(partial, 0)) if whole else 0
+        nearby = [("", n, line) for n, line in enumerate(self._sources[0][1][first - 1 : first + _LOOK_AHEAD], first)]
+        for lines in (nearby, self._all_lines) if whole else ():
+            exact = ((file, n) for file, n, line in lines if line.strip() == whole)
+            partial = ((file, n) for words in (whole, whole[:20]) for file, n, line in lines if words in line)
+            if found := next(exact, None) or next(partial, None):
+                return found
+        return "", 0
+
+
+def _param(key: str, params: dict[str, Any]) -> str | None:
+    return f"{key}: {json.dumps(params[key], ensure_ascii=False)}" if key in params else None
+
+
+def _tool(name: str, tool: Any) -> str | None:
+    return f"tool {name}: {json.dumps(tool, ensure_ascii=False)}" if tool else None
+
+
+def _block_tags(text: str) -> list[str]:
+    return block_tags(text) + re.findall(r"\{%.*?%\}", text)
+
+
+def _exchanges(prompt: Prompt) -> dict[str, Exchange]:
+    """The example turns, each from a user's message to the next, under their text."""
+    exchanges: list[list[Message]] = []
+    for message in prompt.messages[1:-1]:
+        if message.role == "user" or not exchanges:
+            exchanges.append([])
+        exchanges[-1].append(message)
+    named: dict[str, Exchange] = {}
+    for exchange in exchanges:
+        name = " ".join(f"{message.role}: {message.text or message.calls}" for message in exchange)
+        while name in named:  # the same example twice
+            name += " "
+        named[name] = tuple(exchange)
+    return named
+
+
+def tool_name(tool: Any) -> str:
+    return str(dig(tool, "function.name", None) or dig(tool, "name", None) or dig(tool, "type", ""))
+
+
+def _descriptions(value: Any, path: Path = ()) -> Iterator[tuple[Path, str]]:
+    for key, item in value.items() if isinstance(value, dict) else ():
+        if key == "description" and isinstance(item, str):
+            yield (*path, key), item
+        else:
+            yield from _descriptions(item, (*path, key))
+
+
+def _with_descriptions(value: Any, texts: dict[Path, list[list[_Piece]]], undone: Collection[int], path: Path = ()) -> Any:
+    if isinstance(value, dict):
+        return {key: _with_descriptions(item, texts, undone, (*path, key)) for key, item in value.items()}
+    return _join(texts[path], undone) if path in texts else value
 
 
 def _join(lines: list[list[_Piece]], undone: Collection[int]) -> str:
