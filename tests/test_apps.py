@@ -8,6 +8,7 @@ import time
 import pytest
 from fake_server import Http, chat
 from helpers import Project
+from test_history import flaky
 
 KEY = "sk-real-0123456789abcdef"
 CLIENT = """
@@ -132,6 +133,17 @@ def test_the_former_app_answers_new_cases(project, server):
     project("add", "q7", "--intent", "ok").expect(0)
     project("stage").expect(1, "fell from 4/4 to 3/4")
     project.commit_all().expect(1, "fell from 4/4 to 3/4")
+
+
+def test_harmless_edits_of_a_flaky_app_land(project, server):
+    app(project, server, APP.replace("ask(RULES, query)", "ask(RULES, ask('Route.', query) and query)"), cases=4)
+    luck = flaky({"q1": 0.5})
+    server.respond = lambda call: luck(call) if "Mind" in call.system else f"route {call.number}"
+    gated(project).git("checkout", "-qb", "feature")
+    for word in ("nice", "calm"):
+        project.replace(SOURCE, "Be ", f"Be {word}. Be ")("stage").expect(0)
+        project.commit_all().expect(0, "PASS")
+    project("diff", "HEAD~:", "--offline").expect(0)
 
 
 def test_a_branch_is_compared_with_the_app_on_main(project, server):

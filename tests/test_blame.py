@@ -284,11 +284,19 @@ def tool(name, description, unit="the unit"):
 def test_a_tools_description_and_an_example_are_lines_of_the_prompt(project, server, harm, line):
     server.respond = lambda call: "wrong" if harm in str(call.body) else "ok"
     examples = [{"role": role, "content": text} for role, text in (("user", "Rome?"), ("assistant", "yes"))]
-    old = {"system": "s", "messages": examples, "tools": [tool("weather", "Gives the weather."), tool("time", "A clock.")]}
+    old = {
+        "system": "s",
+        "messages": examples,
+        "tools": [tool("weather", "Gives the weather."), tool("time", "A clock.")],
+    }
     new = {
         "system": "s\nMore.",
         "messages": [*examples, {"role": "user", "content": "Oslo?"}, {"role": "assistant", "content": "no"}],
-        "tools": [tool("weather", "Gives the weather.\nNever call it."), tool("time", "A clock.", "hours"), tool("x", "New.")],
+        "tools": [
+            tool("weather", "Gives the weather.\nNever call it."),
+            tool("time", "A clock.", "hours"),
+            tool("x", "New."),
+        ],
     }
     project.model(server, cases=2).write("prompts/a.yaml", old).write("prompts/b.yaml", new)
     assert lines(project.json("blame", "a", "b")) == {"cases": [line]}

@@ -24,7 +24,9 @@ FILES = {
 
 def uncommented(project):
     lines = project.read("prompt-regress.toml").splitlines()
-    return "\n".join(line.removeprefix("# ") if line.startswith(("# [", "# prompt", "# syntax")) else line for line in lines)
+    return "\n".join(
+        line.removeprefix("# ") if line.startswith(("# [", "# prompt", "# syntax")) else line for line in lines
+    )
 
 
 def test_each_prompt_gets_a_suite_with_its_syntax(project):

@@ -1,6 +1,5 @@
 """The difference between two prompts as separate changes, any set of which can be applied."""
 
-from prompt_regress.formats.values import dig
 import json
 import re
 from collections.abc import Collection, Iterator, Sequence
@@ -9,6 +8,7 @@ from difflib import SequenceMatcher
 from typing import Any, Literal
 
 from prompt_regress.formats.template import block_tags
+from prompt_regress.formats.values import dig
 from prompt_regress.model import Message, Prompt, Version, said
 
 _LONG_LINE = 100  # characters; a longer line is taken apart into sentences
@@ -122,7 +122,9 @@ class Edit:
             swaps.append(_Swap(before, after, step))
         return swaps
 
-    def _tool_pieces(self, old: Sequence[Any], new: Sequence[Any]) -> list[tuple[_Swap, dict[Path, list[list[_Piece]]]]]:
+    def _tool_pieces(
+        self, old: Sequence[Any], new: Sequence[Any]
+    ) -> list[tuple[_Swap, dict[Path, list[list[_Piece]]]]]:
         """Each description of a tool is a text of the prompt. All else about it is one change."""
         before, after = ({tool_name(tool): tool for tool in tools} for tools in (old, new))
         pieces = []
@@ -144,7 +146,7 @@ class Edit:
         return next((n for n, line in enumerate(self._sources[0][1], 1) if line.startswith(f"{key}:")), 1)
 
     def _find(self, text: str, first: int) -> tuple[str, int]:
-        """The text's file and line: near the last one if it is there. Folding and escapes can hide all but its start."""
+        """The text's file and line: near the last one if it is there. Folding can hide all but its start."""
         whole = text.strip()
         nearby = [("", n, line) for n, line in enumerate(self._sources[0][1][first - 1 : first + _LOOK_AHEAD], first)]
         for lines in (nearby, self._all_lines) if whole else ():
@@ -195,7 +197,9 @@ def _descriptions(value: Any, path: Path = ()) -> Iterator[tuple[Path, str]]:
             yield from _descriptions(item, (*path, key))
 
 
-def _with_descriptions(value: Any, texts: dict[Path, list[list[_Piece]]], undone: Collection[int], path: Path = ()) -> Any:
+def _with_descriptions(
+    value: Any, texts: dict[Path, list[list[_Piece]]], undone: Collection[int], path: Path = ()
+) -> Any:
     if isinstance(value, dict):
         return {key: _with_descriptions(item, texts, undone, (*path, key)) for key, item in value.items()}
     return _join(texts[path], undone) if path in texts else value

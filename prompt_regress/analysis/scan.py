@@ -20,10 +20,17 @@ _FEWEST_WORDS = 5
 _PASSED_OVER = re.compile(r"(^|/)(\.[^/]*|tests?|docs?|golden|simulators|node_modules|migrations)/|(^|/)test_[^/]*$")
 _TELLING_NAME = re.compile(r"prompt|instruction|system|persona|template|messages", re.IGNORECASE)
 _TELLING_TEXT = re.compile(r"\s*(You are|You're|Your (task|job|role)|Act as|你是)", re.IGNORECASE)
-_NO_PROSE = re.compile(r"\s*(<!doctype|<html|<div|select\b.*\bfrom\b|create table|#!|import \w+$)", re.IGNORECASE | re.MULTILINE)
+_NO_PROSE = re.compile(
+    r"\s*(<!doctype|<html|<div|select\b.*\bfrom\b|create table|#!|import \w+$)", re.IGNORECASE | re.MULTILINE
+)
 _JINJA_FILES = (".j2", ".jinja", ".jinja2")
 _OWN_FORMATS = (".prompty", ".prompt.yml", ".prompt.yaml")
-_PARSERS: dict[str, Callable[[str], Any]] = {".yaml": yaml.loads, ".yml": yaml.loads, ".json": json.loads, ".toml": tomllib.loads}
+_PARSERS: dict[str, Callable[[str], Any]] = {
+    ".yaml": yaml.loads,
+    ".yml": yaml.loads,
+    ".json": json.loads,
+    ".toml": tomllib.loads,
+}
 _FILLER = {"prompt", "prompts", "template", "templates", "system", "default", "message", "messages", "build", "get"}
 
 
@@ -48,8 +55,13 @@ def suite_names(found: list[Found], taken: set[str]) -> list[str]:
     for one in found:
         file, _, inner = one.pointer.partition(":")
         path = PurePosixPath(file)
-        own, of_file = _telling_words(inner), _telling_words(path.name.partition(".")[0]) or _telling_words(path.parent.name)
-        choices = ["-".join(words) for words in (own, of_file, list(dict.fromkeys(of_file + own))) if words] or ["prompt"]
+        own, of_file = (
+            _telling_words(inner),
+            _telling_words(path.name.partition(".")[0]) or _telling_words(path.parent.name),
+        )
+        choices = ["-".join(words) for words in (own, of_file, list(dict.fromkeys(of_file + own))) if words] or [
+            "prompt"
+        ]
         choices += [f"{choices[-1]}-{n}" for n in range(2, len(found) + len(taken) + 2)]
         names.append(next(name for name in choices if name not in taken and name not in names))
     return names
@@ -80,7 +92,10 @@ def _in_python(path: str, body: list[ast.stmt], owner: str) -> Iterator[Found]:
         match node:
             case ast.ClassDef(name=name):
                 yield from _in_python(path, node.body, f"{owner}{name}.")
-            case ast.Assign(targets=[ast.Name(id=name)], value=value) | ast.AnnAssign(target=ast.Name(id=name), value=ast.expr() as value):
+            case (
+                ast.Assign(targets=[ast.Name(id=name)], value=value)
+                | ast.AnnAssign(target=ast.Name(id=name), value=ast.expr() as value)
+            ):
                 text = _text_in(value)
                 if _looks_like_a_prompt(name, text):
                     yield Found(f"{path}:{owner}{name}", syntax_of(text), text)

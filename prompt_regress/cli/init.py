@@ -8,7 +8,6 @@ examples:
   prompt-regress init --scan              find the prompts of the application that is here
 """
 
-from prompt_regress.cli.scan import write_suites
 import json
 import shlex
 from argparse import ArgumentParser, Namespace
@@ -16,6 +15,7 @@ from pathlib import Path
 
 import prompt_regress
 from prompt_regress.cli import console
+from prompt_regress.cli.scan import write_suites
 from prompt_regress.engine.options import Options
 from prompt_regress.errors import UserError
 from prompt_regress.files.tree import DiskTree
@@ -46,7 +46,9 @@ def configure(parser: ArgumentParser) -> None:
     kind.add_argument("--example", action="store_true", help="write the full example, with five versions")
     kind.add_argument("--target", metavar="API:MODEL", help="ask openai:MODEL or anthropic:MODEL, not a simulator")
     parser.add_argument("--safety", action="store_true", help="add cases that any chat product should pass")
-    parser.add_argument("--scan", action="store_true", help="write a suite, commented out, for each prompt that is here")
+    parser.add_argument(
+        "--scan", action="store_true", help="write a suite, commented out, for each prompt that is here"
+    )
     parser.add_argument("--base-url", metavar="URL", help="with --target: a server other than the provider's")
 
 

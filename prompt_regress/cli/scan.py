@@ -11,9 +11,9 @@ from prompt_regress.formats.amounts import counted
 from prompt_regress.project.config import OWN_FILE, PYPROJECT, config_file
 
 _EXCERPT = 50  # characters
-_MODEL = '''# target = "openai:MODEL"  # who answers; for a local server, see `prompt-regress init --help`
+_MODEL = """# target = "openai:MODEL"  # who answers; for a local server, see `prompt-regress init --help`
 reword = true  # confirm a drop on neutral variants of the prompt, since any rewording flips some cases
-'''
+"""
 
 
 def write_suites(tree: Tree, new_config: str, has_model: bool) -> int:
@@ -23,7 +23,9 @@ def write_suites(tree: Tree, new_config: str, has_model: bool) -> int:
     known = old.decode(errors="replace")
     found = scan(tree)
     if not found:
-        console.say("Found nothing that looks like a prompt. If code puts yours together, guard it with `app` in the config.")
+        console.say(
+            "Found nothing that looks like a prompt. If code puts yours together, guard it with `app` in the config."
+        )
         return 0
     rows = [[one.pointer, one.syntax or "", " ".join(one.start.split())[:_EXCERPT]] for one in found]
     width = max(len(row[0]) for row in rows)
