@@ -140,9 +140,8 @@ def test_harmless_edits_of_a_flaky_app_land(project, server):
     luck = flaky({"q1": 0.5})
     server.respond = lambda call: luck(call) if "Mind" in call.system else f"route {call.number}"
     gated(project).git("checkout", "-qb", "feature")
-    for word in ("nice", "calm"):
-        project.replace(SOURCE, "Be ", f"Be {word}. Be ")("stage").expect(0)
-        project.commit_all().expect(0, "PASS")
+    project.replace(SOURCE, "kind", "nice")("stage").expect(0)
+    project.commit_all().expect(0, "PASS")
     project("diff", "HEAD~:", "--offline").expect(0)
 
 

@@ -20,6 +20,8 @@ ROWS = [
     {"formats", "model"},
     {"errors"},
 ]
+IMPORTING = ("import_module", "__import__")
+ON_THEIR_OWN = {"targets/app/worker.py"}  # scripts that run in the application's Python, and import its code
 ROW_OF = {name: number for number, row in enumerate(ROWS) for name in row}
 
 
@@ -75,7 +77,8 @@ def test_only_the_command_line_parses_arguments_prints_or_changes_directory():
 
 
 def test_tables_are_static_so_that_mypy_checks_them():
-    assert users_of("importlib.import_module", "import_module", "__import__") == set()
+    dynamic = {file for file, node in nodes(ast.Attribute, ast.Name) if ast.unparse(node).endswith(IMPORTING)}
+    assert dynamic <= ON_THEIR_OWN
 
 
 def test_only_the_store_names_its_files():

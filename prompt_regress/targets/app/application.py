@@ -2,6 +2,7 @@
 
 import threading
 from collections import deque
+from contextlib import suppress
 
 from prompt_regress.errors import UserError
 from prompt_regress.model import Reply, Sent, Step, digest
@@ -29,6 +30,7 @@ class Application:
         self.switchboard = Switchboard(setting)
         self.answered: dict[tuple[str, int, bool], Reply] = {}
         self.running: set[Instance] = set()
+        self.idle: dict[bool, list[Instance]] = {False: [], True: []}  # as new; by whether they are offline
         self.is_closed = False
 
     def answer(self, jobs: list[Job], arrived: Arrived) -> None:
@@ -45,6 +47,12 @@ class Application:
         for instance in self.running.copy():
             instance.close()
 
+    def _end_idle(self, offline: bool) -> None:
+        while self.idle[offline]:
+            instance = self.idle[offline].pop()
+            instance.close()
+            self.running.discard(instance)
+
     def _explained(self, visits: list[tuple[Visit, Reply]]) -> list[Reply]:
         """One case is replayed at once, to see whether its requests are the same each time."""
         replies = [reply for _, reply in visits]
@@ -59,6 +67,7 @@ class Application:
         if (n := next(telling, None)) is None:
             return replies
         first = visits[n][0]
+        self._end_idle(offline=True)  # text that is made at start-up must get its chance to vary
         ((second, again),) = _Batch(self, [first.job._replace(only_recorded=True)], offline=True).run()
         before = _requests(first)
         if second.missed and second.missed not in before:
@@ -143,18 +152,17 @@ class _Batch:
             while (position := self._next(sample)) is not None:
                 job = self.jobs[position]
                 if job.sample != sample:  # or the app's own cache would answer for the model
-                    self._end(instance)
-                    instance, sample = None, job.sample
+                    instance, sample = self._renewed(instance), job.sample
                 instance, visit, reply = self._visit(instance, job)
                 if reply.error == _WENT_ROUND and self.may_be_caching and instance and instance.cases > 1:
-                    self._end(instance)
-                    instance, visit, reply = self._visit(None, job)
+                    instance, visit, reply = self._visit(self._renewed(instance), job)
                     self.may_be_caching = reply.error != _WENT_ROUND
                 self.done[position] = visit, reply
         except BaseException as error:
             self.app.switchboard.crash = error
         finally:
-            self._end(instance)
+            if instance := self._renewed(instance):
+                self.app.idle[self.offline].append(instance)
 
     def _visit(self, instance: Instance | None, job: Job) -> tuple[Instance | None, Visit, Reply]:
         visit = Visit(job, self._going_live)
@@ -175,6 +183,8 @@ class _Batch:
         return instance, visit, _reply_of(visit, message, instance)
 
     def _start(self, job: Job) -> Instance:
+        with suppress(IndexError):
+            return self.app.idle[self.offline].pop()
         starting = Visit(job._replace(sample=0, reworded=False, case=None), self._going_live)
         try:
             instance = Instance(self.setting, self.app.switchboard, starting, self.offline)
@@ -190,6 +200,12 @@ class _Batch:
             self.fatal = starting.problem or Reply(error=instance.scrubbed(str(error)))
             raise
         return instance
+
+    def _renewed(self, instance: Instance | None) -> Instance | None:
+        if instance and instance.start_anew():
+            return instance
+        self._end(instance)
+        return None
 
     def _end(self, instance: Instance | None) -> None:
         if instance:

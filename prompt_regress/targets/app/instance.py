@@ -19,6 +19,7 @@ class Instance:
         self.setting = setting
         self.visit = visit
         self.cases = 0
+        self.can_start_anew = False
         self.is_function = isinstance(setting.code.entry, str)
         self.is_ready = not self.is_function
         self.relay = Relay(
@@ -39,7 +40,19 @@ class Instance:
             message = self._receive(max(self.setting.target.timeout, _LEAST_SECONDS_TO_START))
             if "error" in message:
                 raise AppFailed(f"the app failed to start: {message['error']}")
-            self.is_ready = True
+            self.is_ready, self.can_start_anew = True, message["can_start_anew"]
+
+    def start_anew(self) -> bool:
+        """Whether the process could forget its cases, which is much quicker than starting another."""
+        if not self.can_start_anew:
+            return False
+        self.process.send_empty_line()
+        try:
+            self._receive(self.setting.target.timeout)
+        except AppFailed:
+            return False
+        self.cases = 0
+        return True
 
     def ask(self, visit: Visit) -> dict[str, Any]:
         """The worker's message: a `value` or an `error`. A program's answer is put into the same shape."""

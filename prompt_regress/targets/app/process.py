@@ -50,6 +50,9 @@ class Process:
         else:
             threading.Thread(target=self._write, args=[line], daemon=True).start()
 
+    def send_empty_line(self) -> None:
+        self._write(b"\n")
+
     def receive(self, timeout: float, idle_since: Callable[[], float]) -> Any:
         """The time that the app waits for its model does not count against the timeout."""
         started = time.monotonic()

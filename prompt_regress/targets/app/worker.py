@@ -1,6 +1,7 @@
 """Runs in the application's own Python, which has nothing of ours and may be older: it calls one function.
 
 Usage: worker.py FILE NAME WORK_TREE, in the project's folder. It reads a line of JSON for each case, and writes one.
+If it has said that it can, an empty line makes it forget all that happened since it started.
 """
 
 from __future__ import annotations
@@ -16,6 +17,7 @@ from typing import Any
 
 ROOT = os.getcwd()
 _MOST_FRAMES = 8
+_NEXT_ROUND = 75  # an exit code
 _loop: Any = None
 
 
@@ -38,13 +40,37 @@ def main(file: str, name: str, work_tree: str) -> None:
     except BaseException as error:
         send({"error": _describe(error)})
         return
-    send({"ready": True})
+    can_start_anew = _is_safe_to_fork()
+    send({"ready": True, "can_start_anew": can_start_anew})
+    if can_start_anew:
+        _fork_for_each_round()
     for line in cases:
+        if not line.strip():  # the round is over
+            send({"ready": True})
+            os._exit(_NEXT_ROUND)
         try:
             arguments, took = _arguments(parameters, json.loads(line))
             send({"value": _finished(function(**arguments)), "took": took})
         except BaseException as error:
             send({"error": _describe(error)})
+
+
+def _is_safe_to_fork() -> bool:
+    """Only if starting left no thread and no connection that the copies would share. Only Linux tells."""
+    try:
+        handles = [os.path.realpath(f"/proc/self/fd/{name}") for name in os.listdir("/proc/self/fd")]
+        return len(os.listdir("/proc/self/task")) == 1 and not any("socket:" in handle for handle in handles)
+    except OSError:
+        return False
+
+
+def _fork_for_each_round() -> None:
+    """Returns in each child. Importing an SDK takes seconds, and a drop takes dozens of rounds."""
+    while child := os.fork():
+        status = os.waitpid(child, 0)[1]
+        code = os.WEXITSTATUS(status) if os.WIFEXITED(status) else 128 + os.WTERMSIG(status)
+        if code != _NEXT_ROUND:
+            os._exit(code)
 
 
 def _load(file: str, name: str, work_tree: str) -> Any:
