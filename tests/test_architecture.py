@@ -1,6 +1,7 @@
 import ast
 import re
 import sys
+from functools import cache
 
 from helpers import REPOSITORY
 
@@ -21,16 +22,19 @@ ROWS = [
     {"errors"},
 ]
 IMPORTING = ("import_module", "__import__")
-ON_THEIR_OWN = {"targets/app/worker.py"}  # scripts that run in the application's Python, and import its code
+ON_THEIR_OWN = {"targets/app/worker.py", "project/jinja_worker.py"}  # they run in the application's Python
 ROW_OF = {name: number for number, row in enumerate(ROWS) for name in row}
+
+
+@cache
+def parsed():
+    files = (file for file in PACKAGE.rglob("*.py") if "_starter" not in file.parts)
+    return {file.relative_to(PACKAGE).as_posix(): list(ast.walk(ast.parse(file.read_bytes()))) for file in files}
 
 
 def nodes(*kinds):
     """Each node of these kinds, with its file's path in the package."""
-    for file in PACKAGE.rglob("*.py"):
-        if "_starter" not in file.parts:
-            tree = ast.parse(file.read_text(encoding="utf-8"))
-            yield from ((file.relative_to(PACKAGE).as_posix(), n) for n in ast.walk(tree) if isinstance(n, kinds))
+    return ((file, node) for file, all_nodes in parsed().items() for node in all_nodes if isinstance(node, kinds))
 
 
 def package_of(file):
@@ -48,9 +52,17 @@ def edges():
     return {(a, b) for a, b in own if a not in (b, "__init__")}  # __init__ only names the library
 
 
+def name_of(node):
+    return node.id if isinstance(node, ast.Name) else f"{getattr(node.value, 'id', '')}.{node.attr}"
+
+
 def users_of(*names):
     """The packages in which one of these names, such as `os.chdir`, is written."""
-    return {package_of(file) for file, node in nodes(ast.Name, ast.Attribute) if ast.unparse(node) in names}
+    return {
+        package_of(file)
+        for file, node in nodes(ast.Name, ast.Attribute)
+        if file not in ON_THEIR_OWN and name_of(node) in names
+    }
 
 
 def test_imports_point_downwards():
@@ -77,7 +89,7 @@ def test_only_the_command_line_parses_arguments_prints_or_changes_directory():
 
 
 def test_tables_are_static_so_that_mypy_checks_them():
-    dynamic = {file for file, node in nodes(ast.Attribute, ast.Name) if ast.unparse(node).endswith(IMPORTING)}
+    dynamic = {file for file, node in nodes(ast.Attribute, ast.Name) if name_of(node).endswith(IMPORTING)}
     assert dynamic <= ON_THEIR_OWN
 
 

@@ -69,6 +69,10 @@ class Edit:
             before, after = (_param(key, params) for params in (old.params, self.new.params))
             if before != after:
                 self._params[key] = self._add_step(before, after, key, "params")
+        old_includes = {name: text for name, _, text in old.includes}
+        self._includes = {
+            name: self._take_apart(old_includes.get(name, text), text, "") for name, _, text in self.new.includes
+        }
         self._examples = self._swaps(_exchanges(old), _exchanges(self.new))
         self._tools = self._tool_pieces(old.tools, self.new.tools)
 
@@ -81,7 +85,12 @@ class Edit:
         examples = [message for swap in self._examples for message in swap.chosen(steps) or ()]
         messages = (said("system", _join(self._system, steps)), *examples, said("user", _join(self._user, steps)))
         tools = (_with_descriptions(swap.chosen(steps), texts, steps) for swap, texts in self._tools)
-        return self.new._replace(messages=messages, tools=tuple(filter(None, tools)), params=params)
+        includes = [(name, file, _join(self._includes[name], steps)) for name, file, _ in self.new.includes]
+        if steps:  # a line that is put back may include one of these
+            includes += [one for one in self.old.includes if one[0] not in self._includes]
+        return self.new._replace(
+            messages=messages, tools=tuple(filter(None, tools)), params=params, includes=tuple(includes)
+        )
 
     def _add_step(self, old: str | None, new: str | None, words: str, key: str) -> int:
         """`words` are what shows the change's place in a source."""

@@ -12,7 +12,7 @@ from prompt_regress.engine.since import suite_at
 from prompt_regress.engine.versions import judge_versions
 from prompt_regress.errors import UserError
 from prompt_regress.files.tree import Tree
-from prompt_regress.model import SIMULATOR, Case, Draw, Filter, LiveSide, Side, Target, Version, address
+from prompt_regress.model import SIMULATOR, Case, Draw, Filter, LiveSide, Prompt, Side, Target, Version, address
 from prompt_regress.project.load import Suite
 from prompt_regress.project.requests import fits
 from prompt_regress.project.selection import select
@@ -70,7 +70,9 @@ def _replay_all_in_use(
     sides = [*current, *accepted, *past]
     keys = set(map(side_key, sides))
     rejected = [one.candidate for one in all_confirmed(suite.store) if one.candidate and one.reference in keys]
-    others = [baseline._replace(version=Version(baseline.label, prompt)) for prompt in rejected if former]
+    others = [
+        baseline._replace(version=Version(baseline.label, _like(prompt, baseline))) for prompt in rejected if former
+    ]
 
     if baseline.version.prompt.code:
         _replay_code(replay, baseline, targets, past)
@@ -85,6 +87,13 @@ def _replay_all_in_use(
             cases,
         )
     return sides
+
+
+def _like(stored: Prompt, today: Side) -> Prompt:
+    """Today's syntax knows which Python renders it."""
+    return (
+        stored._replace(syntax=today.version.prompt.syntax) if stored.syntax == today.version.prompt.syntax else stored
+    )
 
 
 def _replay_code(replay: Runner, baseline: LiveSide, targets: list[Target], past: list[Side]) -> None:

@@ -180,7 +180,14 @@ class References:
         is_same_but_for_sources = not accepted.has_states and identity == target._replace(sources="").identity
         if is_same_but_for_sources and self.runner.responders.trusts_format_1(target):
             identity = target.identity
-        return AcceptedSide(label, accepted.version, target, now.on_default_target, identity, accepted.has_states)
+        version = accepted.version
+        if version.prompt.syntax == "jinja":
+            from prompt_regress.project.jinja import with_interpreter
+
+            version = version._replace(
+                prompt=with_interpreter(version.prompt, self.suite.tree, self.suite.config.source.python)
+            )
+        return AcceptedSide(label, version, target, now.on_default_target, identity, accepted.has_states)
 
     def _shipping_target(self, default: str) -> str | None:
         if name := load_shipping_target(self.suite.store):

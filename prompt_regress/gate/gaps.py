@@ -146,6 +146,10 @@ def _edit_not_sent(old: Side, new: Side) -> list[Gap]:
     sent, before, after = new.target.body_variables, old.version.prompt, new.version.prompt
     if sent is None or "messages" in sent or before.params != after.params:
         return []
+    if "history" in sent and before.messages[1:-1] != after.messages[1:-1]:
+        return []
+    if sent & {"system", "user"} and (before.syntax, before.includes) != (after.syntax, after.includes):
+        return []
     if ("system" in sent and before.system != after.system) or ("user" in sent and before.user != after.user):
         return []
     if isinstance(old, AcceptedSide) and old.target_identity != new.target.identity:

@@ -13,6 +13,8 @@ class Prompt(NamedTuple):
     tools: tuple[dict[str, Any], ...]
     params: dict[str, Any]
     code: Code | None = None  # if the application's code makes the requests
+    syntax: str = "braces"
+    includes: tuple[tuple[str, str, str], ...] = ()  # of Jinja: each template's name, file and text
 
     @classmethod
     def of(cls, system: str, user: str = "{{query}}", params: dict[str, Any] | None = None) -> "Prompt":

@@ -15,6 +15,8 @@ class Version(NamedTuple):
     source: str = ""  # the file's text
     label: str = ""
     draft: bool = False
+    other_sources: tuple[tuple[str, str], ...] = ()  # further files that a part of it stands in, with their texts
+    is_computed: bool = False  # its file had to be run, so any of the project's files may have gone into it
 
 
 class Target(NamedTuple):

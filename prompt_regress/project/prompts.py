@@ -6,23 +6,38 @@ from typing import Any
 from prompt_regress.errors import UserError, collected, located, raise_all, suggest
 from prompt_regress.files.tree import Tree
 from prompt_regress.formats import template, yaml
-from prompt_regress.formats.values import Map, as_mapping, as_text, is_null, odd_spaces_named, plain
+from prompt_regress.formats.values import (
+    Map,
+    Typed,
+    as_list,
+    as_mapping,
+    as_text,
+    dig,
+    is_null,
+    odd_spaces_named,
+    plain,
+)
 from prompt_regress.model import Prompt, Version, natural_order
 from prompt_regress.project import settings
 from prompt_regress.project.folders import readable_files, suffix
+from prompt_regress.project.source_config import read_syntax
+from prompt_regress.project.syntaxes import made_ready
 from prompt_regress.project.target_config import check_params
 
 _TEXT_SUFFIXES = (".txt", ".md")
-_KEYS = ("system", "user", "label", "description", "params", "version", "draft")
+_KEYS = ("system", "user", "label", "description", "params", "version", "draft", "messages", "tools", "syntax")
 
 
-def load_versions(tree: Tree, folder: str, warnings: list[str], only_needed: str = "") -> dict[str, Version]:
+def load_versions(
+    tree: Tree, folder: str, warnings: list[str], only_needed: str = "", python: str | None = None
+) -> dict[str, Version]:
     """With `only_needed`, broken files of other versions are forgiven, since a past revision cannot be mended."""
     versions: dict[str, Version] = {}
     errors: list[UserError] = []
     for file in readable_files(tree, folder, (".yaml", ".yml", *_TEXT_SUFFIXES), warnings):
         with collected(errors), located(file):
             version = read_version(file, tree.text(file))
+            version = version._replace(prompt=made_ready(version.prompt, tree, file, python))
             if (first := versions.setdefault(version.name, version)) is not version:
                 hint = "Rename one of the files, or change its 'version'."
                 raise UserError(f"version {version.name!r} is also in {first.file}", hint, line=1)
@@ -78,16 +93,26 @@ def _read_mapping(document: Any, name: str, file: str, source: str) -> Version:
                 continue
             if key == "params":
                 values[key] = check_params(plain(as_mapping(value, "params: {temperature: 0}")))
+            elif key in ("messages", "tools"):
+                values[key] = _read_part(key, value)
+            elif key == "syntax":
+                values[key] = read_syntax(as_text(value))
             elif key == "draft":
                 values[key] = settings.flag(plain(value))
             else:
                 values[key] = as_text(value)
-            if key in ("system", "user"):
+            if key in ("system", "user") and document.get("syntax", "braces") == "braces":
                 _check_template(values[key], source, document.line_of(key))
     raise_all(errors)
-    if "system" not in values:
+    if "system" not in values and "messages" not in values:
         raise UserError("there is no 'system' text", "Add 'system: |' with the prompt indented below it.", line=1)
-    prompt = Prompt.of(values["system"], values.get("user", "{{query}}"), values.get("params", {}))
+    prompt = Prompt.of(values.get("system", ""), values.get("user", "{{query}}"), values.get("params", {}))
+    if "messages" in values:
+        from prompt_regress.project.prompt_parts import in_order
+
+        system = [prompt.messages[0]] if "system" in values else []
+        prompt = prompt._replace(messages=in_order([*system, *values["messages"]], values.get("user")))
+    prompt = prompt._replace(tools=values.get("tools", ()), syntax=values.get("syntax", "braces"))
     return Version(
         values.get("version", "").strip() or name,
         prompt,
@@ -96,6 +121,22 @@ def _read_mapping(document: Any, name: str, file: str, source: str) -> Version:
         values.get("label", ""),
         values.get("draft", False),
     )
+
+
+def _read_part(key: str, value: Any) -> Any:
+    from prompt_regress.project.prompt_parts import read_messages, read_tools
+
+    return read_tools(plain(value)) if key == "tools" else read_messages(_with_texts_as_typed(value))
+
+
+def _with_texts_as_typed(messages: Any) -> Any:
+    """An example's answer `007` or `true` is text."""
+    return [
+        plain(item) | {"content": item["content"].text}
+        if isinstance(dig(item, "content", None), Typed) and not is_null(item["content"])
+        else plain(item)
+        for item in as_list(messages)
+    ]
 
 
 def _check_template(text: str, source: str, key_line: int) -> None:

@@ -1,12 +1,18 @@
 """Fill a prompt in for a case."""
 
-from prompt_regress.errors import UserError
+from typing import Any
+
+from prompt_regress.errors import UserError, located
 from prompt_regress.formats import template
-from prompt_regress.model import Case, Prompt, Request, Side, Transcript, said
+from prompt_regress.model import Case, Message, Prompt, Request, Side, Transcript, said
+from prompt_regress.project.syntaxes import fill, variables
 
 
 def used_variables(prompt: Prompt) -> set[str]:
-    return template.variables([message.text for message in prompt.messages])
+    texts = [*(message.text for message in prompt.messages[:-1]), *(text for _, _, text in prompt.includes)]
+    return variables(prompt.user, prompt.syntax, is_user=True).union(
+        *(variables(text, prompt.syntax) for text in texts)
+    )
 
 
 def build_request(prompt: Prompt, case: Case, earlier: Transcript = ()) -> Request:
@@ -14,11 +20,17 @@ def build_request(prompt: Prompt, case: Case, earlier: Transcript = ()) -> Reque
     messages, user = list(case.history), prompt.user
     for number, turn in enumerate(case.turns[: len(earlier) + 1]):
         values = {**case.vars, "query": turn.query}
-        messages.append(said("user", template.fill(user, values)))
+        messages.append(said("user", fill(user, values, prompt, is_user=True)))
         if number < len(earlier):
             messages += earlier[number].messages
-    system = template.fill(prompt.system, values)
+    system = fill(prompt.system, values, prompt)
+    if len(prompt.messages) > 2:
+        messages[:0] = [_filled(example, values, prompt) for example in prompt.messages[1:-1]]
     return Request(system, tuple(messages), turn.query, case.vars, prompt.params, prompt.tools)
+
+
+def _filled(example: Message, values: dict[str, Any], prompt: Prompt) -> Message:
+    return example._replace(parts=tuple(fill(p, values, prompt) if isinstance(p, str) else p for p in example.parts))
 
 
 def fits(side: Side, case: Case) -> bool:
@@ -33,7 +45,8 @@ def missing_variables(side: Side, cases: list[Case]) -> list[UserError]:
     for case in cases:
         user = side.version.file
         try:
-            request = build_request(side.version.prompt, case)
+            with located(side.version.file):
+                request = build_request(side.version.prompt, case)
             user = f"the body of the target {side.target.name}"
             template.fill_data(side.target.settings.get("body"), request.body_values)
         except template.MissingVariable as error:

@@ -45,7 +45,7 @@ def read_source(table: Table, inherited: Source, targets: dict[str, Target]) -> 
         table.get("prompt", settings.text, inherited.prompt),
         table.get("app", _app, inherited.app),
         inherited.place,
-        table.get("syntax", _syntax, inherited.syntax),
+        table.get("syntax", read_syntax, inherited.syntax),
         table.get("user", settings.text, inherited.user),
         table.get("tools", _tools, inherited.tools),
         table.get("params", lambda value: check_params(settings.json_value(settings.table(value))), inherited.params),
@@ -71,7 +71,7 @@ def _app(value: Any) -> str | tuple[str, ...]:
     raise UserError("expected a function or a program", 'Write "app/rag.py:answer", or ["node", "answer.js"].')
 
 
-def _syntax(value: Any) -> str:
+def read_syntax(value: Any) -> str:
     if value not in SYNTAXES:
         raise UserError(f"unknown syntax {value!r}", suggest(str(value), SYNTAXES))
     return str(value)

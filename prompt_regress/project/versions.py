@@ -15,11 +15,11 @@ def versions_of(tree: Tree, config: Config, warnings: list[str], only_needed: st
     source = config.source
     if source.app or source.prompt:
         with located(source.place.file, source.place.line):
-            return {CURRENT: _with_sources(_pointed_at(tree, config, warnings), tree, config)}
+            return {CURRENT: _with_sources(_pointed_at(tree, config), tree, config)}
     has_own_prompt = config.target.api in ("command", "http")
     if has_own_prompt and config.target.sources and all(map(is_ignored, tree.files(config.layout.prompts))):
         return {CURRENT: Version(CURRENT, Prompt.of(""), config.table.file)}
-    return load_versions(tree, config.layout.prompts, warnings, only_needed)
+    return load_versions(tree, config.layout.prompts, warnings, only_needed, source.python)
 
 
 def for_version(target: Target, version: Version, config: Config, is_named: bool) -> Target:
@@ -33,12 +33,12 @@ def for_version(target: Target, version: Version, config: Config, is_named: bool
     return target if overrides == target.override else target._replace(override=overrides)
 
 
-def _pointed_at(tree: Tree, config: Config, warnings: list[str]) -> Version:
+def _pointed_at(tree: Tree, config: Config) -> Version:
     app = config.source.app
     if not app:
         from prompt_regress.project.in_place import read_in_place
 
-        return read_in_place(CURRENT, tree, config.source, warnings)
+        return read_in_place(CURRENT, tree, config.source)
     file = app.rpartition(":")[0] if isinstance(app, str) else next(filter(tree.is_file, reversed(app)), app[0])
     if isinstance(app, str) and not tree.is_file(file):
         raise UserError(f"app: there is no file {file}", "Give its path from the project's folder.")

@@ -54,6 +54,7 @@ def _lines(prompt: Prompt, with_user: bool) -> list[str]:
     return [
         *prompt.system.removesuffix("\n").split("\n"),
         *(f"{one.role}: {line}" for one in prompt.messages[1:-1] for line in (one.text or str(one.calls)).split("\n")),
+        *(f"{name}: {line}" for name, _, text in prompt.includes for line in text.removesuffix("\n").split("\n")),
         *(f"tool: {json.dumps(tool, ensure_ascii=False)}" for tool in prompt.tools),
         *(f"user: {line}" for line in prompt.user.removesuffix("\n").split("\n") if with_user),
         *(f"params.{key}: {json.dumps(prompt.params[key], ensure_ascii=False)}" for key in sorted(prompt.params)),

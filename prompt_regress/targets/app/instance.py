@@ -38,8 +38,8 @@ class Instance:
     def wait_until_ready(self) -> None:
         if not self.is_ready:
             message = self._receive(max(self.setting.target.timeout, _LEAST_SECONDS_TO_START))
-            if "error" in message:
-                raise AppFailed(f"the app failed to start: {message['error']}")
+            if "ready" not in message:
+                raise AppFailed(f"the app failed to start: {message.get('error', 'what `app` names is no function')}")
             self.is_ready, self.can_start_anew = True, message["can_start_anew"]
 
     def start_anew(self) -> bool:

@@ -16,8 +16,15 @@ from prompt_regress.targets.app.secrets import known_secrets, without_keys
 from prompt_regress.targets.environment import Environment, redact
 from prompt_regress.targets.responder import Responder
 
-_WORKER = Path(__file__).with_name("worker.py")
+WORKER = Path(__file__).with_name("worker.py")
 _LARGEST_SOURCE = 1_000_000  # bytes; a larger file holds data, not a prompt
+
+
+def environment_for(folder: Path, targets: Iterable[Target]) -> dict[str, str]:
+    path = os.pathsep.join(filter(None, [str(folder), os.environ.get("PYTHONPATH")]))
+    own = {"PROMPT_REGRESS": "1", "PYTHONPATH": path, "PYTHONIOENCODING": "utf-8", "PYTHONUNBUFFERED": "1"}
+    # Bytecode that is cached misses an edit that keeps the size and the second.
+    return without_keys(dict(os.environ), targets) | own | {"PYTHONDONTWRITEBYTECODE": "1"}
 
 
 @dataclass
@@ -60,13 +67,10 @@ class Setting:
         if not isinstance(entry, str):
             return [python if entry[0] in ("python", "python3") else entry[0], *entry[1:]]
         file, _, name = entry.rpartition(":")
-        return [python, "-B", str(_WORKER), file, name, str(self.work_root)]
+        return [python, "-B", str(WORKER), file, name, str(self.work_root)]
 
     def environment(self) -> dict[str, str]:
-        path = os.pathsep.join(filter(None, [str(self.folder()), os.environ.get("PYTHONPATH")]))
-        own = {"PROMPT_REGRESS": "1", "PYTHONPATH": path, "PYTHONIOENCODING": "utf-8", "PYTHONUNBUFFERED": "1"}
-        # Bytecode that is cached misses an edit that keeps the size and the second.
-        return without_keys(dict(os.environ), self.all_targets) | own | {"PYTHONDONTWRITEBYTECODE": "1"}
+        return environment_for(self.folder(), self.all_targets)
 
     def scrub(self, text: str) -> str:
         """Without secrets, and without the folder's path, which is another in every checkout."""

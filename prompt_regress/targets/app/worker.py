@@ -21,6 +21,10 @@ _NEXT_ROUND = 75  # an exit code
 _loop: Any = None
 
 
+class NoSuchName(Exception):
+    pass
+
+
 def main(file: str, name: str, work_tree: str) -> None:
     # The application's own prints and reads must not reach these.
     cases, answers = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
@@ -36,9 +40,12 @@ def main(file: str, name: str, work_tree: str) -> None:
 
     try:
         function = _load(file, name, work_tree)
+        if not callable(function):  # a constant that had to be worked out
+            send({"value": function})
+            return
         parameters = inspect.signature(function).parameters
     except BaseException as error:
-        send({"error": _describe(error)})
+        send({"error": _describe(error), "missing": isinstance(error, NoSuchName)})
         return
     can_start_anew = _is_safe_to_fork()
     send({"ready": True, "can_start_anew": can_start_anew})
@@ -94,12 +101,17 @@ def _load(file: str, name: str, work_tree: str) -> Any:
         value = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
         spec.loader.exec_module(value)
     for part in name.split("."):
+        if isinstance(value, dict) and part in value:
+            value = value[part]
+            continue
         if not hasattr(value, part):
             home = getattr(value, "__name__", None)
             names = [
-                key for key, item in vars(value).items() if callable(item) and getattr(item, "__module__", 0) == home
+                key
+                for key, item in getattr(value, "__dict__", {}).items()
+                if callable(item) and getattr(item, "__module__", 0) == home
             ]
-            raise LookupError(f"{file} has no {name}; it has {', '.join(names) or 'no function'}")
+            raise NoSuchName(f"{file} has no {name}; it has {', '.join(names) or 'no function'}")
         value = getattr(value, part)
     return value
 

@@ -1,0 +1,11 @@
+"""The block of settings between two `---` lines at the top of a text."""
+
+import re
+
+_FRONT_MATTER = re.compile(r"---[ \t]*\n(?=[^\s#][^\n]*?:|#[^\n]*\n[\w-]+:)(?:[^\n]*\n)*?---[ \t]*(?:\n+|\Z)")
+
+
+def without_front_matter(text: str) -> str:
+    """A text that only starts with a rule has none."""
+    block = _FRONT_MATTER.match(text)
+    return text[block.end() :] if block else text
