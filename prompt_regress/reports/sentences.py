@@ -6,7 +6,7 @@ from prompt_regress.formats.amounts import counted, listed, percent
 from prompt_regress.gate.comparison import CategoryChange, Comparison, Drop, Gap, GapKind, Recheck
 from prompt_regress.gate.gaps import accept_command, stage_command, unanswered_in
 from prompt_regress.gate.standing import Standing
-from prompt_regress.model import SIMULATOR, AcceptedSide, Outcome, Side, Target, Usage, address
+from prompt_regress.model import SIMULATOR, AcceptedSide, Outcome, Side, Target, Usage, Version, address
 from prompt_regress.reports.figures import TONES, counts, money, title
 from prompt_regress.reports.suite import SuiteReport
 
@@ -407,3 +407,8 @@ def recorded_shard(name: str, samples: int, usage: list[Usage]) -> list[str]:
     recorded = counted(samples, "sample")
     ending = f"Shard {name} has recorded {recorded}. For a verdict, gather all shards' files and use `run`."
     return [*spendings(usage), ending]
+
+
+def changed_place(version: Version) -> str:
+    """An application's lines may stand in any of its files."""
+    return f"the requests of {version.file}" if version.prompt.code else version.file

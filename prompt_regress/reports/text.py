@@ -118,8 +118,7 @@ def _prompt_changes(report: SuiteReport, comparison: Comparison, screen: Screen)
     changed = changed_lines(comparison)
     shown = changed if report.options.all else changed[:_PROMPT_LINES]
     version = comparison.candidate.side.version
-    where = f"the requests of {version.file}" if version.prompt.code else version.file
-    lines = screen.wrap(f"Changes in {where}", "strong") if changed else []
+    lines = screen.wrap(f"Changes in {sentences.changed_place(version)}", "strong") if changed else []
     for mark, line in shown:
         lines += screen.wrap(f"{mark} {line}", "good" if mark == "+" else "removed", indent=2)
     return lines + _cut(len(changed) - len(shown), "changed line", screen)

@@ -9,6 +9,7 @@ from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from prompt_regress.engine.accepting import open_for_accepting
 from prompt_regress.engine.options import Options
 from prompt_regress.engine.staging import stage
 from prompt_regress.model import Rules
@@ -31,7 +32,7 @@ def staged_copy(world, team, folder):
     """With one more edit that is staged, but not committed."""
     shutil.copytree(team.folder, folder)
     (folder / "prompts/v1.txt").write_text(world.edited(team.shipped).prompt, encoding="utf-8")
-    assert not stage(Options(folder), SILENT).acceptance.refusal
+    assert not stage(open_for_accepting(Options(folder), SILENT), SILENT)[0].refusal
     subprocess.run(["git", "add", "prompts"], cwd=folder, check=True)
     return folder
 

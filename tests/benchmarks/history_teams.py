@@ -9,6 +9,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from unittest.mock import patch
 
+from prompt_regress.engine.accepting import open_for_accepting
 from prompt_regress.engine.options import Listener, Options
 from prompt_regress.engine.staging import stage
 from prompt_regress.errors import Place
@@ -71,7 +72,7 @@ class InGit:
     def commit(self, snapshot):
         """Gives "pass", or the verdict that refused it. Then the edit is taken back."""
         self.write(snapshot)
-        verdict = stage(Options(self.folder), SILENT).acceptance.refusal
+        verdict = stage(open_for_accepting(Options(self.folder), SILENT), SILENT)[0].refusal
         verdict = verdict or report_on_run(Options(self.folder, staged=True), SILENT).verdict
         if verdict == "pass":
             self.shipped = snapshot

@@ -134,7 +134,7 @@ def _comparison(report: SuiteReport, comparison: Comparison, number: int) -> str
         elif n == 0 or n - 1 in near:
             rows.append('<span class="skipped" data-mark=" ">…</span>')
     changes = f'<div class="diff">{"".join(rows)}</div>' if changed else '<p class="legend">The prompt is the same.</p>'
-    file = text(comparison.candidate.side.version.file)
+    file = text(sentences.changed_place(comparison.candidate.side.version))
     body = f"<h2>What changed <small>{file}</small></h2>{changes}" if comparison.reference else ""
     notes = bullets(map(text, sentences.noise(report, comparison)))
     return f'<section data-comparison="{number}"{" hidden" if number else ""}>{body}{notes}</section>'

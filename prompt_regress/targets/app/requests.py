@@ -131,6 +131,8 @@ def first_difference(old: Sent, new: Sent) -> str:
 
 
 def _side_by_side(old: str, new: str) -> str:
+    if not (old and new):
+        return f'"{(old or new)[:100]}" was {"added" if new else "removed"}'
     same = next((n for n, (a, b) in enumerate(zip(old, new, strict=False)) if a != b), min(len(old), len(new)))
     start = max(same - 40, 0)
     return f'"{old[start : same + 60]}" became "{new[start : same + 60]}"'
