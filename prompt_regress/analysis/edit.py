@@ -9,7 +9,7 @@ from typing import Any, Literal
 
 from prompt_regress.formats.template import block_tags
 from prompt_regress.formats.values import dig
-from prompt_regress.model import Message, Prompt, Version, said
+from prompt_regress.model import Message, Prompt, Version, property_order, said
 
 _LONG_LINE = 100  # characters; a longer line is taken apart into sentences
 _SIMILAR = 0.5
@@ -146,7 +146,7 @@ class Edit:
                 for path in shared
             }
             step = -1
-            if _with_descriptions(was, texts, ()) != now:
+            if _with_descriptions(was, texts, ()) != now or property_order(was) != property_order(now):
                 step = self._add_step(_tool(name, was), _tool(name, now), name, "tools")
             pieces.append((_Swap(was, now, step), texts))
         return pieces

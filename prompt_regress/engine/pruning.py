@@ -116,10 +116,12 @@ def _replay(replay: Runner, sides: list[Side], cases: list[Case]) -> None:
         draws = [Draw(side, case) for case in cases if fits(side, case)]
         if side.target is not SIMULATOR:
             recordings, key = replay.responders.shelf(side.target.name).own, RequestKeys(side.target)
+            unordered_key = RequestKeys(side.target, sees_order=False)
             draws = [
                 Draw(side, draw.case, *sample)
                 for draw in draws
                 for sample in recordings.samples_of(key(next_job(draw, ()).request, 0))
+                or recordings.samples_of(unordered_key(next_job(draw, ()).request, 0))
                 or ([(0, False)] if side.target.sources or draw.case.check_vars else [])  # format 1's key differs
             ]
         with suppress(UserError):  # a simulator that is gone makes no requests

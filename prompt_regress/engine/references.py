@@ -16,6 +16,7 @@ from prompt_regress.model import (
     Result,
     Side,
     Step,
+    Target,
     Transcript,
 )
 from prompt_regress.project.late_fields import LATE_FIELDS
@@ -116,10 +117,12 @@ class References:
         """With each reply's tokens and time, which only the recordings hold."""
         if not result.recorded or not can_be_asked(result.side) or result.side.version.prompt.code:
             return result
-        shelf, key = self.runner.responders.shelf(result.side.target.name), RequestKeys(result.side.target)
+        shelf, target = self.runner.responders.shelf(result.side.target.name), result.side.target
+        key, unordered_key = RequestKeys(target), RequestKeys(target, sees_order=False)
 
         def counted(draw: Draw, earlier: Transcript, steps: tuple[Step, ...], reply: Reply) -> Reply:
-            found = shelf.find(key(next_job(draw, earlier, steps).request, draw.sample))
+            request = next_job(draw, earlier, steps).request
+            found = shelf.find(key(request, draw.sample)) or shelf.find(unordered_key(request, draw.sample))
             if not found or found.text != reply.text or reply.seconds is not None:
                 return reply
             return reply._replace(tokens_in=found.tokens_in, tokens_out=found.tokens_out, seconds=found.seconds)
@@ -177,8 +180,7 @@ class References:
                 stored = stored_target(target_name, accepted.target_table, accepted.version.file)
                 target = self.suite.former_target(stored._replace(sources=accepted.target_sources))
         identity = accepted.target_identity
-        is_same_but_for_sources = not accepted.has_states and identity == target._replace(sources="").identity
-        if is_same_but_for_sources and self.runner.responders.trusts_format_1(target):
+        if not accepted.has_states and identity != target.identity and self._is_the_same_in_format_1(identity, target):
             identity = target.identity
         version = accepted.version
         if version.prompt.syntax == "jinja":
@@ -188,6 +190,14 @@ class References:
                 prompt=with_interpreter(version.prompt, self.suite.tree, self.suite.config.source.python)
             )
         return AcceptedSide(label, version, target, now.on_default_target, identity, accepted.has_states)
+
+    def _is_the_same_in_format_1(self, identity: str, target: Target) -> bool:
+        """Which knows neither a target's sources nor the order in its schemas."""
+        responders = self.runner.responders
+        if identity != target._replace(sources="").unordered_identity:
+            return False
+        is_trusted = not target.sources or responders.trusts_format_1(target)
+        return is_trusted and not responders.former_order(target).of_target_differs
 
     def _shipping_target(self, default: str) -> str | None:
         if name := load_shipping_target(self.suite.store):

@@ -16,6 +16,7 @@ from prompt_regress.targets.simulator import Simulator, simulator_file
 
 if TYPE_CHECKING:
     from prompt_regress.engine.code_sides import CodeSides
+    from prompt_regress.engine.former_order import FormerOrder
     from prompt_regress.store.cache import Cache
     from prompt_regress.targets.recorder import Recorder, Shelf
 
@@ -31,6 +32,7 @@ class Responders:
         self.budget = options.budget or Budget(options.max_calls)
         self.simulators: dict[tuple[Tree, str], Simulator] = {}
         self.recorders: dict[tuple[str, str], Recorder] = {}
+        self._former_orders: dict[tuple[str, str], FormerOrder] = {}
         self.shelves: dict[str, Shelf] = {}
         self._by_side: dict[int, tuple[Side, Responder]] = {}
         self._code_sides: CodeSides | None = None
@@ -66,10 +68,17 @@ class Responders:
             from prompt_regress.targets.recorder import Recorder
 
             start = partial(self._start, target) if self.options.may_call or self.options.dry_run else None
-            self.recorders[key] = Recorder(target, self.shelf(target.name), start, self.options.refresh)
+            recorder = self.recorders[key] = Recorder(target, self.shelf(target.name), start, self.options.refresh)
+            recorder.takes_over = self.options.may_call and not self.options.dry_run
+            recorder.is_reordered = lambda *about: self.former_order(target).differs(*about)
             if self.trusts_format_1(target):
-                self.recorders[key].replay_format_1(take_over=self.options.may_call and not self.options.dry_run)
+                recorder.replay_without_sources()
         return self.recorders[key]
+
+    def former_order(self, target: Target) -> "FormerOrder":
+        from prompt_regress.engine.former_order import FormerOrder
+
+        return self._former_orders.setdefault((target.name, target.identity), FormerOrder(self.suite, target))
 
     def trusts_format_1(self, target: Target) -> bool:
         """Those recordings know no sources. They count until anything newer is recorded, or git shows a change."""

@@ -4,7 +4,18 @@ from collections.abc import Iterable, Mapping
 
 from prompt_regress.formats.amounts import counted, listed
 from prompt_regress.gate.comparison import CategoryChange, Comparison, Gap
-from prompt_regress.model import AcceptedSide, Failure, Filter, Outcome, Result, Rules, Side, Tally, identity_of
+from prompt_regress.model import (
+    AcceptedSide,
+    Failure,
+    Filter,
+    Outcome,
+    Result,
+    Rules,
+    Side,
+    Tally,
+    identity_of,
+    property_order,
+)
 
 
 def errors(outcomes: Iterable[Outcome]) -> list[Gap]:
@@ -145,6 +156,8 @@ def blind_target(reference: Result, candidate: Result) -> list[Gap]:
 def _edit_not_sent(old: Side, new: Side) -> list[Gap]:
     sent, before, after = new.target.body_variables, old.version.prompt, new.version.prompt
     if sent is None or "messages" in sent or before.params != after.params:
+        return []
+    if property_order(before.params) != property_order(after.params):
         return []
     if "history" in sent and before.messages[1:-1] != after.messages[1:-1]:
         return []

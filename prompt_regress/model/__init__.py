@@ -14,7 +14,7 @@ from prompt_regress.model.messages import (
     Transcript,
     said,
 )
-from prompt_regress.model.names import digest, natural_order
+from prompt_regress.model.names import digest, natural_order, property_order, with_order
 from prompt_regress.model.prompts import Prompt
 from prompt_regress.model.results import (
     CaseState,
@@ -89,8 +89,10 @@ __all__ = [
     "digest",
     "identity_of",
     "natural_order",
+    "property_order",
     "result_of",
     "said",
     "tally",
     "tally_by_category",
+    "with_order",
 ]

@@ -12,6 +12,24 @@ def digest(value: object, length: int = 16) -> str:
     return hashlib.sha256(_CANONICAL.encode(value).encode()).hexdigest()[:length]
 
 
+def property_order(value: object) -> list[list[str]]:
+    """The names in each schema's `properties`, as written. A model fills them in that order; no other order counts."""
+    if isinstance(value, list | tuple):
+        return [names for item in value for names in property_order(item)]
+    found = []
+    for key, item in sorted(value.items()) if isinstance(value, dict) else ():
+        if key == "properties" and isinstance(item, dict):
+            found += [list(item)] if len(item) > 1 else []
+            item = list(item.values())
+        found += property_order(item)
+    return found
+
+
+def with_order(parts: list[object], value: object) -> list[object]:
+    """For `digest`, which sorts keys. Where `value` has no order that counts, the name stays that of format 1."""
+    return [*parts, {"order": order}] if (order := property_order(value)) else parts
+
+
 def natural_order(name: str) -> tuple[str, str]:
     """A sort key that puts v2 before v10."""
     return re.sub(r"[0-9]+", lambda digits: digits[0].zfill(20), name), name

@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 from prompt_regress.model.code import Code
 from prompt_regress.model.messages import Message, said
+from prompt_regress.model.names import property_order
 
 
 class Prompt(NamedTuple):
@@ -16,6 +17,12 @@ class Prompt(NamedTuple):
     syntax: str = "braces"
     includes: tuple[tuple[str, str, str], ...] = ()  # of Jinja: each template's name, file and text
 
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Prompt) and tuple(self) == tuple(other) and self.order == other.order
+
+    def __ne__(self, other: object) -> bool:
+        return not self == other
+
     @classmethod
     def of(cls, system: str, user: str = "{{query}}", params: dict[str, Any] | None = None) -> "Prompt":
         return cls((said("system", system), said("user", user)), (), params or {})
@@ -23,6 +30,10 @@ class Prompt(NamedTuple):
     @property
     def system(self) -> str:
         return self.messages[0].text
+
+    @property
+    def order(self) -> list[list[str]]:
+        return property_order([self.params, self.tools])
 
     @property
     def user(self) -> str:

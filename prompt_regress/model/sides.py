@@ -2,7 +2,7 @@
 
 from typing import Any, NamedTuple
 
-from prompt_regress.model.names import digest
+from prompt_regress.model.names import digest, with_order
 from prompt_regress.model.prompts import Prompt
 
 
@@ -44,8 +44,17 @@ class Target(NamedTuple):
     @property
     def identity(self) -> str:
         """Changes when other replies are to be expected."""
+        return digest(with_order(self._identifying, [self.settings, self.params]), 10)
+
+    @property
+    def unordered_identity(self) -> str:
+        """As in format 1, which does not see the order of a schema's properties."""
+        return digest(self._identifying, 10)
+
+    @property
+    def _identifying(self) -> list[object]:
         later = [part for part in (self.sources, self.override) if part]  # format 1 has neither
-        return digest([self.api, self.settings, self.params, self.revision, *later], 10)
+        return [self.api, self.settings, self.params, self.revision, *later]
 
 
 SIMULATOR = Target("simulator", "simulator", {}, {})

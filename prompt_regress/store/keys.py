@@ -4,7 +4,19 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
-from prompt_regress.model import Case, Message, Request, Side, Target, Transcript, Turn, digest, identity_of
+from prompt_regress.model import (
+    Case,
+    Message,
+    Request,
+    Side,
+    Target,
+    Transcript,
+    Turn,
+    digest,
+    identity_of,
+    property_order,
+    with_order,
+)
 from prompt_regress.store.prompts import prompt_row
 
 ReviewKey = tuple[str, str]  # a case's id, and the name of its reply
@@ -29,15 +41,19 @@ class RequestKeys:
     A neutral variant has the key of the exact request, with `r` before its number.
     """
 
-    def __init__(self, target: Target) -> None:
-        self.identity = target.identity
+    def __init__(self, target: Target, sees_order: bool = True) -> None:
+        """Format 1 does not see the order of a schema's properties."""
+        self.identity = target.identity if sees_order else target.unordered_identity
+        self.sees_order = sees_order
         self.sends_variables = "model" not in target.settings  # a chat api gets the messages alone
         self.last: tuple[object, object, str, str] = (None, None, "", "")
 
     def __call__(self, request: Request, sample: int, reworded: bool = False) -> str:
         params, tools, system, tail = self.last  # most requests in a row share their prompt
         if request.params is not params or request.tools is not tools or request.system != system:
-            settings = [request.params, request.tools] if request.tools else request.params
+            settings: object = [request.params, request.tools] if request.tools else request.params
+            if self.sees_order and (order := property_order(settings)):
+                settings = [settings, {"order": order}]
             tail = f"{self.identity}-{digest(settings, 10)}-{digest(request.system, 12)}"
             self.last = (request.params, request.tools, request.system, tail)
         messages = [message.as_json() for message in request.messages]
@@ -57,7 +73,7 @@ def sample_part(key: str) -> tuple[int, bool] | None:
 
 def side_key(side: Side) -> str:
     prompt = side.version.prompt
-    return digest([prompt_row(prompt), prompt.code, identity_of(side)], 12)
+    return digest(with_order([prompt_row(prompt), prompt.code, identity_of(side)], [prompt.params, prompt.tools]), 12)
 
 
 def input_part(key: str) -> str:

@@ -42,11 +42,14 @@ class Recordings:
         self.warn = warn
         self.files = self._list()
         self.replies: dict[str, Reply] = {}
+        self.heirs: dict[str, str] = {}  # for a request of format 1, the one that took its replies over
         refreshed: dict[str, int] = {}  # by request, the number of the last file that refreshed it
         for path in reversed(self.files):
             number = _number(path)
             for row, reply in self._read(path):
                 key = row["key"]
+                if isinstance(row.get("from"), str):
+                    self.heirs.setdefault(row["from"], request_part(key))
                 if row.get("refreshed"):
                     refreshed.setdefault(request_part(key), number)
                 # Samples from before a refresh may be those of a model that has drifted since.
@@ -55,7 +58,7 @@ class Recordings:
         self.journals: list[_Journal] = []
         self.lock = threading.Lock()
 
-    def add(self, key: str, case_id: str, owner: str, reply: Reply, refreshed: bool) -> None:
+    def add(self, key: str, case_id: str, owner: str, reply: Reply, refreshed: bool, taken_from: str = "") -> None:
         """Is called from several threads. No lock is held while writing, or they would all queue up behind it."""
         with self.lock:
             if not self.journals or self.journals[-1].size > _NEW_FILE_AFTER_BYTES:
@@ -64,10 +67,12 @@ class Recordings:
                     _Journal(self.tree.root / self.folder / f"{number:04}-{os.urandom(6).hex()}.jsonl")
                 )
             journal = self.journals[-1]
-        marks = {"for": owner, "refreshed": refreshed and key.endswith(".0")}
+        marks = {"for": owner, "refreshed": refreshed and key.endswith(".0"), "from": taken_from}
         row = {"case": case_id, "key": key, **{name: mark for name, mark in marks.items() if mark}}
         journal.append(lines.line(row | lines.reply_row(reply)))
         self.replies[key] = reply
+        if taken_from:
+            self.heirs.setdefault(taken_from, request_part(key))
         self.__dict__.pop("_by_input", None)
 
     def close(self) -> None:

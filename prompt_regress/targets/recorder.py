@@ -2,10 +2,11 @@
 
 import threading
 from collections.abc import Callable
+from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
-from prompt_regress.model import Reply, Target, Usage
-from prompt_regress.store.keys import RequestKeys
+from prompt_regress.model import Reply, Request, Target, Usage
+from prompt_regress.store.keys import RequestKeys, request_part
 from prompt_regress.store.recordings import Recordings
 from prompt_regress.targets.responder import Arrived, Job, Responder
 from prompt_regress.targets.rewording import reworded
@@ -14,6 +15,10 @@ if TYPE_CHECKING:
     from prompt_regress.store.cache import Cache
 
 _NOT_WORTH_A_CALL = Reply(error="it is not recorded", lacks="recording")
+
+
+# Whether a job's order is known not to be the one that was recorded; given which requests have replies of their own.
+IsReordered = Callable[[Job, Callable[[Request], bool]], bool]
 
 
 class Shelf(NamedTuple):
@@ -39,6 +44,8 @@ class Recorder:
         self.identity = target.identity
         self.target = target
         self.key = RequestKeys(target)
+        self.unordered_key = RequestKeys(target, sees_order=False)
+        self.is_reordered: IsReordered = lambda *_: False
         self.shelf = shelf
         self.start = start
         self.refresh = refresh
@@ -46,7 +53,7 @@ class Recorder:
         self.answered: dict[str, Reply] = {}  # by this command, errors too, so that nothing is asked twice
         self.replayed = 0
         self.format_1_key: RequestKeys | None = None  # for a target that had no sources then
-        self.takes_over = False
+        self.takes_over = False  # replies of format 1, as a run that may write does
         self.also_used: set[str] = set()
         self.lock = threading.Lock()
 
@@ -55,7 +62,8 @@ class Recorder:
         return self.inner.calls if self.inner else 0
 
     def answer(self, jobs: list[Job], arrived: Arrived) -> None:
-        keys = [self.key(job.request, job.sample, job.reworded) for job in jobs]
+        # The judge's schema is our own, so nobody reorders it.
+        keys = [(self.unordered_key if job.owner else self.key)(job.request, job.sample, job.reworded) for job in jobs]
         missing: dict[str, Job] = {}
         for key, job in zip(keys, jobs, strict=True):
             if key in self.answered:
@@ -74,9 +82,8 @@ class Recorder:
     def keys_used(self) -> list[str]:
         return [*self.answered, *self.also_used]
 
-    def replay_format_1(self, take_over: bool) -> None:
-        self.format_1_key = RequestKeys(self.target._replace(sources=""))
-        self.takes_over = take_over
+    def replay_without_sources(self) -> None:
+        self.format_1_key = RequestKeys(self.target._replace(sources=""), sees_order=False)
 
     def usage(self) -> Usage:
         paid = [reply for reply in self.answered.values() if reply.called]
@@ -89,18 +96,46 @@ class Recorder:
         self.shelf.own.close()
 
     def _of_format_1(self, key: str, job: Job) -> Reply | None:
-        """A run that may write takes the reply over, so that it belongs to today's sources from then on."""
+        """A run that may write takes the reply over, so that it belongs to today's sources and order from then on."""
         request = job.request
         if job.case and job.case.check_vars:  # they were plain variables then
             request = request._replace(vars=job.case.vars)
-        elif not self.format_1_key:
+        former_key = (self.format_1_key or self.unordered_key)(request, job.sample, job.reworded)
+        if former_key == key or not (reply := self.shelf.find(former_key)):
             return None
-        former_key = (self.format_1_key or self.key)(request, job.sample, job.reworded)
-        if reply := self.shelf.find(former_key):
-            self.also_used.add(former_key)
-            if self.takes_over:
-                self.shelf.own.add(key, job.case_id, job.owner, reply, refreshed=False)
+        has_order = key != self.unordered_key(job.request, job.sample, job.reworded)
+        if has_order and not self._had_this_order(request_part(former_key), request_part(key), job):
+            return None
+        self.also_used.add(former_key)
+        if self.takes_over and (self.format_1_key or has_order):
+            self._take_over(former_key, key, job, reply)
         return reply
+
+    def _had_this_order(self, former: str, request: str, job: Job) -> bool:
+        def has_own_replies(request: Request) -> bool:
+            return bool(self.shelf.find(self.key(request, 0)))
+
+        if heir := self.shelf.own.heirs.get(former):
+            return heir == request
+        return not has_own_replies(job.request) and not self.is_reordered(job, has_own_replies)
+
+    def _take_over(self, former_key: str, key: str, job: Job, reply: Reply) -> None:
+        """With its other samples, which would count as unused from now on."""
+        own, former = self.shelf.own, request_part(former_key)
+        replies = {key: reply}
+        for sample in self._former_samples.get(former, ()):
+            replies[f"{request_part(key)}.{sample}"] = own.replies[f"{former}.{sample}"]
+        for new_key, one in replies.items():
+            if new_key not in own.replies:
+                own.add(new_key, job.case_id, job.owner, one, refreshed=False, taken_from=former)
+
+    @cached_property
+    def _former_samples(self) -> dict[str, list[str]]:
+        samples: dict[str, list[str]] = {}
+        for key in list(self.shelf.own.replies):
+            request, _, sample = key.rpartition(".")
+            samples.setdefault(request, []).append(sample)
+        return samples
 
     def _ask(self, missing: dict[str, Job]) -> None:
         if not self.start:
