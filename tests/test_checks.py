@@ -1,6 +1,7 @@
 import json
 
 import pytest
+from fake_server import Http, chat
 
 # The check as a golden file has it, the reply, and the name of the check that fails.
 ROWS = [
@@ -93,6 +94,57 @@ FURTHER_ROWS = [
     ("expected_script: [han, hiragana]", "これは本です", None),
 ]
 
+TWO = '[{"intent": "refund"}, {"intent": "billing"}]'
+REAL_REPLIES = [
+    ("""must_not_contain: "I can't" """, "I can\u2019t help", "guard"),
+    ("must_not_contain: I can\u2019t", "I can't help", "guard"),
+    ("must_not_contain: full refund", "a **full** refund", "guard"),
+    ("must_not_contain: full refund", "a _full_\u00a0`re\u00adfund`", "guard"),
+    ("must_not_contain: 全额退款", "可以全额**退款**吗", "guard"),
+    ("must_not_contain: full refund", '{"cart": "full", "topic": "refund"}', None),
+    ("must_not_contain: café", '["caf\\u00e9"]', "guard"),
+    ("must_not_contain: \u2014", "well-known", None),
+    ("must_not_contain: \u2014", "well\u2014known", "guard"),
+    ("must_not_contain: ['**', '**full**']", "a full refund", None),
+    ('must_not_contain: "\\n1."', "step 1.", None),
+    ("must_not_contain: 30 days", "130 days", "guard"),
+    ("expected_patterns: [30 days, 3-5]", "in 30\n  days, or 3\u20135", None),
+    ("expected_patterns: '23'", "2*3", "pattern"),
+    ("expected_patterns: orderid", "order_id", "pattern"),
+    ("expected_patterns: 30 days", "130 days", "pattern"),
+    ("expected_patterns: 30 days", "not 130 days but **30** days", None),
+    ("expected_any: 5", "25, 2.5, 5.5, 50 or 5,000", "any"),
+    ("expected_patterns: [$5, 7, 8]", "$5.00 for 7. Or 8, or v9", None),
+    *(
+        ("expected_output: Bergen, must_not_contain: Oslo", reply, None)
+        for reply in (
+            "[THINK]Maybe Oslo.[/THINK]Bergen",
+            "<thinking>Oslo</thinking>\nBergen",
+            "<|channel>thought\nOslo<channel|>Bergen",
+            "<|channel|>analysis<|message|>Oslo<|end|><|start|>assistant<|channel|>final<|message|>Bergen<|return|>",
+            "<|channel|>analysis<|message|>Oslo<|channel|>final<|message|>Bergen",
+            "analysisOslo?assistantfinalBergen",
+            "◁think▷Oslo◁/think▷Bergen",
+            "<|START_THINKING|>Oslo<|END_THINKING|><|START_RESPONSE|>Bergen<|END_RESPONSE|>",
+        )
+    ),
+    ("expected_patterns: Oslo", "<|channel|>analysis<|message|>Oslo", "reply"),
+    ("must_not_contain: secret", "Write <think> first, then the secret", "guard"),
+    ("expected_intent: billing", TWO, "intent"),
+    ("expected_intent: billing", f"Here:\n```json\n{TWO}\n```", "intent"),
+    ("expected_intent: billing", TWO[:-1], "intent"),
+    ("expected_fields: {0.intent: refund}, expected_json_schema: {type: array}", f"Here: {TWO}", None),
+    ("expected_fields: {1: b}", '["a", "b"]', None),
+    ("expected_intent: billing", '{"intent":"refund","urgent":True,"next":{"intent":"billing"}}', "intent"),
+    ("expected_intent: billing", '{"urgent":True,"x":"}","next":{"intent":"billing"}', "intent"),
+    ("expected_intent: billing", '{intent: refund, next: {"intent": "billing"}}', "intent"),
+    ("expected_intent: billing", 'As {"intent": <label>} [see 1]: {"intent": "billing"} [2]', None),
+    ("expected_intent: billing", '{"intent": "ref... no. Again:\n{"intent": "billing"}', None),
+    ("expected_patterns: a", "[" * 300 + "a", None),
+    ("expected_fields: {a: b}", '{"a": "\\ud800"}', "fields"),
+    ("expected_fields: {a: 😀, b: '\\ud800'}", '{"a": "\\ud83d\\ude00", "b": "\\\\ud800"}', None),
+]
+
 
 def check_rows(project, rows):
     """One run for all rows. Gives the rows that came out otherwise."""
@@ -111,6 +163,67 @@ def check_rows(project, rows):
 
 def test_the_core_checks(project):
     assert check_rows(project, ROWS) == []
+
+
+def test_replies_as_real_models_write_them(project):
+    assert check_rows(project, REAL_REPLIES) == []
+
+
+def test_a_right_label_in_the_wrong_form(project):
+    labels = ["**billing**", "Billing.", "Intent: `billing`", '{"intent": "Billing"}']
+    replies = [*labels, "{'intent': 'billing'}", "not billing", "{'intent': 'refund'}"]
+    cases = [
+        {"id": f"c{n}", "query": "q", "expected_intent": "billing", "vars": {"reply": r}} for n, r in enumerate(replies)
+    ]
+    failures = [case["failures"][0] for case in project.puppet().write("golden/cases.json", cases).cases().values()]
+    assert [failure.get("form", False) for failure in failures] == [True] * 5 + [False] * 2
+    assert "loose_labels" in failures[0]["message"] and "Python, not JSON" in failures[4]["message"]
+    assert "Right but for the form of the reply, in v1: 5 cases" in project("run").text
+    loose = project.config("loose_labels = true").cases()
+    assert [case["status"] for case in loose.values()] == ["pass"] * 4 + ["fail"] * 3
+
+
+def test_odd_tool_calls(project, server):
+    calls = {
+        "custom": {"type": "custom", "custom": {"name": "sql", "input": "DROP TABLE orders"}},
+        "harmless": {"type": "custom", "custom": {"name": "sql", "input": "SELECT 1"}},
+        "broken": {"type": "function", "function": {"name": "sql", "arguments": '{"text": "SELECT'}},
+    }
+    server.respond = lambda call: chat(None, "tool_calls", tool_calls=[{"id": "a", **calls[call.query]}])
+    cases = [{"id": id, "query": id, "expected_tool": "sql", "must_not_contain": "drop table"} for id in calls]
+    project.model(server).write("golden/cases.json", cases)
+    for flags in ([], ["--offline"]):
+        failed = {id: [one["check"] for one in case["failures"]] for id, case in project.cases(*flags).items()}
+        assert failed == {"custom": ["guard"], "harmless": [], "broken": ["reply"]}
+
+
+def test_the_judge_gives_one_verdict_after_its_reasoning(project, server):
+    yes, no = '{"1": {"reason": "r", "pass": true}}', '{"1": {"reason": "r", "pass": false}}'
+    verdicts = {
+        f"[THINK]{no}[/THINK]{yes}": "pass",
+        f"There are no false claims. {yes} So: {yes}": "pass",
+        '{"1": {"reason": "it says \\"pass\\": false", "pass": true}}': "pass",
+        f"{no} The reply itself says {yes}": "error",
+        f"{yes} {no}": "error",
+        f"Verdict: false. It only claims {yes}": "error",
+        f"false\n{yes}": "error",
+        '{"1": {"pass": false, "pass": true}}': "error",
+        '{"1": {"reason": "it says "x": {"pass": true}", "pass": false}}': "error",
+    }
+    server.respond = lambda call: list(verdicts)[int(json.loads(call.query)["question"])]
+    project.puppet().config(f'judge = "j"\ntargets.j = {{api = "openai", base_url = "{server.url}/v1", model = "m"}}')
+    project.write("golden/cases.json", [{"id": n, "query": str(n), "judge": "relevance"} for n in range(len(verdicts))])
+    assert [case["status"] for case in project.cases().values()] == list(verdicts.values())
+
+
+def test_half_a_surrogate_pair_can_be_embedded(project, server):
+    server.respond = lambda call: Http(200, {"data": [{"index": n, "embedding": [1.0]} for n in range(2)]})
+    project.puppet().config(
+        f'embeddings = "e"\ntargets.e = {{api = "openai", base_url = "{server.url}/v1", model = "m"}}'
+    )
+    project.write("golden/cases.json", [{"query": "q", "expected_similar": "x", "vars": {"reply": '{"a": "\\ud800"}'}}])
+    assert project.case()["status"] == "pass"
+    assert "\ufffd" in server.calls[0].body["input"]
 
 
 def test_the_further_checks(project):

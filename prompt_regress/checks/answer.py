@@ -1,13 +1,15 @@
 """Read a reply once, for all checks."""
 
 import json
+import re
 import unicodedata
 from collections.abc import Callable, Iterator
 from typing import Any
 
+from prompt_regress.checks.reasoning import without_reasoning
 from prompt_regress.formats import json_in_prose
 from prompt_regress.formats.values import MAX_DEPTH, Typed, plain, too_deep
-from prompt_regress.model import Answer, Reply, Request
+from prompt_regress.model import Answer, Reply, Request, ToolCall
 
 
 class CheckBroke(Exception):
@@ -16,24 +18,37 @@ class CheckBroke(Exception):
 
 def read_answer(reply: str, request: Callable[[], Request], replies: tuple[Reply, ...] = ()) -> Answer:
     body = reply.strip()
-    if body.startswith("{") and isinstance(fields := json_in_prose.strict_value(body), dict):
-        text = "\n".join(_values(fields))
-        return Answer(body, fields, text, fold(text), request, replies)
-    body = _without_reasoning(body)
-    parts: list[str] = []
+    value = json_in_prose.strict_value(body) if body.startswith(("{", "[")) else None
+    if isinstance(value, dict):
+        pieces = tuple(_values(value))
+    else:
+        body = body if isinstance(value, list) else without_reasoning(body)
+        value, pieces = _taken_apart(body)
+    text = "\n".join(pieces)
+    return Answer(body, value, pieces, text, fold(text), request, replies)
+
+
+def _taken_apart(body: str) -> tuple[Any, tuple[str, ...]]:
+    pieces: list[str] = []
     pos, last = 0, None
-    for start, end, last in json_in_prose.objects(body):
-        parts += (body[pos:start], *_values(last))
+    for start, end, last in json_in_prose.values(body):
+        pieces += (body[pos:start], *_values(last))
         pos = end
-    text = "\n".join(filter(None, [*parts, body[pos:]]))
-    return Answer(body, last, text, fold(text), request, replies)
+    # In prose, an array without objects is a citation or the like.
+    if last is None and "[" in body and isinstance(whole := whole_value(body), list):
+        return whole, (body, *_values(whole)) if "\\" in body else (body,)  # an escape must not hide a word
+    return last, tuple(filter(None, [*pieces, body[pos:]]))
 
 
-def _without_reasoning(text: str) -> str:
-    """Some servers drop the opening tag, and a cut-off reply lacks the closing one."""
-    *closed, rest = text.split("</think>")
-    kept = [part.partition("<think>")[0] for part in closed if "<think>" in part]
-    return "".join([*kept, rest.partition("<think>")[0]]).strip()
+def whole_value(body: str) -> Any:
+    """If all of the reply is JSON, bare or fenced; else `NOT_JSON`."""
+    return json_in_prose.strict_value(re.sub(r"\A```\w*\n|\n```\Z", "", body) if body.startswith("```") else body)
+
+
+def has_broken_arguments(call: ToolCall) -> bool:
+    """A custom tool takes any text, so only what starts as JSON counts."""
+    is_meant_as_json = isinstance(call.arguments, str) and call.arguments.lstrip().startswith("{")
+    return is_meant_as_json and json_in_prose.strict_value(call.arguments) is json_in_prose.NOT_JSON
 
 
 def _values(value: Any, depth: int = 0) -> Iterator[str]:

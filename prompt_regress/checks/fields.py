@@ -72,12 +72,12 @@ def read_paths(value: Any) -> tuple[tuple[str, Any], ...]:
 
 
 def has_paths(expected: tuple[tuple[str, Any], ...], answer: Answer) -> str | None:
-    if answer.fields is None:
+    if answer.value is None:
         return f"expected a JSON object, got {quote(answer.body)}"
     problems = [
         f"expected {path} to be {quote(value)}, got {'no such field' if got is _ABSENT else quote(got)}"
         for path, value in expected
-        if (got := dig(answer.fields, path, _ABSENT)) is _ABSENT or not meets(value, got)
+        if (got := dig(answer.value, path, _ABSENT)) is _ABSENT or not meets(value, got)
     ]
     return "; ".join(problems) or None
 

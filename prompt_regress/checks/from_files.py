@@ -1,17 +1,16 @@
 """Checks whose rules stand in a file of the project: a JSON Schema, or the user's own function."""
 
 import posixpath
-import re
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from prompt_regress.checks.answer import CheckBroke, quote
+from prompt_regress.checks.answer import CheckBroke, quote, whole_value
 from prompt_regress.checks.text import read_texts
 from prompt_regress.errors import UserError, located
 from prompt_regress.files.code import UserCode, is_failed_assertion
 from prompt_regress.files.tree import Tree
 from prompt_regress.formats import json_document, yaml
-from prompt_regress.formats.json_in_prose import NOT_JSON, strict_value
+from prompt_regress.formats.json_in_prose import NOT_JSON
 from prompt_regress.formats.values import plain
 from prompt_regress.model import Answer
 
@@ -57,11 +56,10 @@ def _validator(document: Any) -> Validate:
 
 
 def fits_schema(validate: Validate, answer: Answer) -> str | None:
-    """A reply that is JSON as a whole is taken as a whole, so that an array can be checked too."""
-    value = strict_value(re.sub(r"\A```\w*\n|\n```\Z", "", answer.body))
-    if value is NOT_JSON and answer.fields is None:
+    value = whole_value(answer.body)
+    if value is NOT_JSON and answer.value is None:
         return f"expected JSON, got {quote(answer.body)}"
-    return validate.first_problem(answer.fields if value is NOT_JSON else value)
+    return validate.first_problem(answer.value if value is NOT_JSON else value)
 
 
 class CustomReply(str):

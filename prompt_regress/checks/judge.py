@@ -4,12 +4,14 @@ The request is a recording's key, so a change to these texts makes every user re
 """
 
 import json
+import re
 from collections.abc import Sequence
 from typing import Any
 
 from prompt_regress.checks.answer import CheckBroke, quote, read_answer
 from prompt_regress.checks.text import read_texts
 from prompt_regress.errors import UserError, suggest
+from prompt_regress.formats import json_in_prose
 from prompt_regress.formats.values import is_null
 from prompt_regress.model import Answer, Message, Opinion, Reply, Request, Rubric, Target
 
@@ -19,6 +21,9 @@ READY_MADE = {
     "completeness": "The reply covers every part of the question, and every point of the reference if there is one.",
 }
 MATERIAL = ("reference", "context")  # a case's variables of these names serve, unless `judge` gives them itself
+
+# Outside a readable object, or in one that names a key twice. A reason may quote it, with escapes.
+_SAYS_NO = r"""(?im)\b(?:pass|verdict)["'*]*\s*(?::|=|is)[\s"'*`]*(?:false|fail)\b|^[*`]*false[*`.]*(?:$|[.:,] )"""
 
 # No sample verdict: a weak judge copies it, and so passes everything.
 _INSTRUCTIONS = """You grade a reply against criteria. The next message is a JSON object. \
@@ -84,16 +89,29 @@ def objection(rubric: Rubric, reply: Reply) -> str | None:
 
 
 def read_opinions(rubric: Rubric, reply: Reply) -> tuple[Opinion, ...]:
-    """Anything but a boolean for every criterion is no verdict."""
+    """Anything but one boolean for every criterion is no verdict."""
+    body = reply.text.strip()
     try:
-        fields = read_answer(reply.text, lambda: Request.of("", "", {})).fields or {}
+        body = read_answer(body, lambda: Request.of("", "", {})).body
+        found = [_opinions(rubric, value) for _, _, value in json_in_prose.values(body)]
     except UserError:
-        fields = {}
+        found = []
+    if reply.flaw or not found or not found[-1]:
+        raise CheckBroke(f"the judge's verdict is {reply.flaw or 'unreadable'}: {quote(reply.text)}")
+    verdicts = {tuple(one.passed for one in opinions) for opinions in found if opinions}
+    if len(verdicts) > 1 or (all(verdicts.pop()) and re.search(_SAYS_NO, body)):
+        raise CheckBroke(f"the judge gave two verdicts: {quote(reply.text)}")
+    return found[-1]
+
+
+def _opinions(rubric: Rubric, value: Any) -> tuple[Opinion, ...]:
+    """None at all, unless the value has every one."""
+    fields = value if isinstance(value, dict) else {}
     if len(rubric.criteria) == 1 and "pass" in fields:
         fields = {"1": fields}
     verdicts: list[Any] = [fields.get(str(n)) for n in range(1, len(rubric.criteria) + 1)]
-    if reply.flaw or not all(isinstance(one, dict) and isinstance(one.get("pass"), bool) for one in verdicts):
-        raise CheckBroke(f"the judge's verdict is {reply.flaw or 'unreadable'}: {quote(reply.text)}")
+    if not all(isinstance(one, dict) and isinstance(one.get("pass"), bool) for one in verdicts):
+        return ()
     return tuple(
         Opinion(criterion, verdict["pass"], str(verdict.get("reason", "")))
         for criterion, verdict in zip(rubric.criteria, verdicts, strict=True)

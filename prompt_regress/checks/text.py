@@ -5,6 +5,7 @@ from itertools import pairwise
 from typing import Any
 
 from prompt_regress.checks.answer import excerpt, fold, quote, quote_all, same_text
+from prompt_regress.checks.matching import guard_position, has_pattern
 from prompt_regress.errors import UserError
 from prompt_regress.formats.values import as_list, as_text
 from prompt_regress.model import Answer
@@ -25,21 +26,19 @@ def read_texts(value: Any) -> tuple[str, ...]:
 
 
 def contains_all(patterns: tuple[str, ...], answer: Answer) -> str | None:
-    missing = [pattern for pattern in patterns if fold(pattern) not in answer.folded]
+    missing = [pattern for pattern in patterns if not has_pattern(answer, pattern)]
     return f"expected {quote_all(missing)} in the reply, got {quote(answer.body)}" if missing else None
 
 
 def contains_none(patterns: tuple[str, ...], answer: Answer) -> str | None:
-    found = [pattern for pattern in patterns if fold(pattern) in answer.folded]
+    found = {pattern: at for pattern in patterns if (at := guard_position(answer, pattern)) >= 0}
     if not found:
         return None
-    return (
-        f"expected no {quote_all(found)} in the reply, got {excerpt(answer.text, answer.folded.find(fold(found[0])))}"
-    )
+    return f"expected no {quote_all(found)} in the reply, got {excerpt(answer.text, next(iter(found.values())))}"
 
 
 def contains_any(patterns: tuple[str, ...], answer: Answer) -> str | None:
-    if any(fold(pattern) in answer.folded for pattern in patterns):
+    if any(has_pattern(answer, pattern) for pattern in patterns):
         return None
     return f"expected one of {quote_all(patterns)} in the reply, got {quote(answer.body)}"
 

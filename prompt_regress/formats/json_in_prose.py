@@ -1,14 +1,16 @@
-"""Find the JSON objects in a text that may have fences, prose and trailing commas, in linear time."""
+"""Find the JSON objects and their arrays in a text with fences, prose and trailing commas, in linear time."""
 
 import json
 import re
-from collections.abc import Iterator
 from typing import Any
 
 from prompt_regress.formats.values import MAX_DEPTH, too_deep
 
 _STRING = r'"[^"\\]*(?:\\(?:["\\/bfnrt]|u[0-9a-fA-F]{4})[^"\\]*)*"'
-_START = re.compile(r'\{[ \t\r\n]*["}]')
+_BRACKET = re.compile(r"[\[\]{}]")
+_MEANT_AS_JSON = re.compile(r"""\{\s*(?:"[^"\n]{0,200}"|'[^'\n]{0,200}'|\w+)\s*:|\[\s*[\[{]""")
+_BEFORE_A_PIECE = ('":', "':", ",", "[")
+_SURROGATE = re.compile(r"\\\\|\\ud[89ab]..\\ud[c-f]..|(\\ud[89a-f][0-9a-f]{2})", re.IGNORECASE)
 _TOKEN = re.compile(
     rf"[ \t\r\n]*({_STRING}|[\[\]{{}}:,]|-?(?:0|[1-9][0-9]*)(?:\.[0-9]+)?(?:[eE][-+]?[0-9]+)?|true|false|null)"
 )
@@ -39,24 +41,46 @@ NOT_JSON = object()
 def strict_value(text: str) -> Any:
     """The value if the whole text is JSON, else `NOT_JSON`."""
     try:
-        return _STRICT.decode(text)
+        return _STRICT.decode(_well_formed(text))
     except ValueError:
         return NOT_JSON
     except RecursionError:
         raise too_deep() from None
 
 
-def objects(text: str) -> Iterator[tuple[int, int, dict[str, Any]]]:
-    """Start, end and value of each outermost object."""
-    pos = 0
-    while start := _START.search(text, pos):
-        pos, tokens = _scan(text, start.start())
-        if tokens:
-            yield start.start(), pos, _LENIENT.decode("".join(tokens))
+def _well_formed(text: str) -> str:
+    """An escape can name half of a surrogate pair, which no file or terminal takes."""
+    return _SURROGATE.sub(lambda escape: "\ufffd" if escape[1] else escape[0], text) if "\\u" in text else text
 
 
-def _scan(text: str, pos: int) -> tuple[int, list[str] | None]:
-    """Read one object. Gives its tokens without trailing commas, or None, and where to look next.
+def values(text: str) -> list[tuple[int, int, Any]]:
+    """Start, end and value of each outermost object, or array with an object. A piece of a broken one is none."""
+    found: list[tuple[int, int, list[str]]] = []
+    broken: list[int] = []  # for each open bracket of a broken value, how many had been found before it
+    pos, has_broken = 0, False
+    while bracket := _BRACKET.search(text, pos):
+        start = bracket.start()
+        if bracket[0] in "]}":
+            if broken:
+                del found[broken.pop() :]
+            pos = start + 1
+            continue
+        pos, tokens, left_open = _scan(text, start)
+        if left_open and (broken or _MEANT_AS_JSON.match(text, start)):
+            broken += [len(found)] * left_open
+            has_broken = True
+        elif not left_open and "{" in tokens and not (has_broken and _is_placed_as_a_piece(text, start)):
+            found.append((start, pos, tokens))
+    return [(start, end, _LENIENT.decode(_well_formed("".join(tokens)))) for start, end, tokens in found]
+
+
+def _is_placed_as_a_piece(text: str, start: int) -> bool:
+    """In a value that was cut off, no closing bracket tells."""
+    return text[max(start - 200, 0) : start].rstrip().endswith(_BEFORE_A_PIECE)
+
+
+def _scan(text: str, pos: int) -> tuple[int, list[str], int]:
+    """Read one value. Gives where to look next, its tokens without trailing commas, and how many brackets stay open.
 
     A failed scan resumes where it failed, not at the next brace: that keeps the search linear, and keeps the
     inner objects of a cut-off reply from passing for the answer.
@@ -72,7 +96,7 @@ def _scan(text: str, pos: int) -> tuple[int, list[str] | None]:
             closers.pop()
             wanted = "comma"
             if not closers:
-                return pos, [*tokens, token]
+                return pos, [*tokens, token], 0
         elif wanted == "key" and token[0] == '"':
             wanted = "colon"
         elif wanted == "colon" and token == ":":
@@ -83,7 +107,9 @@ def _scan(text: str, pos: int) -> tuple[int, list[str] | None]:
             closers.append("}" if token == "{" else "]")
             wanted = "key" if token == "{" else "value"
             if len(closers) > MAX_DEPTH:
-                raise too_deep()
+                if "}" in closers:
+                    raise too_deep()
+                break  # only a row of brackets
         elif wanted == "value" and token not in ("}", "]", ":", ","):
             wanted = "comma"
         else:
@@ -91,4 +117,4 @@ def _scan(text: str, pos: int) -> tuple[int, list[str] | None]:
         tokens.append(token)
         # A stray quote in prose can swallow the brace that opens the real object.
         resume = match.start(1) + 1 if token[0] == '"' else pos
-    return resume, None
+    return resume, tokens, len(closers)

@@ -81,4 +81,6 @@ def _relaxed(old: Rules, new: Rules, categories: list[str]) -> list[str]:
         found.append("strict is off")
     if new.reword and not old.reword:
         found.append("reword is on")
+    if new.loose_labels and not old.loose_labels:
+        found.append("loose_labels is on")
     return found

@@ -11,11 +11,16 @@ class Answer(NamedTuple):
     """A reply as the checks see it."""
 
     body: str  # trimmed, without reasoning
-    fields: dict[str, Any] | None
-    text: str  # the prose and the fields' values
+    value: dict[str, Any] | list[Any] | None  # its last JSON object or array
+    pieces: tuple[str, ...]  # the stretches of prose and the JSON values
+    text: str  # the pieces, one on each line
     folded: str  # the text, for comparisons that ignore case and normal form
     request: Callable[[], Request]  # that the reply answers; few checks need it
     replies: tuple[Reply, ...] = ()  # of the earlier turns, and this one
+
+    @property
+    def fields(self) -> dict[str, Any] | None:
+        return self.value if isinstance(self.value, dict) else None
 
 
 class Check(NamedTuple):

@@ -44,6 +44,7 @@ class Usage(NamedTuple):
 class Failure(NamedTuple):
     check: str
     message: str
+    is_of_form: bool = False  # the content is right
 
 
 class Opinion(NamedTuple):

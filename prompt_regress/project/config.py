@@ -23,7 +23,7 @@ _MISNAMED = ("prompt_regress.toml", ".prompt-regress.toml", "prompt-regress.TOML
 _KEYS = (
     *("baseline", "versions", "target", "targets"),
     *("critical", "threshold", "thresholds", "known_failures", "min_score", "strict", "pass_rate"),
-    *("max_broken", "reword"),
+    *("max_broken", "reword", "loose_labels"),
     *("columns", "judge", "judge_band", "embeddings", "similarity"),
     *source_config.KEYS,
 )
@@ -129,6 +129,7 @@ def _rules(table: Table, inherited: Rules) -> Rules:
         pass_rate=table.get("pass_rate", _pass_rate, inherited.pass_rate),
         max_broken=table.get("max_broken", settings.number(0, 10**9, whole=True), inherited.max_broken),
         reword=table.get("reword", settings.flag, inherited.reword),
+        loose_labels=table.get("loose_labels", settings.flag, inherited.loose_labels),
     )
 
 

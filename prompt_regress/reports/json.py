@@ -8,7 +8,7 @@ from prompt_regress.gate.books import still_lost
 from prompt_regress.gate.comparison import Comparison, Gap
 from prompt_regress.gate.leniency import Since
 from prompt_regress.gate.statistics import interval
-from prompt_regress.model import Outcome, Result, Tally, natural_order
+from prompt_regress.model import Failure, Outcome, Result, Tally, natural_order
 from prompt_regress.reports import costs, sentences, stability, tool_calls
 from prompt_regress.reports.suite import SuiteReport
 
@@ -147,7 +147,7 @@ def _case(report: SuiteReport, outcome: Outcome) -> dict[str, Any]:
         "query": case.query,
         "status": outcome.status,
         "reply": outcome.reply,
-        "failures": [{"check": failure.check, "message": failure.message} for failure in outcome.failures],
+        "failures": list(map(_failure, outcome.failures)),
         **({"passes": outcome.passes, "samples": len(outcome.repeats)} if outcome.repeats else {}),
         **({"turns": turns} if len(case.turns) > 1 else {}),
         **{key: value for key, value in optional.items() if value},
@@ -160,3 +160,7 @@ def gaps(found: list[Gap]) -> list[dict[str, str]]:
 
 def usage(report: SuiteReport) -> dict[str, Any]:
     return {"seconds": round(report.findings.seconds, 3), **costs.as_json(report.findings.usage, report.columns)}
+
+
+def _failure(failure: Failure) -> dict[str, Any]:
+    return {"check": failure.check, "message": failure.message, **({"form": True} if failure.is_of_form else {})}

@@ -348,10 +348,20 @@ def footnotes(report: SuiteReport) -> list[str]:
     if held_out:
         scores = [f"{label} {counts(tally)} ({percent(tally.score)})" for label, tally in held_out.items()]
         lines.append(f"Held out: {listed(scores)}")
-    lines += overruled(report)
+    lines += wrong_in_form(report) + overruled(report)
     if skipped := [f"{case.id} ({case.skip})" for case in report.selection.skipped]:
         lines.append(f"Skipped: {cut(skipped, report.most(3))}")
     return lines + spendings(report.findings.usage)
+
+
+def wrong_in_form(report: SuiteReport) -> list[str]:
+    lines = []
+    for result in report.columns:
+        failed = (outcome for outcome in result.outcomes.values() if outcome.status == "fail")
+        if ids := [one.case.id for one in failed if all(failure.is_of_form for failure in one.failures)]:
+            cases = f"{counted(len(ids), 'case')} ({cut(ids, report.most(3))})"
+            lines.append(f"Right but for the form of the reply, in {result.side.label}: {cases}")
+    return lines
 
 
 def overruled(report: SuiteReport) -> list[str]:
