@@ -51,7 +51,7 @@ if __name__ == "__main__":
     import prompt_regress
 
     for module in pkgutil.walk_packages(prompt_regress.__path__, "prompt_regress."):
-        if not module.name.endswith("__main__"):
+        if not module.name.endswith(("__main__", "windows_processes")):
             importlib.import_module(module.name)
     arguments, cwd, env, streams, timeout = _serve()
     signal.alarm(timeout)
