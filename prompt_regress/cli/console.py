@@ -1,14 +1,30 @@
 """Results go to stdout; progress, warnings and errors go to stderr."""
 
+import _signal  # type: ignore[import-not-found]
+import _thread  # these two are loaded already; `signal` and `threading` would slow every start
+import io
 import os
 import sys
-from collections.abc import Iterable
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from functools import cache
 from typing import TextIO
 
 from prompt_regress.engine.options import Listener
 from prompt_regress.errors import UserError, each_error
+from prompt_regress.files.code import underway
 from prompt_regress.reports.terminal import Screen, screen_of
+
+STALL_SECONDS = 5.0
+
+
+def use_utf8_in_pipes() -> None:
+    """Windows would use a code page, which lacks most of the world's letters."""
+    if sys.platform == "win32" and not os.environ.get("PYTHONIOENCODING"):
+        for stream in (sys.stdin, sys.stdout, sys.stderr):
+            if isinstance(stream, io.TextIOWrapper) and not stream.isatty():
+                stream.reconfigure(encoding="utf-8", errors=stream.errors)
 
 
 def write(stream: TextIO, text: str, encoding: str | None = None) -> None:
@@ -39,6 +55,12 @@ def say_all(lines: Iterable[tuple[str, str]]) -> None:
 def note(text: str, style: str = "") -> None:
     clear_progress()
     write(sys.stderr, screen_of(sys.stderr).line(text, style) + "\n")
+
+
+def note_at_once(text: str) -> None:
+    """Past the stream's buffer, which the code that we break in on may be holding."""
+    with suppress(OSError):
+        os.write(2, f"{Screen().safe(text)}\n".encode())
 
 
 @cache
@@ -82,6 +104,44 @@ class _ProgressLine:
         if line != self.shown:
             write(sys.stderr, f"\r{' ' * len(self.shown)}\r{line}")
             self.shown = line
+
+
+class _StallWatch:
+    """Names what has been underway for too long, once."""
+
+    def __init__(self) -> None:
+        self.seen: object = None
+        self.due: float | None = None
+
+    def look(self, *_: object) -> None:
+        if (now := underway.now) is not self.seen:
+            self.seen, self.due = now, time.monotonic() + STALL_SECONDS if now else None
+        elif self.due and time.monotonic() >= self.due:
+            self.due = None
+            note_at_once(f"warning: {underway.describe()} has run for over {STALL_SECONDS:g} s; Ctrl-C stops the run")
+
+    def keep_looking(self, interval: float) -> None:
+        while True:
+            time.sleep(interval)
+            self.look()
+
+
+@contextmanager
+def naming_stalls() -> Iterator[None]:
+    """A thread sees code that waits. A regular expression lets no thread run, but it does let a signal in.
+
+    That timer counts CPU time, which leaves SIGALRM to users' code.
+    """
+    watch, interval = _StallWatch(), STALL_SECONDS / 10
+    _thread.start_new_thread(watch.keep_looking, (interval,))
+    if sys.platform != "win32":
+        _signal.signal(_signal.SIGVTALRM, watch.look)
+        _signal.setitimer(_signal.ITIMER_VIRTUAL, interval, interval)
+    try:
+        yield
+    finally:
+        if sys.platform != "win32":
+            _signal.setitimer(_signal.ITIMER_VIRTUAL, 0)
 
 
 _progress = _ProgressLine()

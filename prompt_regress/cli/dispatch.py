@@ -12,6 +12,7 @@ from prompt_regress import __version__
 from prompt_regress.cli import console, flags
 from prompt_regress.engine.options import Options
 from prompt_regress.errors import UserError, closest, suggest
+from prompt_regress.files.code import underway
 
 COMMANDS = {
     "run": "did anything get worse?",
@@ -49,6 +50,10 @@ class Command(Protocol):
     def execute(self, options: Options, arguments: Namespace) -> int: ...
 
 
+class _Answered(Exception):
+    """By --help or --version. It is no SystemExit, since one from users' code must not end in 0."""
+
+
 class _Parser(ArgumentParser):
     def __init__(self, prog: str, description: str, epilog: str) -> None:
         formatter = partial(RawDescriptionHelpFormatter, width=console.screen().width or 100)
@@ -58,6 +63,9 @@ class _Parser(ArgumentParser):
 
     def error(self, message: str) -> NoReturn:
         raise UserError(message, f"See `{self.prog} --help`.")
+
+    def exit(self, status: int = 0, message: str | None = None) -> NoReturn:
+        raise _Answered
 
     def read(self, words: Sequence[str], start: Namespace) -> Namespace:
         arguments, unknown = self.parse_known_intermixed_args(words, start)
@@ -69,9 +77,42 @@ class _Parser(ArgumentParser):
         return arguments
 
 
+class _ExitGuard:
+    """Stands in for `os._exit`, with which users' code would choose our exit code."""
+
+    def __init__(self) -> None:
+        self.exit = os._exit
+        self.pid = os.getpid()
+        self.code: int | None = None  # once the command has finished
+
+    def __call__(self, status: int) -> NoReturn:
+        if os.getpid() != self.pid:  # in a fork, such as those of multiprocessing
+            self.exit(status)
+        if self.code is None:
+            culprit = underway.describe() or "the project's code"
+            console.note_at_once(f"error: {culprit} called os._exit({status}), so nothing was verified")
+        self.exit(CRASHED if self.code is None else self.code)
+
+
 def main(argv: Sequence[str] | None = None) -> int:
+    words = sys.argv[1:] if argv is None else argv
+    report_code = None
+    if "--staged" in words and sys.platform != "win32":
+        from prompt_regress.cli.supervisor import go_on_supervised
+
+        report_code = go_on_supervised(CRASHED)
+    os._exit = guard = _ExitGuard()
+    console.use_utf8_in_pipes()
+    guard.code = _exit_code(words)
+    if report_code:
+        report_code(guard.code)
+    return guard.code
+
+
+def _exit_code(argv: Sequence[str]) -> int:
     try:
-        return _dispatch(sys.argv[1:] if argv is None else argv)
+        with console.naming_stalls():
+            return _dispatch(argv)
     except UserError as error:
         console.show_error(error)
         return BAD_INPUT
@@ -79,9 +120,9 @@ def main(argv: Sequence[str] | None = None) -> int:
         console.show_error(UserError(str(error), "Mend that, then run the command again."))
         return BAD_INPUT
     except KeyboardInterrupt:
-        console.note("interrupted")
+        console.note(f"interrupted in {underway.describe()}" if underway.now else "interrupted")
         return INTERRUPTED
-    except SystemExit:  # from --help and --version; users' code cannot get one this far
+    except _Answered:
         return 0
     except BaseException as error:
         console.show_crash(error)

@@ -9,6 +9,7 @@ from prompt_regress.checks import CALL_CHECKS, judge, similarity
 from prompt_regress.checks.answer import CheckBroke, quote, read_answer
 from prompt_regress.engine.responders import Responders
 from prompt_regress.errors import UserError
+from prompt_regress.files.code import underway
 from prompt_regress.model import (
     Answer,
     Draw,
@@ -117,6 +118,7 @@ class _Grader:
             ):
                 break
             for check in turn.checks:
+                underway.now = (check.field, case.id)
                 try:
                     if check.field in CALL_CHECKS and _hides_calls(marks.draw, answer) and not self._is_guess(reply):
                         raise CheckBroke('the service\'s reply has no "tool_calls", so its calls cannot be seen')
@@ -127,6 +129,7 @@ class _Grader:
                         marks.fail(number, check.name, problem)
                 except (CheckBroke, UserError) as error:
                     marks.errors.append(Failure(check.name, str(error)))
+            underway.now = None
         return left
 
     def _is_guess(self, reply: Reply) -> bool:

@@ -17,6 +17,27 @@ from prompt_regress.files.tree import Tree
 _ENDINGS = ("/__init__.py", ".py")
 
 
+class _Underway:
+    """What of the user's is running, so that the command line can name it if it hangs or ends the process.
+
+    Setting `now` is all that a check pays. An exception that ends the run leaves it set.
+    """
+
+    now: tuple[str, str] | None = None  # a check's field or a Python file, and the case's id or "" while loading
+
+    def describe(self) -> str:
+        match self.now:
+            case None:
+                return ""
+            case file, "":
+                return f"the import of {file}"
+            case name, case_id:
+                return f"{name if name.endswith('.py') else f'the check {name}'} on the case {case_id}"
+
+
+underway = _Underway()
+
+
 class UserCode:
     """One Python file with everything that it imports from the tree. Is its own import finder and loader."""
 
@@ -33,6 +54,7 @@ class UserCode:
     def function(self, name: str, signature: str) -> Callable[..., Any]:
         if self.module is None:
             self.tree.read(self.path)  # a missing file is our error, not one of the user's code
+            underway.now = (self.path, "")
             try:
                 with self.running():
                     module = importlib.util.module_from_spec(self._spec("__user_code__", self.path))
@@ -41,9 +63,11 @@ class UserCode:
             except KeyboardInterrupt:
                 raise
             except BaseException as error:
+                underway.now = None
                 place = self._place(error)
                 hint = "Mend the code; if it needs a package, install that beside prompt-regress."
                 raise UserError(_summary(error), hint, file=place.file, line=place.line) from None
+            underway.now = None
             self.module = module
         function: Callable[..., Any] | None = getattr(self.module, name, None)
         if not callable(function):

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from types import SimpleNamespace
 
 from prompt_regress.errors import UserError
-from prompt_regress.files.code import UserCode
+from prompt_regress.files.code import UserCode, underway
 from prompt_regress.files.tree import Tree
 from prompt_regress.formats.values import plain
 from prompt_regress.model import MAX_REPLY_BYTES, SIMULATOR, Reply, Request
@@ -38,12 +38,14 @@ class Simulator:
         function = code.function("simulate", "(request)")
         with code.running():
             for position, job in enumerate(jobs):
+                underway.now = (code.path, job.case_id)
                 try:
                     reply = _as_reply(function(_as_seen(job.request)), code.path)
                 except KeyboardInterrupt:
                     raise
                 except BaseException as error:
                     reply = Reply(error=f"the simulator failed at {code.describe(error)}")
+                underway.now = None
                 arrived(position, reply)
 
     def close(self) -> None:
