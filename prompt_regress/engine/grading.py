@@ -5,8 +5,8 @@ from contextlib import contextmanager
 from functools import partial
 from typing import Any, NamedTuple
 
-from prompt_regress.checks import CALL_CHECKS, judge, similarity
-from prompt_regress.checks.answer import CheckBroke, quote, read_answer
+from prompt_regress.checks import CALL_CHECKS, form, judge, similarity
+from prompt_regress.checks.answer import CheckBroke, has_broken_arguments, quote, read_answer
 from prompt_regress.engine.responders import Responders
 from prompt_regress.errors import UserError
 from prompt_regress.files.code import underway
@@ -49,8 +49,9 @@ class _Marks(NamedTuple):
             return "fail"
         return "error" if self.errors else "pass"
 
-    def fail(self, turn: int, check: str, message: str) -> None:
-        self.failures.append(Failure(check, f"in turn {turn + 1}, {message}" if self.draw.case.turns[1:] else message))
+    def fail(self, turn: int, check: str, message: str, is_of_form: bool = False) -> None:
+        message = f"in turn {turn + 1}, {message}" if self.draw.case.turns[1:] else message
+        self.failures.append(Failure(check, message, is_of_form))
 
 
 class _Question(NamedTuple):
@@ -126,11 +127,17 @@ class _Grader:
                         questions[check.name].append(_Question(marks, number, answer, check.expected))
                         left = True
                     elif not self._is_guess(reply) and (problem := check.test(check.expected, answer)):
-                        marks.fail(number, check.name, problem)
+                        self._note_failure(marks, number, check.name, problem, form.wrong_form(check, answer))
                 except (CheckBroke, UserError) as error:
                     marks.errors.append(Failure(check.name, str(error)))
             underway.now = None
         return left
+
+    def _note_failure(self, marks: _Marks, turn: int, check: str, problem: str, wrong: form.Form | None) -> None:
+        if not wrong:
+            marks.fail(turn, check, problem)
+        elif not (wrong == "label" and self.config.rules.loose_labels):
+            marks.fail(turn, check, f"{problem}; {form.CAUSES[wrong]}", is_of_form=True)
 
     def _is_guess(self, reply: Reply) -> bool:
         """A dry run's stand-in passes, so that the estimate counts every call that might follow."""
@@ -236,4 +243,6 @@ def _read(marks: _Marks, turn: int, request: Callable[[], Request]) -> Answer | 
     if not answer or not answer.body:
         marks.fail(turn, "reply", f"the reply was {reply.flaw or 'empty'}")
         return None
+    if broken := next(filter(has_broken_arguments, reply.calls), None):
+        marks.fail(turn, "reply", f"the arguments of {broken.name} are broken JSON: {quote(broken.arguments)}")
     return answer
