@@ -61,7 +61,7 @@ def users_of(*names):
     return {
         package_of(file)
         for file, node in nodes(ast.Name, ast.Attribute)
-        if file not in ON_THEIR_OWN and name_of(node) in names
+        if file not in ON_THEIR_OWN and name_of(node) in names and isinstance(node.ctx, ast.Load)
     }
 
 

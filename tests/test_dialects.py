@@ -118,7 +118,9 @@ def test_a_body_survives_its_stream(dialect):
 
 @each_dialect
 def test_a_reply_is_read_without_its_reasoning_or_a_flaw(dialect):
-    assert dialect.read(BODIES[dialect]) == Reply("Wait.", tokens_in=30, tokens_out=7, calls=(CALL,))
+    assert dialect.read(BODIES[dialect])._replace(tokens_cached=None) == Reply(
+        "Wait.", tokens_in=30, tokens_out=7, calls=(CALL,)
+    )
 
 
 @each_dialect

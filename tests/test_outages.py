@@ -36,7 +36,6 @@ PASSING = {
 }
 PER_DAY = [{"violations": [{"quotaId": "RequestsPerDay"}]}, {"retryDelay": "1s"}]
 PERMANENT = {
-    "bad request": refusal(400, "bad request"),
     "bad key": refusal(401, "bad key"),
     "no credit": refusal(402, "no credit"),
     "no such model": refusal(404, "no such model"),

@@ -65,14 +65,16 @@ def judge_request(rubric: Rubric, answer: Answer, conversation: Sequence[Message
 
     schema = _closed(dict.fromkeys(criteria, _closed({"reason": {"type": "string"}, "pass": {"type": "boolean"}})))
     named = {"name": "verdicts", "strict": True, "schema": schema}
-    structured: dict[str, dict[str, Any]] = {
-        "openai": {"response_format": {"type": "json_schema", "json_schema": named}},
-        "anthropic": {"output_config": {"format": {"type": "json_schema", "schema": schema}}},
-    }
-    params = {key: value for key, value in structured.get(judge.api, {}).items() if key not in judge.params}
+    wishes: dict[str, Any] = {}
+    if judge.api == "openai" and "response_format" not in judge.params:
+        wishes["response_format"] = {"type": "json_schema", "json_schema": named}
+    # In these the schema shares its key with other settings, such as the effort.
+    if judge.api == "anthropic" and isinstance(own := judge.params.get("output_config", {}), dict):
+        wishes["output_config"] = {"format": {"type": "json_schema", "schema": schema}, **own}
     if judge.api == "openai-responses" and isinstance(own := judge.params.get("text", {}), dict):
-        params["text"] = {"format": {"type": "json_schema", **named}, **own}  # it shares "text" with the verbosity
-    return Request.of(_INSTRUCTIONS, text, params)
+        wishes["text"] = {"format": {"type": "json_schema", **named}, **own}
+    in_key = {} if judge.api == "anthropic" and "output_config" in judge.params else wishes  # as in format 1
+    return Request.of(_INSTRUCTIONS, text, in_key)._replace(wishes=wishes)
 
 
 def _closed(properties: dict[str, Any]) -> dict[str, Any]:

@@ -125,7 +125,7 @@ class References:
             found = shelf.find(key(request, draw.sample)) or shelf.find(unordered_key(request, draw.sample))
             if not found or found.text != reply.text or reply.seconds is not None:
                 return reply
-            return reply._replace(tokens_in=found.tokens_in, tokens_out=found.tokens_out, seconds=found.seconds)
+            return reply.measured_as(found)
 
         def with_steps(draw: Draw, earlier: Transcript, reply: Reply) -> Reply:
             steps = tuple(

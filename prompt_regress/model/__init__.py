@@ -12,6 +12,7 @@ from prompt_regress.model.messages import (
     ToolCall,
     ToolResult,
     Transcript,
+    cache_tokens,
     said,
 )
 from prompt_regress.model.names import digest, natural_order, property_order, with_order
@@ -37,6 +38,7 @@ from prompt_regress.model.sides import (
     AcceptedSide,
     LiveSide,
     PastSide,
+    Price,
     Side,
     Target,
     Version,
@@ -62,6 +64,7 @@ __all__ = [
     "Original",
     "Outcome",
     "PastSide",
+    "Price",
     "Prompt",
     "Reply",
     "Request",
@@ -86,6 +89,7 @@ __all__ = [
     "Usage",
     "Version",
     "address",
+    "cache_tokens",
     "digest",
     "identity_of",
     "natural_order",

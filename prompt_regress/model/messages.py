@@ -1,6 +1,7 @@
 """What is said to a model, and what it says back."""
 
 import json
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any, Literal, NamedTuple
 
@@ -113,11 +114,21 @@ class Request(NamedTuple):
     vars: dict[str, Any]
     params: dict[str, Any]
     tools: tuple[dict[str, Any], ...] = ()
+    wishes: dict[str, Any] | None = None  # params that a server may refuse, to be asked without; no part of a key
 
     @classmethod
     def of(cls, system: str, text: str, params: dict[str, Any]) -> "Request":
         """A request of our own, as for the judge."""
         return cls(system, (said("user", text),), text, {}, params)
+
+    def wished_for(self, is_granted: bool) -> "Request":
+        """As it is sent: with its wishes among the params, or with none of them."""
+        wishes = self.wishes or {}
+        if is_granted:
+            return self._replace(params=self.params | wishes)
+        return self._replace(
+            params={key: value for key, value in self.params.items() if key not in wishes}, wishes=None
+        )
 
     @property
     def chat(self) -> list[dict[str, Any]]:
@@ -145,6 +156,8 @@ class Reply(NamedTuple):
     steps: "tuple[Step, ...]" = ()  # what led to this reply
     original: Original | None = None  # only with calls
     written: str = ""  # the whole text, if the calls were read from it
+    tokens_cached: int | None = None  # those of tokens_in that were read from the provider's cache
+    tokens_cache_write: int | None = None  # and those that were written to it
 
     @property
     def text(self) -> str:
@@ -169,6 +182,11 @@ class Reply(NamedTuple):
         steps = (step for step in self.steps if not step.sent)
         return [*(message for step in steps for message in step.messages), said("assistant", self.text)]
 
+    def measured_as(self, other: "Reply") -> "Reply":
+        """With the other's tokens and time."""
+        measures = ("tokens_in", "tokens_out", "tokens_cached", "tokens_cache_write", "seconds")
+        return self._replace(**{name: getattr(other, name) for name in measures})
+
     def with_written_calls(self) -> "Reply":
         """Reads calls from a text that is, or whose last line is, JSON with `tool_calls`. The text stays as it is."""
         if self.calls or '"tool_calls"' not in self.prose:
@@ -179,6 +197,11 @@ class Reply(NamedTuple):
                 reply = self._replace(prose=prose, calls=calls)
                 return reply if reply.text == self.prose else reply._replace(written=self.prose)
         return self
+
+
+def cache_tokens(replies: Sequence[Reply]) -> tuple[int, int]:
+    """Those that were read from the provider's cache, and those that were written to it."""
+    return sum(one.tokens_cached or 0 for one in replies), sum(one.tokens_cache_write or 0 for one in replies)
 
 
 class Step(NamedTuple):

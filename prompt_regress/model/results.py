@@ -34,11 +34,12 @@ class Usage(NamedTuple):
     replayed: int = 0
     tokens_in: int = 0
     tokens_out: int = 0
+    cache_tokens: tuple[int, int] = (0, 0)
 
     @property
     def cost(self) -> float | None:
         counted = self.tokens_in or self.tokens_out or not self.calls
-        return self.target.cost(self.tokens_in, self.tokens_out) if counted else None
+        return self.target.cost(self.tokens_in, self.tokens_out, *self.cache_tokens) if counted else None
 
 
 class Failure(NamedTuple):

@@ -17,6 +17,16 @@ class Version(NamedTuple):
     draft: bool = False
     other_sources: tuple[tuple[str, str], ...] = ()  # further files that a part of it stands in, with their texts
     is_computed: bool = False  # its file had to be run, so any of the project's files may have gone into it
+    is_in_place: bool = False  # the config's `prompt` points at it
+
+
+class Price(NamedTuple):
+    """Of a million tokens."""
+
+    input: float
+    output: float = 0
+    cached: float | None = None  # None: as other input
+    cache_write: float | None = None
 
 
 class Target(NamedTuple):
@@ -29,17 +39,20 @@ class Target(NamedTuple):
     concurrency: int = 8
     timeout: float = 60
     retries: int = 3
-    price: tuple[float, float] | None = None  # of a million tokens, in and out
+    price: Price | None = None
     body_variables: frozenset[str] | None = None  # of the http api, which sends no more than its template names
     retired: bool = False  # a former target whose service has changed since, so that it cannot be asked again
     override: bool = False  # its model and params replace an application's own
     source_globs: tuple[str, ...] | None = None  # the config's `sources`, of a command or a service
     sources: str = ""  # a digest of those files
 
-    def cost(self, tokens_in: int | None, tokens_out: int | None) -> float | None:
-        if not self.price or tokens_in is None or tokens_out is None:
+    def cost(self, tokens_in: int | None, tokens_out: int | None, cached: int, cache_write: int) -> float | None:
+        """The last two are parts of `tokens_in`."""
+        if not (price := self.price) or tokens_in is None or tokens_out is None:
             return None
-        return round((tokens_in * self.price[0] + tokens_out * self.price[1]) / 1e6, 8)
+        parts = ((cached, price.cached), (cache_write, price.cache_write))
+        difference = sum(tokens * (each - price.input) for tokens, each in parts if each is not None)
+        return round((tokens_in * price.input + difference + tokens_out * price.output) / 1e6, 8)
 
     @property
     def identity(self) -> str:

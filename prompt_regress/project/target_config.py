@@ -8,7 +8,7 @@ from typing import Any
 from prompt_regress.errors import UserError, raise_all, suggest
 from prompt_regress.formats import json_document, template
 from prompt_regress.formats.values import plain
-from prompt_regress.model import SIMULATOR, Target
+from prompt_regress.model import SIMULATOR, Price, Target
 from prompt_regress.project import settings
 from prompt_regress.project.settings import Table
 from prompt_regress.targets import APIS
@@ -85,10 +85,11 @@ def _command(value: Any) -> list[str]:
     return value
 
 
-def _price(value: Any) -> tuple[float, float]:
-    if not isinstance(value, dict) or not {"input"} <= value.keys() <= {"input", "output"}:
-        raise UserError("expected the prices of a million tokens", "Write: price = { input = 0.15, output = 0.60 }")
-    return settings.number(0, 10**9)(value["input"]), settings.number(0, 10**9)(value.get("output", 0))
+def _price(value: Any) -> Price:
+    if not isinstance(value, dict) or not {"input"} <= value.keys() <= set(Price._fields):
+        hint = "Write: price = { input = 0.15, output = 0.60 }, perhaps with cached and cache_write."
+        raise UserError("expected the prices of a million tokens", hint)
+    return Price(**{key: settings.number(0, 10**9)(each) for key, each in value.items()})
 
 
 _READERS: dict[str, Callable[[Any], Any]] = {
@@ -137,7 +138,7 @@ def read_target(name: str, table: Table) -> Target | None:
 
 def table_of(target: Target) -> dict[str, Any]:
     """The table from which `read_target` makes this target again. It names keys, but holds none."""
-    price = dict(zip(("input", "output"), target.price, strict=True)) if target.price else None
+    price = target.price and {key: each for key, each in target.price._asdict().items() if each is not None}
     own = {
         "params": target.params,
         "api_key_env": target.api_key_env,

@@ -3,7 +3,7 @@
 from math import ceil
 from typing import Any, NamedTuple
 
-from prompt_regress.model import Result, Usage
+from prompt_regress.model import Result, Usage, cache_tokens
 from prompt_regress.reports.figures import duration, money
 
 _HEADER = ["usage", "calls", "replayed", "tokens in", "tokens out", "median", "p95", "cost"]
@@ -38,7 +38,7 @@ def side_costs(result: Result) -> SideCosts:
         tokens_out,
         round(median(seconds), 4) if seconds else None,
         seconds[ceil(0.95 * len(seconds)) - 1] if seconds else None,
-        result.side.target.cost(tokens_in, tokens_out),
+        result.side.target.cost(tokens_in, tokens_out, *cache_tokens(replies)),
     )
 
 

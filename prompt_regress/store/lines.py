@@ -12,7 +12,14 @@ FORMAT = 2
 _READABLE = (1, 2)
 
 _ENCODER = json.JSONEncoder(ensure_ascii=False)
-_REPLY_TYPES = {"flaw": str, "tokens_in": int, "tokens_out": int, "seconds": float | int}
+_REPLY_TYPES = {
+    "flaw": str,
+    "tokens_in": int,
+    "tokens_out": int,
+    "seconds": float | int,
+    "tokens_cached": int,
+    "tokens_cache_write": int,
+}
 
 Row = dict[str, Any]
 
@@ -90,6 +97,8 @@ def read_reply(row: Any) -> Reply | None:
         if key in row and not (isinstance(row[key], kind) and (kind is str or 0 <= row[key] < 10**12)):
             return None
     reply = Reply(row["text"], row.get("flaw", ""), "", row.get("tokens_in"), row.get("tokens_out"), row.get("seconds"))
+    if "tokens_cached" in row or "tokens_cache_write" in row:
+        reply = reply._replace(tokens_cached=row.get("tokens_cached"), tokens_cache_write=row.get("tokens_cache_write"))
     if "steps" in row:
         steps = list(map(_read_step, row["steps"])) if isinstance(row["steps"], list) else [None]
         if not all(steps):

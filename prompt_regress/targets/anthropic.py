@@ -5,20 +5,15 @@ from typing import Any
 
 from prompt_regress.formats.values import dig
 from prompt_regress.model import Message, Original, Reply, Request, ToolCall, ToolResult
+from prompt_regress.targets.endings import flaw
 from prompt_regress.targets.faults import failure, read_json
-from prompt_regress.targets.service import Service, count, flaw
+from prompt_regress.targets.framing import Response
+from prompt_regress.targets.service import Service
+from prompt_regress.targets.tokens import with_tokens
 from prompt_regress.targets.tools import params_with_tools
-from prompt_regress.targets.transport import Response
 
 _API_VERSION = "2023-06-01"  # later ones refuse a temperature
 _MAX_TOKENS = 4096  # the API demands a cap, so this is the one value that is sent without being set
-_CLEAN = ("end_turn", "stop_sequence", "tool_use")
-_FLAWS = {
-    **dict.fromkeys(("max_tokens", "model_context_window_exceeded", "pause_turn"), "cut off"),
-    "refusal": "filtered",
-    "schema_enforcement_failed": "not held to its schema",
-}
-_INPUT_COUNTS = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")
 
 
 class Anthropic(Service):
@@ -52,14 +47,9 @@ class Anthropic(Service):
             for block in blocks
             if block.get("type") == "tool_use"
         )
-        inputs = [count(dig(body, f"usage.{name}", None)) for name in _INPUT_COUNTS]
-        return Reply(
-            text,
-            flaw(body.get("stop_reason"), _CLEAN, _FLAWS),
-            tokens_in=None if inputs[0] is None else sum(filter(None, inputs)),
-            tokens_out=count(dig(body, "usage.output_tokens", None)),
-            calls=calls,
-            original=Original("anthropic", content) if calls else None,
+        original = Original("anthropic", content) if calls else None
+        return with_tokens(
+            Reply(text, flaw(body.get("stop_reason")), calls=calls, original=original), body.get("usage")
         )
 
 

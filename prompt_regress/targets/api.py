@@ -9,7 +9,8 @@ TOO_LARGE = f"the reply is larger than {MAX_REPLY_BYTES // 10**6} MB"
 Remedy = Literal[
     "resend",  # a kept-alive connection had gone stale; costs no retry
     "retry",
-    "slow down",  # retry, and make all workers wait
+    "slow down",  # a rate limit; costs no retry while other calls succeed
+    "refused",  # perhaps only this input, perhaps all; the other requests will tell
     "give up",  # on this request
     "stop",  # no request can succeed
 ]

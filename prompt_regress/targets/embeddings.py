@@ -8,9 +8,9 @@ from prompt_regress.formats.vectors import pack
 from prompt_regress.model import Reply, Request
 from prompt_regress.targets.api import CallFailed
 from prompt_regress.targets.faults import read_json
+from prompt_regress.targets.framing import Response
 from prompt_regress.targets.openai import OpenAI
-from prompt_regress.targets.service import count
-from prompt_regress.targets.transport import Response
+from prompt_regress.targets.tokens import count
 
 
 class Embeddings(OpenAI):
@@ -37,7 +37,12 @@ class Embeddings(OpenAI):
         return Reply("\n".join(lines), tokens_in=count(dig(body, "usage.prompt_tokens", None)), tokens_out=0)
 
     def send(self, request: Request) -> Reply:
-        reply = super().send(request)
+        try:
+            reply = super().send(request)
+        except CallFailed as failure:
+            if failure.remedy == "refused" and len(request.messages) > 1:  # says nothing yet about the single texts
+                failure.remedy = "give up"
+            raise
         if len(reply.text.split()) != len(request.messages):
             raise CallFailed("the reply does not hold an embedding for each text", "give up")
         return reply

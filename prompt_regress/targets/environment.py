@@ -1,14 +1,20 @@
 """Read `${NAME}` and keys from the environment, and keep track of what must never be shown."""
 
+import html
 import json
 import os
 import re
-from urllib.parse import quote
+from typing import Any
+from urllib.parse import quote, quote_plus, unquote
 
 from prompt_regress.errors import UserError
 
 _REFERENCE = re.compile(r"\$\{([A-Za-z_][A-Za-z0-9_]*)\}")
 _SECRET_NAME = re.compile("KEY|TOKEN|SECRET|PASSW|CREDENTIAL", re.IGNORECASE)
+_SECRET_FIELD = re.compile("KEY|TOKEN|SECRET|PASS|PWD|CREDENTIAL|AUTH|SIG|SESSION|COOKIE|CODE", re.IGNORECASE)
+_PLAIN_WORDS = re.compile(r"(?:[^\W\d_]{1,15}(?: +|\Z))+")
+_ORIGIN = re.compile(r"(?:\w+://)?[^/?]*")
+_SHORTEST_IN_URL = 12  # shorter pieces, such as an api's version, are more likely to stand in a reply than to be a key
 
 
 class Environment:
@@ -32,6 +38,34 @@ class Environment:
     def expand(self, text: str, secret: bool = False) -> str:
         return _REFERENCE.sub(lambda name: self.read(name[1], secret), text)
 
+    def expand_body(self, value: Any, field: str = "") -> Any:
+        """Any value may be a key. Only plain words under harmless names, such as a product's, may stay in a reply."""
+        if isinstance(value, dict):
+            return {self.expand_body(key): self.expand_body(item, f"{field}.{key}") for key, item in value.items()}
+        if isinstance(value, list):
+            return [self.expand_body(item, field) for item in value]
+        if not isinstance(value, str):
+            return value
+        for name in names_in(value):
+            if _SECRET_FIELD.search(f"{field} {name}") or not _PLAIN_WORDS.fullmatch(self.read(name)):
+                self.keep_secret(self.read(name))
+        return self.expand(value)
+
+    def expand_url(self, template: str) -> str:
+        """A key may stand in the path or the query, also inside a variable that holds the whole URL."""
+        path, mark, query = template.partition("?")
+        url = self.expand(path) + mark + self.expand(query, secret=True)
+        after_host = _ORIGIN.sub("", url, count=1)
+        for name in names_in(path):
+            if (value := self.read(name)) in after_host and _SECRET_FIELD.search(name):
+                self.keep_secret(value)
+            for field, piece in re.findall(r"(?:([^/?&=]*)=)?([^/?&]+)", value):
+                may_be_key = len(piece) >= _SHORTEST_IN_URL and not _PLAIN_WORDS.fullmatch(piece)
+                if piece in after_host and (may_be_key or _SECRET_FIELD.search(field)):
+                    self.keep_secret(piece)
+                    self.keep_secret(unquote(piece))
+        return url
+
     def keep_all_secrets(self) -> None:
         for name, value in os.environ.items():
             if _SECRET_NAME.search(name) and len(value.strip()) >= 12:
@@ -44,6 +78,10 @@ class Environment:
             value,
             value.removeprefix("Bearer "),
             quote(value, safe="", errors="replace"),
+            quote(value, errors="replace"),
+            quote_plus(value, errors="replace"),
+            html.escape(value),
+            json.dumps(value, ensure_ascii=False)[1:-1],
             escaped,
             escaped.replace("/", r"\/"),
         }

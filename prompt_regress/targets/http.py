@@ -5,13 +5,14 @@ from codecs import BOM_UTF8
 from typing import Any
 
 from prompt_regress.formats.template import fill_data
-from prompt_regress.formats.values import dig, with_texts
+from prompt_regress.formats.values import dig
 from prompt_regress.model import Reply, Request
 from prompt_regress.targets.api import CallFailed
 from prompt_regress.targets.faults import raise_error_at, read_json
+from prompt_regress.targets.framing import Response
 from prompt_regress.targets.http_stream import read_stream
-from prompt_regress.targets.service import Service, count
-from prompt_regress.targets.transport import Response
+from prompt_regress.targets.service import Service
+from prompt_regress.targets.tokens import with_tokens
 
 _ABSENT = object()
 
@@ -19,7 +20,7 @@ _ABSENT = object()
 class Http(Service):
     def address(self) -> tuple[str, dict[str, str]]:
         # ${NAME} is read in the template only, so a query can never pull a secret into a request.
-        self.template = with_texts(self.target.settings["body"], self.environment.expand)
+        self.template = self.environment.expand_body(self.target.settings["body"])
         key = self.target.api_key_env and self.environment.read(self.target.api_key_env, secret=True)
         return self.url(self.target.settings["url"]), {"Authorization": f"Bearer {key}"} if key else {}
 
@@ -52,9 +53,4 @@ def _usage(body: Any) -> Any:
 
 
 def _reply(text: str, body: Any) -> Reply:
-    usage = _usage(body)
-    return Reply(
-        text,
-        tokens_in=count(dig(usage, "prompt_tokens", dig(usage, "input_tokens", None))),
-        tokens_out=count(dig(usage, "completion_tokens", dig(usage, "output_tokens", None))),
-    ).with_written_calls()
+    return with_tokens(Reply(text), _usage(body)).with_written_calls()

@@ -8,14 +8,13 @@ from typing import Any
 from prompt_regress.formats.values import dig
 from prompt_regress.model import Message, Original, Reply, Request, ToolCall
 from prompt_regress.targets.api import CallFailed
+from prompt_regress.targets.endings import flaw
 from prompt_regress.targets.faults import failure, read_json
-from prompt_regress.targets.service import Service, count, flaw
+from prompt_regress.targets.framing import Response
+from prompt_regress.targets.service import Service
+from prompt_regress.targets.tokens import with_tokens
 from prompt_regress.targets.tools import params_with_tools
-from prompt_regress.targets.transport import Response
 
-_CLEAN = ("stop", "tool_calls", "function_call", "eos", "eos_token", "stop_sequence", "end_turn")
-_FLAWS = {"length": "cut off", "content_filter": "filtered"}
-_SERVER_FAILED = ("error", "insufficient_system_resource", "aborted")
 _ACCOUNT_HEADERS = {"OPENAI_ORG_ID": "OpenAI-Organization", "OPENAI_PROJECT_ID": "OpenAI-Project"}
 
 
@@ -43,21 +42,15 @@ class OpenAI(Service):
         if not isinstance(choice, dict):
             raise failure(response, f"the reply has no choices: {response.body.decode(errors='replace')}")
         reason, message = choice.get("finish_reason"), choice.get("message")
-        if choice.get("error") or reason in _SERVER_FAILED:
-            raise failure(response, choice.get("error") or f"the server failed while it answered ({reason})")
-        problem = flaw(reason, _CLEAN, _FLAWS)
+        if choice.get("error"):
+            raise failure(response, choice["error"])
+        problem = flaw(reason)
         if not isinstance(message, dict) and not problem:
             raise CallFailed("the reply's choice has no message", "retry")
-        usage = body.get("usage")
         calls = _tool_calls(message) if isinstance(message, dict) else ()
-        return Reply(
-            _text(message) if isinstance(message, dict) else "",
-            problem,
-            tokens_in=count(dig(usage, "prompt_tokens", None)),
-            tokens_out=count(dig(usage, "completion_tokens", None)),
-            calls=calls,
-            original=Original("openai", message) if calls else None,
-        )
+        text = _text(message) if isinstance(message, dict) else ""
+        reply = Reply(text, problem, calls=calls, original=Original("openai", message) if calls else None)
+        return with_tokens(reply, body.get("usage"))
 
 
 def _as_sent(message: Message) -> dict[str, Any]:

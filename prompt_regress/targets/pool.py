@@ -1,6 +1,7 @@
 """Send many requests at once, with retries, and stop early when none can succeed."""
 
 import random
+import re
 import threading
 import time
 from collections import deque
@@ -8,11 +9,16 @@ from collections.abc import Callable
 
 from prompt_regress.formats.values import with_texts
 from prompt_regress.model import Reply, Request, ToolCall
-from prompt_regress.targets.api import Api, Budget, CallFailed, well_formed
+from prompt_regress.targets.api import Api, Budget, CallFailed, Remedy, well_formed
 from prompt_regress.targets.environment import redact
+from prompt_regress.targets.pacing import Pace, Turn
+from prompt_regress.targets.patience import Drought, Refusals
 
 _GIVE_UP_AFTER = 50  # requests in a row that used up their retries
+_PASSED_OVER = 12  # times that one request may get a 429 while others succeed, beyond its retries
+_MIX_AFTER = 3  # refusals in a row
 _LONGEST_MESSAGE = 500
+_ABOUT_A_SCHEMA = re.compile("schema|response_format|output_config|structured", re.IGNORECASE)
 
 
 class Pool:
@@ -24,7 +30,13 @@ class Pool:
         self.lock = threading.Lock()
         self.stopped = threading.Event()
         self.stop_reason = ""
-        self.paused_until = 0.0
+        self.turnstile = threading.Lock()  # held by the one worker that waits for the next turn
+        self.pace = Pace()
+        self.under_way: set[Turn] = set()
+        self.drought: Drought | None = None
+        self.refusals = Refusals()
+        self.takes_wishes: bool | None = None
+        self.successes = 0
         self.failures_in_a_row = 0
         self.calls = 0
 
@@ -32,14 +44,21 @@ class Pool:
         """Pass each request's position and reply to `receive` as it arrives, in the worker's thread."""
         waiting = deque(enumerate(requests))
         crashes: list[Exception] = []
+        is_mixed = False
 
         def work() -> None:
+            nonlocal is_mixed
             try:
                 while not crashes:
-                    try:
+                    with self.lock:
+                        if not waiting:
+                            return
+                        if self.refusals.since_success >= _MIX_AFTER and not is_mixed:
+                            # Cases that a provider refuses tend to stand together, and must not speak for the rest.
+                            mixed, is_mixed = random.sample(list(waiting), len(waiting)), True
+                            waiting.clear()
+                            waiting.extend(mixed)
                         position, request = waiting.popleft()
-                    except IndexError:
-                        return
                     reply = self._call(request)
                     receive(position, reply)
             except Exception as error:
@@ -66,22 +85,59 @@ class Pool:
         self.stopped.set()
 
     def _call(self, request: Request) -> Reply:
+        if refusal := self._expected_refusal(request):
+            return Reply(error=refusal)
+        sent = request.wished_for(self.takes_wishes is not False) if request.wishes else request
         retry = 0
-        while self._wait_for_turn():
+        limited_at: set[int] = set()  # the number of successes at each 429
+        while turn := self._wait_for_turn():
             started = time.perf_counter()
             try:
-                reply = self.api.send(request)
+                reply = self.api.send(sent)
             except CallFailed as failure:
-                if failure.remedy == "resend":
-                    continue
-                if failure.remedy in ("give up", "stop") or retry == self.retries:
-                    return self._give_up(failure)
-                self._back_off(failure, retry)
+                try:
+                    if failure.remedy == "resend":
+                        continue
+                    if failure.remedy == "slow down":
+                        limited_at.add(self.successes)
+                        if remedy := self._slow_down(request, turn, failure.wait, len(limited_at)):
+                            return self._give_up(request, CallFailed(str(failure), remedy))
+                        continue
+                    if sent.wishes and (failure.remedy == "refused" or _ABOUT_A_SCHEMA.search(str(failure))):
+                        sent = request.wished_for(False)
+                        continue
+                    if failure.remedy != "retry" or retry == self.retries:
+                        return self._give_up(request, failure)
+                finally:
+                    with self.lock:
+                        self.under_way.discard(turn)
+                self.stopped.wait(failure.wait or min(0.5 * 2 ** min(retry, 4), 8) * random.uniform(0.75, 1))
                 retry += 1
             else:
-                self.failures_in_a_row = 0
+                self._note_success(request, turn, bool(sent.wishes))
                 return self._cleaned(reply, round(time.perf_counter() - started, 3))
         return Reply(error=self.stop_reason)
+
+    def _note_success(self, request: Request, turn: Turn, had_wishes: bool) -> None:
+        with self.lock:
+            self.successes += 1
+            self.failures_in_a_row = 0
+            self.drought = None
+            self.refusals.forget(request)
+            self.under_way.discard(turn)
+            if request.wishes:
+                self.takes_wishes = self.takes_wishes or had_wishes
+
+    def _expected_refusal(self, request: Request) -> str | None:
+        """Refusals come back sooner than replies, so the calls that are under way may still prove them wrong."""
+        while self.refusals.in_a_row:
+            with self.lock:
+                refusal = self.refusals.expected(request, bool(self.successes))
+                if not refusal or not self.under_way:
+                    return refusal
+            if self.stopped.wait(0.02):
+                break
+        return None
 
     def _cleaned(self, reply: Reply, seconds: float) -> Reply:
         def clean(text: str) -> str:
@@ -93,34 +149,46 @@ class Pool:
         reply = reply._replace(prose=clean(reply.prose), written=clean(reply.written), calls=calls, original=original)
         return reply._replace(seconds=seconds, called=True)
 
-    def _wait_for_turn(self) -> bool:
-        while (pause := self.paused_until - time.monotonic()) > 0 and not self.stopped.wait(pause):
-            pass
+    def _wait_for_turn(self) -> Turn | None:
+        if not self.pace.pauses and (turn := self._take_turn()):
+            return turn
+        with self.turnstile:
+            while not self.stopped.wait(max(0, self.pace.next_at - time.monotonic())):
+                if turn := self._take_turn():
+                    return turn
+        return None
+
+    def _take_turn(self) -> Turn | None:
         with self.lock:
             if self.budget.spent == self.budget.limit:
                 self.stop(f"the budget of --max-calls {self.budget.limit} is spent. Run again to go on from here")
-            if self.stopped.is_set():
-                return False
+            if self.stopped.is_set() or (now := time.monotonic()) < self.pace.next_at:
+                return None
             self.calls += 1
             self.budget.spent += 1
-            return True
+            turn = self.pace.start(now)
+            self.under_way.add(turn)
+            return turn
 
-    def _back_off(self, failure: CallFailed, retry: int) -> None:
-        wait = failure.wait or min(0.5 * 2 ** min(retry, 4), 8) * random.uniform(0.75, 1)
-        if failure.remedy == "slow down":
-            self._pause_all(wait)
-        self.stopped.wait(wait)
-
-    def _pause_all(self, seconds: float) -> None:
+    def _slow_down(self, request: Request, turn: Turn, hint: float | None, passed_over: int) -> Remedy | None:
+        """What to do, if not to try again."""
         with self.lock:
-            self.paused_until = max(self.paused_until, time.monotonic() + seconds)
+            now = time.monotonic()
+            drought = self.drought = self.drought or Drought(now)
+            drought.pauses += self.pace.refused(turn, hint, now)
+            drought.requests.add(id(request))
+            may_yet_succeed = any(other.at < turn.at for other in self.under_way)
+            if not may_yet_succeed and drought.is_hopeless(now, self.retries, bool(self.successes), bool(hint)):
+                return "stop" if len(drought.requests) > 1 else "give up"
+            return "give up" if passed_over > self.retries + _PASSED_OVER else None
 
-    def _give_up(self, failure: CallFailed) -> Reply:
+    def _give_up(self, request: Request, failure: CallFailed) -> Reply:
         message = " ".join(well_formed(redact(str(failure), self.api.secrets, shortest=4)).split())
         message = message if len(message) <= _LONGEST_MESSAGE else message[:_LONGEST_MESSAGE] + "..."
-        if failure.remedy == "slow down":
-            self._pause_all(failure.wait or 0)
-        if failure.remedy != "give up":
+        if failure.remedy == "refused":
+            with self.lock:
+                self.refusals.add(request, message)
+        if failure.remedy == "retry":
             self.failures_in_a_row += 1
         if failure.remedy == "stop" or self.failures_in_a_row >= _GIVE_UP_AFTER:
             self.stop(message)

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
-from prompt_regress.model import Reply, Request, Target, Usage
+from prompt_regress.model import Reply, Request, Target, Usage, cache_tokens
 from prompt_regress.store.keys import RequestKeys, request_part
 from prompt_regress.store.recordings import Recordings
 from prompt_regress.targets.responder import Arrived, Job, Responder
@@ -88,7 +88,7 @@ class Recorder:
     def usage(self) -> Usage:
         paid = [reply for reply in self.answered.values() if reply.called]
         tokens_in, tokens_out = sum(r.tokens_in or 0 for r in paid), sum(r.tokens_out or 0 for r in paid)
-        return Usage(self.target, self.calls, self.replayed, tokens_in, tokens_out)
+        return Usage(self.target, self.calls, self.replayed, tokens_in, tokens_out, cache_tokens(paid))
 
     def close(self) -> None:
         if self.inner:

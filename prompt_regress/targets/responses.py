@@ -5,17 +5,14 @@ from typing import Any
 from prompt_regress.formats.values import dig
 from prompt_regress.model import Message, Original, Reply, Request, ToolCall, ToolResult
 from prompt_regress.targets.api import CallFailed
+from prompt_regress.targets.endings import flaw
 from prompt_regress.targets.faults import failure, read_json
+from prompt_regress.targets.framing import Response
 from prompt_regress.targets.openai import OpenAI, read_arguments
-from prompt_regress.targets.service import count, flaw
+from prompt_regress.targets.tokens import with_tokens
 from prompt_regress.targets.tools import params_with_tools
-from prompt_regress.targets.transport import Response
 
 _API = "openai-responses"
-_FLAWS = {
-    **dict.fromkeys(("max_output_tokens", "max_messages", "steered", "reasoning_deadline_exceeded"), "cut off"),
-    "content_filter": "filtered",
-}
 
 
 class Responses(OpenAI):
@@ -36,14 +33,9 @@ class Responses(OpenAI):
             raise failure(response, f"the reply has no output: {response.body.decode(errors='replace')}")
         items = [item for item in output if isinstance(item, dict)]
         calls = tuple(_call(item) for item in items if item.get("type") in ("function_call", "custom_tool_call"))
-        return Reply(
-            "".join(_text(item) for item in items if item.get("type") == "message"),
-            _flaw(body),
-            tokens_in=count(dig(body, "usage.input_tokens", None)),
-            tokens_out=count(dig(body, "usage.output_tokens", None)),
-            calls=calls,
-            original=Original(_API, items) if calls else None,
-        )
+        text = "".join(_text(item) for item in items if item.get("type") == "message")
+        reply = Reply(text, _flaw(body), calls=calls, original=Original(_API, items) if calls else None)
+        return with_tokens(reply, body.get("usage"))
 
 
 def _items(message: Message) -> list[Any]:
@@ -62,7 +54,7 @@ def _items(message: Message) -> list[Any]:
 def _flaw(body: dict[str, Any]) -> str:
     status = body.get("status") or "completed"
     if status == "incomplete":
-        return flaw(dig(body, "incomplete_details.reason", None), (), _FLAWS) or "cut off"
+        return flaw(dig(body, "incomplete_details.reason", None)) or "cut off"
     if status != "completed":
         raise CallFailed(f"the reply's status is {status!r}", "retry" if status == "failed" else "give up")
     return ""

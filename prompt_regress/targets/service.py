@@ -6,10 +6,10 @@ from abc import ABC, abstractmethod
 from typing import Any
 
 from prompt_regress.model import Reply, Request, Target
-from prompt_regress.targets.api import CallFailed
 from prompt_regress.targets.environment import Environment
 from prompt_regress.targets.faults import Filtered
-from prompt_regress.targets.transport import Endpoint, Response
+from prompt_regress.targets.framing import Response
+from prompt_regress.targets.transport import Endpoint
 
 _ENCODER = json.JSONEncoder(ensure_ascii=False, allow_nan=False)
 
@@ -45,8 +45,7 @@ class Service(ABC):
         self.endpoint.close()
 
     def url(self, template: str) -> str:
-        path, mark, query = template.partition("?")
-        return self.environment.expand(path) + mark + self.environment.expand(query, secret=True)
+        return self.environment.expand_url(template)
 
     def provider_url(self, variable: str, default: str, path: str) -> str:
         written = self.target.settings.get("base_url")
@@ -61,16 +60,3 @@ class Service(ABC):
             return self.target.api_key_env or None
         found = next((name for name in usual if os.environ.get(name, "").strip()), None)
         return found or (None if os.environ.get(url_variable, "").strip() else usual[0])
-
-
-def flaw(reason: Any, clean: tuple[str, ...], flaws: dict[str, str]) -> str:
-    """What a finish reason says about the reply. One that we do not know is no clean finish."""
-    if not reason or reason in clean:
-        return ""
-    if not isinstance(reason, str) or reason not in flaws:
-        raise CallFailed(f"the reply ended for an unknown reason: {reason!r}", "give up")
-    return flaws[reason]
-
-
-def count(value: Any) -> int | None:
-    return value if type(value) is int and 0 <= value < 10**12 else None

@@ -3,7 +3,6 @@
 import base64
 import http.client
 import os
-import re
 import socket
 import ssl
 import sys
@@ -11,24 +10,16 @@ import threading
 import time
 import zlib
 from contextlib import suppress
-from typing import BinaryIO, NamedTuple
+from typing import NamedTuple
 from urllib.parse import SplitResult, quote, unquote, urlsplit
 
 from prompt_regress import __version__
 from prompt_regress.errors import UserError
-from prompt_regress.model import MAX_REPLY_BYTES
-from prompt_regress.targets.api import TOO_LARGE, CallFailed, Remedy
+from prompt_regress.targets.api import CallFailed, Remedy
+from prompt_regress.targets.framing import Incoming, Response
 
 _CONNECT_SECONDS = 5
-_USUAL_HEAD = re.compile(rb"HTTP/1\.1 200 [^\r\n]*((?:\r\n[^\r\n]+)*)\r\n\r\n")
-_ENCODINGS = ("transfer-encoding", "content-encoding")
 _STALE = (BrokenPipeError, ConnectionResetError, ConnectionAbortedError, ssl.SSLEOFError)
-
-
-class Response(NamedTuple):
-    status: int
-    headers: dict[str, str]  # by lower-case name
-    body: bytes
 
 
 class _Exchange(NamedTuple):
@@ -49,6 +40,8 @@ class Endpoint:
         self.reached = False
         self.idle: list[http.client.HTTPConnection] = []
         self.stale: dict[int, http.client.HTTPConnection] = {}  # by thread; closed, so they connect anew
+        self.incoming: dict[http.client.HTTPConnection, Incoming] = {}
+        self.keeps_alive = True
         self.active: set[_Exchange] = set()
         self.closed = threading.Event()
         threading.Thread(target=self._enforce_deadlines, daemon=True).start()
@@ -65,6 +58,7 @@ class Endpoint:
             response = self._exchange(exchange, body)
         except CallFailed as failure:
             connection.close()
+            self.incoming.pop(connection, None)
             if failure.remedy == "resend":
                 self.stale[threading.get_ident()] = connection
             raise
@@ -95,21 +89,37 @@ class Endpoint:
 
     def _exchange(self, exchange: _Exchange, body: bytes) -> Response:
         connection = exchange.connection
-        may_be_stale = connection.sock is not None
-        if not may_be_stale:
+        is_reused = may_be_stale = self._is_reusable(connection)
+        if not is_reused:
+            connection.close()
             self._connect(connection)
+            self.incoming[connection] = Incoming(connection.sock)
+        incoming = self.incoming[connection]
         try:
             connection.sock.sendall(b"%b%d\r\n\r\n%b" % (self.head, len(body), body))
-            with http.client.HTTPResponse(connection.sock, method="POST") as response:
-                start = response.fp.peek()
-                may_be_stale = may_be_stale and not start
-                result = _read_usual(response.fp, start) or _read_any(response, connection)
+            start = incoming.peek()
+            may_be_stale = may_be_stale and not start
+            result = incoming.response(start)
         except (OSError, http.client.HTTPException, ValueError, zlib.error) as error:
             self._refuse_if_late(exchange)
             remedy: Remedy = "resend" if may_be_stale and isinstance(error, _STALE) else "retry"
             raise CallFailed(f"the reply from {self.origin} broke off: {_reason(error)}", remedy) from None
         self._refuse_if_late(exchange)  # a body without a length just ends when the deadline cuts it
+        if incoming.will_close:
+            connection.close()
+        if incoming.has_surplus:
+            self.keeps_alive = False
+            if is_reused:  # then this response may be the surplus of the one before
+                raise CallFailed(f"{self.origin} sent more than one reply", "resend")
         return result
+
+    def _is_reusable(self, connection: http.client.HTTPConnection) -> bool:
+        """A server that has once sent more than it was asked for gets a new connection for each request."""
+        if connection.sock is None:
+            return False
+        if self.incoming[connection].got_unasked_data():
+            self.keeps_alive = False
+        return self.keeps_alive
 
     def _refuse_if_late(self, exchange: _Exchange) -> None:
         if time.monotonic() >= exchange.deadline:
@@ -151,35 +161,6 @@ class Endpoint:
                 if now >= exchange.deadline and (sock := exchange.connection.sock):
                     with suppress(OSError):
                         socket.socket.shutdown(sock, socket.SHUT_RDWR)
-
-
-def _read_usual(stream: BinaryIO, start: bytes) -> Response | None:
-    """A plain success of known length. `http.client` spends more time on its headers than we do on all else."""
-    head = _USUAL_HEAD.match(start)
-    lines = (line.partition(":") for line in head[1].decode("latin-1").split("\r\n")) if head else ()
-    headers = {name.lower(): value.strip() for name, _, value in lines}
-    length = headers.get("content-length", "")
-    is_plain = headers.keys().isdisjoint(_ENCODINGS) and "close" not in headers.get("connection", "").lower()
-    if not (head and is_plain and length.isdecimal() and int(length) <= MAX_REPLY_BYTES):
-        return None
-    body = stream.read(head.end() + int(length))[head.end() :]
-    if len(body) < int(length):
-        raise http.client.IncompleteRead(body)
-    return Response(200, headers, body)
-
-
-def _read_any(response: http.client.HTTPResponse, connection: http.client.HTTPConnection) -> Response:
-    response.begin()
-    if (response.length or 0) > MAX_REPLY_BYTES:
-        raise CallFailed(TOO_LARGE, "give up")
-    data = response.read(MAX_REPLY_BYTES + 1) if response.length is None else response.read()
-    if len(data) <= MAX_REPLY_BYTES and response.headers.get("Content-Encoding", "").lower() == "gzip":
-        data = zlib.decompressobj(wbits=31).decompress(data, MAX_REPLY_BYTES + 1)
-    if len(data) > MAX_REPLY_BYTES:
-        raise CallFailed(TOO_LARGE, "give up")
-    if response.will_close:
-        connection.close()
-    return Response(response.status, {name.lower(): value for name, value in response.headers.items()}, data)
 
 
 def _reason(error: Exception) -> str:

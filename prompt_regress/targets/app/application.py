@@ -5,7 +5,7 @@ from collections import deque
 from contextlib import suppress
 
 from prompt_regress.errors import UserError
-from prompt_regress.model import Reply, Sent, Step, digest
+from prompt_regress.model import Reply, Sent, Step, cache_tokens, digest
 from prompt_regress.targets.app.instance import Instance, as_reply
 from prompt_regress.targets.app.process import AppFailed
 from prompt_regress.targets.app.requests import first_difference
@@ -231,7 +231,10 @@ def with_steps(reply: Reply, steps: tuple[Step, ...]) -> Reply:
     """It costs what its calls did."""
     calls = [step.reply for step in steps]
     tokens_in, tokens_out = [call.tokens_in for call in calls], [call.tokens_out for call in calls]
+    cached, cache_write = cache_tokens(calls)
     return reply._replace(
+        tokens_cached=cached or None,
+        tokens_cache_write=cache_write or None,
         tokens_in=None if None in tokens_in else sum(filter(None, tokens_in)),
         tokens_out=None if None in tokens_out else sum(filter(None, tokens_out)),
         seconds=round(sum(call.seconds or 0 for call in calls), 3),

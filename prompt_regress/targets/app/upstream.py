@@ -3,6 +3,7 @@
 import json
 import threading
 from pathlib import Path
+from typing import Any
 
 from prompt_regress.formats.values import dig
 from prompt_regress.model import Reply, Request, Target
@@ -10,10 +11,12 @@ from prompt_regress.targets.anthropic import Anthropic
 from prompt_regress.targets.api import CallFailed
 from prompt_regress.targets.app.secrets import known_secrets
 from prompt_regress.targets.dialects import dialect_of
-from prompt_regress.targets.faults import Filtered, read_json
+from prompt_regress.targets.endings import raise_if_server_failed
+from prompt_regress.targets.faults import Filtered, failure, read_json
+from prompt_regress.targets.framing import Response
 from prompt_regress.targets.openai import OpenAI
-from prompt_regress.targets.service import Service, count
-from prompt_regress.targets.transport import Response
+from prompt_regress.targets.service import Service
+from prompt_regress.targets.tokens import count
 
 
 class Upstream:
@@ -34,6 +37,7 @@ class Upstream:
                 if dialect and _is_stream(response)
                 else read_json(response)
             )
+            _raise_if_failed(body, response)
         except Filtered:
             raise CallFailed("the provider's filter refused the app's request", "give up") from None
         if not isinstance(body, dict):
@@ -43,7 +47,7 @@ class Upstream:
             if dialect
             else Reply(tokens_in=count(dig(body, "usage.prompt_tokens", None)), tokens_out=0)
         )
-        return Reply(json.dumps(body, ensure_ascii=False), tokens_in=read.tokens_in, tokens_out=read.tokens_out)
+        return read._replace(prose=json.dumps(body, ensure_ascii=False), calls=())
 
     def close(self) -> None:
         for service in self.services.values():
@@ -61,6 +65,16 @@ class _OpenAIAt(OpenAI):
     def __init__(self, target: Target, path: str) -> None:
         self.path = path
         super().__init__(target)
+
+
+def _raise_if_failed(body: Any, response: Response) -> None:
+    """The application judges a reply that is cut off or filtered. A server's failure is no reply."""
+    if error := dig(body, "choices.0.error", None):
+        raise failure(response, error)
+    for path in ("choices.0.finish_reason", "stop_reason", "incomplete_details.reason"):
+        raise_if_server_failed(dig(body, path, None))
+    if dig(body, "status", None) == "failed":
+        raise CallFailed("the reply's status is 'failed'", "retry")
 
 
 def _is_stream(response: Response) -> bool:

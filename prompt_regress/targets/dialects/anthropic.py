@@ -7,13 +7,12 @@ from typing import Any
 from prompt_regress.model import Message, Reply, ToolCall
 from prompt_regress.targets.dialects import shapes, streams
 from prompt_regress.targets.dialects.shapes import Body, mapping, mappings, string, without
-from prompt_regress.targets.service import count
+from prompt_regress.targets.tokens import with_tokens
 
 FAMILY = "anthropic"
 PATH = "/messages"
 CONTENT_KEYS: tuple[str, ...] = ("system", "messages")
 
-_INPUT_COUNTS = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")
 _KNOWN_AT_THE_END = ("stop_reason", "stop_sequence", "stop_details", "container")
 _STREAMED_TEXTS = {"text": ("text",), "thinking": ("thinking", "signature")}  # fields, by the type of their block
 
@@ -86,14 +85,8 @@ def _block_events(block: Body) -> Iterator[Body]:
 
 
 def read(body: Body) -> Reply:
-    usage = mapping(body.get("usage"))
-    inputs = [count(usage.get(name)) for name in _INPUT_COUNTS]
-    return Reply(
-        "".join(shapes.texts(body.get("content"))),
-        tokens_in=None if inputs[0] is None else sum(filter(None, inputs)),
-        tokens_out=count(usage.get("output_tokens")),
-        calls=_calls(body.get("content")),
-    )
+    content = body.get("content")
+    return with_tokens(Reply("".join(shapes.texts(content)), calls=_calls(content)), body.get("usage"))
 
 
 def _calls(content: Any) -> tuple[ToolCall, ...]:

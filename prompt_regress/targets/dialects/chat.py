@@ -6,7 +6,7 @@ from typing import Any
 from prompt_regress.model import Message, Reply, ToolCall
 from prompt_regress.targets.dialects import shapes, streams
 from prompt_regress.targets.dialects.shapes import Body, mapping, mappings, string, without
-from prompt_regress.targets.service import count
+from prompt_regress.targets.tokens import count, with_tokens
 
 FAMILY = "openai"
 PATH = "/chat/completions"
@@ -114,13 +114,8 @@ def _pieces(index: int, choice: Body) -> Iterator[Body]:
 def read(body: Body) -> Reply:
     choices = mappings(body.get("choices"))
     message = mapping(choices[0].get("message")) if choices else {}
-    usage = mapping(body.get("usage"))
-    return Reply(
-        "".join(shapes.texts(message.get("content") or message.get("refusal"))),
-        tokens_in=count(usage.get("prompt_tokens")),
-        tokens_out=count(usage.get("completion_tokens")),
-        calls=_calls(message),
-    )
+    text = "".join(shapes.texts(message.get("content") or message.get("refusal")))
+    return with_tokens(Reply(text, calls=_calls(message)), body.get("usage"))
 
 
 def _calls(message: Body) -> tuple[ToolCall, ...]:

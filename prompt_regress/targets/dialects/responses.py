@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from prompt_regress.model import Message, Reply, ToolCall
 from prompt_regress.targets.dialects import shapes, streams
 from prompt_regress.targets.dialects.shapes import Body, mapping, mappings, string
-from prompt_regress.targets.service import count
+from prompt_regress.targets.tokens import with_tokens
 
 FAMILY = "openai"
 PATH = "/responses"
@@ -90,13 +90,8 @@ def _text_events(name: str, field: str, owner: Body, where: Body) -> Iterator[Bo
 def read(body: Body) -> Reply:
     items = mappings(body.get("output"))
     said = [text for item in items if item.get("type") == "message" for text in shapes.texts(item.get("content"))]
-    usage = mapping(body.get("usage"))
-    return Reply(
-        "".join(said),
-        tokens_in=count(usage.get("input_tokens")),
-        tokens_out=count(usage.get("output_tokens")),
-        calls=tuple(_call(item) for item in items if string(item.get("type")) in _CALLS),
-    )
+    calls = tuple(_call(item) for item in items if string(item.get("type")) in _CALLS)
+    return with_tokens(Reply("".join(said), calls=calls), body.get("usage"))
 
 
 def _call(item: Body) -> ToolCall:

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from prompt_regress.formats.sse import events
 from prompt_regress.targets.api import CallFailed
 from prompt_regress.targets.dialects.shapes import Body, mapping
+from prompt_regress.targets.faults import remedy_in_stream
 
 DONE = "[DONE]"
 
@@ -27,7 +28,7 @@ def payloads(stream: str) -> Iterator[Body]:
 
 def failed(error: object) -> CallFailed:
     said = mapping(error).get("message") or error
-    return CallFailed(f"the stream reported an error: {said}", "retry")
+    return CallFailed(f"the stream reported an error: {said}", remedy_in_stream(mapping(error)))
 
 
 def broken_off() -> CallFailed:
