@@ -24,7 +24,10 @@ CASE = "- query: hi\n  expected_intent: ok\n"
         ("a.yaml", CASE + "  expected_patterns: [{a: b}]", ["a.yaml:3", "expected text"]),
         ("a.yaml", CASE + "  expected_format: xml", ["a.yaml:3", "json"]),
         ("a.yaml", CASE + "  history: [{role: robot, content: x}]", ["a.yaml:3", "unknown role"]),
-        ("a.yaml", CASE + CASE, ["a.yaml:3", "duplicate id", "same query"]),
+        ("a.yaml", CASE + CASE.replace("ok", "no"), ["a.yaml:3", "duplicate id", "same query", "conflicting"]),
+        ("a.yaml", CASE + CASE + "  category: b", ["a.yaml:3", "another category"]),
+        ("a.yaml", CASE + CASE + "  tags: holdout", ["a.yaml:3", "held out"]),
+        ("a.yaml", (CASE + "  id: x\n") * 2, ["a.yaml:4", "its own id"]),
         ("a.yaml", "- query: hi\n  expected_patterns: []", ["a.yaml:1", "no check"]),
         ("a.yaml", "- input: hi\n  expected_intent: ok", ["a.yaml:1", "Rename 'input'"]),
         ("a.yaml", CASE + "- {query: b, category: A, expected_intent: ok}", ["a.yaml:3", "'A' differs from 'a'"]),
@@ -92,6 +95,65 @@ def test_files_that_are_not_read_are_named_unless_they_are_clutter(project):
     project.write("prompts/README.md", "x").write("prompts/v2.docx", "x")
     warnings = project("run").expect(0).err.splitlines()
     assert [line.split()[1] for line in warnings] == ["golden/b.yaml.bak", "prompts/v2.docx"]
+
+
+def test_only_clutter_is_left_out_in_silence(project):
+    for number, name in enumerate(("#1 priority.jsonl", "readme.jsonl", "#urgent/a.jsonl")):
+        project.write(f"golden/{name}", json.dumps({"query": f"q{number}", "expected_intent": "ok"}))
+    assert len(project.puppet().cases()) == 3
+
+
+def test_repeated_rows_are_one_case_and_one_warning(project):
+    project.puppet().write("golden/a.csv", "query,expected_intent\n" + "a,ok\nb,ok\n" * 3)
+    done = project("run").expect(0, "2 cases", "a.csv:4 repeats golden/a.csv:2", "3 more")
+    assert done.err.count("warning: ") == 1
+
+
+@pytest.mark.parametrize(
+    ("name", "head", "row"),
+    [
+        ("a.yaml", "", "- {query: qN, expected_intent: ok, catgory: x}"),
+        ("a.yaml", "", "- {query: qN, expected_intent: ok, max_length: aboutN}"),
+        ("a.jsonl", "", "{'query': 'qN'}"),
+        ("a.csv", "query;expected_n\n", "qN;N,5"),
+        ("a.csv", "id,query,expected_intent\nsame,q,ok\n", "same,qN,ok"),
+    ],
+)
+def test_one_mistake_in_many_cases_is_one_message_with_a_count(project, name, head, row):
+    project.puppet().write(f"golden/{name}", head + "\n".join(row.replace("N", str(n)) for n in range(1200)))
+    assert len(project("run").expect(2, "1,200 times").err.splitlines()) == 2
+
+
+@pytest.mark.parametrize(
+    "conflict",
+    [
+        "<<<<<<< HEAD\na\n=======\nb\n>>>>>>> topic\n",
+        "<<<<<<< ours\r\na\r\n||||||| base\r\nc\r\n=======\r\nb\r\n>>>>>>> theirs\r\n",
+        "<<<<<<<\na\n=======\nb\n>>>>>>>\n",
+        "<<<<<<< HEAD\na\n",
+        ">>>>>>> 1a2b3c4 (Reword)\n",
+    ],
+    ids=range(5),
+)
+def test_conflict_markers_are_named_in_every_kind_of_file(project, conflict):
+    files = [
+        "prompts/v2.txt",
+        "golden/a.csv",
+        "golden/b.jsonl",
+        "golden/c.yaml",
+        "golden/d.json",
+        "prompt-regress.toml",
+    ]
+    for file in files:
+        project.write(file, f"# first\n{conflict}".encode())
+    project.puppet()("run").expect(2, "the file has a merge conflict (4 times", *(f"{file}:2" for file in files))
+
+
+def test_a_prompt_may_have_lines_that_look_like_conflict_markers(project):
+    prompt = (
+        "v1\n<<<<<<< SEARCH\nold\n=======\nnew\n>>>>>>> REPLACE\n<<<<<<< BEGIN\ntext\n>>>>>>> END\nTitle\n=======\n"
+    )
+    project.puppet().write("golden/a.yaml", CASE).write("prompts/v1.txt", prompt)("run").expect(0)
 
 
 def test_a_stray_field_gets_one_warning_unless_a_prompt_uses_it(project):

@@ -43,8 +43,12 @@ def in_place(project, server, pointer, top="", **files):
         ("a.py:P", "P = 'S'\ndef f():\n    global P\n    P = 'T'\nf()", "", ["T", "q"]),
         ("a.py:D.k", "D = {'k': 'S'}\nD.update(k='T')", "", ["T", "q"]),
         ("a.py:C.p", "class C:\n    p = 'S'\nC.p = 'T'", "", ["T", "q"]),
+        ("a.j2", "{% if query %}S{% endif %}{{ '!' if query else 'query' }}{# {{ query }} #}", "", ["S!", "q"]),
+        ("a.j2", "{% for query in docs %}{{ query }}{% endfor %}", "", ["ab", "q"]),
+        ("a.j2", "{% if query %}Q: {{ query | trim }}{% endif %}", "", ["Q: q"]),
+        ("a.txt", "{{#if query}}S{{/if}}", "", ["S", "q"]),
     ],
-    ids=range(19),
+    ids=range(23),
 )
 def test_what_reaches_the_model(project, server, pointer, content, top, sent):
     in_place(project, server, pointer, top).write(pointer.partition(":")[0], content.encode())("accept").expect(0)

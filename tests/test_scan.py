@@ -58,3 +58,9 @@ def test_a_config_that_is_there_only_gains_comments(project):
     project.write("a.py", "PROMPT = 'You are the one who answers all the mail.'").config("strict = true")
     project("init", "--scan").expect(0)
     assert tomllib.loads(project.read("prompt-regress.toml")) == {"strict": True}
+
+
+def test_plain_braces_are_jinja_in_a_file_that_imports_it(project):
+    project.write("a.py", "from jinja2 import Template\nPROMPT = 'You are the one who answers {{ name }} today.'")
+    project("init", "--scan").expect(0)
+    assert 'syntax = "jinja"' in project.read("prompt-regress.toml")

@@ -13,7 +13,7 @@ from prompt_regress.errors import Place
 from prompt_regress.formats.amounts import percent
 from prompt_regress.model import SIMULATOR, Case, CaseState, Rules, Turn, digest
 from prompt_regress.project.late_fields import LATE_FIELDS
-from prompt_regress.project.load import Suite, variables_in_use
+from prompt_regress.project.load import Suite, sent_as_text, variables_in_use
 from prompt_regress.project.requests import missing_variables, used_variables
 from prompt_regress.store.accepted import load_accepted
 
@@ -82,7 +82,7 @@ def detectable_drop(name: str, states: list[CaseState | None], rules: Rules, loo
 
 def lint(suite: Suite) -> list[Weakness]:
     cases = [case for case in suite.cases if not case.skip]
-    rules = (_leaks, _conflicts, _self_defeating, _variables, _roomy_categories)
+    rules = (_leaks, _conflicts, _self_defeating, _variables, _foreign_syntax, _roomy_categories)
     return [weakness for rule in rules for weakness in rule(suite, cases)]
 
 
@@ -179,9 +179,13 @@ def _variables(suite: Suite, cases: list[Case]) -> Iterator[Weakness]:
             message = "the prompt never uses {{query}}, so a model does not see it"
             yield Weakness("unused_variable", Place(version.file), message, "Put {{query}} into 'user'.")
     first_places = {name: case.place for case in reversed(cases) for name in case.vars}
-    for name in sorted(first_places.keys() - variables_in_use(suite) - LATE_FIELDS):
+    for name in sorted(first_places.keys() - variables_in_use(suite) - suite.variables_in_checks - LATE_FIELDS):
         hint = "Remove it, or move it under 'metadata', unless your own code reads it."
         yield Weakness("unused_variable", first_places[name], f"no prompt uses the variable {name!r}", hint)
+
+
+def _foreign_syntax(suite: Suite, cases: list[Case]) -> Iterator[Weakness]:
+    return (Weakness("foreign_syntax", one.place, one.message, one.hint) for one in sent_as_text(suite))
 
 
 def _roomy_categories(suite: Suite, cases: list[Case]) -> Iterator[Weakness]:

@@ -23,6 +23,7 @@ _TELLING_TEXT = re.compile(r"\s*(You are|You're|Your (task|job|role)|Act as|ф╜ац
 _NO_PROSE = re.compile(
     r"\s*(<!doctype|<html|<div|select\b.*\bfrom\b|create table|#!|import \w+$)", re.IGNORECASE | re.MULTILINE
 )
+_IMPORTS_JINJA = re.compile(r"^\s*(from jinja2\b|import (.*, *)?jinja2\b)", re.MULTILINE)
 _JINJA_FILES = (".j2", ".jinja", ".jinja2")
 _OWN_FORMATS = (".prompty", ".prompt.yml", ".prompt.yaml")
 _PARSERS: dict[str, Callable[[str], Any]] = {
@@ -78,7 +79,9 @@ def _in_file(path: str, tree: Tree) -> Iterator[Found]:
     elif suffix == ".py":
         with warnings.catch_warnings(action="ignore"):  # about the application's escapes
             module = ast.parse(tree.text(path))
-        yield from _in_python(path, module.body, "")
+        has_jinja = bool(_IMPORTS_JINJA.search(tree.text(path)))
+        for found in _in_python(path, module.body, ""):
+            yield found._replace(syntax="jinja") if has_jinja and found.syntax == "braces" else found
     elif suffix in _PARSERS and not name.endswith(("prompt-regress.toml", "lock.json", "lock.yaml")):
         yield from _in_data(path, _PARSERS[suffix](tree.text(path)), "")
     elif suffix in (*_JINJA_FILES, ".txt", ".md", ".prompt") and "readme" not in name and ".html" not in name:

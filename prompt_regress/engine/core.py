@@ -95,11 +95,11 @@ class Engine:
         self, reference: Result | None, candidate: Result, purpose: Purpose, known_elsewhere: Collection[str] = ()
     ) -> Comparison:
         if not reference:
-            return compare(None, candidate, self.rules)
-        whole, found = Completed(reference, [], []), []
+            return compare(None, candidate, self.rules).with_gaps(self._unsent_query(candidate))
+        whole, found = Completed(reference, [], []), self._unsent_query(candidate)
         if isinstance(reference.side, AcceptedSide):
             whole = completed(reference, candidate, self.runner, known_elsewhere)
-            found = gaps.gone(self.references.left_behind(reference.side), self.selection.filter, candidate.side)
+            found += gaps.gone(self.references.left_behind(reference.side), self.selection.filter, candidate.side)
         comparison = compare(whole.reference, candidate, self.rules)
         is_certain = reference.deterministic and candidate.deterministic
         if candidate.side.version.prompt.code:
@@ -111,6 +111,16 @@ class Engine:
             comparison = self._confirmed(comparison, purpose)
         comparison = with_blocking_losses(comparison, self.rules).with_gaps(found + whole.impossible)
         return gaps.with_new_rule_gaps(comparison, whole.unanswered)
+
+    def _unsent_query(self, result: Result) -> list[Gap]:
+        """A simulator, a command and an application are given the query itself."""
+        side, api = result.side, result.side.target.api
+        if api in ("simulator", "command") or (api != "http" and side.version.prompt.user == "{{query}}"):
+            return []
+        from prompt_regress.project.unsent_query import unsent_query
+
+        cases, by_the_body, placeholder = unsent_query(result, [case for case in self.suite.cases if not case.skip])
+        return [gaps.query_not_sent(side, len(cases), by_the_body, placeholder)] if cases else []
 
     def _confirmed(self, comparison: Comparison, purpose: Purpose) -> Comparison:
         from prompt_regress.gate.noise import Inquiry, confirm  # a simulator never pays for these

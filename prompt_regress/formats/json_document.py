@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from prompt_regress.errors import UserError, collected, raise_all
+from prompt_regress.errors import UserError, raise_all
 from prompt_regress.formats.values import MAX_DEPTH, Map, Typed, resolve, too_deep
 
 _TOKEN = re.compile(r'"[^"\\\n]*(?:\\.[^"\\\n]*)*(?:"(\s*:)?)?|[\[\]{}\n]')
@@ -32,6 +32,9 @@ def loads(text: str, first_line: int = 1) -> Any:
     except json.JSONDecodeError as error:
         hint = "JSON needs double quotes, and allows no comments and no comma after the last item."
         line = first_line + error.lineno - 1
+        if error.msg == "Extra data" and error.colno == 1 and _is_one_value(text[: error.pos], "{"):
+            hint = "Rename the file to end in .jsonl, with one object on each line."
+            raise UserError("this is JSON Lines, not JSON: a second object starts here", hint, line=line) from None
         raise UserError(f"not valid JSON: {error.msg}", hint, line=line, column=error.colno) from None
     except UnicodeEncodeError:
         raise UserError("half of a surrogate pair is escaped", "Type the character itself.", line=first_line) from None
@@ -44,11 +47,26 @@ def loads_lines(text: str) -> list[Any]:
     values: list[Any] = []
     errors: list[UserError] = []
     for number, line in enumerate(text.split("\n"), 1):
-        if line.strip() and len(errors) < 20:
-            with collected(errors):
+        if line.strip():
+            try:
                 values.append(loads(line, number))
+            except UserError as error:
+                errors.append(error.with_traceback(None))
+    if (errors or (len(values) == 1 and isinstance(values[0], list))) and _is_one_value(text, "[{"):
+        is_spread = "\n" in text.strip()
+        if is_spread or not errors:
+            hint = "Rename the file to end in .json, or put one object on each line."
+            raise UserError("this is one JSON document, not JSON Lines", hint, line=1)
     raise_all(errors)
     return values
+
+
+def _is_one_value(text: str, openers: str) -> bool:
+    try:
+        json.loads(text)
+    except (ValueError, RecursionError):
+        return False
+    return text.lstrip()[0] in openers
 
 
 def _outline(text: str, line: int) -> Iterator[list[int]]:

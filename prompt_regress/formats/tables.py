@@ -25,6 +25,12 @@ def unclear(text: str, why: str, is_date: bool = False) -> Unclear:
     return cell
 
 
+class Figure(str):
+    """A number in a format, such as `$1,200.50`."""
+
+    number = ""  # without the format
+
+
 Row = tuple[int, dict[int, str]]  # its number as a spreadsheet shows it, and its filled cells by column
 
 
@@ -35,15 +41,12 @@ class Sheet:
 
 
 def find_header(rows: list[Row], is_header: Callable[[str], bool]) -> int | None:
-    """The position of the first row that has such a cell and others beside it, which a title has not."""
-    return next(
-        (
-            n
-            for n, (_, cells) in enumerate(rows[:_HEADER_WITHIN])
-            if len(cells) > 1 and any(map(is_header, cells.values()))
-        ),
-        None,
-    )
+    """The position of the first row that has such a cell and others beside it, which a title has not.
+
+    Else it is the first row of all, in a file of one column.
+    """
+    having = [n for n, (_, cells) in enumerate(rows[:_HEADER_WITHIN]) if any(map(is_header, cells.values()))]
+    return next((n for n in having if len(rows[n][1]) > 1), 0 if 0 in having else None)
 
 
 def read_delimited(text: str, is_header: Callable[[str], bool]) -> Sheet:

@@ -68,6 +68,18 @@ def variables(template: Any) -> set[str]:
     return names
 
 
+def written(template: str, always: bool = False) -> set[str]:
+    """The names that a template writes, as opposed to tests. With `always`, only those outside its blocks."""
+    names, pending = set(), [parse(template)]
+    while pending:
+        for part in pending.pop():
+            if isinstance(part, _Slot) and not part.branches:
+                names.add(part.name)
+            elif isinstance(part, _Slot) and not always:
+                pending += part.branches or ()
+    return names
+
+
 def without_tags(text: str) -> str:
     return _TAG.sub("", text)
 

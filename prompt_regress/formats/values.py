@@ -83,6 +83,19 @@ def verbatim(value: Any) -> Any:
     return [verbatim(item) for item in value] if isinstance(value, list) else value
 
 
+def as_parsed(value: Any, line: int) -> Any:
+    """Ordinary values as a parser would have given them, had they stood on this line."""
+    if isinstance(value, dict):
+        mapping = Map(line)
+        mapping.update((str(key), as_parsed(item, line)) for key, item in value.items())
+        return mapping
+    if isinstance(value, str | bool | Typed) or value is None:
+        return value
+    if isinstance(value, list | tuple):
+        return [as_parsed(item, line) for item in value]
+    return Typed(repr(value), value) if isinstance(value, int | float) else str(value)  # TOML has dates
+
+
 def with_texts(value: Any, change: Callable[[str], str]) -> Any:
     """A JSON value with each of its texts changed, keys included."""
     if isinstance(value, dict):
@@ -129,10 +142,22 @@ def decode(data: bytes) -> str:
     if "\0" in text:
         raise UserError("the file is not UTF-8 text: it has NUL bytes", "Save it again as UTF-8.", line=1)
     text = text.replace("\r\n", "\n").replace("\r", "\n")
-    if "<<<<<<< " in text and (start := re.search(r"^<{7} ", text, re.MULTILINE)) and "\n>>>>>>> " in text:
-        line = text.count("\n", 0, start.start()) + 1
-        raise UserError("the file has a merge conflict", "Settle it, and delete git's markers.", line=line)
+    if ("<<<<<<<" in text or ">>>>>>>" in text) and (line := _conflict_line(text)):
+        hint = "Settle it, and delete git's markers. If the line is meant as text, put a space before it."
+        raise UserError("the file has a merge conflict", hint, line=line)
     return text
+
+
+def _conflict_line(text: str) -> int:
+    """Also of one that is half settled. Prompts use such lines too: around a document, or to show an edit."""
+    marks = re.finditer(r"^(?:={7}$|(?:<{7}|>{7})(?! (?:SEARCH|REPLACE|ORIGINAL|UPDATED)\b)(?: .*)?$)", text, re.M)
+    signs = [(mark[0][0], mark) for mark in marks]
+    kinds = "".join(kind for kind, _ in signs)
+    for position, (kind, mark) in enumerate(signs):
+        is_gits = re.match(r"<+ (HEAD|ours|Updated upstream)\b|>+ ([0-9a-f]{7,}\b|[\w.-]+/\S+$|main$|master$)", mark[0])
+        if is_gits or kinds.startswith("<=", position) or (kind == ">" and kinds.endswith("=", 0, position)):
+            return text.count("\n", 0, mark.start()) + 1
+    return 0
 
 
 @contextmanager

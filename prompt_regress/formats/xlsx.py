@@ -7,29 +7,33 @@ import zipfile
 import zlib
 from bisect import bisect_right
 from collections.abc import Iterator
-from datetime import datetime, timedelta
+from datetime import datetime
 from xml.etree.ElementTree import Element, ParseError, iterparse
 
 from prompt_regress.errors import UserError
+from prompt_regress.formats.number_formats import shown
 from prompt_regress.formats.tables import Row, Sheet, unclear
 from prompt_regress.formats.values import MAX_DEPTH, MAX_FILE_BYTES, too_deep
 
 _BUILT_IN_FORMATS = {
     "1": "0",
     "2": "0.00",
+    "3": "#,##0",
+    "4": "#,##0.00",
+    **dict.fromkeys(("5", "6", "7", "8", "42", "44"), "[the computer's currency]"),
     "9": "0%",
     "10": "0.00%",
+    "11": "0.00E+00",
+    "12": "# ?/?",
+    "13": "# ??/??",
+    **dict.fromkeys(("37", "38"), "#,##0_);(#,##0)"),
+    **dict.fromkeys(("39", "40"), "#,##0.00_);(#,##0.00)"),
+    "41": '_(* #,##0_);_(* \\(#,##0\\);_(* "-"_)',
+    "43": '_(* #,##0.00_);_(* \\(#,##0.00\\);_(* "-"??_)',
+    "48": "##0.0E+0",
     "20": "h:mm",
     "21": "h:mm:ss",
     **{str(number): "d/m/y" for number in (*range(14, 20), 22, *range(27, 37), *range(45, 48), *range(50, 59))},
-}
-_PLAIN_DATES = {
-    "yyyy-mm-dd": "{0:%Y-%m-%d}",
-    "yyyy-mm-dd hh:mm:ss": "{0:%Y-%m-%d %H:%M:%S}",
-    "h:mm": "{0.hour}:{0:%M}",
-    "hh:mm": "{0:%H:%M}",
-    "h:mm:ss": "{0.hour}:{0:%M:%S}",
-    "hh:mm:ss": "{0:%H:%M:%S}",
 }
 _REFERENCE = re.compile(r"\$?([A-Z]{1,3})\$?([0-9]{1,7})")
 _DAMAGE = (
@@ -133,25 +137,8 @@ class _Workbook:
         if kind in ("e", "d"):
             return unclear(value, "an error") if kind == "e" else unclear(value, "a date", is_date=True)
         if kind == "n":
-            return self._number(value, self.formats[int(cell.get("s", 0))] if self.formats else "")
+            return shown(value, self.formats[int(cell.get("s", 0))] if self.formats else "", self.epoch)
         return _unescape(value)
-
-    def _number(self, value: str, code: str) -> str:
-        number, code = float(value), code.partition(";")[0].replace("\\", "").lower()
-        if digits := re.fullmatch(r"(0{1,30})(?:\.(0{1,30}))?(%?)", code):
-            places, scaled = len(digits[2] or ""), number * (100 if digits[3] else 1)
-            width = len(code.removesuffix("%"))
-            return f"{scaled:0{width}.{places}f}{digits[3]}"
-        if code != "general" and re.search("[dmyhs]", re.sub(r'"[^"]*"|\[[^\[\]]*\]', "", code)):
-            moment = self.epoch + timedelta(seconds=round(number * 86400))
-            if code in _PLAIN_DATES:
-                return _PLAIN_DATES[code].format(moment)
-            return unclear(
-                f"{moment}".removesuffix(" 00:00:00"),
-                "a date or time, whose spelling depends on the computer",
-                is_date=True,
-            )
-        return value if value.isdecimal() else f"{number:.15g}"  # 15 digits are what a spreadsheet shows
 
     def _relations(self, path: str) -> dict[str, tuple[str, str]]:
         """The kind and path of each part that this part refers to."""

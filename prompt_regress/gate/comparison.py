@@ -21,6 +21,7 @@ GapKind = Literal[
     "no_shared_case",
     "nothing_passes",
     "edit_not_sent",
+    "query_not_sent",
     "blind_simulator",
     "undecided",
     "reference_cannot_answer",

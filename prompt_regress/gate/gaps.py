@@ -172,6 +172,21 @@ def _edit_not_sent(old: Side, new: Side) -> list[Gap]:
     return [Gap("edit_not_sent", problem, way_out)]
 
 
+def query_not_sent(side: Side, count: int, by_the_body: bool, placeholder: str) -> Gap:
+    prompt, cases = side.version.prompt, counted(count, "case")
+    instead = f", but {placeholder} as text" if placeholder else ""
+    if by_the_body:
+        problem = f"the body of {side.target.name} does not send the query of {cases}{instead}"
+        way_out = "Put {{query}}, {{user}} or {{messages}} into the body, which takes these braces under any `syntax`."
+    else:
+        problem = f"{side.label} does not send the query of {cases} to the model{instead}"
+        own = "{query}" if prompt.syntax == "format" else "{{query}}"
+        way_out = (
+            f"Write {own} in `user`, or set `syntax` to that of the prompt's placeholders; it is {prompt.syntax} now."
+        )
+    return Gap("query_not_sent", problem, way_out)
+
+
 def _blind_simulator(reference: Result, candidate: Result) -> list[Gap]:
     old, new = reference.side, candidate.side
     shared = [(reference.outcomes[id], after) for id, after in candidate.outcomes.items() if id in reference.outcomes]

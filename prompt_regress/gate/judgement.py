@@ -51,7 +51,7 @@ class Judgement(NamedTuple):
         return not any(map(unanswered_in, self.comparisons))
 
     def refusal_to_accept(self, force: bool) -> Verdict | None:
-        if not self.is_answered:
+        if not self.is_answered or any(gap.kind == "query_not_sent" for gap in self.gaps):
             return "unverified"
         return self.verdict if self.deciding.blocked and not force else None
 

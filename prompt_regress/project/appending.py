@@ -9,7 +9,7 @@ from typing import Any
 from prompt_regress.errors import UserError
 from prompt_regress.formats import yaml
 from prompt_regress.formats.values import Map
-from prompt_regress.project.golden import CASE_LISTS
+from prompt_regress.project.golden import case_list
 
 
 def _yaml_value(value: Any) -> str:
@@ -36,7 +36,7 @@ def _append_yaml(text: str, fields: dict[str, Any]) -> str:
     lines = text.removesuffix("\n").split("\n") if text else []
     start, end = 0, next((n for n, line in enumerate(lines) if line.rstrip() == "..."), len(lines))
     if isinstance(document, Map):
-        start = min(document.lines[key] for key in CASE_LISTS if key in document) - 1
+        start = document.lines[case_list(document)] - 1
         end = min((line - 1 for line in document.lines.values() if line - 1 > start), default=end)
         # Comments above the next key belong to it.
         while end < len(lines) and end - 1 > start and lines[end - 1][:1] in ("", "#"):

@@ -2,16 +2,20 @@
 
 import unicodedata
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from prompt_regress.checks import CALL_CHECKS, CALL_FIELDS, KINDS, CheckBuilder, is_check
 from prompt_regress.checks.judge import with_material
 from prompt_regress.errors import Place, UserError, each_error, located, raise_all, suggest
-from prompt_regress.formats.values import Map, Typed, as_list, as_mapping, as_text, is_null, verbatim
+from prompt_regress.formats.values import Map, Typed, as_list, as_mapping, as_parsed, as_text, is_null, verbatim
 from prompt_regress.model import Case, Check, Message, Turn, said
 from prompt_regress.project.field_names import FieldError, meant_field, refuse_typo
 from prompt_regress.store.keys import input_digest
 
+if TYPE_CHECKING:
+    from prompt_regress.project.config import Config
+
+_CHAT_KEYS = ("query", "messages", "input", "user_input", "conversations")
 _NOT_SKIPPED = ("false", "no", "n", "0", "-", "否")
 _ROLES = ("user", "assistant", "system")
 
@@ -116,6 +120,18 @@ class Fields:
                     errors.append(UserError(message, one.hint, file=place.file, line=place.line))
         raise_all(errors)
 
+    def over(self, base: "Fields") -> "Fields":
+        """These defaults, with those of `base` that they do not replace."""
+        variables = {name: value for name, value in base.known.get("vars", {}).items() if name not in self.strays}
+        joined = {
+            "vars": variables | self.known.get("vars", {}),
+            "tags": base.known.get("tags", ()) + self.known.get("tags", ()),
+        }
+        result = Fields(Map(), self.builder)
+        result.known = base.known | self.known | joined
+        result.checks, result.strays = base.checks | self.checks, base.strays | self.strays
+        return result
+
     def _read(self, key: str, value: Any) -> None:
         if key == "turns":
             if not is_null(value):
@@ -134,6 +150,32 @@ class Fields:
             self.strays[key] = _without_checks(value)
 
 
+def config_defaults(config: "Config", builder: CheckBuilder) -> Fields:
+    """The config's [defaults]: a suite's own over those at the top."""
+    defaults = Fields(Map(), builder)
+    for table in config.defaults:
+        entry = Map(table.line_of("defaults"))
+        for key, value in table.values.items():
+            entry.lines[key] = table.line_of(key)
+            entry[key] = as_parsed(value, entry.lines[key])
+        with located(table.file, entry.line):
+            defaults = Fields(entry, builder).over(defaults)
+    return defaults
+
+
+def _without_chat(entry: Map, defaults: Fields) -> Map:
+    """A list of messages is the history and the query."""
+    has_query = "query" in entry or "turns" in entry or "query" in defaults.known or "turns" in defaults.known
+    for key in _CHAT_KEYS[:1] if has_query else _CHAT_KEYS:
+        if isinstance(entry.get(key), list):
+            from prompt_regress.project import chats
+
+            if chats.is_chat(entry[key]):
+                is_judged = entry["judge"] if "judge" in entry else defaults.checks.get("judge")
+                return chats.unfolded(entry, key, bool(is_judged) and not is_null(is_judged))
+    return entry
+
+
 def _with_material(turn: Turn, variables: dict[str, Any]) -> Turn:
     checks = (
         c._replace(expected=with_material(c.expected, variables)) if c.field == "judge" else c for c in turn.checks
@@ -146,6 +188,8 @@ def derived_id(input_digest: str) -> str:
 
 
 def read_case(entry: Map, defaults: Fields, file: str, default_category: str) -> Case:
+    if not isinstance(entry.get("query"), str):
+        entry = _without_chat(entry, defaults)
     own = Fields(entry, defaults.builder)
     known = defaults.known | own.known
     checks = tuple(filter(None, (defaults.checks | own.checks).values()))
@@ -156,9 +200,10 @@ def read_case(entry: Map, defaults: Fields, file: str, default_category: str) ->
     checks = tuple(check for check in checks if check.field not in own_fields) if own_fields else checks
     turns = (*earlier, Turn(last.query, last.checks + checks))
     if not all(turn.query.strip() for turn in turns):
-        other = next((key for key in ("input", "question", "prompt", "text", "user") if key in own.strays), None)
+        usual = ("input", "user_input", "question", "prompt", "text", "user")
+        other = next((key for key in usual if key in own.strays), None)
         hint = (
-            f"Rename {other!r} to 'query'."
+            f"Rename {other!r} to 'query', or put query = \"{other}\" under [columns] in the config."
             if other
             else "Give it one, or remove it. In YAML, quote a query that starts with '#'."
         )

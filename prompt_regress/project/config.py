@@ -24,7 +24,7 @@ _KEYS = (
     *("baseline", "versions", "target", "targets"),
     *("critical", "threshold", "thresholds", "known_failures", "min_score", "strict", "pass_rate"),
     *("max_broken", "reword", "loose_labels"),
-    *("columns", "judge", "judge_band", "embeddings", "similarity"),
+    *("columns", "defaults", "judge", "judge_band", "embeddings", "similarity"),
     *source_config.KEYS,
 )
 _SUITE_KEYS = tuple(key for key in _KEYS if key != "targets")
@@ -43,13 +43,14 @@ class Config(NamedTuple):
     versions: list[str]
     target: Target
     targets: dict[str, Target]
-    columns: dict[str, list[str]]  # a field's headers in spreadsheets
+    columns: dict[str, list[str]]  # a field's names and paths in the golden files
     judge: Target | None
     judge_band: tuple[float, float] | None
     embeddings: Target | None
     similarity: float
     source: Source
     layout: Layout
+    defaults: tuple[Table, ...] = ()  # those at the top, then the suite's own
 
 
 def config_file(tree: Tree) -> str | None:
@@ -141,6 +142,7 @@ def _read(table: Table, inherited: Config) -> Config:
         versions=table.get("versions", settings.texts, inherited.versions),
         target=table.get("target", lambda name: find_target(settings.text(name), targets), inherited.target),
         columns=_columns(table.table("columns")) if "columns" in table.values else inherited.columns,
+        defaults=inherited.defaults + _defaults(table, targets),
         judge=table.get("judge", lambda name: _model(name, targets), inherited.judge),
         judge_band=table.get("judge_band", _band, inherited.judge_band),
         embeddings=table.get("embeddings", lambda name: _embedder(name, targets), inherited.embeddings),
@@ -192,6 +194,24 @@ def _columns(table: Table) -> dict[str, list[str]]:
             if (headers := table.values[field]) in ("query", "category", "expected_intent") and field not in KNOWN:
                 raise UserError("the field comes first, then your header", f'Write: {headers} = "{field}"')
     return table.each(settings.texts)
+
+
+def _defaults(table: Table, targets: Collection[str]) -> tuple[Table, ...]:
+    """Their values are read with the cases, since a check may name a file."""
+    if "defaults" not in table.values:
+        return ()
+    defaults = table.table("defaults")
+    for key in defaults.values:
+        if key in ("id", "query", "turns"):
+            defaults.complain(key, f"{key!r} cannot be the same for every case", "Give it in the golden files.")
+        elif key in _KEYS and key not in (*KNOWN, "user", "app"):
+            hint = "Move it above the first [table]. A variable of this name goes under 'vars'."
+            defaults.complain(key, f"{key!r} is a key of the config, not a case's field", hint)
+    judge = defaults.values.get("judge")
+    if isinstance(judge, str) and (judge in targets or re.fullmatch(r"(openai|anthropic):\S+", judge)):
+        hint = "Move it above the first [table]. Under [defaults], judge lists the criteria."
+        defaults.complain("judge", f"{judge!r} is a target, not a criterion", hint)
+    return (defaults,)
 
 
 def _model(name: object, targets: dict[str, Target]) -> Target:

@@ -8,6 +8,7 @@ from prompt_regress.errors import UserError
 
 FIELDS = ("id", "query", "turns", "category", "failure_mode", "tags", "name", "metadata", "skip", "vars", "history")
 KNOWN = frozenset((*FIELDS, *KINDS))
+IMPORT_HINT = "Keep the file outside golden/, and turn it into cases with `prompt-regress import FILE`."
 
 _OTHER_TOOLS = {
     **dict.fromkeys(
@@ -55,9 +56,20 @@ def meant_field(name: str) -> str | None:
     return None
 
 
+def is_assertion_column(name: str) -> bool:
+    return bool(re.fullmatch("_+expected_?[0-9]*", name.strip().lower()))
+
+
 def refuse_typo(name: str) -> None:
+    if name.startswith("_") and is_assertion_column(name):
+        raise FieldError(f"{name!r} holds assertions of promptfoo, which would never run", IMPORT_HINT)
     if meant := meant_field(name):
-        raise FieldError(f"unknown field {name!r}", f"Did you mean {meant}? A variable of this name goes under 'vars'.")
+        hint = f"Did you mean {meant}? A variable of this name goes under 'vars'."
+        if name == "assert":
+            hint += " For promptfoo's tests there is `prompt-regress import FILE`."
+        elif _bare(name) in _OTHER_TOOLS:
+            hint += " The config's [columns] can map it."
+        raise FieldError(f"unknown field {name!r}", hint)
 
 
 def _bare(name: str) -> str:

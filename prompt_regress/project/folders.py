@@ -6,13 +6,15 @@ from pathlib import PurePosixPath
 from prompt_regress.files.tree import Tree
 
 _SYSTEM_FILES = ("thumbs.db", "desktop.ini")
+_DATA = (".yaml", ".yml", ".json", ".jsonl", ".csv", ".tsv", ".xlsx")  # readme.jsonl holds cases about README files
 
 
 def is_ignored(path: str) -> bool:
     """README files, hidden files, and what editors and file managers leave behind."""
     name = PurePosixPath(path).name.lower()
-    is_readme = name.partition(".")[0] == "readme"
-    return is_readme or name.startswith((".", "~$", "#")) or name.endswith("~") or name in _SYSTEM_FILES
+    is_readme = name.partition(".")[0] == "readme" and not name.endswith(_DATA)
+    is_editors = name.startswith("~$") or name.endswith("~") or (name.startswith("#") and name.endswith("#"))
+    return is_readme or is_editors or name.startswith(".") or name in _SYSTEM_FILES
 
 
 def suffix(path: str) -> str:

@@ -36,7 +36,7 @@ def read_in_place(name: str, tree: Tree, source: Source) -> Version:
             code = Code("function", f"{main.file}:{source.prompt.partition(':')[2]}")
             prompt = Prompt(in_order([], user), (), {}, code, syntax)
         else:
-            prompt = Prompt(_messages(main, user, syntax), (), {}, None, syntax)
+            prompt = Prompt(_messages(main, user, syntax, tree), (), {}, None, syntax)
         prompt = prompt._replace(tools=read_tools(tools) if source.tools else (), params=source.params or {})
         prompt = syntaxes.made_ready(prompt, tree, main.file, source.python)
     other_sources = (
@@ -44,7 +44,9 @@ def read_in_place(name: str, tree: Tree, source: Source) -> Version:
         *(one[1:] for one in prompt.includes),
     )
     is_computed = any(one.is_computed for one in (main, *others))
-    return Version(name, prompt, main.file, main.source, other_sources=other_sources, is_computed=is_computed)
+    return Version(
+        name, prompt, main.file, main.source, other_sources=other_sources, is_computed=is_computed, is_in_place=True
+    )
 
 
 def _text_of(pointed: Pointed) -> Any:
@@ -55,7 +57,7 @@ def _text_of(pointed: Pointed) -> Any:
     return pointed.value.rstrip("\n") if is_whole_file else pointed.value
 
 
-def _messages(pointed: Pointed, user: str | None, syntax: str) -> tuple[Message, ...]:
+def _messages(pointed: Pointed, user: str | None, syntax: str, tree: Tree) -> tuple[Message, ...]:
     value = _text_of(pointed)
     if isinstance(value, dict):
         if "messages" not in value:
@@ -69,5 +71,10 @@ def _messages(pointed: Pointed, user: str | None, syntax: str) -> tuple[Message,
         first, *rest = _ROLE_LINE.split(value)
         turns = [("system", first), *zip(rest[::2], rest[1::2], strict=True)]
         return in_order([said(role.lower(), text.strip()) for role, text in turns if text.strip()], user)
-    is_the_users = not user and "query" in syntaxes.variables(value, syntax)
+    texts = [value]
+    if syntax == "jinja":
+        from prompt_regress.project.jinja import included
+
+        texts += [text for _, _, text in included(Prompt.of(value), tree, pointed.file)]
+    is_the_users = not user and any(syntaxes.writes_query(text, syntax) for text in texts)
     return in_order([said("user" if is_the_users else "system", value)], user)

@@ -8,7 +8,7 @@ from collections.abc import Collection
 from typing import Any
 
 from prompt_regress.checks import CALL_CHECKS, CALL_FIELDS
-from prompt_regress.errors import UserError, closest
+from prompt_regress.errors import UserError, closest, raise_all
 from prompt_regress.model import Case
 from prompt_regress.store.keys import input_digest
 
@@ -61,6 +61,21 @@ def with_late_fields(case: Case, variables_in_use: Collection[str], warnings: li
         hint = "Add one. An empty must_not_call is none, nor is a field that a prompt uses as a variable."
         raise UserError("this case has no check", hint).at(case.place.file, case.place.line)
     return _without_checks_in_input(case, tuple(name for name in names if name in CALL_FIELDS))
+
+
+def all_with_late_fields(cases: list[Case], variables_in_use: Collection[str], warnings: list[str]) -> list[Case]:
+    done, errors, ignored = [], [], list[str]()
+    for case in cases:
+        try:
+            done.append(with_late_fields(case, variables_in_use, ignored))
+        except UserError as error:
+            errors.append(error)
+    if errors or ignored:
+        from prompt_regress.project import floods
+
+        warnings += floods.warnings_without_floods(ignored)
+        raise_all(floods.without_floods(errors))
+    return done
 
 
 def _without_checks_in_input(case: Case, names: tuple[str, ...]) -> Case:

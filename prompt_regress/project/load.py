@@ -10,10 +10,11 @@ from prompt_regress.files.tree import DiskTree, Tree
 from prompt_regress.model import SIMULATOR, Case, LiveSide, Review, Target, Version
 from prompt_regress.project.config import Config, check_names, config_file, load_config, with_versions
 from prompt_regress.project.golden import load_cases
-from prompt_regress.project.late_fields import LATE_FIELDS, stray_warning, with_late_fields
+from prompt_regress.project.late_fields import LATE_FIELDS, all_with_late_fields, stray_warning
 from prompt_regress.project.layout import Layout
 from prompt_regress.project.prompts import load_versions, pick_version, shipping_name
 from prompt_regress.project.requests import used_variables
+from prompt_regress.project.syntaxes import literal_texts
 from prompt_regress.project.target_config import as_former, find_target
 from prompt_regress.project.target_sources import with_source_digests
 from prompt_regress.project.versions import for_version, versions_of
@@ -29,6 +30,7 @@ class Suite(NamedTuple):
     cases: list[Case]
     versions: dict[str, Version]
     reviews: dict[ReviewKey, Review]
+    variables_in_checks: frozenset[str] = frozenset()
 
     @property
     def name(self) -> str | None:
@@ -83,9 +85,10 @@ def load_suite(tree: Tree, warnings: list[str], name: str | None = None) -> Suit
 def raise_with_others(error: UserError, tree: Tree, warnings: list[str]) -> NoReturn:
     """The config's errors, and those that the cases and prompts show without it, so that one run reports all."""
     errors, layout, file = [error], Layout(), each_error(error)[0].place.file
-    if not (file and tree.is_file(file) and b"suites" in tree.read(file)):  # else nobody knows what belongs together
+    text = tree.read(file) if file and tree.is_file(file) else b""
+    if not any(word in text for word in (b"suites", b"columns", b"defaults")):  # else the cases depend on the config
         with collected(errors):
-            load_cases(tree, layout.golden, {}, warnings)
+            load_cases(tree, layout.golden, None, warnings)
         with collected(errors):
             if tree.is_folder(layout.prompts):
                 load_versions(tree, layout.prompts, warnings)
@@ -97,7 +100,7 @@ def load_configured(tree: Tree, config: Config, warnings: list[str]) -> Suite:
     with collected(errors):
         config = with_source_digests(config, tree)
     with collected(errors):
-        cases = load_cases(tree, layout.golden, config.columns, warnings)
+        cases = load_cases(tree, layout.golden, config, warnings)
     with collected(errors):
         versions = versions_of(tree, config, warnings)
     raise_all(errors)
@@ -107,9 +110,38 @@ def load_configured(tree: Tree, config: Config, warnings: list[str]) -> Suite:
     store = Store(tree, layout.stored)
     suite = Suite(tree, store, config, cases, versions, load_reviews(store))
     _check_for_checks_among_variables(suite)
+    if _may_have_variables_in_checks(cases):
+        from prompt_regress.project.filled_checks import with_filled_checks
+
+        cases, in_checks = with_filled_checks(cases)
+        suite = suite._replace(cases=cases, variables_in_checks=in_checks)
     warnings += _stray_warnings(suite)
-    in_use = variables_in_use(suite)
-    return suite._replace(cases=[with_late_fields(case, in_use, warnings) for case in cases])
+    warnings += [f"{found}. {found.hint}" for found in sent_as_text(suite)]
+    return suite._replace(cases=all_with_late_fields(cases, variables_in_use(suite), warnings))
+
+
+def _may_have_variables_in_checks(cases: list[Case]) -> bool:
+    """Cases share most of their checks. The text of an expression is cut short, so any may."""
+    checks = {id(check): check for case in cases for turn in case.turns for check in turn.checks}.values()
+    texts = (repr(check.expected) for check in checks)
+    return any("{{" in text or ("re.compile" in text and len(text) > 200) for text in texts)
+
+
+def sent_as_text(suite: Suite) -> list[UserError]:
+    """Other tools' syntax in the prompts and variables. Most projects have no trace of any, and load no more."""
+    prompts = [version.prompt for version in suite.versions.values()]
+    texts = [text for prompt in prompts for text in literal_texts(prompt)]
+    values = (case.vars.get(name) for name in set().union(*map(used_variables, prompts)) for case in suite.cases)
+    has_braces = any(part[:1] not in ('"', "}", " ", "\n") for text in texts for part in text.split("{")[1:])
+    if not (
+        has_braces
+        or any("{{" in text or text.lstrip().startswith(("---", "file://")) for text in texts)
+        or any(isinstance(value, str) and "file://" in value for value in values)
+    ):
+        return []
+    from prompt_regress.project.foreign_syntax import foreign_syntax
+
+    return foreign_syntax(suite.versions.values(), [case for case in suite.cases if not case.skip])
 
 
 def _check_graders(config: Config, cases: list[Case]) -> None:
@@ -135,8 +167,10 @@ def _check_for_checks_among_variables(suite: Suite) -> None:
 
 
 def _stray_warnings(suite: Suite) -> list[str]:
-    first_places = {name: case.place for case in reversed(suite.cases) for name in case.strays}
+    first_places = {
+        name: case.place for case in reversed(suite.cases) for name in case.strays if case.vars[name] not in (None, "")
+    }
     return [
         f"{first_places[name]}: {stray_warning(name)}"
-        for name in sorted(first_places.keys() - variables_in_use(suite) - LATE_FIELDS)
+        for name in sorted(first_places.keys() - variables_in_use(suite) - suite.variables_in_checks - LATE_FIELDS)
     ]

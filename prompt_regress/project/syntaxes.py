@@ -12,11 +12,13 @@ from prompt_regress.model import Prompt
 
 _ONLY_THE_QUERY = Prompt.of("").user  # in every syntax
 _JINJA_TAG = r"\{\{.*?\}\}|\{%.*?%\}"
+_JINJA_SILENT = r"\{#.*?#\}|\{%[-+]?\s*raw\b.*?endraw\s*[-+]?%\}"
+_JINJA_OWN_QUERY = r"\{%[-+]?\s*for\s[\w\s,]*\bquery\b[\w\s,]*?\sin\s.*?endfor\s*[-+]?%\}"  # a loop's variable
+_JINJA_NO_VALUE = r"""\{%[-+]?\s*(?:el)?if\b.*|"[^"]*"|'[^']*'|\bif\b.*?(?=\belse\b|\Z)"""  # tests and strings
 
 
 def fill(text: str, values: Mapping[str, Any], prompt: Prompt, is_user: bool = False) -> str:
-    """Under `none`, the user's message still takes our braces, or no query could reach it."""
-    if prompt.syntax == "braces" or text == _ONLY_THE_QUERY or (is_user and prompt.syntax == "none"):
+    if _takes_braces(text, prompt.syntax, is_user):
         return template.fill(text, values)
     if prompt.syntax == "format":
         return _formatted(text, values)
@@ -29,12 +31,50 @@ def fill(text: str, values: Mapping[str, Any], prompt: Prompt, is_user: bool = F
 
 def variables(text: str, syntax: str, is_user: bool = False) -> set[str]:
     """Of Jinja, every name in a tag."""
-    if syntax == "braces" or text == _ONLY_THE_QUERY or (is_user and syntax == "none"):
+    if _takes_braces(text, syntax, is_user):
         return template.variables(text)
     if syntax == "format":
         return {re.split(r"[.\[]", field)[0] for field in _fields(text)}
     tags = re.findall(_JINJA_TAG, text, re.DOTALL) if syntax == "jinja" else []
     return {name for tag in tags for name in re.findall(r"(?<![\w.])[^\W\d]\w*", tag)}
+
+
+def writes_query(text: str, syntax: str) -> bool:
+    """To test it, as `{% if query %}` does, sends nothing of it."""
+    if syntax == "braces":
+        return "query" in template.written(text)
+    if syntax != "jinja":
+        return syntax == "format" and "query" in variables(text, syntax)
+    tags = re.findall(_JINJA_TAG, re.sub(f"(?s){_JINJA_SILENT}|{_JINJA_OWN_QUERY}", "", text), re.DOTALL)
+    return any(re.search(r"(?<![\w.])query\b", re.sub(f"(?s){_JINJA_NO_VALUE}", "", tag)) for tag in tags)
+
+
+def always_writes_query(text: str, syntax: str, is_user: bool) -> bool:
+    """Whatever the variables are."""
+    if _takes_braces(text, syntax, is_user):
+        return "query" in template.written(text, always=True)
+    if syntax == "jinja":
+        text = re.sub(r"(?s)\{%.*%\}|\{\{[^{}]*\bif\b.*?\}\}", "", re.sub(f"(?s){_JINJA_SILENT}", "", text))
+    return writes_query(text, syntax)
+
+
+def literal_texts(prompt: Prompt) -> list[str]:
+    """What each of the prompt's templates sends as it stands."""
+
+    def literal(text: str, is_user: bool = False) -> str:
+        if _takes_braces(text, prompt.syntax, is_user):
+            return template.without_tags(text)
+        if prompt.syntax == "format":
+            return "".join(part + " " * (field is not None) for part, field, _, _ in Formatter().parse(text))
+        return re.sub(f"(?s){_JINJA_SILENT}|{_JINJA_TAG}", "", text) if prompt.syntax == "jinja" else text
+
+    others = [*(text for _, _, text in prompt.includes), *(message.text for message in prompt.messages[:-1])]
+    return [*map(literal, others), literal(prompt.user, is_user=True)]
+
+
+def _takes_braces(text: str, syntax: str, is_user: bool) -> bool:
+    """Under `none`, the user's message still does, or no query could reach it."""
+    return syntax == "braces" or text == _ONLY_THE_QUERY or (is_user and syntax == "none")
 
 
 def made_ready(prompt: Prompt, tree: Tree, file: str, python: str | None) -> Prompt:
