@@ -131,13 +131,13 @@ def _record_shards(work: Work, listener: Listener, number: int, of: int) -> Repo
 
 
 def _prune(engine: Engine, judgement: Judgement) -> None:
-    from prompt_regress.engine.pruning import prune
+    from prompt_regress.engine.pruning import prune, reason_not_to_prune
 
     where = f" in {engine.suite.name}" if engine.suite.name else ""
-    if judgement.is_answered:
-        engine.listener.inform(f"Pruned {counted(prune(engine), 'recorded reply', 'recorded replies')}{where}.")
+    if reason := reason_not_to_prune(engine.suite, judgement):
+        engine.listener.warn(f"nothing was pruned{where}, since {reason}")
     else:
-        engine.listener.warn(f"nothing was pruned{where}, since some cases could not be checked")
+        engine.listener.inform(f"Pruned {counted(prune(engine), 'recorded reply', 'recorded replies')}{where}.")
 
 
 def _report(

@@ -159,5 +159,5 @@ def test_history_answers_only_for_getting_worse(project):
 def test_a_filter_makes_no_gaps_of_its_own(accepted):
     accepted("diff", "v1", "v3", "--category", "aggregation").expect(0)
     accepted.replace("prompts/v3.yaml", PRIORITY, "")("run", "v3", "--category", "aggregation").expect(0)
-    accepted("add", "What is not covered?", "--category", "Negation", "--pattern", "covered").expect(0, "NQ_07")
+    accepted("add", "What is not covered?", "--category", "Negation", "--pattern", "covered", "--id", "NQ_07").expect(0)
     accepted("run", "v1", "--case", "NQ_07").expect(0, "NOT COMPARED")

@@ -205,7 +205,9 @@ def test_a_blocked_edit_cannot_be_rolled_until_it_is_green(project, server):
 def test_a_pinned_case_blocks_whatever_the_thresholds_say(project, server):
     team(project, server, cases=30)("add", "q99", "--intent", "ok", "--must-pass").expect(0)
     assert "warning" not in land(project).text
-    edit(project, "break q99.")("stage").expect(1, "c30 must pass")
+    edit(project, "break q99.")("stage").expect(
+        1, json.loads(project.read("golden/cases.json"))[-1]["id"] + " must pass"
+    )
 
 
 def test_must_pass_stays_a_variable_where_a_prompt_uses_it(project):

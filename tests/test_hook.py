@@ -243,7 +243,9 @@ def test_moving_a_project_does_not_switch_its_hook_off(project, two_projects):
 def test_installing_again_upgrades_an_old_script(hooked):
     script = ".git/hooks/pre-commit"
     new = hooked.read(script)
-    hooked.replace(script, " --quiet", "").write("notes.txt", "a").commit_all().expect(0, "nothing was checked")
+    hooked.replace(script, "--staged --quiet", "--staged").write("notes.txt", "a").commit_all().expect(
+        0, "nothing was checked"
+    )
     hooked("hook", "install").expect(0)
     assert hooked.read(script) == new
     assert hooked.write("notes.txt", "b").commit_all().expect(0).text == ""

@@ -105,7 +105,7 @@ def test_users_text_stays_text_and_the_review_command_works(show, project):
     page = show(project, "diff", "v1", "v2")
     assert (page.evaluate("window.owned"), page.locator("img, i").count()) == (None, 0)
     assert (page.inner_text(".query"), page.locator("pre").last.inner_text()) == (NASTY, NASTY + "\\u001b")
-    project(*shlex.split(page.inner_text(".command code"))[1:]).expect(0)
+    project(*shlex.split(page.inner_text(".command code").replace("say why", "fine"))[1:]).expect(0)
     assert show(project, "diff", "v1", "v2").locator(".badge").all_text_contents() == ["passing", "overruled"]
 
 

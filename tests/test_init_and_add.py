@@ -32,10 +32,21 @@ def test_init_writes_the_example(project):
 
 def test_add_continues_the_file_of_the_category(example):
     before = example.read("golden/negation.yaml")
-    example("add", "Which plans lack an SLA?", "--category", "negation", "--pattern", "sla").expect(0, "NQ_07")
-    added = "  - id: NQ_07\n    query: Which plans lack an SLA?\n    expected_patterns: [sla]\n"
+    id = added_id(example, "Which plans lack an SLA?")
+    added = f"  - id: {id}\n    query: Which plans lack an SLA?\n    expected_patterns: [sla]\n"
     assert example.read("golden/negation.yaml") == before + added
-    assert example.cases()["NQ_07"]["status"] == "fail"
+    assert example.cases()[id]["status"] == "fail"
+
+
+def added_id(example, query):
+    return example("add", query, "--category", "negation", "--pattern", "sla").expect(0, "Added NQ_").out.split()[1]
+
+
+def test_no_id_is_given_again_on_another_branch_or_after_a_deletion(example):
+    before = example.read("golden/negation.yaml")
+    ids = [added_id(example.write("golden/negation.yaml", before.encode()), query) for query in ("one", "two")]
+    ids += [added_id(example, "two"), added_id(example, "three")]
+    assert len(set(ids)) == 4
 
 
 @pytest.mark.parametrize(
@@ -75,5 +86,5 @@ def test_add_loses_no_check_and_writes_no_file_that_is_ignored(project):
     project("init").expect(0)
     project("add", "q", "--field", "must_not_match=a", "--field", "must_not_match=b").expect(0)
     assert project.read("golden/cases.yaml").endswith("must_not_match: [a, b]\n")
-    for flags in (["--category", "readme"], ["--file", "golden/.old/a.yaml"]):
+    for flags in (["--file", "golden/~$a.yaml"], ["--file", "golden/.old/a.yaml"]):
         project("add", "r", "--intent", "x", *flags).expect(2, "would not be read")

@@ -47,3 +47,20 @@ def test_a_review_cannot_pass_a_check_that_did_not_run(project):
     project.write("mine.py", "check = lambda reply: 1 / 0")
     project.replace("golden/cases.json", '"expected_patterns": "ok"', '"custom": "mine.py:check"')
     assert project.case()["status"] == "error"
+    verdict = ("review", "--case", "a1", "--verdict", "pass", "--reason", "fine")
+    for done in (project(*verdict), project("review", "--all", stdin="p\nfine\n")):
+        assert "now counts" not in done.expect(0, "does not count as a pass yet", "could not run").text
+
+
+def test_a_review_of_one_sample_says_how_the_case_stands(project, server):
+    server.respond = lambda call: f"wrong {call.number}"
+    project.model(server)("run", "--repeat", "3")
+    said = project("review", "--repeat", "3", stdin="p\nfine\n" * 3).expect(0, "still fails, with 1 of 3 samples").out
+    assert "3 of 3" not in said
+    assert project.case("--repeat", "3")["status"] == "pass"
+
+
+def test_the_placeholder_of_the_html_report_is_no_reason(project):
+    project.scores(a="ff")("review", "--case", "a1", "--verdict", "pass", "--reason", "say why").expect(2, "own words")
+    assert "--reason 'say why'" in project("run", "--format", "html").out
+    assert not (project.root / ".prompt-regress/reviews.jsonl").exists()

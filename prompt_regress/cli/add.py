@@ -12,6 +12,7 @@ import os
 import re
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections import Counter
+from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -20,11 +21,10 @@ from prompt_regress.cli import console, flags
 from prompt_regress.engine.opening import open_one
 from prompt_regress.engine.options import Options
 from prompt_regress.errors import UserError
-from prompt_regress.files.tree import Tree
 from prompt_regress.files.writing import file_name, write_atomically
 from prompt_regress.formats.amounts import listed
 from prompt_regress.formats.values import as_list, decode
-from prompt_regress.model import Case
+from prompt_regress.model import Case, digest
 from prompt_regress.project.appending import APPENDERS
 from prompt_regress.project.cases import NoCheck
 from prompt_regress.project.folders import is_ignored, suffix
@@ -42,7 +42,7 @@ def _assignment(text: str) -> tuple[str, str]:
 def configure(parser: ArgumentParser) -> None:
     parser.add_argument("text", nargs="?", metavar="QUERY", help="what the user asked")
     parser.add_argument("--query", help="the same, for a query that starts with '-'")
-    parser.add_argument("--id", help="default: the next in the file's series, else derived from the query")
+    parser.add_argument("--id", help="default: derived from the case, after the prefix of the file's ids")
     flags.add_suite(parser, "the suite that gets the case, if there are several")
     parser.add_argument("--category", metavar="NAME")
     parser.add_argument("--file", metavar="FILE", help="a YAML, JSON or JSON Lines file in golden/")
@@ -72,7 +72,7 @@ def execute(options: Options, arguments: Namespace) -> int:
         raise UserError(f"{file} would not be read", "Name another with --file.")
     named = ("expected_intent", "expected_patterns", "must_not_contain", "expected_schema_keys", "failure_mode", "tags")
     fields: dict[str, Any] = {
-        "id": arguments.id or _next_id(suite.cases, file, arguments.category),
+        "id": arguments.id,
         "query": arguments.text or arguments.query,
         **{name: getattr(arguments, name) for name in named},
         "must_pass": arguments.must_pass,
@@ -80,12 +80,13 @@ def execute(options: Options, arguments: Namespace) -> int:
     }
     for name, value in arguments.field or ():
         fields[name] = [*as_list(fields[name]), value] if fields.get(name) else value
+    fields["id"] = fields["id"] or _new_id(suite.cases, file, arguments.category, fields)
     fields = {name: value for name, value in fields.items() if value}
 
     old = suite.tree.read(file) if suite.tree.is_file(file) else b""
-    text, case = _append(suite.tree, file, decode(old), fields)
+    text, case = _append(suite, file, decode(old), fields)
     if arguments.category and case.category != arguments.category:
-        text, case = _append(suite.tree, file, decode(old), fields | {"category": arguments.category})
+        text, case = _append(suite, file, decode(old), fields | {"category": arguments.category})
     if first := next((other for other in suite.cases if other.id == case.id), None):
         raise duplicate_error(case, first)
     if twin := next((other for other in suite.cases if other.input_digest == case.input_digest), None):
@@ -110,28 +111,34 @@ def _choose_file(suite: Suite, arguments: Namespace) -> str:
         hint = f"Name a file in {golden}/ that ends in {listed(APPENDERS)}."
         raise UserError(f"cannot add to {arguments.file}", hint)
     files = Counter(case.place.file for case in suite.cases if arguments.category in (None, case.category))
-    writable = [file for file, _ in files.most_common() if suffix(file) in APPENDERS]
+    writable = [file for file, _ in files.most_common() if suffix(file) in APPENDERS and _has_our_shape(suite, file)]
     if writable and (arguments.category or len(files) == 1):
         return writable[0]
     return f"{golden}/{file_name(arguments.category or 'added')}.yaml"
 
 
-def _next_id(cases: list[Case], file: str, category: str | None) -> str | None:
+def _has_our_shape(suite: Suite, file: str) -> bool:
+    """Another tool still reads its own file, and would stumble over our fields."""
+    reader = GoldenReader(suite.tree, suite.config)
+    reader.document(file, suite.tree.text(file))
+    return file not in reader.foreign
+
+
+def _new_id(cases: list[Case], file: str, category: str | None, fields: dict[str, Any]) -> str | None:
+    """The file's prefix, and a digest. The next number would also be taken on another branch, or by a deleted case."""
     ids = [case.id for case in cases if case.place.file == file and category in (None, case.category)]
-    series = [re.fullmatch(r"([^0-9]*)([0-9]{1,9})", id) for id in ids]
-    if len({match and match[1] for match in series}) != 1 or not (last := series[-1]):
+    first = re.fullmatch(r"([^0-9]+)[0-9]{1,9}", ids[0]) if ids else None
+    if not first or not all(id.startswith(first[1]) for id in ids):
         return None
-    taken, number = {case.id for case in cases}, int(last[2])
-    while (id := f"{last[1]}{number:0{len(last[2])}}") in taken:
-        number += 1
-    return id
+    taken = {case.id for case in cases}
+    return next(id for attempt in count() if (id := first[1] + digest(ascii([file, fields, attempt]), 8)) not in taken)
 
 
-def _append(tree: Tree, file: str, text: str, fields: dict[str, Any]) -> tuple[str, Case]:
+def _append(suite: Suite, file: str, text: str, fields: dict[str, Any]) -> tuple[str, Case]:
     """The new text and the new case. Reading the text back proves that nothing else changed."""
     refusal = UserError(f"cannot add to {file} and keep its layout", "Add the case by hand, or name another --file.")
     longer = APPENDERS[suffix(file)](text, fields)
-    reader = GoldenReader(tree)
+    reader = GoldenReader(suite.tree, suite.config)
     errors = reader.errors
     try:
         before, after = reader.document(file, text) if text else [], reader.document(file, longer)

@@ -28,6 +28,13 @@ from prompt_regress.store.accepted import accepted_folder
 
 _MARK = "# Written by `prompt-regress hook install`."
 _END = "exit $status"
+_FORMER_IF_ABSENT = 'if [ ! -d "$1" ] && git cat-file -e "HEAD:$1" 2>/dev/null; then'
+_IF_ABSENT = """if [ ! -d "$1" ] && git cat-file -e "HEAD:$1" 2>/dev/null && git diff --cached --quiet -- "$1"; then
+        : # A sparse checkout leaves the project out, and the commit leaves it alone.
+    elif [ ! -d "$1" ] && [ -n "$(git ls-files -- "$1")" ]; then
+        echo "prompt-regress: this commit changes $1, which is not checked out. Run: git sparse-checkout add $1" >&2
+        status=1
+    elif [ ! -d "$1" ] && git cat-file -e "HEAD:$1" 2>/dev/null; then"""
 # A git client may have another PATH, so the hook names the Python that installed it.
 # -P keeps the repository's own modules from shadowing the tool's.
 _SCRIPT = f"""#!/bin/sh
@@ -35,7 +42,7 @@ _SCRIPT = f"""#!/bin/sh
 status=0
 # The project's folder, a Python, and where that finds the tool.
 check_prompts() {{
-    if [ ! -d "$1" ] && git cat-file -e "HEAD:$1" 2>/dev/null; then
+    {_IF_ABSENT}
         echo "prompt-regress: the project $1 is gone. Remove its line from $0; if it moved, install the hook there." >&2
         status=1
     elif [ ! -d "$1" ]; then
@@ -70,6 +77,7 @@ def execute(options: Options, arguments: Namespace) -> int:
     folder = repository.prefix or "."
     script = os.fsdecode(DiskTree(hook.parent).read(hook.name)) if hook.is_file() else ""
     script = script.replace("run --staged || status=1", "run --staged --quiet || status=1")  # of an earlier release
+    script = script.replace(f"    {_FORMER_IF_ABSENT}", f"    {_IF_ABSENT}")
     is_ours = _MARK in script and _END in script.split("\n")
     others = [line for line in script.split("\n") if not line.startswith(_call(folder) + " ")]
     if arguments.action == "uninstall":
@@ -81,6 +89,11 @@ def execute(options: Options, arguments: Namespace) -> int:
             f"Add this near its top: {line} || exit 1   (with the pre-commit framework, add the hook prompt-regress)",
         )
     else:
+        if repository.shares_its_hooks():
+            console.warn(
+                f"core.hooksPath makes {hook} the hook of every repository that you commit to. To keep it to this "
+                "one, uninstall it, run `git config core.hooksPath .git/hooks`, and install again"
+            )
         _install(hook, others if is_ours else _SCRIPT.split("\n"), folder)
         configs = _configs(tree)
         if any(config.source.app for config in configs):

@@ -12,19 +12,22 @@ import re
 import sys
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from math import ceil
+from typing import NamedTuple
 
 from prompt_regress.analysis.agreement import TRUSTWORTHY_KAPPA, agreement
 from prompt_regress.cli import console, flags
+from prompt_regress.engine.core import Engine
 from prompt_regress.engine.opening import open_one
 from prompt_regress.engine.options import Options
 from prompt_regress.engine.sides import open_on_sides, side_at
 from prompt_regress.errors import UserError
 from prompt_regress.formats.amounts import counted
 from prompt_regress.gate.comparison import EXIT_CODES
-from prompt_regress.model import Outcome, Review, digest
-from prompt_regress.store import Store
+from prompt_regress.model import Outcome, Review, Side, digest
 from prompt_regress.store.keys import review_key
 from prompt_regress.store.reviews import reviews_file, save_review
+
+_PLACEHOLDER = "say why"  # in the command that the HTML report offers
 
 
 def _portion(text: str) -> str:
@@ -54,30 +57,67 @@ def configure(parser: ArgumentParser) -> None:
 def execute(options: Options, arguments: Namespace) -> int:
     if arguments.verdict and not (arguments.case and (arguments.verdict == "none" or (arguments.reason or "").strip())):
         raise UserError("a verdict needs a case and a reason", "Add --case ID and --reason TEXT.")
+    if arguments.verdict != "none" and (arguments.reason or "").strip().lower() == _PLACEHOLDER:
+        raise UserError(f"{_PLACEHOLDER!r} only holds the place of a reason", "Put your own words after --reason.")
     options = options._replace(sides=[arguments.version] if arguments.version else [])
     engine, (address,) = open_on_sides(open_one(options, console.LISTENER), console.LISTENER)
     with engine:
-        (result,) = engine.runner.run([side_at(address, engine)], engine.selection.cases)
-    store = engine.suite.store
+        return _review(_Desk(engine, side_at(address, engine)), arguments)
+
+
+class _Desk(NamedTuple):
+    """Where the replies come from, and the reviews go."""
+
+    engine: Engine
+    side: Side
+
+    @property
+    def file(self) -> str:
+        return reviews_file(self.engine.suite.store)
+
+    def save(self, outcome: Outcome, review: Review | None) -> tuple[bool, str]:
+        """Whether the case now has the review's verdict, and a sentence on that. Only checking it again can tell."""
+        key, id = review_key(outcome.case, outcome.transcript), outcome.case.id
+        save_review(self.engine.suite.store, key, review)
+        if not review:
+            return True, f"This reply to {id} now has no review."
+        self.engine.suite.reviews[key] = review
+        case = self.engine.runner.run([self.side], [outcome.case])[0].outcomes[id]
+        same = [one for one in case.samples if review_key(one.case, one.transcript) == key]
+        if stuck := next((one for one in same if one.status != review.verdict), None):
+            why = f"a review cannot pass a check that could not run ({stuck.failures[-1].check})"
+            return False, f"The review is stored, but this reply to {id} does not count as a pass yet: {why}."
+        counts = f"This reply to {id} now counts as a {review.verdict}"
+        if case.status == review.verdict:
+            return True, f"{counts}."
+        state = {"pass": "passes", "fail": "fails", "error": "is unverified"}[case.status]
+        return (
+            False,
+            f"{counts}, but the case still {state}, with {case.passes} of {len(case.samples)} samples passing.",
+        )
+
+
+def _review(desk: _Desk, arguments: Namespace) -> int:
+    (result,) = desk.engine.runner.run([desk.side], desk.engine.selection.cases)
     samples = [sample for outcome in result.outcomes.values() for sample in outcome.samples]
     replies = list({review_key(s.case, s.transcript): s for s in samples if not s.transcript[-1].error}.values())
-    if errors := [sample.transcript[-1].error for sample in samples if sample.transcript[-1].error]:
+    if errors := [sample.failures[-1].message for sample in samples if sample.transcript[-1].error]:
         console.warn(f"{counted(len(errors), 'case')} cannot be reviewed before a `run`: {errors[0]}")
     if not replies:
         return EXIT_CODES["unverified"]
     if arguments.reply:
         replies = [reply for reply in replies if review_key(reply.case, reply.transcript)[1] == arguments.reply]
     if arguments.verdict:
-        return _take_verdict(store, arguments, replies)
+        return _take_verdict(desk, arguments, replies)
     replies = [reply for reply in replies if arguments.show_holdout or not reply.case.held_out]
     if arguments.portion:
-        return _audit_judge(store, arguments, replies)
+        return _audit_judge(desk, arguments, replies)
     everything = arguments.all or arguments.case
-    _walk(store, [r for r in replies if everything or (r.status != "pass" and not r.review)], blind=False)
+    _walk(desk, [r for r in replies if everything or (r.status != "pass" and not r.review)], blind=False)
     return 0
 
 
-def _take_verdict(store: Store, arguments: Namespace, replies: list[Outcome]) -> int:
+def _take_verdict(desk: _Desk, arguments: Namespace, replies: list[Outcome]) -> int:
     if not replies:
         raise UserError(
             f"the reply {arguments.reply} is no longer this case's", "Run again, and look at the new reply."
@@ -88,19 +128,18 @@ def _take_verdict(store: Store, arguments: Namespace, replies: list[Outcome]) ->
         )
     (outcome,) = replies
     review = None if arguments.verdict == "none" else Review(arguments.verdict, arguments.reason.strip())
-    save_review(store, review_key(outcome.case, outcome.transcript), review)
-    state = f"counts as a {review.verdict}" if review else "has no review"
-    console.say(f"This reply to {outcome.case.id} now {state}. Commit {reviews_file(store)}.")
+    holds, effect = desk.save(outcome, review)
+    console.say(f"{effect} Commit {desk.file}.", "" if holds else "warn")
     return 0
 
 
-def _audit_judge(store: Store, arguments: Namespace, replies: list[Outcome]) -> int:
+def _audit_judge(desk: _Desk, arguments: Namespace, replies: list[Outcome]) -> int:
     judged = sorted((reply for reply in replies if reply.opinions), key=lambda r: digest([arguments.seed, r.case.id]))
     if not judged:
         raise UserError("no reply has a judge's verdict", "Give cases a 'judge' check, and `run` them first.")
     portion = arguments.portion
     drawn = judged[: ceil(float(portion[:-1]) * len(judged) / 100) if portion.endswith("%") else int(portion)]
-    reviewed = _walk(store, [reply for reply in drawn if not reply.review], blind=True)
+    reviewed = _walk(desk, [reply for reply in drawn if not reply.review], blind=True)
     found = agreement([reply for reply in drawn if reply.review] + reviewed)
     if not found.total:
         return EXIT_CODES["unverified"]
@@ -113,7 +152,7 @@ def _audit_judge(store: Store, arguments: Namespace, replies: list[Outcome]) -> 
     return 0
 
 
-def _walk(store: Store, replies: list[Outcome], blind: bool) -> list[Outcome]:
+def _walk(desk: _Desk, replies: list[Outcome], blind: bool) -> list[Outcome]:
     """`blind` hides what the checks said, so that it cannot sway the person."""
     reviewed = []
     try:
@@ -128,7 +167,9 @@ def _walk(store: Store, replies: list[Outcome], blind: bool) -> list[Outcome]:
                 while not (reason := _ask("Why?")):
                     pass
                 review = Review("pass" if key == "p" else "fail", reason)
-                save_review(store, review_key(outcome.case, outcome.transcript), review)
+                holds, effect = desk.save(outcome, review)
+                if not holds and not blind:
+                    console.say(effect, "warn")
                 reviewed.append(outcome._replace(review=review))
             console.say("")
     except EOFError:
@@ -136,7 +177,7 @@ def _walk(store: Store, replies: list[Outcome], blind: bool) -> list[Outcome]:
     if reviewed or not blind:
         done = f"Stored {counted(len(reviewed), 'review')}."
         if reviewed:
-            done += f" Commit {reviews_file(store)}."
+            done += f" Commit {desk.file}."
         console.say(done if replies else "No failing reply is waiting for a review. --all walks through the others.")
     return reviewed
 

@@ -80,7 +80,7 @@ def engine_for_accepting(task: Task, listener: Listener) -> Engine:
 def store_results(engine: Engine, standings: Iterable[Standing], write_off: bool) -> dict[str, dict[str, CaseState]]:
     store, baseline = engine.suite.store, engine.baseline
     before = engine.references.on(baseline.target.name)
-    states = {}
+    states, versions = {}, {}
     for standing in standings:
         result, name = standing.result, standing.result.side.version.name
         states[name] = _states(engine, standing, write_off)
@@ -99,14 +99,13 @@ def store_results(engine: Engine, standings: Iterable[Standing], write_off: bool
             keep_in_git(store.tree, code.sources)
         table = None if target is SIMULATOR else table_of(target)
         merged = before.versions[name].merged if name in before.versions else ""
-        save_accepted(
-            store,
-            target.name,
-            Accepted(result.side.version, target.identity, table, cases, merged=merged, target_sources=target.sources),
+        versions[name] = Accepted(
+            result.side.version, target.identity, table, cases, merged=merged, target_sources=target.sources
         )
-        if name == baseline.version.name and baseline.on_default_target:
-            save_shipping_target(store, target.name)
-            save_standing(store, cases)
+    save_accepted(store, baseline.target.name, list(versions.values()))
+    if baseline.version.name in versions and baseline.on_default_target:
+        save_shipping_target(store, baseline.target.name)
+        save_standing(store, versions[baseline.version.name].cases)
     if before.ships is None or baseline.version.name in states:
         save_ships(store, baseline.target.name, baseline.version.name)
     return states

@@ -1,6 +1,7 @@
 """`run --staged`: judge exactly what git is about to commit."""
 
 import posixpath
+import shlex
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import TYPE_CHECKING, NamedTuple
@@ -10,12 +11,12 @@ from prompt_regress.engine.opening import Task, Work, chosen_suites, open_work
 from prompt_regress.engine.options import Listener, Options
 from prompt_regress.engine.versions import Commit, judge_versions, versions_to_commit
 from prompt_regress.errors import UserError
-from prompt_regress.files.git import GitTree, Repository, Snapshot
+from prompt_regress.files.git import GitTree, Repository, Snapshot, UnknownRevision
 from prompt_regress.files.tree import DiskTree
 from prompt_regress.model import SIMULATOR, Version
 from prompt_regress.project.config import OWN_FILE, PYPROJECT, Config, config_file, load_config, load_configs
 from prompt_regress.project.folders import is_ignored
-from prompt_regress.project.load import is_project, load_configured
+from prompt_regress.project.load import Suite, is_project, load_configured
 from prompt_regress.project.versions import CURRENT, versions_of
 from prompt_regress.store import FOLDER, Store
 from prompt_regress.store.accepted import accepted_folder
@@ -39,6 +40,7 @@ def judge_commit(options: Options, listener: Listener) -> JudgedCommit | None:
     repository = Repository(options.path)
     snapshot = repository.staged()
     changed = repository.changed_since_head(snapshot)
+    _refuse_removal(snapshot, changed, options)
     tree = _find_project(snapshot, _without_clutter(changed))
     if not tree or not (touched := _touched_suites(tree, changed, options)):
         return None
@@ -68,6 +70,9 @@ def _judge(task: Task, tree: GitTree, head: GitTree | None, changed: set[str], l
         judgement = judge_versions(engine, versions_to_commit(engine, edited), commit)
         if judgement.verdict != "pass" and _has_unstaged_results(suite.store):
             listener.warn(f"accepted results are not staged: git add {posixpath.join(tree.prefix, FOLDER)}")
+        if judgement.verdict != "pass" and (unstaged := _unstaged_inputs(suite, tree)):
+            add = shlex.join(["git", "add", *unstaged])
+            listener.warn(f"`stage` reads changes that are not staged. To commit them too: {add}")
         only_prompts = _without_clutter(changed) <= {tree.locate(version.file) for version in edited}
         return engine.findings(judgement, None if only_prompts or not head else _since(engine, head))
 
@@ -77,6 +82,27 @@ def _since(engine: Engine, head: GitTree) -> "Since | None":
 
     then = suite_at(head, engine.suite.name)
     return since(engine, "HEAD", then, None, engine.baseline) if then and not engine.selection.filter else None
+
+
+def _refuse_removal(snapshot: Snapshot, changed: set[str], options: Options) -> None:
+    """Without its config a project may be none, and every later commit would pass in silence."""
+    for tree in map(snapshot.at, _upwards(snapshot.repository.prefix)):
+        if is_project(tree):
+            return
+        if file := _removed_config(tree, changed):
+            uninstall = options._replace(suite=()).command("hook", "uninstall")
+            hint = f"Restore it. If that is intended, remove the hook first: {uninstall}"
+            raise UserError("this commit removes the project's config, so nothing can be checked", hint, file=file)
+
+
+def _removed_config(tree: GitTree, changed: set[str]) -> str | None:
+    """The file that held the config in the last commit, if the index has none."""
+    if not changed & {posixpath.join(tree.prefix, file) for file in (OWN_FILE, PYPROJECT)}:
+        return None
+    with suppress(UserError):  # a broken one is reported where it is loaded
+        if not config_file(tree) and (head := head_tree(tree.snapshot.repository, tree.prefix)):
+            return config_file(head)
+    return None
 
 
 def _find_project(snapshot: Snapshot, changed: set[str]) -> GitTree | None:
@@ -100,7 +126,7 @@ def _touched_suites(tree: GitTree, changed: set[str], options: Options) -> list[
         is_ours = _is_below(tree, changed, *_OWN_PATHS, config_file(tree) or OWN_FILE)
         return [None] if is_ours or (tree.snapshot.links and any(map(tree.snapshot.was_consulted, changed))) else []
     names = chosen_suites(options, configs)
-    if _is_below(tree, changed, OWN_FILE, config_file(tree) or OWN_FILE):
+    if _is_below(tree, changed, OWN_FILE, config_file(tree) or OWN_FILE) or _removed_config(tree, changed):
         return names
     if None in configs:
         return names if _is_below(tree, changed, *_OWN_PATHS) or _uses(tree, configs[None], changed, options) else []
@@ -175,7 +201,7 @@ def _look_at_all_it_uses(tree: GitTree, config: Config, options: Options) -> boo
 
 
 def head_tree(repository: Repository, prefix: str) -> GitTree | None:
-    with suppress(UserError):  # there is no commit yet
+    with suppress(UnknownRevision):  # there is no commit yet
         return repository.revision("HEAD").at(prefix)
     return None
 
@@ -196,6 +222,18 @@ def _upwards(prefix: str) -> Iterator[str]:
         yield prefix
         prefix = posixpath.dirname(prefix)
     yield ""
+
+
+def _unstaged_inputs(suite: Suite, tree: GitTree) -> list[str]:
+    """As long as these differ, `stage` prepares another commit than the one that is judged here."""
+    layout, status = suite.config.layout, tree.snapshot.repository.status(tree.prefix)
+    own = [layout.golden, layout.prompts, *layout.simulators, config_file(tree) or OWN_FILE, *suite.check_files]
+    own += [version.file for version in suite.versions.values()]
+    return [
+        path
+        for path, letters in status.items()
+        if letters[1] != " " and _is_below(tree, {path}, *own) and "__pycache__/" not in path
+    ]
 
 
 def _has_unstaged_results(store: Store) -> bool:

@@ -12,7 +12,9 @@ from prompt_regress.engine.since import suite_at
 from prompt_regress.engine.versions import judge_versions
 from prompt_regress.errors import UserError
 from prompt_regress.files.tree import Tree
+from prompt_regress.gate.judgement import Judgement
 from prompt_regress.model import SIMULATOR, Case, Draw, Filter, LiveSide, Prompt, Side, Target, Version, address
+from prompt_regress.project.folders import is_ignored, suffix
 from prompt_regress.project.load import Suite
 from prompt_regress.project.requests import fits
 from prompt_regress.project.selection import select
@@ -20,6 +22,8 @@ from prompt_regress.project.target_config import needs_model
 from prompt_regress.store.confirmed import all_confirmed, forget_confirmed
 from prompt_regress.store.keys import RequestKeys, side_key
 from prompt_regress.store.recordings import recorded_targets
+
+_PUT_ASIDE = (".bak", ".backup", ".old", ".orig", ".off", ".disabled", ".skip", ".tmp")
 
 
 def prune(engine: Engine) -> int:
@@ -30,7 +34,21 @@ def prune(engine: Engine) -> int:
     replay.responders.close()
     used = [*responders.keys_asked(), *replay.responders.keys_asked()]
     names = {one.name for one in (target, config.judge, config.embeddings) if one and one is not SIMULATOR}
-    return sum(responders.shelf(name).own.prune(used, target.name) for name in names)
+    set_aside = responders.cache.add if responders.cache else None
+    return sum(responders.shelf(name).own.prune(used, target.name, set_aside) for name in names)
+
+
+def reason_not_to_prune(suite: Suite, judgement: Judgement) -> str | None:
+    """Whatever is missing for the moment would make its replies look unused."""
+    if not judgement.is_answered:
+        return "some cases could not be checked"
+    if any(gap.kind == "case_gone" for gap in judgement.gaps):
+        return "accepted cases are gone"
+    layout = suite.config.layout
+    for path in (*suite.tree.files(layout.golden), *suite.tree.files(layout.prompts)):
+        if suffix(path) in _PUT_ASIDE and not is_ignored(path):
+            return f"{path} seems to be put aside for now. Rename it back, or move it out of its folder"
+    return None
 
 
 def tidy(engine: Engine, past: Mapping[str, Tree]) -> int:

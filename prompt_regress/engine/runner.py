@@ -36,7 +36,14 @@ class Runner:
         return self.grade(list(zip(draws, converse(draws, self.responders), strict=True)))
 
     def grade(self, answered: list[Answered]) -> list[Outcome]:
-        return grade(answered, self.suite, self.responders)
+        outcomes = grade(answered, self.suite, self.responders)
+        if self.responders.options.show_holdout or all(outcome.status != "error" for outcome in outcomes):
+            return outcomes
+        if not any(case.held_out for case in self.suite.cases):
+            return outcomes
+        from prompt_regress.engine.held_out import with_errors_hidden
+
+        return with_errors_hidden(outcomes, self.suite.cases)
 
     def result(self, side: Side, samples: list[Outcome]) -> Result:
         outcomes = samples

@@ -10,6 +10,7 @@ from prompt_regress.engine.opening import Task, Work
 from prompt_regress.engine.options import Listener
 from prompt_regress.engine.pruning import tidy
 from prompt_regress.engine.versions import Commit, judge_versions, versions_to_commit
+from prompt_regress.errors import UserError
 from prompt_regress.files.git import Repository
 from prompt_regress.files.tree import Tree
 from prompt_regress.formats.amounts import listed
@@ -17,6 +18,8 @@ from prompt_regress.gate.comparison import Verdict
 from prompt_regress.gate.judgement import Judgement, judge_first_results
 from prompt_regress.model import CaseState
 from prompt_regress.store import FOLDER
+from prompt_regress.store.accepted import accepted_folder
+from prompt_regress.store.recordings import recordings_folder
 
 _MAIN_BRANCHES = ("origin/HEAD", "origin/main", "main", "origin/master", "master")
 
@@ -69,6 +72,7 @@ def stage(work: Work, listener: Listener) -> list[Acceptance]:
             states = _accept(engine, judgement, work_tree) if may_accept else {}
             replaced = former if states and former != task.suite.baseline else None
             done.append(Acceptance(task, engine.findings(judgement), _refusal(judgement), states, replaced))
+    _refuse_ignored(work, work_tree)
     if not may_accept:
         _add(tree, work_tree)  # so that the hook shows the same block
         return done
@@ -110,6 +114,19 @@ def _accept(engine: Engine, judgement: Judgement, work_tree: _WorkTree) -> dict[
         others = [one for one in work_tree.judge(again, as_the_hook=False).standings.values() if one.unprotected]
         states |= store_results(again, others, write_off=False)
     return states
+
+
+def _refuse_ignored(work: Work, work_tree: _WorkTree) -> None:
+    """`git add` would pass over those files, and the hook would ask for `stage` again."""
+    needed: list[str] = []
+    for suite, _ in work.tasks:
+        config = suite.config
+        targets = filter(None, (config.target, config.judge, config.embeddings))
+        for folder in (accepted_folder(suite.store), *(recordings_folder(suite.store, one.name) for one in targets)):
+            needed += map(work_tree.path, suite.tree.files(folder))
+    if ignored := work_tree.repository.ignored_among([path for path in needed if path.endswith((".json", ".jsonl"))]):
+        hint = f"End the project's .gitignore with the lines `!{FOLDER}/` and `!{FOLDER}/**`, and stage again."
+        raise UserError(f"git ignores {listed(ignored, 2)}, which the hook and CI need", hint)
 
 
 def _add(tree: Tree, work_tree: _WorkTree) -> None:

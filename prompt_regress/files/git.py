@@ -9,11 +9,11 @@ from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
-from prompt_regress.errors import UserError
+from prompt_regress.errors import UserError, located
 from prompt_regress.files.tree import DiskTree, Tree, too_large
 from prompt_regress.formats.values import MAX_FILE_BYTES
 
-_LINK = "120000"
+_LINK, _SUBMODULE = "120000", "160000"
 _PATH_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY")
 
 _hook_variables: dict[str, str] = {}
@@ -32,6 +32,10 @@ def take_over_environment() -> None:
             _hook_variables[name] = os.path.abspath(value)
 
 
+class UnknownRevision(UserError):
+    """As opposed to one that git knows, but cannot read."""
+
+
 class Repository:
     def __init__(self, folder: Path) -> None:
         self.environment = os.environ | _hook_variables | {"LC_ALL": "C", "GIT_OPTIONAL_LOCKS": "0"}
@@ -41,6 +45,13 @@ class Repository:
 
     def hooks_folder(self) -> Path:
         return self.top / self._git("rev-parse", "--git-path", "hooks").removesuffix("\n")
+
+    def shares_its_hooks(self) -> bool:
+        """Whether the user's or the system's git config gives all repositories one folder of hooks."""
+        scope, _, path = self._git("config", "--show-scope", "--type=path", "--default=", "core.hooksPath").partition(
+            "\t"
+        )
+        return scope in ("global", "system") and os.path.isabs(path)
 
     def shared_folder(self) -> Path:
         """Git's own directory; the same for all linked worktrees."""
@@ -65,6 +76,13 @@ class Repository:
         flags = ("--others", "--ignored", "--exclude-standard", "--directory", "-z")
         paths = self._git("ls-files", *flags, "--", f":(literal){folder or '.'}").split("\0")[:-1]
         return [path.removesuffix("/") for path in paths]
+
+    def ignored_among(self, paths: list[str]) -> list[str]:
+        """Those that `add` would pass over."""
+        folder = posixpath.commonpath(paths) if paths else "."
+        flags = ("--others", "--ignored", "--exclude-standard", "-z")
+        ignored = set(self._git("ls-files", *flags, "--", f":(literal){folder}").split("\0")) if paths else set()
+        return [path for path in paths if path in ignored]
 
     def hashes(self, files: list[Path], write: bool = False) -> list[str]:
         names = "".join(f"{file.as_posix()}\n" for file in files)
@@ -91,19 +109,27 @@ class Repository:
         return Snapshot(self, self._git("write-tree").strip())
 
     def revision(self, name: str) -> "Snapshot":
-        try:
-            commit = self._git("rev-parse", "--verify", "--end-of-options", name).strip()
-            return Snapshot(self, self._git("rev-parse", "--verify", f"{commit}^{{tree}}").strip())
-        except UserError:
-            hint = "Check the name. A shallow clone, as in CI, must fetch it first."
-            raise UserError(f"git does not know the revision {name!r}", hint) from None
+        return Snapshot(self, self._git("rev-parse", "--verify", f"{self._object_of(name)}^{{tree}}").strip())
 
     def changed_since_head(self, snapshot: "Snapshot") -> set[str]:
         try:
             names = self._git("diff-tree", "-r", "-z", "--name-only", "--no-renames", "HEAD", snapshot.id, "--")
-        except UserError:  # the first commit
-            return set(snapshot.entries)
+        except UserError:
+            try:
+                self._object_of("HEAD")
+            except UnknownRevision:  # the first commit
+                return set(snapshot.entries)
+            raise
         return set(names.split("\0")[:-1])
+
+    def _object_of(self, name: str) -> str:
+        try:
+            return self._git("rev-parse", "--verify", "--end-of-options", f"{name}^{{object}}").strip()
+        except UserError as error:
+            if not error.message.endswith("Needed a single revision"):
+                raise
+            hint = "Check the name. A shallow clone, as in CI, must fetch it first."
+            raise UnknownRevision(f"git does not know the revision {name!r}", hint) from None
 
     def entries(self, tree_id: str) -> dict[str, tuple[str, str]]:
         """Each path's mode and object."""
@@ -120,7 +146,9 @@ class Repository:
         about = reader.stdout.readline().split()
         if about[1:2] != [b"blob"]:
             del self._reader
-            raise UserError("git has no content for this path", "A submodule cannot be read from git.", file=path)
+            with located(path):
+                self._git("cat-file", "blob", object_id)  # fails too, and says why
+            raise UserError("git has no content for this path", "Try again.", file=path)
         if int(about[2]) > MAX_FILE_BYTES:
             del self._reader  # its answer stays unread
             raise too_large(path)
@@ -130,7 +158,12 @@ class Repository:
     def _reader(self) -> "subprocess.Popen[bytes]":
         pipe = subprocess.PIPE
         reader = subprocess.Popen(
-            ["git", "cat-file", "--batch"], stdin=pipe, stdout=pipe, cwd=self.top, env=self.environment
+            ["git", "cat-file", "--batch"],
+            stdin=pipe,
+            stdout=pipe,
+            stderr=subprocess.DEVNULL,
+            cwd=self.top,
+            env=self.environment,
         )
         weakref.finalize(self, reader.__exit__, None, None, None)
         return reader
@@ -228,6 +261,8 @@ class GitTree(Tree):
         entry = self.snapshot.entries.get(self.locate(path))
         if not entry or entry[0] == _LINK:
             raise UserError("git does not have this file", "Put it inside the repository, and `git add` it.", file=path)
+        if entry[0] == _SUBMODULE:
+            raise UserError("git has no content for this path", "A submodule cannot be read from git.", file=path)
         return self.snapshot.repository.blob(entry[1], path)
 
     def root_on_disk(self, folder: str) -> Path:

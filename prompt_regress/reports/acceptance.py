@@ -103,9 +103,7 @@ def way_past(report: SuiteReport) -> str:
     """Of a `stage` that was refused."""
     if not report.deciding.blocked:
         return "Close the gap, and stage again."
-    side = report.deciding.candidate.side
-    force = report.command(*accept_command(side, side.version.name), "--force")
-    return f"Nothing was accepted. Mend the edit and stage again. If the loss is intended: {force}"
+    return f"Nothing was accepted. Mend the edit and stage again. {sentences.way_past_block(report)}"
 
 
 def _losses(comparison: Comparison, verb: str, ids: list[str]) -> Lines:

@@ -7,6 +7,7 @@ import re
 from typing import TYPE_CHECKING
 from xml.etree import ElementTree as xml
 
+from prompt_regress.formats.amounts import listed
 from prompt_regress.gate.comparison import Comparison
 from prompt_regress.reports import figures, sentences
 from prompt_regress.reports.suite import SuiteReport
@@ -35,7 +36,8 @@ def render_overview(overview: "Overview") -> str:
 
 def _verdict_alone(name: str, tag: str, message: str) -> xml.Element:
     suite = xml.Element("testsuite", name=name)
-    xml.SubElement(xml.SubElement(suite, "testcase", classname=f"{name}.gate", name="verdict"), tag, message=message)
+    case = xml.SubElement(suite, "testcase", classname=f"{name}.gate", name="verdict")
+    xml.SubElement(case, tag, message=message).text = message
     return suite
 
 
@@ -62,7 +64,7 @@ def _suite(report: SuiteReport, comparison: Comparison, suite_name: str = "") ->
     def add(group: str, name: str, tag: str, message: str, details: list[str]) -> None:
         case = xml.SubElement(suite, "testcase", classname=f"{label}.{group}", name=name)
         if tag:
-            xml.SubElement(case, tag, message=message).text = "\n".join(details)
+            xml.SubElement(case, tag, message=message).text = "\n".join([message, *details])  # GitLab shows only this
 
     summary = f"{figures.title(comparison.verdict)}: {sentences.reason(comparison)}"
     tag = (
@@ -70,7 +72,8 @@ def _suite(report: SuiteReport, comparison: Comparison, suite_name: str = "") ->
         if comparison.blocked
         else {"unverified": "error", "not_compared": "skipped"}.get(comparison.verdict, "")
     )
-    add("gate", "verdict", tag, summary, [str(sentences.gap_advice(report, gap)) for gap in comparison.gaps])
+    lost = [f"Broke: {listed(comparison.broken, 20)}"] if comparison.broken else []
+    add("gate", "verdict", tag, summary, [*lost, *(str(sentences.gap_advice(report, gap)) for gap in comparison.gaps)])
 
     broken, blocked = set(comparison.broken), comparison.blocked
     for outcome in map(report.shown, comparison.candidate.outcomes.values()):

@@ -6,7 +6,7 @@ from prompt_regress.formats.amounts import counted, listed, percent
 from prompt_regress.gate.comparison import CategoryChange, Comparison, Drop, Gap, GapKind, Recheck
 from prompt_regress.gate.gaps import accept_command, stage_command, unanswered_in
 from prompt_regress.gate.standing import Standing
-from prompt_regress.model import SIMULATOR, AcceptedSide, Outcome, Side, Target, Usage, Version, address
+from prompt_regress.model import SIMULATOR, AcceptedSide, Outcome, Result, Side, Target, Usage, Version, address
 from prompt_regress.reports.figures import TONES, counts, money, title
 from prompt_regress.reports.suite import SuiteReport
 
@@ -24,6 +24,7 @@ _GAPS: dict[GapKind, str] = {
     "no_shared_case": "the two sides share no case",
     "nothing_passes": "cases that matter pass on neither side",
     "edit_not_sent": "the edit does not reach the target",
+    "query_not_sent": "the query does not reach the model",
     "blind_simulator": "the simulator did not react to the edit",
     "undecided": "a drop against the former target could not be decided",
     "reference_cannot_answer": "the reference cannot answer the new or changed cases",
@@ -250,7 +251,26 @@ def gap_advice(report: SuiteReport, gap: Gap) -> Advice:
     elif gap.kind == "recording":
         arguments = (report.command_name, *report.options.recording_flags())
     problem = closed(gap.problem[0].upper() + gap.problem[1:])
+    if arguments[:1] == ("accept",) and (report.options.staged or report.command_name == "stage"):
+        having = [one.candidate for one in report.comparisons if any(gap.problem == own.problem for own in one.gaps)]
+        # `stage` judges the version that ships even if this command did not, and it has lost the same cases.
+        also = [report.judgement.baseline] if gap.kind == "case_gone" else []
+        return Advice(f"{problem} {gap.way_out}", _accept_and_stage(report, [*also, *having]))
     return Advice(f"{problem} {gap.way_out}".strip(), report.command(*arguments) if arguments else "")
+
+
+def way_past_block(report: SuiteReport) -> Advice:
+    """For the hook and `stage`."""
+    blocked = [comparison for comparison in report.comparisons if comparison.blocked]
+    is_under_floor = any(comparison.missed_floor is not None for comparison in blocked)  # which no accept lifts
+    words = "If the loss is intended" + (", lower min_score in the config, and then:" if is_under_floor else ":")
+    return Advice(words, _accept_and_stage(report, [one.candidate for one in blocked], "--force"))
+
+
+def _accept_and_stage(report: SuiteReport, results: list[Result], *flags: str) -> str:
+    """By name, since a bare `accept` skips what `versions` leaves out. The hook sees only what is then staged."""
+    side, names = report.judgement.baseline.side, dict.fromkeys(one.side.version.name for one in results)
+    return f"{report.command(*accept_command(side, *names), *flags)} && {report.command(*stage_command(side))}"
 
 
 def invitations(report: SuiteReport) -> list[str]:

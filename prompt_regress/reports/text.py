@@ -2,7 +2,6 @@
 
 from prompt_regress.formats.amounts import counted, percent
 from prompt_regress.gate.comparison import Comparison
-from prompt_regress.gate.gaps import accept_command
 from prompt_regress.gate.judgement import Row
 from prompt_regress.model import Outcome, Result, Tally
 from prompt_regress.reports import costs, figures, sentences, stability
@@ -45,9 +44,7 @@ def render_for_commit(report: SuiteReport, screen: Screen) -> str:
     others = [c for c in report.comparisons if c.blocked and c is not deciding]
     advice = [f"Also blocked: {sentences.pairing(comparison)}." for comparison in others]
     if deciding.blocked:
-        side = deciding.candidate.side
-        force = report.command(*accept_command(side, side.version.name), "--force")
-        advice.append(f"Mend the edit and stage it again. If the loss is intended: {force}")
+        advice.append(f"Mend the edit and stage it again. {sentences.way_past_block(report)}")
     return join_blocks(
         [
             screen.wrap(f"prompt-regress stopped this commit: {sentences.scope(report)}", "strong"),

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple, get_args
 from prompt_regress.errors import UserError, located
 from prompt_regress.files.tree import Tree
 from prompt_regress.files.writing import file_name, name_of_file, write_atomically, writing
+from prompt_regress.formats.values import MAX_FILE_BYTES
 from prompt_regress.model import CaseState, Reply, Transcript, Version
 from prompt_regress.store import Store, lines
 from prompt_regress.store.code import Texts, read_code, read_source_row, source_rows
@@ -73,14 +74,20 @@ def load_accepted(store: Store, target_name: str) -> AllAccepted:
     return everything._replace(ships=_read_name(store.tree, f"{folder}/ships.json", "version"))
 
 
-def save_accepted(store: Store, target_name: str, accepted: Accepted) -> None:
-    path = f"{_folder(store, target_name)}/{file_name(accepted.version.name)}.jsonl"
-    write_accepted(store, path, accepted)
-    with writing(store.tree.root / path):
-        (store.tree.root / other_branch_file(path)).unlink(missing_ok=True)
+def save_accepted(store: Store, target_name: str, versions: list[Accepted]) -> None:
+    """If one is too large, none is written."""
+    files = {f"{_folder(store, target_name)}/{file_name(one.version.name)}.jsonl": one for one in versions}
+    for path, content in [(path, _content(path, accepted)) for path, accepted in files.items()]:
+        write_atomically(store.tree.root / path, content)
+        with writing(store.tree.root / path):
+            (store.tree.root / other_branch_file(path)).unlink(missing_ok=True)
 
 
 def write_accepted(store: Store, path: str, accepted: Accepted) -> None:
+    write_atomically(store.tree.root / path, _content(path, accepted))
+
+
+def _content(path: str, accepted: Accepted) -> list[bytes]:
     code, texts = accepted.version.prompt.code, Texts()
     about = {
         "version": accepted.version.name,
@@ -103,7 +110,14 @@ def write_accepted(store: Store, path: str, accepted: Accepted) -> None:
     ]
     rows = [*source_rows(code), *texts.rows(), *rows]
     header = lines.header(**{key: value for key, value in about.items() if value})
-    write_atomically(store.tree.root / path, [header, *map(lines.line, rows)])
+    content = [header, *map(lines.line, rows)]
+    if (size := sum(map(len, content))) > MAX_FILE_BYTES:
+        raise UserError(
+            f"the results take {size / 10**6:.1f} MB, more than the {MAX_FILE_BYTES // 10**6} MB that can be read",
+            "They were not stored. Divide the cases into suites, or accept fewer samples with --repeat.",
+            file=path,
+        )
+    return content
 
 
 def _reply_row(reply: Reply) -> lines.Row:
@@ -114,7 +128,7 @@ def _reply_row(reply: Reply) -> lines.Row:
 
 
 def _unmeasured(reply: Reply) -> Reply:
-    return reply._replace(tokens_in=None, tokens_out=None, seconds=None, original=None)
+    return reply.measured_as(Reply())._replace(original=None)
 
 
 def save_ships(store: Store, target_name: str, version: str) -> None:

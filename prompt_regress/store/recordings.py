@@ -15,13 +15,20 @@ from pathlib import Path
 
 from prompt_regress.errors import UserError
 from prompt_regress.files.writing import cannot_write, file_name, name_of_file, write_atomically, writing
+from prompt_regress.formats.values import MAX_FILE_BYTES
 from prompt_regress.model import Reply, natural_order
 from prompt_regress.store import Store, lines
 from prompt_regress.store.keys import differences, input_part, request_part, sample_part
 
-_NEW_FILE_AFTER_BYTES = 40_000_000  # well under the limit for a file, and under what git hosts take
+_NEW_FILE_AFTER_BYTES = MAX_FILE_BYTES // 5  # which is also under what git hosts take
 _OPEN_HEADER = lines.header(open=True)
 _ABANDONED_AFTER_SECONDS = 24 * 60 * 60
+
+_SetAside = Callable[[list[lines.Row]], None]
+
+
+def recordings_folder(store: Store, target_name: str) -> str:
+    return f"{store.folder}/recordings/{file_name(target_name)}"
 
 
 def recorded_targets(store: Store) -> set[str]:
@@ -38,9 +45,10 @@ class Recordings:
     def __init__(self, store: Store, target_name: str, warn: Callable[[str], None]) -> None:
         self.tree = store.tree
         self.target_name = target_name
-        self.folder = f"{store.folder}/recordings/{file_name(target_name)}"
+        self.folder = recordings_folder(store, target_name)
         self.warn = warn
         self.files = self._list()
+        self.unfinished: set[str] = set()  # the files that another run had open when they were read
         self.replies: dict[str, Reply] = {}
         self.heirs: dict[str, str] = {}  # for a request of format 1, the one that took its replies over
         refreshed: dict[str, int] = {}  # by request, the number of the last file that refreshed it
@@ -88,14 +96,14 @@ class Recordings:
         nearest = min((differences(key, other) for other in self._by_input[input_part(key)]), key=len)
         return f"{' and '.join(nearest)} changed" if nearest else "more samples are needed"
 
-    def prune(self, used_keys: Iterable[str], owner: str) -> int:
+    def prune(self, used_keys: Iterable[str], owner: str, set_aside: _SetAside | None) -> int:
         """Drop superseded replies, and those of the owner's that are no sample of a request in use."""
         used = set(map(request_part, used_keys))
         return self._keep_only(
-            lambda row: row.get("for", self.target_name) != owner or request_part(row["key"]) in used
+            lambda row: row.get("for", self.target_name) != owner or request_part(row["key"]) in used, set_aside
         )
 
-    def tidy(self, used_keys: Iterable[str], set_aside: Callable[[list[lines.Row]], None]) -> int:
+    def tidy(self, used_keys: Iterable[str], set_aside: _SetAside) -> int:
         """Hand over the replies that are no sample of a request in use, and then drop them."""
         used = set(map(request_part, used_keys))
         return self._keep_only(lambda row: request_part(row["key"]) in used, set_aside)
@@ -111,9 +119,7 @@ class Recordings:
         same = (other for other in self._by_input.get(input_part(key), ()) if request_part(other) == request)
         return list(filter(None, map(sample_part, same)))
 
-    def _keep_only(
-        self, is_used: Callable[[lines.Row], bool], set_aside: Callable[[list[lines.Row]], None] | None = None
-    ) -> int:
+    def _keep_only(self, is_used: Callable[[lines.Row], bool], set_aside: _SetAside | None) -> int:
         """Files keep their names, or git would see conflicting renames."""
         self.close()
         dropped, seen = 0, set[str]()
@@ -123,7 +129,7 @@ class Recordings:
             kept = {key: row for key, row in valid.items() if is_used(row)}
             seen.update(row["key"] for row in rows)
             # A file that appeared since we started belongs to this run or to one beside it.
-            if path not in self.files or (kept and len(kept) == len(rows)) or self._is_being_written(path):
+            if path not in self.files or (kept and len(kept) == len(rows)) or self._is_anothers(path):
                 continue
             if set_aside:
                 set_aside([row for key, row in valid.items() if key not in kept])
@@ -135,14 +141,13 @@ class Recordings:
                     (self.tree.root / path).unlink(missing_ok=True)
         return dropped
 
-    def _is_being_written(self, path: str) -> bool:
-        """A run that was killed leaves the same header, so its file is let go after a while."""
+    def _is_anothers(self, path: str) -> bool:
+        """Even if that run has ended since. One that was killed leaves its file open, so it is let go after a while."""
         try:
-            with open(self.tree.root / path, "rb") as file:
-                is_recent = time.time() - os.fstat(file.fileno()).st_mtime < _ABANDONED_AFTER_SECONDS
-                return is_recent and file.readline() in (b"", _OPEN_HEADER)
+            age = time.time() - (self.tree.root / path).stat().st_mtime
         except OSError:  # another prune has just taken it
             return True
+        return path in self.unfinished and age < _ABANDONED_AFTER_SECONDS
 
     @cached_property
     def _by_input(self) -> dict[str, list[str]]:
@@ -162,6 +167,8 @@ class Recordings:
             if self.tree.is_file(path):
                 raise
             return  # a prune beside us has removed it
+        if not content or content.startswith(_OPEN_HEADER):
+            self.unfinished.add(path)
         damaged = 0
         for number, row in lines.parse(content, path):
             if damaged:  # the last line may be half written, by a run that was killed or is still going
