@@ -1,0 +1,141 @@
+"""The tool on a Windows Python, under wine. PROMPT_REGRESS_TEST_WINDOWS names that Python's folder; see .ci/run."""
+
+import json
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+from helpers import REPOSITORY, Project
+from test_apps import CLIENT
+
+HOME = os.environ.get("PROMPT_REGRESS_TEST_WINDOWS", "")
+pytestmark = pytest.mark.skipif(not HOME, reason="set PROMPT_REGRESS_TEST_WINDOWS to the folder of a Windows Python")
+
+# It holds the pipes, and a file that Windows lets nobody delete meanwhile.
+LINGER = """
+import os, subprocess, sys, time
+child = "import time; held = open('held', 'w'); time.sleep(300)"
+subprocess.Popen([sys.executable, "-S", "-c", child], stdout=sys.stdout, stderr=sys.stderr)
+while not os.path.exists("held"):
+    time.sleep(0.01)
+"""
+RELEASED = """
+import os, sys, time
+deadline = time.monotonic() + 10
+for file in sys.argv[1:]:
+    assert os.path.exists(file)
+    while os.path.exists(file):
+        try:
+            os.remove(file)
+        except PermissionError:
+            assert time.monotonic() < deadline, "the child still runs"
+            time.sleep(0.01)
+"""
+
+
+def on_drive(path):
+    return "Z:" + str(path).replace("/", "\\")
+
+
+class WindowsProject(Project):
+    def __init__(self, root):
+        super().__init__(root)
+        del self.env["PYTHONIOENCODING"]
+        self.env |= {
+            "WINEPREFIX": f"{HOME}/wine",
+            "WINEDLLOVERRIDES": "mscoree,mshtml=",
+            "WINEDEBUG": "-all",
+            "WINEPATH": on_drive(HOME),
+            "PYTHONPATH": on_drive(REPOSITORY),
+            "LC_ALL": "C.UTF-8",
+        }
+        # Wine's services start with the first program, and would hold its pipes open. They end by themselves.
+        silent = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.DEVNULL)
+        subprocess.run(["wine", "cmd", "/c", "exit"], env=self.env, check=True, timeout=240, **silent)
+
+    def python(self, *arguments, **options):
+        return self.call("wine", Path(HOME, "python.exe"), *arguments, **options)
+
+    def __call__(self, *arguments, **options):
+        return self.python("-m", "prompt_regress", *arguments, **options)
+
+    def command(self, words, settings=""):
+        self.config(f'target = "t"\n[targets.t]\napi = "command"\ncommand = {json.dumps(words)}\n{settings}')
+        return self.write("prompts/v1.txt", "p").write("golden/a.json", [{"query": "q", "expected_output": "ok"}])
+
+
+@pytest.fixture
+def project(tmp_path):
+    return WindowsProject(tmp_path / "my project")
+
+
+def test_a_new_project(project):
+    project("init").expect(0)
+    project("add", "退款 café", "--category", "退款", "--must-not-contain", "sorry").expect(0)
+    project("accept").expect(0)
+    project("run").expect(0, "退款")
+    project("lint").expect(0)
+    assert any("退款 café" in file.read_text("utf-8") for file in (project.root / "golden").iterdir())
+    assert not any(b"\r" in file.read_bytes() for file in project.stored_files("baselines"))
+
+
+def test_a_regression_is_found_and_blamed(example):
+    example("diff", "v1", "v4", "-o", "out\\report.html").expect(1, "DO NOT PROMOTE")
+    assert "DO NOT PROMOTE" in example.read("out/report.html")
+    example("blame", "v1", "v4").expect(0, "Document routing takes priority")
+
+
+def test_os_exit_verifies_nothing(project):
+    project.scores(a="pp").write("simulators/default.py", "import os\nsimulate = lambda _: os._exit(0)")
+    project("run").expect(3, "on the case a1 called os._exit(0)")
+
+
+def test_a_python_command(project):
+    """Several faults in one run, since each start takes a second."""
+    programs = {
+        "letters": "print('café 退款')",
+        "flood": "import sys; sys.stderr.write('x\\n' * 500_000); sys.exit('the café is shut')",
+        "child": LINGER.replace("held", "held1") + "print('ok')",
+        "timeout": LINGER.replace("held", "held2") + "time.sleep(300)",
+    }
+    words = ["python", "-c", "import json, sys; exec(json.load(sys.stdin)['query'])"]
+    entries = [{"id": name, "query": program, "min_length": 1} for name, program in programs.items()]
+    cases = project.command(words, "timeout = 4\nretries = 0").write("golden/a.json", entries).cases()
+    assert (cases["letters"]["reply"], cases["child"]["reply"]) == ("café 退款", "ok")
+    assert "exited with 1: the café is shut" in str(cases["flood"])
+    assert "did not finish within the timeout" in str(cases["timeout"])
+    project.python("-c", RELEASED, "held1", "held2").expect(0)
+
+
+def test_batch_files_by_their_bare_names(project):
+    project.command(["tools/near"], '[targets.far]\napi = "command"\ncommand = ["far"]')
+    for file in ("tools/near", "bin/far"):
+        project.write(f"{file}.cmd", b"@echo ok\r\n").write(file, "#!/bin/sh\n")  # as npm installs them
+    done = project("diff", "v1@t", "v1@far", cwd="golden", WINEPATH=on_drive(project.root / "bin"))
+    done.expect(0, "100.0%")
+
+
+def test_children_end_when_the_tool_is_killed(project):
+    project.command(["python", "a.py"]).write("a.py", LINGER + "os.kill(os.getppid(), 9); time.sleep(300)")
+    project("run").expect(9)
+    project.python("-c", RELEASED, "held").expect(0)
+
+
+def test_a_model_is_recorded_and_replayed(project, server):
+    server.respond = lambda call: "ok" if "first" in call.system else "wrong"
+    project.model(server, cases=3)("accept").expect(0)
+    assert Project(project.root)("run", "--offline").code == 0  # on Linux
+    project.write("prompts/v1.txt", b"second prompt\r\n")("run").expect(1)
+
+
+def test_an_application(project, server):
+    server.respond = lambda call: "ok"
+    project.config(
+        f'target = "t"\napp = "shop/app.py:answer"\n[targets.t]\napi = "openai"\nbase_url = "{server.url}/v1"'
+    )
+    project.write("shop/app.py", CLIENT + "def answer(query):\n    return ask('Be brief.', query)\n")
+    project.write("golden/a.json", [{"query": f"退款 {n}", "expected_output": "ok"} for n in range(2)])
+    project("accept").expect(0)
+    assert {call.query for call in server.calls} == {"退款 0", "退款 1"}
+    project.replace("shop/app.py", "query)\n", "query) + ' no'\n")("run", "--offline").expect(1)
