@@ -13,6 +13,7 @@ ROWS = [
     {"library"},
     {"reports"},
     {"analysis"},
+    {"intake"},
     {"engine"},
     {"gate", "project"},
     {"targets", "checks"},

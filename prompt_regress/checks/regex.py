@@ -12,6 +12,7 @@ from prompt_regress.model import Answer
 
 Wanted = tuple[re.Pattern[str], dict[str, str]]  # and the values of its named groups
 
+RAW = "(?#raw)"  # a comment to Python; to us, an expression for the reply as it came
 _EXAMPLE = "expected_regex: {pattern: 'in (?P<days>\\d+) days', groups: {days: 30}}"
 
 
@@ -36,15 +37,19 @@ def _wanted(item: dict[str, Any]) -> Wanted:
 
 def matches_all(wanted: tuple[Wanted, ...], answer: Answer) -> str | None:
     for pattern, groups in wanted:
-        if not (first := pattern.search(answer.text)):
+        if not (first := pattern.search(_subject(pattern, answer))):
             return f"expected a match for {pattern.pattern}, got {quote(answer.body)}"
-        if not any(groups.items() <= match.groupdict().items() for match in pattern.finditer(answer.text)):
+        if not any(groups.items() <= match.groupdict().items() for match in pattern.finditer(first.string)):
             return f"expected the groups {quote(groups)}, got {quote({name: first[name] for name in groups})}"
     return None
 
 
 def matches_none(patterns: tuple[re.Pattern[str], ...], answer: Answer) -> str | None:
     for pattern in patterns:
-        if match := pattern.search(answer.text):
-            return f"expected no match for {pattern.pattern}, got {excerpt(answer.text, match.start())}"
+        if match := pattern.search(_subject(pattern, answer)):
+            return f"expected no match for {pattern.pattern}, got {excerpt(match.string, match.start())}"
     return None
+
+
+def _subject(pattern: re.Pattern[str], answer: Answer) -> str:
+    return answer.replies[-1].text if pattern.pattern.startswith(RAW) else answer.text

@@ -7,10 +7,8 @@ examples:
   prompt-regress add "Reset my key" --pattern settings --must-not-contain sorry --field expected_query_type=simple
 """
 
-import codecs
-import os
 import re
-from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from argparse import ArgumentParser, Namespace
 from collections import Counter
 from itertools import count
 from pathlib import Path
@@ -18,25 +16,18 @@ from typing import Any
 
 from prompt_regress.checks.answer import fold
 from prompt_regress.cli import console, flags
-from prompt_regress.engine.opening import open_one
+from prompt_regress.engine.opening import open_for_new_cases
 from prompt_regress.engine.options import Options
 from prompt_regress.errors import UserError
 from prompt_regress.files.writing import file_name, write_atomically
 from prompt_regress.formats.amounts import listed
-from prompt_regress.formats.values import as_list, decode
+from prompt_regress.formats.values import as_list
 from prompt_regress.model import Case, digest
-from prompt_regress.project.appending import APPENDERS
+from prompt_regress.project.appending import APPENDERS, named_file, with_cases
 from prompt_regress.project.cases import NoCheck
-from prompt_regress.project.folders import is_ignored, suffix
+from prompt_regress.project.folders import suffix
 from prompt_regress.project.golden import GoldenReader, duplicate_error
 from prompt_regress.project.load import Suite
-
-
-def _assignment(text: str) -> tuple[str, str]:
-    name, equals, value = text.partition("=")
-    if not (name and equals):
-        raise ArgumentTypeError(f"expected NAME=VALUE, found {text!r}")
-    return name, value
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -57,19 +48,19 @@ def configure(parser: ArgumentParser) -> None:
         ("--tag", "tags", "a tag"),
     ):
         group.add_argument(flag, dest=field, action="append", metavar="TEXT", help=help)
-    group.add_argument("--var", action="append", type=_assignment, metavar="NAME=VALUE", help="a template variable")
-    group.add_argument("--field", action="append", type=_assignment, metavar="NAME=VALUE", help="any other field")
+    group.add_argument(
+        "--var", action="append", type=flags.assignment, metavar="NAME=VALUE", help="a template variable"
+    )
+    group.add_argument("--field", action="append", type=flags.assignment, metavar="NAME=VALUE", help="any other field")
 
 
 def execute(options: Options, arguments: Namespace) -> int:
     if bool(arguments.text) == bool(arguments.query):
         raise UserError("give the query once", 'For example: prompt-regress add "Where is my order?" --intent status')
-    suite, options = open_one(options._replace(category=()), console.LISTENER)
+    suite, options = open_for_new_cases(options, console.LISTENER)
     known = {fold(case.category): case.category for case in suite.cases}
     arguments.category = arguments.category and known.get(fold(arguments.category), arguments.category)
     file = _choose_file(suite, arguments)
-    if is_ignored(file) or "/." in file:
-        raise UserError(f"{file} would not be read", "Name another with --file.")
     named = ("expected_intent", "expected_patterns", "must_not_contain", "expected_schema_keys", "failure_mode", "tags")
     fields: dict[str, Any] = {
         "id": arguments.id,
@@ -83,18 +74,15 @@ def execute(options: Options, arguments: Namespace) -> int:
     fields["id"] = fields["id"] or _new_id(suite.cases, file, arguments.category, fields)
     fields = {name: value for name, value in fields.items() if value}
 
-    old = suite.tree.read(file) if suite.tree.is_file(file) else b""
-    text, case = _append(suite, file, decode(old), fields)
+    content, case = _with_case(suite, file, fields)
     if arguments.category and case.category != arguments.category:
-        text, case = _append(suite, file, decode(old), fields | {"category": arguments.category})
+        content, case = _with_case(suite, file, fields | {"category": arguments.category})
     if first := next((other for other in suite.cases if other.id == case.id), None):
         raise duplicate_error(case, first)
     if twin := next((other for other in suite.cases if other.input_digest == case.input_digest), None):
         console.warn(f"{twin.id} at {twin.place} has the same input")
 
-    text = text.replace("\n", "\r\n") if b"\r\n" in old else text
-    mark = codecs.BOM_UTF8 if old.startswith(codecs.BOM_UTF8) else b""
-    write_atomically(suite.tree.root / file, [mark, text.encode(errors="replace")])
+    write_atomically(suite.tree.root / file, [content])
     checks = dict.fromkeys(check.name for check in case.checks)
     console.say(f"Added {case.id} to {case.place}, in the category {case.category}, with the checks {listed(checks)}.")
     console.say(f"Try it: {options.command('run', '--case', case.id)}")
@@ -104,17 +92,12 @@ def execute(options: Options, arguments: Namespace) -> int:
 def _choose_file(suite: Suite, arguments: Namespace) -> str:
     golden = suite.config.layout.golden
     if arguments.file:
-        root = suite.tree.root
-        for path in (Path(os.path.abspath(start / arguments.file)) for start in (Path.cwd(), root, root / golden)):
-            if path.is_relative_to(root / golden) and suffix(path.name) in APPENDERS:
-                return path.relative_to(root).as_posix()
-        hint = f"Name a file in {golden}/ that ends in {listed(APPENDERS)}."
-        raise UserError(f"cannot add to {arguments.file}", hint)
+        return named_file(suite, arguments.file, Path.cwd())
     files = Counter(case.place.file for case in suite.cases if arguments.category in (None, case.category))
     writable = [file for file, _ in files.most_common() if suffix(file) in APPENDERS and _has_our_shape(suite, file)]
     if writable and (arguments.category or len(files) == 1):
         return writable[0]
-    return f"{golden}/{file_name(arguments.category or 'added')}.yaml"
+    return named_file(suite, f"{golden}/{file_name(arguments.category or 'added')}.yaml", suite.tree.root)
 
 
 def _has_our_shape(suite: Suite, file: str) -> bool:
@@ -134,22 +117,9 @@ def _new_id(cases: list[Case], file: str, category: str | None, fields: dict[str
     return next(id for attempt in count() if (id := first[1] + digest(ascii([file, fields, attempt]), 8)) not in taken)
 
 
-def _append(suite: Suite, file: str, text: str, fields: dict[str, Any]) -> tuple[str, Case]:
-    """The new text and the new case. Reading the text back proves that nothing else changed."""
-    refusal = UserError(f"cannot add to {file} and keep its layout", "Add the case by hand, or name another --file.")
-    longer = APPENDERS[suffix(file)](text, fields)
-    reader = GoldenReader(suite.tree, suite.config)
-    errors = reader.errors
+def _with_case(suite: Suite, file: str, fields: dict[str, Any]) -> tuple[bytes, Case]:
     try:
-        before, after = reader.document(file, text) if text else [], reader.document(file, longer)
-    except UserError:
-        raise refusal from None
-    if errors:
-        first = errors[0]
-        hint = "Add --intent, --pattern or --must-not-contain." if isinstance(first, NoCheck) else first.hint
-        raise UserError(first.message, hint)
-    if len(after) != len(before) + 1 or [(c.id, c.input_digest) for c in after[:-1]] != [
-        (c.id, c.input_digest) for c in before
-    ]:
-        raise refusal
-    return longer, after[-1]
+        content, (case,) = with_cases(suite, file, [fields])
+    except NoCheck as error:
+        raise UserError(error.message, "Add --intent, --pattern or --must-not-contain.") from None
+    return content, case

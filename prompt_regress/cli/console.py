@@ -52,6 +52,19 @@ def say_all(lines: Iterable[tuple[str, str]]) -> None:
         say(text, style)
 
 
+def ask(question: str) -> str:
+    """Raises `EOFError` when there is no more input."""
+    write(sys.stdout, f"{screen().safe(question)} ")
+    if not (line := sys.stdin.buffer.readline()):
+        raise EOFError
+    return line.decode(sys.stdin.encoding, "replace").strip()
+
+
+def say_labelled(label: str, text: str, style: str = "") -> None:
+    for number, line in enumerate(text.split("\n")):
+        say(f"  {'' if number else label:<10} {line}", style)
+
+
 def note(text: str, style: str = "") -> None:
     clear_progress()
     write(sys.stderr, screen_of(sys.stderr).line(text, style) + "\n")
@@ -92,10 +105,12 @@ class _ProgressLine:
         self.shown = ""
 
     def __call__(self, target: str, done: int, total: int) -> None:
+        self.say(f"{done:,}/{total:,} replies from {target}" if done < total else "")
+
+    def say(self, text: str) -> None:
         if sys.stderr.isatty() and os.environ.get("TERM") != "dumb":
             screen = screen_of(sys.stderr)
-            line = screen.safe(f"{done:,}/{total:,} replies from {target}")[: (screen.width or 80) - 1]
-            self._show(line if done < total else "")
+            self._show(screen.safe(text)[: (screen.width or 80) - 1])
 
     def clear(self) -> None:
         self._show("")
@@ -145,5 +160,5 @@ def naming_stalls() -> Iterator[None]:
 
 
 _progress = _ProgressLine()
-clear_progress = _progress.clear
+show_progress, clear_progress = _progress.say, _progress.clear
 LISTENER = Listener(warn, note, _progress)

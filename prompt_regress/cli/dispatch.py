@@ -23,8 +23,10 @@ COMMANDS = {
     "hook": "install or remove the pre-commit hook",
     "init": "start a project",
     "add": "add a case to the golden set",
+    "import": "make cases from a log, or from promptfoo's tests",
+    "audit": "how many of a log's replies pass the default checks?",
     "lint": "find weak spots without a call",
-    "review": "overrule a check with your own verdict",
+    "review": "confirm imported cases, or overrule a check",
     "carry": "carry accepted results over to another suite",
 }
 BAD_INPUT = 2
@@ -132,7 +134,7 @@ def _exit_code(argv: Sequence[str]) -> int:
 
 
 def _dispatch(argv: Sequence[str]) -> int:
-    overview = _OVERVIEW.format(commands="\n".join(f"  {name:<8}{summary}" for name, summary in COMMANDS.items()))
+    overview = _OVERVIEW.format(commands="\n".join(f"  {name:<10}{summary}" for name, summary in COMMANDS.items()))
     top = _Parser("prompt-regress", "Stop a prompt edit that breaks the queries that matter.", overview)
     top.add_argument("--version", action="version", version=f"prompt-regress {__version__}")
     top.add_argument("command", nargs="?", metavar="COMMAND", help=SUPPRESS)
@@ -201,6 +203,14 @@ def _load(name: str) -> Command:
             from prompt_regress.cli import add
 
             return add
+        case "import":
+            from prompt_regress.cli import import_
+
+            return import_
+        case "audit":
+            from prompt_regress.cli import audit
+
+            return audit
         case "lint":
             from prompt_regress.cli import lint
 

@@ -41,6 +41,13 @@ def count_flag(name: str) -> Callable[[str], int]:
     return read
 
 
+def assignment(text: str) -> tuple[str, str]:
+    name, equals, value = text.partition("=")
+    if not (name and equals):
+        raise ArgumentTypeError(f"expected NAME=VALUE, found {text!r}")
+    return name, value
+
+
 def _report_file(text: str) -> tuple[Path, Format]:
     path = Path(text)
     for format, ending in FORMATS.items():

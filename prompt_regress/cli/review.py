@@ -1,6 +1,7 @@
 """Overrule the checks with your own verdict on a reply. It holds for that exact reply, and is meant to be committed.
 
-Without --verdict, walks through the replies that fail and have no review yet. Only recorded replies are shown.
+Without --verdict, walks through the cases tagged unreviewed, to confirm, correct or drop each. If there is none, it
+walks through the replies that fail and have no review yet. Only recorded replies are shown.
 
 examples:
   prompt-regress review v2
@@ -9,13 +10,13 @@ examples:
 """
 
 import re
-import sys
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from math import ceil
 from typing import NamedTuple
 
 from prompt_regress.analysis.agreement import TRUSTWORTHY_KAPPA, agreement
 from prompt_regress.cli import console, flags
+from prompt_regress.cli.review_cases import walk_through_cases
 from prompt_regress.engine.core import Engine
 from prompt_regress.engine.opening import open_one
 from prompt_regress.engine.options import Options
@@ -42,6 +43,7 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--repeat", type=flags.count_flag("repeat"), default=1, metavar="N", help="N samples of each case"
     )
+    parser.add_argument("--replies", action="store_true", help="walk through replies, though cases are unreviewed")
     parser.add_argument("--all", action="store_true", help="walk through passing and reviewed replies too")
     parser.add_argument("--sample", dest="portion", type=_portion, metavar="SHARE", help="of the judged replies")
     parser.add_argument("--seed", type=flags.count_flag("seed"), default=0, metavar="N", help="draw another sample")
@@ -62,6 +64,11 @@ def execute(options: Options, arguments: Namespace) -> int:
     options = options._replace(sides=[arguments.version] if arguments.version else [])
     engine, (address,) = open_on_sides(open_one(options, console.LISTENER), console.LISTENER)
     with engine:
+        is_about_replies = arguments.replies or arguments.verdict or arguments.portion or arguments.all
+        cases = [case for case in engine.selection.unreviewed if arguments.show_holdout or not case.held_out]
+        if cases and not is_about_replies:
+            walk_through_cases(cases, side_at(address, engine), engine)
+            return 0
         return _review(_Desk(engine, side_at(address, engine)), arguments)
 
 
@@ -159,12 +166,12 @@ def _walk(desk: _Desk, replies: list[Outcome], blind: bool) -> list[Outcome]:
         for number, outcome in enumerate(replies, 1):
             console.say(f"[{number}/{len(replies)}] {outcome.case.id} in {outcome.case.category}", "strong")
             _show(outcome, blind)
-            while (key := _ask("[p]ass, [f]ail, [s]kip or [q]uit?").lower()[:1]) not in ("p", "f", "s", "q"):
+            while (key := console.ask("[p]ass, [f]ail, [s]kip or [q]uit?").lower()[:1]) not in ("p", "f", "s", "q"):
                 pass
             if key == "q":
                 break
             if key != "s":
-                while not (reason := _ask("Why?")):
+                while not (reason := console.ask("Why?")):
                     pass
                 review = Review("pass" if key == "p" else "fail", reason)
                 holds, effect = desk.save(outcome, review)
@@ -183,10 +190,7 @@ def _walk(desk: _Desk, replies: list[Outcome], blind: bool) -> list[Outcome]:
 
 
 def _show(outcome: Outcome, blind: bool) -> None:
-    def say(label: str, text: str, style: str = "") -> None:
-        for number, line in enumerate(text.split("\n")):
-            console.say(f"  {'' if number else label:<11}{line}", style)
-
+    say = console.say_labelled
     for turn, reply in zip(outcome.case.turns, outcome.transcript, strict=False):
         say("query", turn.query)
         say("reply", reply.text)
@@ -199,10 +203,3 @@ def _show(outcome: Outcome, blind: bool) -> None:
         say("checks", "\n".join(f"{f.check}: {f.message}" for f in outcome.failures) or "pass", "warn")
         if outcome.review:
             say("reviewed", f"{outcome.review.verdict}: {outcome.review.reason}")
-
-
-def _ask(question: str) -> str:
-    console.write(sys.stdout, f"{question} ")
-    if not (line := sys.stdin.buffer.readline()):
-        raise EOFError
-    return line.decode(sys.stdin.encoding, "replace").strip()

@@ -77,10 +77,25 @@ def open_work(
 def open_one(options: Options, listener: Listener) -> Task:
     """For a command that works on a single suite."""
     tasks = open_work(options, listener).tasks
-    if len(tasks) > 1:
-        hint = f"Add --suite with one of: {listed([task.name for task in tasks], 20)}."
-        raise UserError("this command works on one suite", hint)
+    _require_one([task.name for task in tasks])
     return tasks[0]
+
+
+def open_for_new_cases(options: Options, listener: Listener) -> Task:
+    """A single suite, which may have no case yet."""
+    tree, warnings = nearest_project(options.path), list[str]()
+    configs = load_configs(tree)
+    names = chosen_suites(options, configs)
+    _require_one(list(filter(None, names)))
+    suite = load_configured(tree, configs[names[0]], warnings, is_growing=True)
+    for warning in warnings:
+        listener.warn(warning)
+    return Task(suite, options)
+
+
+def _require_one(names: list[str]) -> None:
+    if len(names) > 1:
+        raise UserError("this command works on one suite", f"Add --suite with one of: {listed(names, 20)}.")
 
 
 def chosen_suites(options: Options, known: Collection[str | None]) -> list[str | None]:

@@ -42,6 +42,7 @@ class Options(NamedTuple):
     shard: tuple[int, int] | None = None
     all: bool = False
     show_holdout: bool = False
+    only_to_cache: bool = False  # no reply is recorded in the project
     budget: Budget | None = None  # of max_calls, where several suites share it
 
     @property

@@ -106,6 +106,8 @@ class Responders:
             self.shelves[name] = Shelf(
                 recordings(tree), list(map(recordings, self.past.values())), unstaged, lambda: self.cache
             )
+            if self.options.only_to_cache:
+                self.shelves[name].own.divert = self.cache.add if self.cache else lambda _: None
         return self.shelves[name]
 
     @cached_property

@@ -2,6 +2,7 @@
 
 import os
 import re
+from codecs import BOM_UTF8
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -26,6 +27,16 @@ def writing(path: Path) -> Iterator[None]:
         yield
     except OSError as error:
         raise cannot_write(path, error) from None
+
+
+def saved_like(old: bytes, text: str) -> bytes:
+    """A user's file with a new text, and the line ends and byte order mark that it had."""
+    content = text.encode(errors="replace")
+    if b"\r\n" in old:
+        had_no_return = {line for line in old.split(b"\n")[:-1] if line and not line.endswith(b"\r")}
+        *lines, last = content.split(b"\n")
+        content = b"".join(line + (b"\n" if line in had_no_return else b"\r\n") for line in lines) + last
+    return BOM_UTF8 + content if old.startswith(BOM_UTF8) else content
 
 
 def cannot_write(path: Path, error: OSError) -> UserError:

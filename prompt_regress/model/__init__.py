@@ -1,6 +1,6 @@
 """The immutable records that flow from files to reports."""
 
-from prompt_regress.model.cases import Answer, Case, Check, Filter, Rubric, Selection, Similar, Turn
+from prompt_regress.model.cases import UNREVIEWED, Answer, Case, Check, Filter, Rubric, Selection, Similar, Turn
 from prompt_regress.model.code import Code, Rewrite, Sent, SourceFile
 from prompt_regress.model.messages import (
     MAX_REPLY_BYTES,
@@ -49,6 +49,7 @@ from prompt_regress.model.sides import (
 __all__ = [
     "MAX_REPLY_BYTES",
     "SIMULATOR",
+    "UNREVIEWED",
     "AcceptedSide",
     "Answer",
     "Case",

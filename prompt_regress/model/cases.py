@@ -6,6 +6,8 @@ from typing import Any, NamedTuple
 from prompt_regress.errors import Place
 from prompt_regress.model.messages import Message, Reply, Request
 
+UNREVIEWED = "unreviewed"  # the tag of a case that no person has confirmed yet
+
 
 class Answer(NamedTuple):
     """A reply as the checks see it."""
@@ -101,3 +103,7 @@ class Selection(NamedTuple):
     filter: Filter
     available: int  # cases in the project that are not skipped
     held_out: int  # cases that were left out for being held out
+
+    @property
+    def unreviewed(self) -> list[Case]:
+        return [case for case in self.cases if UNREVIEWED in case.tags]

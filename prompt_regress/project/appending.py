@@ -1,37 +1,63 @@
-"""Add a case to the text of a golden file without touching the rest of it."""
+"""Add cases to a golden file without touching the rest of it."""
 
 import json
+import os
 import re
 from collections.abc import Callable
-from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 from prompt_regress.errors import UserError
+from prompt_regress.files.writing import saved_like, write_atomically
 from prompt_regress.formats import yaml
-from prompt_regress.formats.values import Map
-from prompt_regress.project.golden import case_list
+from prompt_regress.formats.amounts import listed
+from prompt_regress.formats.values import Map, decode
+from prompt_regress.formats.yaml.writing import field_lines
+from prompt_regress.model import Case
+from prompt_regress.project.folders import is_ignored, suffix
+from prompt_regress.project.golden import GoldenReader, case_list
+from prompt_regress.project.load import Suite
+
+Entry = dict[str, Any]  # a case's fields
 
 
-def _yaml_value(value: Any) -> str:
-    """Without quotes wherever any YAML reader takes that for the same text."""
-    if isinstance(value, bool):
-        return json.dumps(value)
-    if isinstance(value, list):
-        return f"[{', '.join(_yaml_scalar(item, '[{}]') for item in value)}]"
-    if isinstance(value, dict):
-        return "{" + ", ".join(f"{_yaml_scalar(k, '[{}]')}: {_yaml_scalar(v, '[{}]')}" for k, v in value.items()) + "}"
-    return _yaml_scalar(value, "- {}")
+def add_cases(suite: Suite, file: str, entries: list[Entry]) -> None:
+    content, _ = with_cases(suite, file, entries)
+    write_atomically(suite.tree.root / file, [content])
 
 
-def _yaml_scalar(text: str, context: str) -> str:
-    with suppress(UserError):
-        is_word = text[:1].isalpha() and text.isprintable() and text.lower() not in ("yes", "no", "on", "off", "y", "n")
-        if is_word and yaml.loads(context.format(text)) == [text]:
-            return text
-    return json.dumps(text, ensure_ascii=False)
+def with_cases(suite: Suite, file: str, entries: list[Entry]) -> tuple[bytes, list[Case]]:
+    """The file's new content, and the new cases. Reading it back proves that nothing else changed."""
+    refusal = UserError(f"cannot add to {file} and keep its layout", "Add the case by hand, or name another --file.")
+    old = suite.tree.read(file) if suite.tree.is_file(file) else b""
+    text = decode(old)
+    longer = APPENDERS[suffix(file)](text, entries)
+    reader = GoldenReader(suite.tree, suite.config)
+    try:
+        before, after = reader.document(file, text) if text else [], reader.document(file, longer)
+    except UserError:
+        raise refusal from None
+    if reader.errors:
+        raise type(reader.errors[0])(reader.errors[0].message, reader.errors[0].hint)
+    inputs = [[(case.id, case.input_digest) for case in cases[: len(before)]] for cases in (before, after)]
+    if len(after) != len(before) + len(entries) or inputs[0] != inputs[1]:
+        raise refusal
+    return saved_like(old, longer), after[len(before) :]
 
 
-def _append_yaml(text: str, fields: dict[str, Any]) -> str:
+def named_file(suite: Suite, name: str, start: Path) -> str:
+    """The golden file that a flag names: from the folder `start`, from the project's, or from golden/."""
+    root, golden = suite.tree.root, suite.config.layout.golden
+    for path in (Path(os.path.abspath(folder / name)) for folder in (start.resolve(), root, root / golden)):
+        if path.is_relative_to(root / golden) and suffix(path.name) in APPENDERS:
+            file = path.relative_to(root).as_posix()
+            if is_ignored(file) or "/." in file:
+                raise UserError(f"{file} would not be read", "Name another with --file.")
+            return file
+    raise UserError(f"cannot add to {name}", f"Name a file in {golden}/ that ends in {listed(APPENDERS)}.")
+
+
+def _append_yaml(text: str, entries: list[Entry]) -> str:
     document = yaml.loads_located(text)
     lines = text.removesuffix("\n").split("\n") if text else []
     start, end = 0, next((n for n, line in enumerate(lines) if line.rstrip() == "..."), len(lines))
@@ -49,19 +75,22 @@ def _append_yaml(text: str, fields: dict[str, Any]) -> str:
         lines[start:end] = [re.sub(r" ?\[ *\](?= *(#|$))", "", line) for line in lines[start:end]]
     items = [n for n, dash in dashes if dash[1] == indent]
     spaced = len(items) > 1 and not lines[items[-1] - 1].strip() and lines[end - 1].strip()
-    pairs = [f"{_yaml_scalar(key, '- {}')}: {_yaml_value(value)}" for key, value in fields.items()]
-    added = [f"{indent}{' ' if n else '-'}{gap}{pair}" for n, pair in enumerate(pairs)]
-    lines[end:end] = ["", *added] if spaced else added
+    added = []
+    for fields in entries:
+        own = [line for key, value in fields.items() for line in field_lines(key, value)]
+        added += [""] if spaced else []
+        added += [f"{indent}{' ' if n else '-'}{gap}{line}" for n, line in enumerate(own)]
+    lines[end:end] = added
     return "\n".join(lines) + "\n"
 
 
-def _append_json_line(text: str, fields: dict[str, Any]) -> str:
+def _append_json_line(text: str, entries: list[Entry]) -> str:
     if text and not text.endswith("\n"):
         text += "\n"
-    return text + json.dumps(fields, ensure_ascii=False) + "\n"
+    return text + "".join(json.dumps(fields, ensure_ascii=False) + "\n" for fields in entries)
 
 
-def _append_json(text: str, fields: dict[str, Any]) -> str:
+def _append_json(text: str, entries: list[Entry]) -> str:
     text = text or "[\n]\n"
     opener = re.search(r'\A\s*(?=\[)|"(?:test_)?cases"\s*:\s*(?=\[)', text)
     if not opener:
@@ -69,10 +98,11 @@ def _append_json(text: str, fields: dict[str, Any]) -> str:
     cases, end = json.JSONDecoder().raw_decode(text, opener.end())
     last = len(text[: end - 1].rstrip())
     gap = re.compile(r"\s*").match(text, opener.end() + 1)[0] if cases else "\n  "  # type: ignore[index]
-    return f"{text[:last]}{',' if cases else ''}{gap or ' '}{json.dumps(fields, ensure_ascii=False)}{text[last:]}"
+    added = ",".join(f"{gap or ' '}{json.dumps(fields, ensure_ascii=False)}" for fields in entries)
+    return f"{text[:last]}{',' if cases else ''}{added}{text[last:]}"
 
 
-APPENDERS: dict[str, Callable[[str, dict[str, Any]], str]] = {
+APPENDERS: dict[str, Callable[[str, list[Entry]], str]] = {
     ".yaml": _append_yaml,
     ".yml": _append_yaml,
     ".jsonl": _append_json_line,

@@ -32,7 +32,9 @@ CASE_LISTS = ("cases", "test_cases")
 _TOP_KEYS = (*CASE_LISTS, "defaults", "description")
 
 
-def load_cases(tree: Tree, folder: str, config: Config | None, warnings: list[str]) -> list[Case]:
+def load_cases(
+    tree: Tree, folder: str, config: Config | None, warnings: list[str], may_be_empty: bool = False
+) -> list[Case]:
     reader, cases, repeats = GoldenReader(tree, config), dict[str, Case](), list[Case]()
     errors = reader.errors
     for file in readable_files(tree, folder, (*_PARSERS, *_SPREADSHEETS), warnings):
@@ -49,8 +51,8 @@ def load_cases(tree: Tree, folder: str, config: Config | None, warnings: list[st
                     cases[case.id] = first._replace(tags=tuple(dict.fromkeys(first.tags + case.tags)))
         if known == (len(cases), len(errors), len(repeats)):
             warnings.append(f"{file} has no case")
-    if not cases and not errors:
-        hint = f"Add a file such as {folder}/cases.yaml{'' if '/' in folder else '; `init` writes one'}."
+    if not (cases or errors or may_be_empty):
+        hint = f"Add a file such as {folder}/cases.yaml, or make cases from a log with `import`."
         raise UserError(f"there is no case in {folder}/", hint)
     if errors := errors + _twin_categories(cases.values()):
         from prompt_regress.project.floods import without_floods
@@ -131,7 +133,7 @@ class GoldenReader:
     def document(self, file: str, text: str) -> list[Case]:
         with odd_spaces_named(text):
             document = _PARSERS[suffix(file)](text)
-            entries, shared = _entries(document)
+            entries, shared = entries_of(document)
         is_elsewhere = isinstance(document, Map) and not document.keys() & CASE_LISTS
         if is_elsewhere or any(isinstance(one, Map) and not one.keys() & {"query", "turns"} for one in entries[:1]):
             self.foreign.add(file)
@@ -206,7 +208,7 @@ def case_list(document: Any) -> str:
     return lists[0]
 
 
-def _entries(document: Any) -> tuple[list[Any], Map]:
+def entries_of(document: Any) -> tuple[list[Any], Map]:
     if is_null(document) or isinstance(document, list):
         return document if isinstance(document, list) else [], Map()
     key = case_list(document)

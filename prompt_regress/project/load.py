@@ -95,18 +95,20 @@ def raise_with_others(error: UserError, tree: Tree, warnings: list[str]) -> NoRe
     raise ManyErrors([single for one in errors for single in each_error(one)])
 
 
-def load_configured(tree: Tree, config: Config, warnings: list[str]) -> Suite:
+def load_configured(tree: Tree, config: Config, warnings: list[str], is_growing: bool = False) -> Suite:
+    """A suite that is about to get cases may have none yet, nor the categories that its config names."""
     errors, layout = list[UserError](), config.layout
     with collected(errors):
         config = with_source_digests(config, tree)
     with collected(errors):
-        cases = load_cases(tree, layout.golden, config, warnings)
+        cases = load_cases(tree, layout.golden, config, warnings, is_growing)
     with collected(errors):
         versions = versions_of(tree, config, warnings)
     raise_all(errors)
-    check_names(config, {case.category for case in cases}, versions)
+    if not is_growing:
+        check_names(config, {case.category for case in cases}, versions)
     config = with_versions(config, versions)
-    _check_graders(config, cases)
+    check_graders(config, cases)
     store = Store(tree, layout.stored)
     suite = Suite(tree, store, config, cases, versions, load_reviews(store))
     _check_for_checks_among_variables(suite)
@@ -144,7 +146,7 @@ def sent_as_text(suite: Suite) -> list[UserError]:
     return foreign_syntax(suite.versions.values(), [case for case in suite.cases if not case.skip])
 
 
-def _check_graders(config: Config, cases: list[Case]) -> None:
+def check_graders(config: Config, cases: list[Case]) -> None:
     for field, key, target in (("judge", "judge", config.judge), ("expected_similar", "embeddings", config.embeddings)):
         needing = (c for c in cases if not c.skip for turn in c.turns for check in turn.checks if check.field == field)
         if not target and (case := next(needing, None)):

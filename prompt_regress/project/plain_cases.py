@@ -3,25 +3,35 @@
 from collections.abc import Mapping
 from typing import Any
 
-from prompt_regress.checks import CheckBuilder
-from prompt_regress.errors import Place, located
+from prompt_regress.checks import CALL_CHECKS, CheckBuilder
+from prompt_regress.errors import Place, raise_all
 from prompt_regress.formats.values import as_parsed
 from prompt_regress.model import Case
 from prompt_regress.project.cases import config_defaults, read_case
+from prompt_regress.project.filled_checks import with_filled_checks
 from prompt_regress.project.late_fields import with_late_fields
-from prompt_regress.project.load import Suite, variables_in_use
+from prompt_regress.project.load import Suite, check_graders, variables_in_use
+from prompt_regress.project.requests import missing_variables
 
 
 class CaseMaker:
     """A case is what the same fields would give in a golden file of the suite, with the config's [defaults]."""
 
     def __init__(self, suite: Suite) -> None:
+        self.suite = suite
         self.defaults = config_defaults(suite.config, CheckBuilder(suite.tree))
         self.variables = variables_in_use(suite)
-        self.warnings: list[str] = []
 
-    def make(self, fields: Mapping[str, Any], place: Place, category: str) -> Case:
-        """Raises `NoCheck` if neither the fields nor the defaults have a check. `category` is the last resort."""
-        with located(place.file, place.line):
-            case = read_case(as_parsed(dict(fields), place.line), self.defaults, place.file, category)
-            return with_late_fields(case, self.variables, self.warnings)
+    @property
+    def has_checks(self) -> bool:
+        """Whether the defaults give every case one."""
+        return any(self.defaults.checks.values()) or not self.defaults.strays.keys().isdisjoint(CALL_CHECKS)
+
+    def make(self, fields: Mapping[str, Any], must_run: bool = True) -> Case:
+        """Raises whatever would keep the suite from loading with this case, or with `must_run` from running."""
+        (case,), _ = with_filled_checks([read_case(as_parsed(dict(fields), 0), self.defaults, "", "imported")])
+        case = with_late_fields(case._replace(place=Place()), self.variables, [])
+        check_graders(self.suite.config, [case])
+        if must_run and not case.skip:
+            raise_all(missing_variables(self.suite.side(self.suite.baseline, None), [case]))
+        return case

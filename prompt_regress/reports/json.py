@@ -27,6 +27,7 @@ def content(report: SuiteReport) -> dict[str, Any]:
         "filtered": bool(report.selection.filter),
         "sample": report.selection.filter.sample,
         "skipped": [case.id for case in report.selection.skipped],
+        "unreviewed": len(report.selection.unreviewed),
         **(_run(report) if report.judgement.question == "run" else _diff(report, report.deciding)),
         **({"since": _since(report.findings.since)} if report.findings.since else {}),
         "usage": usage(report),

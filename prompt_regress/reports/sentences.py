@@ -79,6 +79,8 @@ def scope(report: SuiteReport) -> str:
     if selection.filter:
         kind = "a sample" if selection.filter.sample else "filtered"
         parts = [f"{len(selection.cases):,} of {counted(selection.available, 'case')} ({kind})"]
+    if unreviewed := selection.unreviewed:
+        parts.append(f"{len(unreviewed):,} of them unreviewed")
     if selection.skipped:
         parts.append(f"{len(selection.skipped):,} skipped")
     if selection.held_out:

@@ -64,24 +64,28 @@ class Recordings:
                 if not refreshed or number >= refreshed.get(request_part(key), 0):
                     self.replies.setdefault(key, reply)
         self.journals: list[_Journal] = []
+        self.divert: _SetAside | None = None  # takes new replies in place of the project's files
         self.lock = threading.Lock()
 
     def add(self, key: str, case_id: str, owner: str, reply: Reply, refreshed: bool, taken_from: str = "") -> None:
         """Is called from several threads. No lock is held while writing, or they would all queue up behind it."""
-        with self.lock:
-            if not self.journals or self.journals[-1].size > _NEW_FILE_AFTER_BYTES:
-                number = max(map(_number, self.files), default=0) + 1
-                self.journals.append(
-                    _Journal(self.tree.root / self.folder / f"{number:04}-{os.urandom(6).hex()}.jsonl")
-                )
-            journal = self.journals[-1]
         marks = {"for": owner, "refreshed": refreshed and key.endswith(".0"), "from": taken_from}
         row = {"case": case_id, "key": key, **{name: mark for name, mark in marks.items() if mark}}
-        journal.append(lines.line(row | lines.reply_row(reply)))
+        if self.divert:
+            self.divert([row | lines.reply_row(reply)])
+        else:
+            self._journal().append(lines.line(row | lines.reply_row(reply)))
         self.replies[key] = reply
         if taken_from:
             self.heirs.setdefault(taken_from, request_part(key))
         self.__dict__.pop("_by_input", None)
+
+    def _journal(self) -> "_Journal":
+        with self.lock:
+            if not self.journals or self.journals[-1].size > _NEW_FILE_AFTER_BYTES:
+                name = f"{max(map(_number, self.files), default=0) + 1:04}-{os.urandom(6).hex()}.jsonl"
+                self.journals.append(_Journal(self.tree.root / self.folder / name))
+            return self.journals[-1]
 
     def close(self) -> None:
         with self.lock:

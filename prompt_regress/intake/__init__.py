@@ -1,0 +1,1 @@
+"""Cases from elsewhere: production logs, and the tests of promptfoo."""

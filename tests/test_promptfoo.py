@@ -1,0 +1,78 @@
+"""`import` of promptfoo's tests. Each assertion must pass and fail on the replies on which it does there."""
+
+import pytest
+import yaml
+
+# The type, the value, replies that pass, and replies that fail.
+MEANINGS = [
+    ("contains", "30 Days", ["in 130 Days", '{"30 Days": 1}'], ["30 days", "30\nDays"]),
+    ("icontains", "a.b", ["xA.By"], ["axb"]),
+    ("not-contains", "sorry", ["Sorry"], ['{"sorry": 1}', "<think>sorry</think>ok"]),
+    ("contains-all", "a, b", ["b a"], ["a"]),
+    ("not-contains-all", ["a", "b"], ["a"], ["b\na"]),
+    ("icontains-any", ["A", "b"], ["a"], ["c"]),
+    ("not-icontains-any", "x,y", ["z"], ["Y"]),
+    ("equals", "yes", ["yes"], ["yes\n", " yes", "Yes"]),
+    ("not-equals", 5, ["55"], ["5"]),
+    ("equals", {"a": [1]}, ['{ "a": [1] }'], ['{"a": [1], "b": 2}', 'So {"a": [1]}']),
+    ("starts-with", "Dear", ["Dear you"], [" Dear", "a\nDear"]),
+    ("regex", r"^(?<n>\d)\k<n>$", ["11"], ["12", "11\n", "\u0661\u0661"]),
+    ("is-json", {"required": ["a"]}, ['{"a": 1}'], ['{"b": 1}', 'So {"a": 1}']),
+    ("contains-json", None, ['So {"a": 1}'], ["5", "none"]),
+    ("contains", "{{name}}!", ["Bo!"], ["{{name}}!"]),
+]
+
+
+def test_each_assertion_keeps_its_meaning(project):
+    tests, expected = [], {}
+    for kind, value, passing, failing in MEANINGS:
+        for reply in passing + failing:
+            query = f"{kind} {value} on {reply!r}"
+            tests.append({"vars": {"question": query, "reply": reply}, "assert": [{"type": kind, "value": value}]})
+            expected[query] = "pass" if reply in passing else "fail"
+    project.puppet().config("").write("promptfooconfig.json", {"defaultTest": {"vars": {"name": "Bo"}}, "tests": tests})
+    assert "Not carried" not in project("import", "promptfooconfig.json").expect(0).text
+    assert {case["query"]: case["status"] for case in project.cases().values()} == expected
+    project("import", "promptfooconfig.json").expect(0, "Added no case")
+
+
+@pytest.mark.parametrize(
+    ("test", "named"),
+    [
+        ({"assert": [{"type": "javascript", "value": "true"}]}, "javascript"),
+        ({"assert": [{"type": "not-is-json"}]}, "not-is-json"),
+        ({"assert": [{"type": "contains", "value": "a", "transform": "output.a"}]}, "contains with transform"),
+        ({"assert": [{"type": "contains", "value": "{{ a | upper }}"}]}, "a template with more than variables"),
+        ({"assert": [{"type": "contains", "value": "file://a.js"}]}, "a reference to a.js"),
+        ({"assert": [{"type": "llm-rubric", "value": "Polite"}]}, "until the config has `judge`"),
+        ({"options": {"transform": "output.a"}}, "the option transform"),
+        ({"threshold": 0.5}, "a test's threshold"),
+    ],
+)
+def test_what_has_no_equal_is_named_and_its_case_skipped(project, test, named):
+    config = {"defaultTest": {"assert": [{"type": "contains", "value": "ok"}]}, "prompts": ["p"]}
+    project.puppet().config("").write("p.yaml", config | {"tests": [{"vars": {"q": "a"}} | test, {"vars": {"q": "b"}}]})
+    project("import", "p.yaml").expect(0, named, "p.yaml, test 1", "Not carried over: prompts")
+    report = project.json("run")
+    assert (len(report["skipped"]), [case["query"] for case in report["versions"]["v1"]["cases"]]) == (1, ["b"])
+
+
+def test_references_lists_and_csv(project):
+    project.puppet().config('judge = "openai:m"\nembeddings = "openai:e"')
+    project.write("evals/p.yaml", "tests:\n  - file://more/*.yaml\n  - file://t.csv\n")
+    project.write("evals/more/doc.txt", "The policy.\n").write(
+        "evals/more/a.yaml",
+        """
+        - description: Two languages
+          vars: {text: Hi, language: [da, fr], doc: "file://doc.txt"}
+          assert: [{type: llm-rubric, value: "It is in {{language}}"}, {type: contains, value: x, weight: 0}]
+        """,
+    )
+    rows = "text,__expected1,__expected2,__description,__metadata:by\nA,icontains:bonjour,similar(0.9):Hello,First,me\n"
+    project.write("evals/t.csv", f"{rows}B,Note: this,,,\n")("import", "evals/p.yaml").expect(0, "Added 4")
+    danish, french, first, second = yaml.safe_load(project.read("golden/imported.yaml"))
+    assert (danish["judge"], french["vars"]) == (["It is in da"], {"language": "fr", "doc": "The policy."})
+    assert "expected_regex" not in danish
+    assert (first["name"], first["metadata"]) == ("First", {"by": "me"})
+    assert first["expected_similar"] == {"text": "Hello", "threshold": 0.9}
+    assert second["expected_regex"] == [r"(?#raw)\ANote: this\Z"]
