@@ -153,8 +153,7 @@ def _report(
     if options.dry_run:
         from prompt_regress.reports import notices
 
-        estimates = {task.name: notices.estimate(one.usage) for task, one in pairs if isinstance(one, Findings)}
-        return estimates.get("") or notices.of_suites(estimates)
+        return notices.estimates({task.name: one.usage for task, one in pairs if isinstance(one, Findings)})
     if not work.names and isinstance(findings := found[0], Findings):
         if gone:
             from prompt_regress.reports.overview import gone_since

@@ -60,12 +60,12 @@ class Blame:
         return is_explained and not self.gaps and not any(cause.missed for cause in self.causes.values())
 
 
-def blame(comparison: Comparison, engine: Engine) -> Blame:
-    whole = _on_whole_set(engine)
+def blame(comparison: Comparison, engine: Engine, edit: Undoable | None = None) -> Blame:
+    whole = on_whole_set(engine, with_holdout=False)
     reference, candidate = comparison.reference, comparison.candidate.side
     assert reference
     losses = sorted(losses_in(comparison), key=lambda loss: loss.effect != "blocks")
-    edit = _edit_in(comparison, losses, engine)
+    edit = edit or edit_in(comparison, engine)
     trials = Trials(whole.runner, candidate, edit, engine.rules.reword)
     changed_code = _code_as_cause(comparison)
     # What only adds to the overall fall is worth many samples if nothing else explains the block.
@@ -107,11 +107,11 @@ def blame(comparison: Comparison, engine: Engine) -> Blame:
     )
 
 
-def _edit_in(comparison: Comparison, losses: list[Loss], engine: Engine) -> Undoable:
+def edit_in(comparison: Comparison, engine: Engine) -> Undoable:
     assert comparison.reference
     old, new = comparison.reference.side.version, comparison.candidate.side.version
     if new.prompt.code:
-        ids = {case.id for loss in losses for case in loss.broken}
+        ids = {case.id for loss in losses_in(comparison) for case in loss.broken}
         return RequestEdit(comparison.reference, comparison.candidate, ids, engine.suite.tree)
     return Edit(old.prompt, new)
 
@@ -124,9 +124,9 @@ def _code_as_cause(comparison: Comparison) -> tuple[str, ...]:
     return ()
 
 
-def _on_whole_set(engine: Engine) -> Engine:
+def on_whole_set(engine: Engine, with_holdout: bool) -> Engine:
     """Whatever the comparison was filtered to."""
-    selection = select(engine.suite.cases, Filter(), with_holdout=False)
+    selection = select(engine.suite.cases, Filter(), with_holdout=with_holdout)
     return Engine(engine.runner, selection, engine.rules._replace(min_score=engine.suite.config.rules.min_score))
 
 

@@ -11,7 +11,7 @@ from prompt_regress.formats.template import block_tags
 from prompt_regress.formats.values import dig
 from prompt_regress.model import Message, Prompt, Version, property_order, said
 
-_LONG_LINE = 100  # characters; a longer line is taken apart into sentences
+LONG_LINE = 100  # characters; a longer line is taken apart into sentences
 _SIMILAR = 0.5
 _LOOK_AHEAD = 40  # lines
 _SENTENCE_END = re.compile(r"(?<=[^\s0-9][.!?])(?<!e\.g\.)(?<!i\.e\.)(?=\s)|(?<=[0-9][.!?])(?=\s+[A-Z])|(?<=[。！？])")
@@ -101,9 +101,9 @@ class Edit:
     def _take_apart(self, old: str, new: str, key: str, label: str = "") -> list[list[_Piece]]:
         lines, tag_step, cursor = [], None, self._key_line(key)
         for before, after in align(old.split("\n"), new.split("\n")):
-            is_long = before != after and max(len(before or ""), len(after or "")) > _LONG_LINE
+            is_long = before != after and max(len(before or ""), len(after or "")) > LONG_LINE
             pieces = []
-            for was, now in align(_sentences(before), _sentences(after)) if is_long else [(before, after)]:
+            for was, now in align(sentences(before), sentences(after)) if is_long else [(before, after)]:
                 file, line = self._find(now, cursor) if now else ("", 0)
                 cursor, step = line if line and not file else cursor, -1
                 if was != now:
@@ -139,7 +139,7 @@ class Edit:
         pieces = []
         for name in {**after, **before}:
             was, now = before.get(name), after.get(name)
-            old_texts, new_texts = dict(_descriptions(was)), dict(_descriptions(now))
+            old_texts, new_texts = dict(descriptions(was)), dict(descriptions(now))
             shared = [path for path in new_texts if path in old_texts]
             texts = {
                 path: self._take_apart(old_texts[path], new_texts[path], "tools", f"description of {name}: ")
@@ -198,12 +198,12 @@ def tool_name(tool: Any) -> str:
     return str(dig(tool, "function.name", None) or dig(tool, "name", None) or dig(tool, "type", ""))
 
 
-def _descriptions(value: Any, path: Path = ()) -> Iterator[tuple[Path, str]]:
+def descriptions(value: Any, path: Path = ()) -> Iterator[tuple[Path, str]]:
     for key, item in value.items() if isinstance(value, dict) else ():
         if key == "description" and isinstance(item, str):
             yield (*path, key), item
         else:
-            yield from _descriptions(item, (*path, key))
+            yield from descriptions(item, (*path, key))
 
 
 def _with_descriptions(
@@ -219,7 +219,7 @@ def _join(lines: list[list[_Piece]], undone: Collection[int]) -> str:
     return "\n".join("".join(filter(None, parts)) for parts in kept if any(part is not None for part in parts))
 
 
-def _sentences(line: str | None) -> list[str]:
+def sentences(line: str | None) -> list[str]:
     return [] if line is None else list(filter(None, _SENTENCE_END.split(line))) or [""]
 
 

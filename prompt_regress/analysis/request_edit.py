@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Collection, Iterator
 from contextlib import suppress
+from functools import cached_property
 from typing import Any
 
 from prompt_regress.analysis.edit import Change, align
@@ -49,7 +50,7 @@ class RequestEdit:
         old, new = reference.side.version.prompt.code, self.prompt.code
         assert new
         changed = changed_files(old, new) if old else [file.path for file in new.sources]
-        sources = _SourceLines(tree, changed)
+        sources = SourceLines(tree, changed)
         # One line of a template makes another line in each case's request.
         groups: dict[object, list[tuple[Rewrite, Change]]] = {}
         for rewrite in request_changes(reference, candidate, ids):
@@ -115,7 +116,7 @@ def _without_descriptions(value: Any, name: str) -> str:
     return re.sub(r'"description": "(?:[^"\\]|\\.)*"', "", text) if name == "tools" else text
 
 
-def _as_change(rewrite: Rewrite, sources: "_SourceLines", changed: list[str]) -> Change:
+def _as_change(rewrite: Rewrite, sources: "SourceLines", changed: list[str]) -> Change:
     was, now = rewrite.new, rewrite.old
     if rewrite.param:
         file, line = sources.find_word(rewrite.param)
@@ -125,23 +126,30 @@ def _as_change(rewrite: Rewrite, sources: "_SourceLines", changed: list[str]) ->
     return Change(was and was.strip(), now and now.strip(), line, file or (changed[0] if len(changed) == 1 else ""))
 
 
-class _SourceLines:
+class SourceLines:
     def __init__(self, tree: Tree, paths: list[str]) -> None:
         self.lines: list[tuple[str, int, str]] = []
         for path in paths:
             with suppress(UserError):  # it is gone, or is no text
                 self.lines += [(path, n, line) for n, line in enumerate(tree.text(path).split("\n"), 1)]
 
+    @cached_property
+    def _own_words(self) -> list[list[str]]:
+        return [words_of(_PLACEHOLDER.sub(" ", line)) for _, _, line in self.lines]
+
     def find_word(self, word: str) -> tuple[str, int]:
         return next(((path, n) for path, n, line in self.lines if re.search(rf"\b{re.escape(word)}\b", line)), ("", 0))
 
+    def find_exactly(self, sent: str) -> tuple[str, int]:
+        text = sent.strip()
+        return min(((len(line), path, n) for path, n, line in self.lines if text in line), default=(0, "", 0))[1:]
+
     def find(self, sent: str) -> tuple[str, int]:
         """The line that has this text; else the one that would give it with its placeholders filled."""
-        if exact := [(len(line), path, n) for path, n, line in self.lines if sent.strip() in line]:
-            return min(exact)[1:]
-        words, best = set(_words(sent)), (0, "", 0)
-        for path, n, line in self.lines:
-            own = _words(_PLACEHOLDER.sub(" ", line))
+        if (exact := self.find_exactly(sent))[1]:
+            return exact
+        words, best = set(words_of(sent)), (0, "", 0)
+        for (path, n, _), own in zip(self.lines, self._own_words, strict=True):
             shared = sum(word in words for word in own)
             is_like = shared >= _LEAST_SHARE * min(len(own), len(words)) and shared >= min(_LEAST_WORDS, len(own))
             if is_like and shared > best[0]:
@@ -149,5 +157,5 @@ class _SourceLines:
         return best[1:]
 
 
-def _words(text: str) -> list[str]:
+def words_of(text: str) -> list[str]:
     return re.findall(r"[a-z0-9]+|\w", text.lower())

@@ -72,7 +72,7 @@ class Screened(NamedTuple):
 def screen(trials: Trials, cases: list[Case], *, one_by_one: bool, thrifty: bool) -> Screened:
     """Uses the sample numbers that the gate does, so that what confirmed a drop costs nothing again."""
     for count in (1,) if trials.deterministic else _SCREENING:
-        evidence = _compare(trials, trials.everything, frozenset(), cases, trials.runner.repeat, count)
+        evidence = trials.evidence(trials.everything, frozenset(), cases, trials.runner.repeat, count)
         harmed = [n for n, seen in enumerate(evidence) if seen.drop >= LEAST_DROP]
         kept = Screened([cases[n] for n in harmed], [evidence[n] for n in harmed])
         if trials.deterministic and not harmed:
@@ -122,19 +122,12 @@ def likeliest_step(trials: Trials, symptoms: list[Symptom], round: int) -> int |
 def is_better(trials: Trials, undone: Steps, than: Steps, cases: list[Case], round: int) -> bool:
     """An exact test, which holds even if the screening was misled about the cases' chances."""
     for count in _PROVING:
-        chance = chance_of_drop(_compare(trials, undone, than, cases, round * _ROUND_OFFSET, count))
+        chance = chance_of_drop(trials.evidence(undone, than, cases, round * _ROUND_OFFSET, count))
         if chance < CONVINCING:
             return True
         if count * len(cases) >= _PROVING[-1] and chance > _HOPELESS_PROOF:
             break
     return False
-
-
-def _compare(trials: Trials, one: Steps, other: Steps, cases: list[Case], first: int, count: int) -> list[Evidence]:
-    samples = [(case, first + n) for case in cases for n in range(count)]
-    before, after = trials.passes(one, samples), trials.passes(other, samples)
-    starts = range(0, len(samples), count)
-    return [Evidence(sum(before[n : n + count]), sum(after[n : n + count]), count) for n in starts]
 
 
 def _is_steady(evidence: list[Evidence]) -> bool:

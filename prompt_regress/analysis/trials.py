@@ -5,6 +5,7 @@ from typing import Protocol
 
 from prompt_regress.analysis.edit import Change
 from prompt_regress.engine.runner import Runner
+from prompt_regress.gate.statistics import Evidence
 from prompt_regress.model import Case, Draw, Failure, Prompt, Side
 from prompt_regress.project.requests import fits
 
@@ -49,9 +50,20 @@ class Trials:
             side = self.side(undone)
             if not all(fits(side, case) for case, _ in missing):
                 raise NoEvidence("a part of the edit cannot be tried alone, since a variable would be missing")
-            draws = [Draw(side, case, n, reworded=self.reword and not case.must_pass) for case, n in missing]
+            draws = [Draw(side, case, n, reworded=self._is_reworded(case, n)) for case, n in missing]
             for draw, outcome in zip(draws, self.runner.draw(draws), strict=True):
                 if outcome.status == "error":
                     raise NoEvidence("a trial got no answer", outcome.failures[-1])
                 self._passes[undone, draw.case.id, draw.sample] = outcome.status == "pass"
         return [self._passes[undone, case.id, n] for case, n in samples]
+
+    def evidence(self, one: Steps, other: Steps, cases: list[Case], first: int, count: int) -> list[Evidence]:
+        """How often each case passes on the two prompts, in `count` samples from the number `first` on."""
+        samples = [(case, first + n) for case in cases for n in range(count)]
+        before, after = self.passes(one, samples), self.passes(other, samples)
+        starts = range(0, len(samples), count)
+        return [Evidence(sum(before[n : n + count]), sum(after[n : n + count]), count) for n in starts]
+
+    def _is_reworded(self, case: Case, number: int) -> bool:
+        """A run's own samples are not, so that its recordings serve."""
+        return self.reword and not case.must_pass and number >= self.runner.repeat

@@ -63,8 +63,15 @@ def judge_request(rubric: Rubric, answer: Answer, conversation: Sequence[Message
     content = {**{key: value for key, value in material.items() if value}, "reply": answer.body, "criteria": criteria}
     text = json.dumps(content, ensure_ascii=False)
 
-    schema = _closed(dict.fromkeys(criteria, _closed({"reason": {"type": "string"}, "pass": {"type": "boolean"}})))
-    named = {"name": "verdicts", "strict": True, "schema": schema}
+    schema = closed_object(
+        dict.fromkeys(criteria, closed_object({"reason": {"type": "string"}, "pass": {"type": "boolean"}}))
+    )
+    return request_for_json(_INSTRUCTIONS, text, "verdicts", schema, judge)
+
+
+def request_for_json(instructions: str, text: str, name: str, schema: dict[str, Any], judge: Target) -> Request:
+    """With the schema, in the shape of the judge's api."""
+    named = {"name": name, "strict": True, "schema": schema}
     wishes: dict[str, Any] = {}
     if judge.api == "openai" and "response_format" not in judge.params:
         wishes["response_format"] = {"type": "json_schema", "json_schema": named}
@@ -74,10 +81,10 @@ def judge_request(rubric: Rubric, answer: Answer, conversation: Sequence[Message
     if judge.api == "openai-responses" and isinstance(own := judge.params.get("text", {}), dict):
         wishes["text"] = {"format": {"type": "json_schema", **named}, **own}
     in_key = {} if judge.api == "anthropic" and "output_config" in judge.params else wishes  # as in format 1
-    return Request.of(_INSTRUCTIONS, text, in_key)._replace(wishes=wishes)
+    return Request.of(instructions, text, in_key)._replace(wishes=wishes)
 
 
-def _closed(properties: dict[str, Any]) -> dict[str, Any]:
+def closed_object(properties: dict[str, Any]) -> dict[str, Any]:
     return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
 
 

@@ -25,6 +25,7 @@ COMMANDS = {
     "add": "add a case to the golden set",
     "import": "make cases from a log, or from promptfoo's tests",
     "audit": "how many of a log's replies pass the default checks?",
+    "coverage": "which lines of the prompt does no case guard?",
     "lint": "find weak spots without a call",
     "review": "confirm imported cases, or overrule a check",
     "carry": "carry accepted results over to another suite",
@@ -211,6 +212,10 @@ def _load(name: str) -> Command:
             from prompt_regress.cli import audit
 
             return audit
+        case "coverage":
+            from prompt_regress.cli import coverage
+
+            return coverage
         case "lint":
             from prompt_regress.cli import lint
 

@@ -1,7 +1,8 @@
 """The flags that several commands share."""
 
 from argparse import SUPPRESS, ArgumentParser, ArgumentTypeError, Namespace
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
@@ -48,12 +49,12 @@ def assignment(text: str) -> tuple[str, str]:
     return name, value
 
 
-def _report_file(text: str) -> tuple[Path, Format]:
+def _report_file(formats: Sequence[Format], text: str) -> tuple[Path, Format]:
     path = Path(text)
-    for format, ending in FORMATS.items():
-        if path.suffix.lower() == ending:
+    for format in formats:
+        if path.suffix.lower() == FORMATS[format]:
             return path, format
-    raise ArgumentTypeError(f"{text!r} must end in one of {', '.join(FORMATS.values())}")
+    raise ArgumentTypeError(f"{text!r} must end in one of {', '.join(FORMATS[format] for format in formats)}")
 
 
 def add_sides(parser: ArgumentParser) -> None:
@@ -116,12 +117,17 @@ def add_rules(parser: ArgumentParser) -> None:
     group.add_argument("--no-confirm", action="store_true", help="block on a model's drop without fresh samples")
 
 
-def add_output(parser: ArgumentParser) -> None:
+def add_output(parser: ArgumentParser, formats: Sequence[Format] = tuple(FORMATS)) -> None:
     group = parser.add_argument_group("output")
-    group.add_argument("--format", choices=FORMATS, default="text", help="what goes to stdout (default: text)")
-    endings = ", ".join(FORMATS.values())
+    group.add_argument("--format", choices=formats, default="text", help="what goes to stdout (default: text)")
+    endings = ", ".join(FORMATS[format] for format in formats)
     group.add_argument(
-        "-o", "--output", action="append", type=_report_file, metavar="FILE", help=f"also write {endings}"
+        "-o",
+        "--output",
+        action="append",
+        type=partial(_report_file, formats),
+        metavar="FILE",
+        help=f"also write {endings}",
     )
     group.add_argument("--dry-run", action="store_true", help="estimate calls, tokens and cost; call nothing")
     group.add_argument("--all", action="store_true", help="cut no list short")

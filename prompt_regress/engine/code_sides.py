@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from prompt_regress.files.checkout import checkout
 from prompt_regress.files.git import GitTree
 from prompt_regress.files.listing import keep_in_git, listing
-from prompt_regress.files.tree import Tree
+from prompt_regress.files.tree import EditedTree, Tree
 from prompt_regress.model import SIMULATOR, AcceptedSide, Code, LiveSide, PastSide, Prompt, Sent, Side, Target
 from prompt_regress.project.sources import matcher
 from prompt_regress.store import FOLDER
@@ -106,7 +106,7 @@ class CodeSides:
 
     def _folder(self, tree: Tree, former: Code | None) -> Path:
         """The work tree; or a checkout of staged or past files; or one of today's with the former sources."""
-        if not former and not isinstance(tree, GitTree):
+        if not former and not isinstance(tree, GitTree | EditedTree):
             return tree.root
         files = {path: file for path, file in self.listing(tree).items() if not path.startswith(f"{FOLDER}/")}
         if former:

@@ -1,7 +1,7 @@
 """What every command that runs cases works with: the project, the selection, the rules and a runner."""
 
 import time
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from typing import TYPE_CHECKING, Literal, NamedTuple, Self
 
 from prompt_regress.engine.new_cases import Completed, completed
@@ -19,6 +19,7 @@ from prompt_regress.model import AcceptedSide, Case, LiveSide, Result, Rules, Se
 from prompt_regress.project.load import Suite
 from prompt_regress.project.requests import fits
 from prompt_regress.project.selection import select
+from prompt_regress.store.coverage import load_unguarded
 
 if TYPE_CHECKING:
     from prompt_regress.gate.leniency import Since
@@ -35,6 +36,7 @@ class Findings(NamedTuple):
     usage: list[Usage]
     seconds: float
     since: "Since | None" = None
+    unguarded: Sequence[str] = ()  # lines of the references' prompts, as `coverage` last found them
 
 
 class Engine:
@@ -81,7 +83,9 @@ class Engine:
         return self.runner.responders.usage()
 
     def findings(self, judgement: Judgement, since: "Since | None" = None) -> Findings:
-        return Findings(judgement, self.selection, self.usage(), time.monotonic() - self.started, since)
+        names = {one.reference.side.version.name for one in judgement.comparisons if one.reference}
+        unguarded = [text for name in sorted(names) for text in load_unguarded(self.suite.store, name)]
+        return Findings(judgement, self.selection, self.usage(), time.monotonic() - self.started, since, unguarded)
 
     def diff(self, old: Side, new: Side) -> Comparison:
         if isinstance(old, AcceptedSide):

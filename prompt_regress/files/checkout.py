@@ -10,14 +10,14 @@ from pathlib import Path, PurePosixPath
 from prompt_regress.errors import UserError
 from prompt_regress.files.git import GitTree, Repository
 from prompt_regress.files.listing import EXECUTABLE, LINK, SUBMODULE, listing
-from prompt_regress.files.tree import Tree
+from prompt_regress.files.tree import EditedTree, Tree
 from prompt_regress.model import SourceFile
 
 
 @contextmanager
 def on_disk(tree: Tree) -> Iterator[Path]:
     """The project's folder, with the tree's files in it."""
-    if isinstance(tree, GitTree):
+    if isinstance(tree, GitTree | EditedTree):
         with checkout(tree.root, listing(tree).values()) as root:
             yield root
     else:

@@ -89,6 +89,10 @@ class Repository:
         flags = ("-w", "--stdin-paths") if write else ("--stdin-paths",)
         return self._git("hash-object", *flags, given=os.fsencode(names)).split() if files else []
 
+    def store(self, content: bytes, path: Path) -> str:
+        """The object that git would make of a file with this content."""
+        return self._git("hash-object", "-w", "--stdin", f"--path={path.as_posix()}", given=content).strip()
+
     def unmerged(self) -> dict[str, dict[int, str]]:
         """Each conflicted path's objects: 1 of the merge base, 2 ours, 3 theirs."""
         found: dict[str, dict[int, str]] = {}

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from prompt_regress.errors import UserError
 from prompt_regress.files.git import GitTree, Repository
-from prompt_regress.files.tree import Tree
+from prompt_regress.files.tree import DiskTree, EditedTree, Tree
 from prompt_regress.model import SourceFile
 
 PLAIN, EXECUTABLE, LINK, SUBMODULE = "100644", "100755", "120000", "160000"
@@ -17,6 +17,13 @@ _GENERATED = ("__pycache__", "node_modules", "venv")  # what git would be told t
 def listing(tree: Tree) -> dict[str, SourceFile]:
     if isinstance(tree, GitTree):
         return _below(tree.prefix, tree.snapshot.entries)
+    if isinstance(tree, EditedTree):
+        files, store = listing(DiskTree(tree.root)), Repository(tree.root).store
+        keep_in_git(tree, tuple(files.values()))
+        edited = ((files[path], content) for path, content in tree.contents.items() if path in files)
+        return files | {
+            file.path: file._replace(blob=store(content, tree.root / file.path)) for file, content in edited
+        }
     try:
         repository = Repository(tree.root)
     except UserError:

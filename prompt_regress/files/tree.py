@@ -69,3 +69,14 @@ class DiskTree(Tree):
             raise UserError(
                 f"cannot read the file: {error.strerror}", "Check its path and rights.", file=path
             ) from None
+
+
+class EditedTree(DiskTree):
+    """The work tree as it would be with other contents in some of its files."""
+
+    def __init__(self, root: Path, contents: dict[str, bytes]) -> None:
+        super().__init__(root)
+        self.contents = contents
+
+    def read(self, path: str) -> bytes:
+        return self.contents[path] if path in self.contents else super().read(path)

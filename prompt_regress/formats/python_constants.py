@@ -135,6 +135,14 @@ class Constants:
         )
 
 
+def is_python(source: str) -> bool:
+    try:
+        Constants(source)
+    except UserError:
+        return False
+    return True
+
+
 def _item(value: Any, key: str) -> Any:
     if not isinstance(value, dict) or key not in value:
         raise NotLiteral

@@ -65,6 +65,12 @@ def judge_diff(comparison: Comparison) -> Judgement:
     return _judge("diff", comparison.reference, [Standing(comparison, comparison, False, [])])
 
 
+def judge_alone(result: Result, rules: Rules) -> Judgement:
+    """For a command that compares nothing."""
+    comparison = compare(None, result, rules)
+    return judge_run(result, [Standing(comparison, comparison, False, [])])
+
+
 def judge_first_results(judgement: Judgement, rules: Rules) -> Judgement:
     """Results that have no reference yet, with the gaps that they would have as their own."""
     standings = []

@@ -1,12 +1,17 @@
 """What `blame` found, for the terminal and as JSON."""
 
+import io
+from difflib import diff_bytes, unified_diff
 from typing import Any
 
 from prompt_regress.analysis.blame import Blame, Cause
 from prompt_regress.analysis.edit import Change
+from prompt_regress.analysis.fixing import Fix
 from prompt_regress.analysis.losses import BLOCKING, Effect
+from prompt_regress.files.tree import Tree
 from prompt_regress.formats.amounts import counted, listed
 from prompt_regress.gate.comparison import Comparison
+from prompt_regress.model import LiveSide
 from prompt_regress.reports import figures, json, sentences
 from prompt_regress.reports.suite import SuiteReport
 from prompt_regress.reports.terminal import Screen, join_blocks
@@ -19,7 +24,7 @@ _EFFECTS: dict[Effect, str] = {
 }
 
 
-def render_text(report: SuiteReport, blame: Blame, screen: Screen) -> str:
+def render_text(report: SuiteReport, blame: Blame, screen: Screen, ending: list[str] | None = None) -> str:
     file = blame.comparison.candidate.side.version.file
     effort = f"{counted(blame.changes, 'change')}, {counted(blame.prompts_tried, 'trial prompt')}"
     return join_blocks(
@@ -28,7 +33,7 @@ def render_text(report: SuiteReport, blame: Blame, screen: Screen) -> str:
             *(_cause(category, cause, file, screen) for category, cause in blame.causes.items()),
             screen.paragraphs(sentences.footnotes(report), "faint"),
             [line for gap in blame.gaps for line in screen.wrap(str(sentences.gap_advice(report, gap)), "warn")],
-            _ending(blame, screen),
+            ending or _offer(report, blame, screen) + _ending(blame, screen),
         ]
     )
 
@@ -92,6 +97,45 @@ def _ending(blame: Blame, screen: Screen) -> list[str]:
     return [screen.line("The guilty line was not found.", "warn")]
 
 
+def _offer(report: SuiteReport, blame: Blame, screen: Screen) -> list[str]:
+    if not (blame.without and blame.comparison.blocked and isinstance(blame.comparison.candidate.side, LiveSide)):
+        return []
+    return [
+        screen.line(f"To undo what is needed: {report.command('blame', *report.options.recording_flags(), '--fix')}")
+    ]
+
+
+def fix_ending(report: SuiteReport, fix: Fix, is_written: bool, screen: Screen) -> list[str]:
+    checked, lines = fix.checked, []
+    if not (fix.undone or fix.why_not):
+        return [*screen.wrap(sentences.reason(checked), hang=0), "Nothing blocks, so there is nothing to fix."]
+    if fix.undone:
+        verb = "Undid" if fix.contents and is_written else "Tried without"
+        lines = screen.wrap(f"{verb} {counted(len(fix.undone), 'change')}:", "strong")
+    for change in fix.undone:
+        lines += screen.wrap(f"{_place(change)}: {change.text or '(a blank line)'}", indent=2)
+    lines += screen.paragraphs((str(sentences.gap_advice(report, gap)) for gap in checked.gaps), "warn")
+    lines += screen.wrap(
+        f"On all {counted(len(checked.candidate.outcomes), 'case')}: {sentences.reason(checked)}", hang=0
+    )
+    if fix.why_not:
+        return [*lines, screen.line(f"Nothing was written, since {fix.why_not}.", "warn")]
+    written = f" Wrote {listed(fix.contents)}. Next: {report.command('stage')}" if is_written else ""
+    verdict = f"{figures.title(checked.verdict)}: {sentences.pairing(checked)}.{written}"
+    return [*lines, screen.line(verdict, figures.TONES[checked.verdict])]
+
+
+def as_patch(fix: Fix, tree: Tree) -> bytes:
+    """For `git apply` or `patch -p1` in the project's folder."""
+    patch = b""
+    for file, content in fix.contents.items():
+        old, new = (io.BytesIO(one).readlines() for one in (tree.read(file), content))
+        name = (f"{file}\t" if " " in file else file).encode()
+        for line in diff_bytes(unified_diff, old, new, b"a/" + name, b"b/" + name):
+            patch += line if line.endswith(b"\n") else line + b"\n\\ No newline at end of file\n"
+    return patch
+
+
 def _prospect(without: Comparison, held_out: int) -> str:
     label = without.candidate.side.label
     if without.verdict == "pass":
@@ -100,7 +144,7 @@ def _prospect(without: Comparison, held_out: int) -> str:
     return f"{label} would {'still' if without.blocked else 'not be blocked, but'} be {figures.title(without.verdict)}."
 
 
-def render_json(report: SuiteReport, blame: Blame) -> str:
+def render_json(report: SuiteReport, blame: Blame, fix: Fix | None) -> str:
     without = blame.without
     return json.dumps(
         {
@@ -112,6 +156,7 @@ def render_json(report: SuiteReport, blame: Blame) -> str:
             "categories": {category: _cause_json(cause) for category, cause in blame.causes.items()},
             "without": without
             and {"verdict": without.verdict, "blocking": list(without.blocking), "undone": blame.undone},
+            **({"fix": _fix_json(fix)} if fix else {}),
             "gaps": json.gaps(blame.gaps),
             "usage": json.usage(report),
         }
@@ -121,23 +166,27 @@ def render_json(report: SuiteReport, blame: Blame) -> str:
 def _cause_json(cause: Cause) -> dict[str, Any]:
     return {
         "lines": [change.text for change in dict.fromkeys(change for group in cause.culprits for change in group)],
-        "culprits": [
-            [
-                {
-                    "kind": change.kind,
-                    "old": change.old,
-                    "new": change.new,
-                    "line": change.line or None,
-                    "file": change.file or None,
-                }
-                for change in group
-            ]
-            for group in cause.culprits
-        ],
+        "culprits": [list(map(_change_json, group)) for group in cause.culprits],
         "broken": cause.broken,
         "tried": cause.tried,
         "mended": cause.mended,
         "changed_code": cause.changed_code,
         "not_found": cause.not_found or None,
         "blocks": cause.effect in BLOCKING,
+    }
+
+
+def _change_json(change: Change) -> dict[str, Any]:
+    place = {"line": change.line or None, "file": change.file or None}
+    return {"kind": change.kind, "old": change.old, "new": change.new, **place}
+
+
+def _fix_json(fix: Fix) -> dict[str, Any]:
+    return {
+        "verdict": fix.checked.verdict,
+        "passed": fix.checked.after.passed,
+        "total": fix.checked.after.total,
+        "undone": list(map(_change_json, fix.undone)),
+        "files": list(fix.contents),
+        "why_not": fix.why_not or None,
     }

@@ -89,6 +89,6 @@ def _suite(report: SuiteReport, comparison: Comparison, suite_name: str = "") ->
     for case in report.selection.skipped:
         add(case.category, case.id, "skipped", case.skip, [])
     xml.SubElement(suite, "system-out").text = "\n".join(
-        [summary, sentences.scope(report), *sentences.overruled(report), *sentences.since(report)]
+        [summary, sentences.scope(report), *sentences.overruled(report), *sentences.cautions(report)]
     )
     return suite

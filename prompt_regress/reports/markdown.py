@@ -40,7 +40,7 @@ def escape(text: str) -> str:
 
 
 def render(report: SuiteReport) -> str:
-    return _fitted([f"### {escape(sentences.verdict_line(report))}"], MAX_BYTES, _blocks(report))
+    return fitted([f"### {escape(sentences.verdict_line(report))}"], MAX_BYTES, _blocks(report))
 
 
 def render_overview(overview: "Overview") -> str:
@@ -52,16 +52,16 @@ def render_overview(overview: "Overview") -> str:
         *(f"> **{escape(line.name)}:** {escape(aside)}" for line in brief for aside in overview.asides(line)),
         *map(escape, overview.footnotes),
     ]
-    top = [f"### {escape(overview.verdict_line)}", _table(["Suite", "Verdict", ""], rows)]
-    parts = [_fitted(top, MAX_BYTES // 2, notes)]
+    top = [f"### {escape(overview.verdict_line)}", table(["Suite", "Verdict", ""], rows)]
+    parts = [fitted(top, MAX_BYTES // 2, notes)]
     # Each suite gets its share, so that a long one does not push the others out.
     share = (MAX_BYTES - len(parts[0].encode())) // max(len(detailed), 1) - 100
     for name, report in detailed.items():
-        parts.append(_fitted([f"#### {escape(f'{name}: {sentences.verdict_line(report)}')}"], share, _blocks(report)))
+        parts.append(fitted([f"#### {escape(f'{name}: {sentences.verdict_line(report)}')}"], share, _blocks(report)))
     return "\n".join(parts)
 
 
-def _fitted(first: list[str], most_bytes: int, rest: Iterable[str]) -> str:
+def fitted(first: list[str], most_bytes: int, rest: Iterable[str]) -> str:
     blocks, size = [], 0
     for block in filter(None, chain(first, rest)):
         size += len(block.encode()) + 2
@@ -75,7 +75,7 @@ def _fitted(first: list[str], most_bytes: int, rest: Iterable[str]) -> str:
 def _blocks(report: SuiteReport) -> Iterator[str]:
     yield escape(sentences.summary(report))
     yield escape(sentences.closed(sentences.scope(report)))
-    yield from (f"> **{escape(line)}**" for line in sentences.since(report))
+    yield from (f"> **{escape(line)}**" for line in sentences.cautions(report))
     for gap in report.judgement.gaps[:10]:
         yield f"> {escape(str(sentences.gap_advice(report, gap)))}"
     if report.judgement.question == "run":
@@ -85,10 +85,10 @@ def _blocks(report: SuiteReport) -> Iterator[str]:
         yield _before_and_after(report.deciding)
         yield from map(escape, sentences.changes(report, report.deciding))
     if rows := stability.table(report.columns):
-        yield _table(rows[0], rows[1:])
+        yield table(rows[0], rows[1:])
         yield from map(escape, stability.unsteady_cases(report.columns, 20))
     if rows := costs.table(report.columns):
-        yield _table(rows[0], rows[1:])
+        yield table(rows[0], rows[1:])
     yield from map(escape, [str(sentences.next_step(report)), *sentences.footnotes(report)])
     for comparison in report.comparisons:
         if comparison.broken or report.judgement.question == "diff":
@@ -96,7 +96,7 @@ def _blocks(report: SuiteReport) -> Iterator[str]:
         yield from _broken(report, comparison)
 
 
-def _table(header: list[str], rows: list[list[str]]) -> str:
+def table(header: list[str], rows: list[list[str]]) -> str:
     lines = [f"| {' | '.join(map(escape, row))} |" for row in (header, *rows[:_MOST_ROWS])]
     lines.insert(1, "|---" * len(header) + "|")
     return "\n".join(lines) + (f"\n\n... and {len(rows) - _MOST_ROWS:,} more rows" if len(rows) > _MOST_ROWS else "")
@@ -109,7 +109,7 @@ def _run(report: SuiteReport) -> Iterator[str]:
         for name in report.judgement.baseline.categories
     ]
     overall = ["overall", *(percent(result.overall.score) for result in results)]
-    yield _table(["Category", *(result.side.label for result in results)], [overall, *rows])
+    yield table(["Category", *(result.side.label for result in results)], [overall, *rows])
     yield "\n".join(f"- {escape(f'{v}: {sentences.standing_of(s)[0]}')}" for v, s in report.judgement.standings.items())
 
 
@@ -121,7 +121,7 @@ def _before_and_after(comparison: Comparison) -> str:
     rows = [
         [name, figures.score(old), figures.score(new), figures.change(old, new), mark] for name, old, new, mark in lines
     ]
-    return _table(["Category", comparison.reference.side.label, comparison.candidate.side.label, "Change", ""], rows)
+    return table(["Category", comparison.reference.side.label, comparison.candidate.side.label, "Change", ""], rows)
 
 
 def _prompt_changes(comparison: Comparison) -> str:

@@ -13,7 +13,13 @@ if TYPE_CHECKING:
     from prompt_regress.engine.shards import Shard
 
 
-def estimate(usage: list[Usage]) -> Report:
+def estimates(by_suite: dict[str, list[Usage]]) -> Report:
+    """A project without suites has one, with no name."""
+    notices = {name: _estimate(usage) for name, usage in by_suite.items()}
+    return notices.get("") or of_suites(notices)
+
+
+def _estimate(usage: list[Usage]) -> Report:
     return _notice(sentences.estimate(usage), {"dry_run": True, "usage": costs.as_json(usage, [])})
 
 

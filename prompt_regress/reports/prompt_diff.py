@@ -1,6 +1,8 @@
 """The lines in which two prompts differ."""
 
 import json
+import re
+from collections.abc import Sequence
 from typing import Literal
 
 from prompt_regress.gate.comparison import Comparison
@@ -33,6 +35,18 @@ def changed_lines(comparison: Comparison) -> list[tuple[Mark, str]]:
         return []
     changed = [marked for marked in prompt_lines(comparison) if marked[0] != " "]
     return [marked for marked in changed if marked[1].strip()] or changed
+
+
+def touched_among(texts: Sequence[str], comparison: Comparison) -> list[str]:
+    """Those of the reference's lines and sentences that the edit rewords or removes."""
+    changed = changed_lines(comparison) if texts else []
+
+    def stands_in(wanted: Mark, text: str) -> bool:
+        words = re.sub(r"^description of \S+: ", "", text)  # as `coverage` labels a tool's
+        whole = re.compile(rf'(?:^|[.!?。:]\s|[。"]|\\n)\s*{re.escape(words)}(?:\s*$|(?<=[.!?。])|"|\\n)')
+        return any(mark == wanted and whole.search(line) for mark, line in changed)
+
+    return [text for text in texts if stands_in("-", text) and not stands_in("+", text)]
 
 
 def _request_lines(reference: Result, candidate: Result) -> list[tuple[Mark, str]]:

@@ -2,12 +2,14 @@
 
 from typing import NamedTuple
 
+from prompt_regress.checks.answer import quote
 from prompt_regress.formats.amounts import counted, listed, percent
 from prompt_regress.gate.comparison import CategoryChange, Comparison, Drop, Gap, GapKind, Recheck
 from prompt_regress.gate.gaps import accept_command, stage_command, unanswered_in
 from prompt_regress.gate.standing import Standing
 from prompt_regress.model import SIMULATOR, AcceptedSide, Outcome, Result, Side, Target, Usage, Version, address
 from prompt_regress.reports.figures import TONES, counts, money, title
+from prompt_regress.reports.prompt_diff import touched_among
 from prompt_regress.reports.suite import SuiteReport
 
 UNTOUCHED = "prompt-regress: this commit touches none of the project's files, so nothing was checked."
@@ -322,7 +324,7 @@ def noise(report: SuiteReport, comparison: Comparison) -> list[str]:
     return lines
 
 
-def since(report: SuiteReport) -> list[str]:
+def _since(report: SuiteReport) -> list[str]:
     """What became more lenient since the revision that is compared with."""
     if not (found := report.findings.since):
         return []
@@ -344,6 +346,20 @@ def since(report: SuiteReport) -> list[str]:
     elif found.is_lenient:
         lines.append("Whether the former cases and rules would have blocked could not be checked.")
     return lines
+
+
+def cautions(report: SuiteReport) -> list[str]:
+    """What a reader must know beside the verdict."""
+    texts = report.findings.unguarded
+    touched = list({text: None for comparison in report.comparisons for text in touched_among(texts, comparison)})
+    if not touched:
+        return _since(report)
+    which = f"{quote(touched[0], 80)}{f' and {len(touched) - 1:,} more' if touched[1:] else ''}"
+    return [
+        *_since(report),
+        f"This edit touches {counted(len(touched), 'line')} that no case guarded when coverage was last measured, "
+        f"so harm there would go unseen: {which}.",
+    ]
 
 
 def recheck(comparison: Comparison, id: str) -> str:
@@ -408,7 +424,7 @@ def commit_asides(report: SuiteReport) -> list[str]:
         asides.append(f"New and not compared: {listed(new, 5)}.")
     if any(comparison.caveats for comparison in comparisons):
         asides.append(f"Some further samples are not recorded; `{report.command('stage')}` takes them.")
-    return asides + since(report)
+    return asides + cautions(report)
 
 
 def spendings(usage: list[Usage], verb: str = "made") -> list[str]:

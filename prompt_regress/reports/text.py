@@ -27,7 +27,7 @@ def render(report: SuiteReport, screen: Screen) -> str:
         *_stability(report, screen),
         (screen.table(rows) if (rows := costs.table(report.columns)) else [])
         + screen.paragraphs(sentences.footnotes(report), "faint"),
-        screen.paragraphs(sentences.since(report), "warn"),
+        screen.paragraphs(sentences.cautions(report), "warn"),
         _gaps(report, screen),
         _verdict(report, screen),
     ]
@@ -39,7 +39,7 @@ def render_for_commit(report: SuiteReport, screen: Screen) -> str:
     deciding = report.deciding
     if deciding.verdict == "pass":
         parts = [sentences.verdict_line(report), sentences.closed(sentences.scope(report))]
-        tone = "warn" if sentences.since(report) or any(one.broken for one in report.comparisons) else "good"
+        tone = "warn" if sentences.cautions(report) or any(one.broken for one in report.comparisons) else "good"
         return screen.line(" ".join(["prompt-regress:", *parts, *sentences.commit_asides(report)]), tone) + "\n"
     others = [c for c in report.comparisons if c.blocked and c is not deciding]
     advice = [f"Also blocked: {sentences.pairing(comparison)}." for comparison in others]

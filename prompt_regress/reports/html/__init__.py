@@ -78,7 +78,7 @@ def _header(report: SuiteReport) -> str:
 <p class="reason">{text(sentences.summary(report))}</p>
 <p>{lead}<strong>{text(compared)}</strong> {_with_command(sentences.next_step(report))}</p>
 {bullets((_with_command(sentences.gap_advice(report, gap)) for gap in report.judgement.gaps[:20]), "gaps")}
-{bullets(map(text, sentences.since(report)), "gaps")}
+{bullets(map(text, sentences.cautions(report)), "gaps")}
 </header>"""
 
 

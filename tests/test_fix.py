@@ -1,0 +1,157 @@
+"""`blame --fix` and `--patch`."""
+
+import json
+
+import pytest
+from helpers import PRIORITY
+from test_apps import APP, SOURCE, app
+from test_history import PROMPT, flaky
+
+SIMULATOR = """
+import json
+
+def simulate(request):
+    sent = json.dumps([request.messages, getattr(request, "tools", [])])
+    if request.query == "gain":
+        return "ok" if "Gain" in sent else "no"
+    return "ok" if "BAD" not in sent and "Keep" in sent else "no"
+"""
+
+
+def test_the_example_keeps_its_gains(example):
+    before = example.read("prompts/v4.yaml")
+    example.repository()("blame", "v1", "v4").expect(0, "prompt-regress blame v1 v4 --fix")
+    patch = example("blame", "v1", "v4", "--patch").expect(0).out
+    assert example.read("prompts/v4.yaml") == before
+    example.git("apply", "--check", stdin=patch)
+    found = example.json("blame", "v1", "v4", "--fix")["fix"]
+    assert (found["verdict"], found["files"]) == ("pass", ["prompts/v4.yaml"])
+    assert example.read("prompts/v4.yaml") == before.replace(PRIORITY, "")
+    report = example.json("diff", "v1", "v4")
+    assert (report["verdict"], report["candidate"]["passed"]) == ("pass", found["passed"])
+    assert found["passed"] >= 0.775 * 40
+    example("blame", "v1", "v4", "--fix").expect(0, "nothing to fix")
+
+
+KEEP = 'Keep "it" short, it\'s café.'
+ESCAPED = KEEP.replace('"', '\\"')
+# For each way to write a prompt: its pointer, the text before and after the lines, what joins them, and KEEP in it.
+LAYOUTS = {
+    "text": ("a.txt", "", "\n", "\n", KEEP),
+    "block": ("a.yaml:p", "# note\np: |\n  ", "\n  ", "\nother: 1\n", KEEP),
+    "folded": ("a.yaml:p", "p: >-\n  ", "\n\n  ", "\n", KEEP),
+    "quoted": ("a.yaml:p", 'p: "', "\\n", '"  # note\n', ESCAPED),
+    "json": ("a.json:p", '{"p": "', "\\n", '"}', ESCAPED),
+    "toml": ("a.toml:p", "p = '''\n", "\n", "'''\n", KEEP),
+    "triple": ("a.py:P", "P = '''", "\n", "'''\nOTHER = 1\n", KEEP),
+    "dedent": ("a.py:P", "import textwrap\nP = textwrap.dedent('''\n    ", "\n    ", "\n''')\n", KEEP),
+    "literals": ("a.py:P", 'P = (\n    "', '\\n"\n    "', '"\n)\n', ESCAPED),
+    "list": ("a.py:P", 'P = "\\n".join([\n    "', '",\n    "', '",\n])\n', ESCAPED),
+    "computed": ("a.py:P", 'P = str("', "\\n", '")\n', ESCAPED),
+}
+# The lines at first, after the edit, and after the fix. K is KEEP.
+EDITS = {
+    "added": ("First. K", "First. BAD. K Gain.", "First. K Gain."),
+    "added at both ends": ("K Last.", "BAD. K Gain. Last. BAD!", "K Gain. Last."),
+    "removed": ("First. K Last.", "Gain. First. Last.", "Gain. First. K Last."),
+    "removed at the start": ("K Last.", "Last. Gain.", "K Last. Gain."),
+    "removed at the end": ("First. K", "Gain. First.", "Gain. First. K"),
+    "reworded": ("First. K", "Gain. First. k", "Gain. First. K"),
+}
+
+
+def prepared(project, config):
+    cases = [{"query": query, "category": query, "expected_output": "ok"} for query in ("gain", "loss")]
+    return project.config(config).write("golden/a.json", cases).write("simulators/default.py", SIMULATOR)
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_only_the_guilty_lines_change(project, layout):
+    pointer, start, joint, end, keep = LAYOUTS[layout]
+    file, words = pointer.partition(":")[0], {"K": keep, "k": keep.replace("Keep", "Make")}
+    prepared(project, f'prompt = "{pointer}"').git("init", "-q")
+    for name, texts in list(EDITS.items())[: 1 if layout == "computed" else None]:
+        first, edited, fixed = (
+            (start + joint.join(words.get(word, word) for word in text.split()) + end).replace("\n", "\r\n").encode()
+            for text in texts
+        )
+        project.write(file, first)("accept", "--force").expect(0)
+        project.write(file, edited)("blame", "--fix").expect(0, f"Wrote {file}")
+        assert (project.root / file).read_bytes() == fixed, name
+
+
+@pytest.mark.parametrize(
+    ("first", "guilty"),
+    [
+        ("system: >\n  Keep it " + "very " * 20 + "\n  short.@ Then stop.\n", " It is BAD\n  to go on."),
+        (
+            "system: Keep it.\nmessages:\n@  - role: user\n    content: a\n  - role: assistant\n    content: b\n",
+            "  - role: user\n    content: c\n  - role: assistant\n    content: BAD\n",
+        ),
+        ("system: Keep it.\ntools:\n  - name: find\n    description: Finds the things@.\n", " BAD"),
+        ("system: |\n  Keep it.\n@\nlabel: x\n", "\n  BAD\n"),
+        ("system: |\n  Keep it.\n\n@  Last.\n", "  BAD\n\n"),
+        ('system: "Keep it.@"', "\\n\\nBAD"),
+        ("system: |\n  Keep it.\n@  Last.\n", "  {{#if query}}BAD\n  {{/if}}\n"),
+    ],
+)
+def test_sentences_examples_tools_and_blocks(project, first, guilty):
+    prepared(project, "").write("prompts/v1.yaml", first.replace("@", ""))
+    project.write("prompts/v2.yaml", first.replace("@", guilty))("blame", "v1", "v2", "--fix").expect(0)
+    assert project.read("prompts/v2.yaml") == first.replace("@", "")
+
+
+def test_it_goes_on_and_keeps_one_of_two_lines_that_conflict(project, server):
+    luck = flaky({"q5": 0.6})
+
+    def respond(call):
+        lines = set(call.system.split("\n"))
+        is_broken = {
+            "q0": {"A", "B"} <= lines,
+            "q1": "C" in lines and not {"A", "B"} <= lines,  # shows only once the first is mended
+            "q2": "B" not in lines,
+        }
+        return "wrong" if is_broken.get(call.query) else luck(call)
+
+    server.respond = respond
+    project.model(server, cases=6, top="strict = true")("accept").expect(0)
+    project.write(PROMPT, "first prompt\nA\nB\nC\nD\n")("blame", "--fix").expect(0, "Undid 2 changes")
+    assert project.read(PROMPT) == "first prompt\nB\nD\n"
+    project("run").expect(0)
+
+
+def test_held_out_cases_check_the_fix(project):
+    prepared(project, "").write("prompts/v1.txt", "Keep it.").write("prompts/v2.txt", "Keep it.\nBAD\nGain")
+    project.write("golden/b.json", [{"query": "gain", "id": "h", "tags": "holdout", "expected_output": "no"}])
+    project("blame", "v1", "v2", "--fix").expect(3, "Nothing was written, since held-out cases block it")
+    assert "BAD" in project.read("prompts/v2.txt")
+
+
+def test_nothing_is_written_that_does_not_read_back(project):
+    prepared(project, 'prompt = "a.py:P"').write("a.py", 'P = "Keep it."\n')("accept").expect(0)
+    source = 'P = "Keep it.\\nGain\\n" + "B" + "AD"\n'
+    project.write("a.py", source)("blame", "--fix").expect(3, "Undo these by hand", "added: BAD")
+    assert project.read("a.py") == source
+
+
+@pytest.mark.parametrize(
+    "harm",
+    [
+        ("Mind q0.\n", ""),
+        ("Be kind.", "Forget q1.\nBe kind."),
+        ("ask(RULES,", 'ask(RULES + f"\\nForget {query} for now, please.",'),
+    ],
+)
+def test_an_application_is_fixed_in_its_source(project, server, harm):
+    app(project, server).repository()("accept").expect(0)
+    project.replace(SOURCE, "briefly", "very briefly").replace(SOURCE, *harm)("blame", "--fix").expect(0, SOURCE)
+    assert project.read(SOURCE) == APP.lstrip().replace("briefly", "very briefly")
+    project("run", "--offline").expect(0)
+
+
+def test_a_param_is_put_back(project, server):
+    server.respond = lambda call: "ok" if call.body["max_tokens"] > 9 else "wrong"
+    text = "system: Say 5 words.\nparams: {max_tokens: 50}\n"
+    project.model(server).write("prompts/v2.yaml", text).write("prompts/v3.yaml", text.replace("50", "5"))
+    assert json.loads(project("blame", "v2", "v3", "--fix", "--format", "json").expect(0).out)["fix"]["files"]
+    assert project.read("prompts/v3.yaml") == text
