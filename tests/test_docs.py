@@ -44,7 +44,9 @@ def follow(page, project, change=lambda script: script):
 
 
 @needs_shell
-@pytest.mark.parametrize("page", ["README.md", "docs/examples/local-model/README.md"])
+@pytest.mark.parametrize(
+    "page", ["README.md", "docs/examples/local-model/README.md", "docs/coverage.md", "docs/blame.md"]
+)
 def test_pages_for_a_fresh_clone(tmp_path, page):
     copy_checkout(tmp_path / "clone")
     shutil.copytree(REPOSITORY / "docs", tmp_path / "clone/docs")

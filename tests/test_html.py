@@ -6,6 +6,7 @@ import shlex
 import shutil
 
 import pytest
+from test_attachments import RED_TEXT, attaching
 from test_judge import graded
 from test_noise import scripted
 from test_tool_calls import broken
@@ -143,3 +144,11 @@ def test_of_ten_thousand_cases_only_a_page_is_in_the_document(show, project):
     page.fill("#search", "a 9876")
     assert headings(page) == ["passinga9876a"]
     assert len(json.loads(page.text_content("#data"))["cases"]) == 10_000
+
+
+def test_images_are_shown_unless_they_are_held_out(project, show):
+    attaching(project.puppet(), "media/a.jpg", "golden/bill.pdf")
+    page = show(project, "run")
+    assert page.locator(".attachments img").evaluate("image => image.decode().then(() => image.naturalWidth)") == 64
+    assert page.inner_text(".attachments code") == "golden/bill.pdf"
+    assert RED_TEXT not in attaching(project, "media/a.jpg", tags="holdout")("run", "--format", "html").out

@@ -12,7 +12,7 @@ from prompt_regress.files.tree import Tree
 from prompt_regress.formats import json_document, yaml
 from prompt_regress.formats.json_in_prose import NOT_JSON
 from prompt_regress.formats.values import plain
-from prompt_regress.model import Answer
+from prompt_regress.model import Answer, Attachment
 
 Function = tuple[str, UserCode, Callable[..., Any]]
 
@@ -29,6 +29,7 @@ class ProjectFiles:
         self.tree = tree
         self.schemas: dict[str, Validate] = {}
         self.code: dict[str, UserCode] = {}
+        self.attachments: dict[str, Attachment] = {}
 
     def find(self, name: str) -> str:
         path = posixpath.normpath(name.strip().replace("\\", "/"))

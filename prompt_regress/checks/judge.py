@@ -57,7 +57,8 @@ def with_material(rubric: Rubric, variables: dict[str, Any]) -> Rubric:
 
 
 def judge_request(rubric: Rubric, answer: Answer, conversation: Sequence[Message], judge: Target) -> Request:
-    history, question = [message.as_json() for message in conversation[:-1]], conversation[-1].text
+    history = [message._replace(attachments=()).as_json() for message in conversation[:-1]]
+    question, attached = conversation[-1].text, tuple(one for message in conversation for one in message.attachments)
     criteria = {str(n): READY_MADE.get(text.lower(), text) for n, text in enumerate(rubric.criteria, 1)}
     material = {"history": history, "question": question, "reference": rubric.reference, "context": rubric.context}
     content = {**{key: value for key, value in material.items() if value}, "reply": answer.body, "criteria": criteria}
@@ -66,7 +67,8 @@ def judge_request(rubric: Rubric, answer: Answer, conversation: Sequence[Message
     schema = closed_object(
         dict.fromkeys(criteria, closed_object({"reason": {"type": "string"}, "pass": {"type": "boolean"}}))
     )
-    return request_for_json(_INSTRUCTIONS, text, "verdicts", schema, judge)
+    request = request_for_json(_INSTRUCTIONS, text, "verdicts", schema, judge)
+    return request._replace(messages=(request.messages[0]._replace(attachments=attached),))
 
 
 def request_for_json(instructions: str, text: str, name: str, schema: dict[str, Any], judge: Target) -> Request:

@@ -15,7 +15,7 @@ from prompt_regress.files.git import GitTree, Repository, Snapshot, UnknownRevis
 from prompt_regress.files.tree import DiskTree
 from prompt_regress.model import SIMULATOR, Version
 from prompt_regress.project.config import OWN_FILE, PYPROJECT, Config, config_file, load_config, load_configs
-from prompt_regress.project.folders import is_ignored
+from prompt_regress.project.folders import ATTACHABLE, is_ignored
 from prompt_regress.project.load import Suite, is_project, load_configured
 from prompt_regress.project.versions import CURRENT, versions_of
 from prompt_regress.store import FOLDER, Store
@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from prompt_regress.gate.leniency import Since
 
 _OWN_PATHS = ("golden", "prompts", "simulators", FOLDER, OWN_FILE)
-_MAY_BE_USED = (".py", ".json", ".yaml", ".yml")  # modules that code imports, and schemas that cases name
+_MAY_BE_USED = (".py", ".json", ".yaml", ".yml", *ATTACHABLE)  # what code imports, and what cases name
 
 
 class JudgedCommit(NamedTuple):
@@ -166,7 +166,9 @@ def _uses(tree: GitTree, config: Config, changed: set[str], options: Options) ->
     if _touches_a_source(tree, config, changed):
         return True
     others = changed - {posixpath.join(tree.prefix, PYPROJECT)}
-    if not (tree.snapshot.links or config.source.prompt) and not any(path.endswith(_MAY_BE_USED) for path in others):
+    if not (tree.snapshot.links or config.source.prompt) and not any(
+        path.lower().endswith(_MAY_BE_USED) for path in others
+    ):
         return False
     if not _look_at_all_it_uses(tree, config, options) and any(path.endswith(".py") for path in others):
         return True
@@ -229,6 +231,7 @@ def _unstaged_inputs(suite: Suite, tree: GitTree) -> list[str]:
     layout, status = suite.config.layout, tree.snapshot.repository.status(tree.prefix)
     own = [layout.golden, layout.prompts, *layout.simulators, config_file(tree) or OWN_FILE, *suite.check_files]
     own += [version.file for version in suite.versions.values()]
+    own += [one.path for case in suite.cases for one in case.attachments]
     return [
         path
         for path, letters in status.items()

@@ -29,6 +29,10 @@ class Runner:
 
     def plan(self, sides: list[Side], cases: list[Case]) -> list[Draw]:
         raise_all([error for side in sides for error in missing_variables(side, cases)])
+        if attaching := [case for case in cases if case.attachments]:
+            from prompt_regress.project.attachments import refuse_unsendable
+
+            refuse_unsendable(attaching, sides, self.suite.config.judge)
         self._warn_of_self_judging(sides, cases)
         return [Draw(side, case, n) for side in sides for case in cases for n in range(self.repeat)]
 

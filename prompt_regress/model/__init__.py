@@ -4,6 +4,7 @@ from prompt_regress.model.cases import UNREVIEWED, Answer, Case, Check, Filter, 
 from prompt_regress.model.code import Code, Rewrite, Sent, SourceFile
 from prompt_regress.model.messages import (
     MAX_REPLY_BYTES,
+    Attachment,
     Message,
     Original,
     Reply,
@@ -52,6 +53,7 @@ __all__ = [
     "UNREVIEWED",
     "AcceptedSide",
     "Answer",
+    "Attachment",
     "Case",
     "CaseState",
     "Check",

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from prompt_regress.errors import Place
-from prompt_regress.model.messages import Message, Reply, Request
+from prompt_regress.model.messages import Attachment, Message, Reply, Request
 
 UNREVIEWED = "unreviewed"  # the tag of a case that no person has confirmed yet
 
@@ -46,6 +46,7 @@ class Rubric(NamedTuple):
 class Turn(NamedTuple):
     query: str
     checks: tuple[Check, ...]
+    attachments: tuple[Attachment, ...] = ()
 
 
 class Case(NamedTuple):
@@ -75,6 +76,10 @@ class Case(NamedTuple):
     @property
     def checks(self) -> list[Check]:
         return [check for turn in self.turns for check in turn.checks]
+
+    @property
+    def attachments(self) -> list[Attachment]:
+        return [one for turn in self.turns for one in turn.attachments]
 
     @property
     def held_out(self) -> bool:

@@ -28,10 +28,18 @@ class Original(NamedTuple):
     content: Any
 
 
+class Attachment(NamedTuple):
+    path: str  # in the project
+    media_type: str
+    digest: str  # of its content
+    file: str  # where that content is on disk
+
+
 class Message(NamedTuple):
     role: str
     parts: tuple[str | ToolCall | ToolResult, ...]
     original: Original | None = None
+    attachments: tuple[Attachment, ...] = ()
 
     @property
     def text(self) -> str:
@@ -56,8 +64,10 @@ class Message(NamedTuple):
         raise ValueError("a message has a role and a content")
 
     def as_json(self) -> dict[str, Any]:
-        """In the shape of Chat Completions, which users' code receives and keys are made of."""
+        """In the shape of Chat Completions, which keys are made of."""
         first = self.parts[0]
+        if self.attachments:  # keys must not depend on where the project is
+            return {"role": self.role, "content": self.text, "attachments": [one.digest for one in self.attachments]}
         if isinstance(first, str) and len(self.parts) == 1:
             return {"role": self.role, "content": first}
         if isinstance(first, ToolResult):
@@ -67,6 +77,14 @@ class Message(NamedTuple):
             for id, name, arguments in self.calls
         ]
         return {"role": self.role, "content": self.text or None, "tool_calls": calls}
+
+    def for_code(self) -> dict[str, Any]:
+        """As users' code receives it: with the paths of its attachments."""
+        return (
+            self.as_json() | {"attachments": [one.file for one in self.attachments]}
+            if self.attachments
+            else self.as_json()
+        )
 
 
 def _text_of(content: Any) -> str:
@@ -132,8 +150,14 @@ class Request(NamedTuple):
 
     @property
     def chat(self) -> list[dict[str, Any]]:
-        messages = [message.as_json() for message in self.messages]
+        messages = [message.for_code() for message in self.messages]
         return [{"role": "system", "content": self.system}, *messages] if self.system else messages
+
+    @property
+    def attachments(self) -> list[str]:
+        """The paths of those that came with the query."""
+        asked = next((message for message in reversed(self.messages) if message.role == "user"), None)
+        return [one.file for one in asked.attachments] if asked else []
 
     @property
     def body_values(self) -> dict[str, Any]:

@@ -8,7 +8,7 @@ from prompt_regress.checks import CALL_CHECKS, CALL_FIELDS, KINDS, CheckBuilder,
 from prompt_regress.checks.judge import with_material
 from prompt_regress.errors import Place, UserError, each_error, located, raise_all, suggest
 from prompt_regress.formats.values import Map, Typed, as_list, as_mapping, as_parsed, as_text, is_null, verbatim
-from prompt_regress.model import Case, Check, Message, Turn, said
+from prompt_regress.model import Attachment, Case, Check, Message, Turn, said
 from prompt_regress.project.field_names import FieldError, meant_field, refuse_typo
 from prompt_regress.store.keys import input_digest
 
@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 _CHAT_KEYS = ("query", "messages", "input", "user_input", "conversations")
 _NOT_SKIPPED = ("false", "no", "n", "0", "-", "否")
+_IN_A_TURN = ("query", "attachments", *CALL_FIELDS)
 _ROLES = ("user", "assistant", "system")
 
 
@@ -74,16 +75,22 @@ def _turns(value: Any, builder: CheckBuilder) -> tuple[Turn, ...]:
             turns.append(Turn(as_text(item), ()))
             continue
         fields = Fields(item, builder)
-        if other := next((key for key in (*fields.known, *fields.strays) if key not in ("query", *CALL_FIELDS)), None):
-            hint = "A turn has 'query' and checks. For earlier messages that are fixed, use 'history'."
+        if other := next((key for key in (*fields.known, *fields.strays) if key not in _IN_A_TURN), None):
+            hint = "A turn has 'query', checks and 'attachments'. For earlier messages that are fixed, use 'history'."
             raise UserError(f"{other!r} does not belong in a turn", hint, line=item.line_of(other))
         checks = tuple(filter(None, fields.checks.values()))
+        attachments: tuple[Attachment, ...] = ()
+        if names := fields.strays.pop("attachments", None):
+            from prompt_regress.project.attachments import read_attachments
+
+            with located("", item.line_of("attachments")):
+                attachments = read_attachments(as_parsed(names, 0), builder.files)
         if about_calls := {key: value for key, value in fields.strays.items() if value not in (None, "")}:
             from prompt_regress.project.tool_fields import checks_of_turn
 
             with located("", item.line):
                 checks += checks_of_turn(about_calls)
-        turns.append(Turn(fields.known.get("query", ""), checks))
+        turns.append(Turn(fields.known.get("query", ""), checks, attachments))
     return tuple(turns)
 
 
@@ -180,7 +187,7 @@ def _with_material(turn: Turn, variables: dict[str, Any]) -> Turn:
     checks = (
         c._replace(expected=with_material(c.expected, variables)) if c.field == "judge" else c for c in turn.checks
     )
-    return Turn(turn.query, tuple(checks))
+    return turn._replace(checks=tuple(checks))
 
 
 def derived_id(input_digest: str) -> str:
@@ -198,7 +205,7 @@ def read_case(entry: Map, defaults: Fields, file: str, default_category: str) ->
     *earlier, last = known.get("turns") or [Turn(known.get("query", ""), ())]
     own_fields = {check.field for check in last.checks} - own.checks.keys()  # a turn overrides the defaults
     checks = tuple(check for check in checks if check.field not in own_fields) if own_fields else checks
-    turns = (*earlier, Turn(last.query, last.checks + checks))
+    turns = (*earlier, last._replace(checks=last.checks + checks))
     if not all(turn.query.strip() for turn in turns):
         usual = ("input", "user_input", "question", "prompt", "text", "user")
         other = next((key for key in usual if key in own.strays), None)

@@ -20,7 +20,7 @@ def with_filled_checks(cases: list[Case]) -> tuple[list[Case], frozenset[str]]:
     filled, used, errors = [], set[str](), list[UserError]()
     for case in cases:
         with collected(errors), located(case.place.file, case.place.line):
-            turns = (Turn(turn.query, tuple(map(_Filler(case, turn, used).check, turn.checks))) for turn in case.turns)
+            turns = (one._replace(checks=tuple(map(_Filler(case, one, used).check, one.checks))) for one in case.turns)
             filled.append(case._replace(turns=tuple(turns)))
     raise_all(errors)
     return filled, frozenset(used)

@@ -7,6 +7,7 @@ from prompt_regress.files.tree import Tree
 
 _SYSTEM_FILES = ("thumbs.db", "desktop.ini")
 _DATA = (".yaml", ".yml", ".json", ".jsonl", ".csv", ".tsv", ".xlsx")  # readme.jsonl holds cases about README files
+ATTACHABLE = (".png", ".jpg", ".jpeg", ".gif", ".webp", ".pdf", ".mp4", ".mov", ".webm")
 
 
 def is_ignored(path: str) -> bool:
@@ -26,6 +27,6 @@ def readable_files(tree: Tree, folder: str, suffixes: Collection[str], warnings:
     warnings += [
         f"{path} was not read: files in {folder}/ end in {', '.join(suffixes)}"
         for path in files
-        if suffix(path) not in suffixes
+        if suffix(path) not in suffixes and not (folder.startswith("golden") and suffix(path) in ATTACHABLE)
     ]
     return [path for path in files if suffix(path) in suffixes]

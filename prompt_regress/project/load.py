@@ -119,7 +119,7 @@ def load_configured(tree: Tree, config: Config, warnings: list[str], is_growing:
         suite = suite._replace(cases=cases, variables_in_checks=in_checks)
     warnings += _stray_warnings(suite)
     warnings += [f"{found}. {found.hint}" for found in sent_as_text(suite)]
-    return suite._replace(cases=all_with_late_fields(cases, variables_in_use(suite), warnings))
+    return suite._replace(cases=all_with_late_fields(cases, variables_in_use(suite), tree, warnings))
 
 
 def _may_have_variables_in_checks(cases: list[Case]) -> bool:

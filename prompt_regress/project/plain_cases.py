@@ -30,7 +30,7 @@ class CaseMaker:
     def make(self, fields: Mapping[str, Any], must_run: bool = True) -> Case:
         """Raises whatever would keep the suite from loading with this case, or with `must_run` from running."""
         (case,), _ = with_filled_checks([read_case(as_parsed(dict(fields), 0), self.defaults, "", "imported")])
-        case = with_late_fields(case._replace(place=Place()), self.variables, [])
+        case = with_late_fields(case._replace(place=Place()), self.variables, self.defaults.builder.files, [])
         check_graders(self.suite.config, [case])
         if must_run and not case.skip:
             raise_all(missing_variables(self.suite.side(self.suite.baseline, None), [case]))

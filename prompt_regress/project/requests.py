@@ -4,7 +4,7 @@ from typing import Any
 
 from prompt_regress.errors import UserError, located
 from prompt_regress.formats import template
-from prompt_regress.model import Case, Message, Prompt, Request, Side, Transcript, said
+from prompt_regress.model import Case, Message, Prompt, Request, Side, Transcript
 from prompt_regress.project.syntaxes import fill, variables
 
 
@@ -20,7 +20,7 @@ def build_request(prompt: Prompt, case: Case, earlier: Transcript = ()) -> Reque
     messages, user = list(case.history), prompt.user
     for number, turn in enumerate(case.turns[: len(earlier) + 1]):
         values = {**case.vars, "query": turn.query}
-        messages.append(said("user", fill(user, values, prompt, is_user=True)))
+        messages.append(Message("user", (fill(user, values, prompt, is_user=True),), None, turn.attachments))
         if number < len(earlier):
             messages += earlier[number].messages
     system = fill(prompt.system, values, prompt)

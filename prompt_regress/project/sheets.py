@@ -212,7 +212,7 @@ def _join_conversations(entries: list[Map], errors: list[UserError]) -> list[Map
             cases.append(conversations.setdefault(name, Map(entry.line)))
         case = conversations[name]
         for field, value in entry.items():
-            if field == "query" or is_check(field) or (field in CALL_FIELDS and value != ""):
+            if field == "query" or is_check(field) or (field in (*CALL_FIELDS, "attachments") and value != ""):
                 turn[field] = value
             elif field in ("tags", "turns"):
                 case[field] = case.get(field, []) + value

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from prompt_regress.errors import UserError, collected, each_error, raise_all
 from prompt_regress.files.tree import Tree
 from prompt_regress.project.config import Config, named_in, unknown_name
-from prompt_regress.project.folders import is_ignored
+from prompt_regress.project.folders import ATTACHABLE, is_ignored, suffix
 from prompt_regress.project.layout import Layout
 from prompt_regress.project.load import Suite, load_configured
 
@@ -38,7 +38,8 @@ def in_suite(name: str | None) -> Iterator[None]:
 def is_outside(path: str, configs: Mapping[str | None, Config]) -> bool:
     """Whether this is a file of cases that no suite would run."""
     folders = tuple(f"{config.layout.golden}/" for config in configs.values())
-    return path.startswith(f"{Layout().golden}/") and not path.startswith(folders) and not is_ignored(path)
+    may_hold_cases = not is_ignored(path) and suffix(path) not in ATTACHABLE
+    return path.startswith(f"{Layout().golden}/") and not path.startswith(folders) and may_hold_cases
 
 
 def _outside_every_suite(tree: Tree, configs: Mapping[str | None, Config]) -> list[UserError]:

@@ -134,6 +134,7 @@ def _case(report: SuiteReport, outcome: Outcome) -> dict[str, Any]:
         "failure_mode": case.failure_mode,
         "tags": case.tags,
         "metadata": case.metadata,
+        "attachments": [one.path for one in case.attachments],
         "judge": [{"criterion": one.criterion, "pass": one.passed, "reason": one.reason} for one in outcome.opinions],
         "review": outcome.review and {"verdict": outcome.review.verdict, "reason": outcome.review.reason},
         "overruled": outcome.overruled,

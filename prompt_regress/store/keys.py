@@ -25,7 +25,10 @@ _AFTER_THE_INPUT = ("the target's settings", "the prompt's params", "the prompt"
 
 
 def input_digest(turns: Iterable[Turn], variables: dict[str, Any], history: Iterable[Message]) -> str:
-    return digest([[turn.query for turn in turns], variables, [message.as_json() for message in history]])
+    asked = [
+        [turn.query, *(one.digest for one in turn.attachments)] if turn.attachments else turn.query for turn in turns
+    ]
+    return digest([asked, variables, [message.as_json() for message in history]])
 
 
 def review_key(case: Case, transcript: Transcript) -> ReviewKey:

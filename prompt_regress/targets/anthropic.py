@@ -5,6 +5,7 @@ from typing import Any
 
 from prompt_regress.formats.values import dig
 from prompt_regress.model import Message, Original, Reply, Request, ToolCall, ToolResult
+from prompt_regress.targets.attachments import with_parts
 from prompt_regress.targets.endings import flaw
 from prompt_regress.targets.faults import failure, read_json
 from prompt_regress.targets.framing import Response
@@ -70,7 +71,7 @@ def _turn(message: Message) -> dict[str, Any]:
     if message.original and message.original.api == "anthropic":
         return {"role": message.role, "content": message.original.content}
     if not message.calls:
-        return message.as_json()
+        return with_parts(message, "anthropic") if message.attachments else message.as_json()
     text = [{"type": "text", "text": message.text}] if message.text.strip() else []
     calls = [{"type": "tool_use", "id": id, "name": name, "input": arguments} for id, name, arguments in message.calls]
     return {"role": message.role, "content": [*text, *calls]}

@@ -35,6 +35,8 @@ class Command:
         about = {"system": request.system, "query": request.query, "messages": request.chat, "vars": request.vars}
         if request.tools:
             about["tools"] = request.tools
+        if request.attachments:
+            about["attachments"] = request.attachments
         with TemporaryFile() as stdin:  # a file, so that a program that reads nothing cannot block us
             stdin.write(json.dumps({**about, "params": self.target.params | request.params}).encode())
             stdin.seek(0)

@@ -8,6 +8,7 @@ from prompt_regress.targets.responder import Arrived, Job
 
 _USUAL_REPLY = 200  # tokens
 _PER_MESSAGE = 4
+_PER_ATTACHMENT = 1000
 _CAPS = ("max_tokens", "max_completion_tokens", "max_output_tokens")
 
 
@@ -44,6 +45,7 @@ class Estimator:
         tokens_out = max(min([self.usual_tokens, *caps]), 1)
         tokens_in = sum(estimate_tokens(message["content"] or "") + _PER_MESSAGE for message in job.request.chat)
         tokens_in += sum(estimate_tokens(str(tool)) for tool in job.request.tools)
+        tokens_in += _PER_ATTACHMENT * sum(len(message.attachments) for message in job.request.messages)
         # The digest keeps two stand-ins from counting as one reply for the judge.
         text = digest([self.identity, self.calls], 8).ljust(4 * tokens_out, ".")
         return Reply(text, tokens_in=tokens_in, tokens_out=tokens_out, called=True)

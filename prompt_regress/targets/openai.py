@@ -8,6 +8,7 @@ from typing import Any
 from prompt_regress.formats.values import dig
 from prompt_regress.model import Message, Original, Reply, Request, ToolCall
 from prompt_regress.targets.api import CallFailed
+from prompt_regress.targets.attachments import with_parts
 from prompt_regress.targets.endings import flaw
 from prompt_regress.targets.faults import failure, read_json
 from prompt_regress.targets.framing import Response
@@ -56,7 +57,7 @@ class OpenAI(Service):
 def _as_sent(message: Message) -> dict[str, Any]:
     if message.original and message.original.api == "openai":
         return {"role": message.role, **message.original.content}
-    return message.as_json()
+    return with_parts(message, "openai") if message.attachments else message.as_json()
 
 
 def _text(message: dict[str, Any]) -> str:

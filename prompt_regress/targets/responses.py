@@ -5,6 +5,7 @@ from typing import Any
 from prompt_regress.formats.values import dig
 from prompt_regress.model import Message, Original, Reply, Request, ToolCall, ToolResult
 from prompt_regress.targets.api import CallFailed
+from prompt_regress.targets.attachments import with_parts
 from prompt_regress.targets.endings import flaw
 from prompt_regress.targets.faults import failure, read_json
 from prompt_regress.targets.framing import Response
@@ -44,7 +45,7 @@ def _items(message: Message) -> list[Any]:
     if isinstance(result := message.parts[0], ToolResult):
         return [{"type": "function_call_output", "call_id": result.call_id, "output": result.text}]
     if not message.calls:
-        return [message.as_json()]
+        return [with_parts(message, _API) if message.attachments else message.as_json()]
     calls = [
         {"type": "function_call", "call_id": call["id"], **call["function"]} for call in message.as_json()["tool_calls"]
     ]

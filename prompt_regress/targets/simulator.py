@@ -52,11 +52,16 @@ class Simulator:
         pass
 
 
+class _Seen(SimpleNamespace):
+    attachments: Sequence[str] = ()
+
+
 def _as_seen(request: Request) -> SimpleNamespace:
     """With copies, so that one call cannot change what the next one sees."""
     variables = plain(request.vars)
-    tools = {"tools": plain(list(request.tools))} if request.tools else {}
-    return SimpleNamespace(system=request.system, query=request.query, messages=request.chat, vars=variables, **tools)
+    later = {"tools": plain(list(request.tools)), "attachments": request.attachments}
+    given = {name: value for name, value in later.items() if value}
+    return _Seen(system=request.system, query=request.query, messages=request.chat, vars=variables, **given)
 
 
 def _as_reply(value: object, file: str) -> Reply:

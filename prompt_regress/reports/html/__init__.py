@@ -55,7 +55,7 @@ def page(name: str, content: str, script: str, more_style: str = "") -> str:
 <meta charset="utf-8">
 <meta name="viewport" content="width=device-width, initial-scale=1">
 <meta http-equiv="Content-Security-Policy"
-      content="default-src 'none'; style-src 'unsafe-inline'; script-src 'sha256-{script_hash}'">
+      content="default-src 'none'; img-src data:; style-src 'unsafe-inline'; script-src 'sha256-{script_hash}'">
 <title>{text(name)}</title>
 <style>{asset("style.css")}{more_style}</style>
 </head>

@@ -111,7 +111,13 @@ function turn(row, number) {
       isLast && findings(outcome),
     ),
   );
-  return [element("div", "query", row.about.queries[number]), element("div", "replies", columns)];
+  const attached = row.about.attachments[number].map(attachment);
+  return [element("div", "query", row.about.queries[number]), attached.length && element("div", "attachments", attached), element("div", "replies", columns)];
+}
+
+function attachment([path, name]) {
+  if (!data.images[name]) return element("code", "", path);
+  return Object.assign(element("img", ""), { src: data.images[name], alt: path, title: path });
 }
 
 // One side's tool calls, with a mark on the first that the other side did not make.

@@ -9,6 +9,9 @@ from prompt_regress.reports import figures, sentences
 from prompt_regress.reports.suite import SuiteReport
 from prompt_regress.reports.tool_calls import spelled
 from prompt_regress.store.keys import review_key
+from prompt_regress.targets.attachments import in_base64
+
+_ROOM_FOR_IMAGES = 30_000_000  # bytes
 
 
 def shown_comparisons(report: SuiteReport) -> list[Comparison]:
@@ -32,6 +35,7 @@ def case_data(report: SuiteReport, comparisons: list[Comparison]) -> dict[str, A
     return {
         "categories": list(candidate.categories),
         "cases": [_case(report.shown(outcome)) for outcome in candidate.outcomes.values()],
+        "images": _images(report),
         "sides": [_side(report, result, list(ids)) for result in results.values()],
         "comparisons": [
             {
@@ -49,6 +53,17 @@ def case_data(report: SuiteReport, comparisons: list[Comparison]) -> dict[str, A
     }
 
 
+def _images(report: SuiteReport) -> dict[str, str]:
+    """Each once, and those of failing cases first, since a page has room for only so many."""
+    outcomes = sorted(report.deciding.candidate.outcomes.values(), key=lambda outcome: outcome.status == "pass")
+    attached = {one.digest[:16]: one for outcome in map(report.shown, outcomes) for one in outcome.case.attachments}
+    images, room = {}, _ROOM_FOR_IMAGES
+    for name, one in attached.items():
+        if one.media_type.startswith("image/") and (data := in_base64(one)) and len(data) <= room:
+            images[name], room = f"data:{one.media_type};base64,{data}", room - len(data)
+    return images
+
+
 def _case(outcome: Outcome) -> dict[str, Any]:
     case = outcome.case
     return {
@@ -57,6 +72,7 @@ def _case(outcome: Outcome) -> dict[str, Any]:
         "flag": shlex.quote(f"--case={case.id}"),
         "category": case.category,
         "queries": [turn.query for turn in case.turns],
+        "attachments": [[[one.path, one.digest[:16]] for one in turn.attachments] for turn in case.turns],
         "mode": case.failure_mode,
         "tags": case.tags,
         "heldOut": case.held_out,

@@ -3,6 +3,7 @@
 import threading
 from collections import deque
 from contextlib import suppress
+from typing import Any
 
 from prompt_regress.errors import UserError
 from prompt_regress.model import Reply, Sent, Step, cache_tokens, digest
@@ -213,12 +214,14 @@ class _Batch:
             self.app.running.discard(instance)
 
 
-def _reply_of(visit: Visit, message: dict[str, object], instance: Instance) -> Reply:
+def _reply_of(visit: Visit, message: dict[str, Any], instance: Instance) -> Reply:
     """A call that got no answer makes the case an error, even if the app hid that behind a fallback."""
     if visit.problem:
         return Reply(error=visit.problem.error, lacks=visit.problem.lacks)
     if "error" in message:
         return Reply(error=instance.scrubbed(f"the app failed at {message['error']}"))
+    if visit.job.request.attachments and "attachments" not in message.get("took", ["attachments"]):
+        return Reply(error="the case has attachments, but the app's function has no parameter of that name")
     if not visit.steps and not (visit.job.case and visit.job.case.no_model):
         return Reply(error=_WENT_ROUND)
     reply = as_reply(message["value"])

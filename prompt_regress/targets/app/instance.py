@@ -91,8 +91,9 @@ def split_at_query(request: Request) -> int:
 
 
 def _as_case(request: Request) -> dict[str, Any]:
-    history = [message.as_json() for message in request.messages[: split_at_query(request)]]
-    return {"query": request.query, "history": history, "vars": request.vars}
+    history = [message.for_code() for message in request.messages[: split_at_query(request)]]
+    attached = {"attachments": request.attachments} if request.attachments else {}
+    return {"query": request.query, "history": history, "vars": request.vars, **attached}
 
 
 def as_reply(value: Any) -> Reply:

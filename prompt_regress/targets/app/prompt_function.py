@@ -144,6 +144,10 @@ def _as_request(body: Body, plain: Request) -> Request:
     # What the model itself said goes back to it whole.
     own = len(plain.messages) - split_at_query(plain) - 1
     messages[len(messages) - own :] = plain.messages[len(plain.messages) - own :]
+    asked = [number for number, message in enumerate(messages) if message.role == "user"]
+    given = [message for message in plain.messages if message.role == "user"]
+    for number, message in zip(reversed(asked), reversed(given), strict=False):
+        messages[number] = messages[number]._replace(attachments=message.attachments)
     system = messages.pop(0).text if messages[0].role in ("system", "developer") else ""
     params = {key: value for key, value in body.items() if key not in ("messages", "tools")}
     return Request(system, tuple(messages), plain.query, plain.vars, params, tuple(body.get("tools", ())))

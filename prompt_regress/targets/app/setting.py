@@ -74,7 +74,8 @@ class Setting:
 
     def scrub(self, text: str) -> str:
         """Without secrets, and without the folder's path, which is another in every checkout."""
-        return redact(text, self._secrets, shortest=8).replace(str(self.folder()) + os.sep, "")
+        text = redact(text, self._secrets, shortest=8).replace(str(self.folder()) + os.sep, "")
+        return text.replace(str(self.work_root) + os.sep, "")  # as in an attachment's path
 
     @cached_property
     def masker(self) -> Masker:

@@ -137,11 +137,13 @@ def _imported_from(work_tree: str, seen: set[str]) -> list[str]:
 
 
 def _arguments(parameters: Any, case: dict[str, Any]) -> tuple[dict[str, Any], list[str]]:
-    """Those that the function names, and which of the query and the history that is.
+    """Those that the function names, and which of the query, the history and the attachments that is.
 
     A function that needs a single value, under any other name, gets the query.
     """
     offered = {**case["vars"], "query": case["query"], "history": case["history"]}
+    if "attachments" in case or ("attachments" in parameters and "attachments" not in offered):
+        offered["attachments"] = case.get("attachments", [])
     if any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values()):
         arguments = offered
     else:
@@ -152,6 +154,7 @@ def _arguments(parameters: Any, case: dict[str, Any]) -> tuple[dict[str, Any], l
         if name not in offered and parameter.default is parameter.empty and not str(parameter).startswith("*")
     ]
     took = [name for name in ("query", "history") if name in parameters]
+    took += ["attachments"] if "attachments" in arguments else []
     if len(missing) == 1 and "query" not in parameters:
         return {**arguments, missing[0]: case["query"]}, ["query", *took]
     if missing:
