@@ -18,7 +18,9 @@ def test_a_real_model_names_the_colour_of_each_image(project):
     )
     for name, colour in COLOURS.items():
         project.write(f"golden/{name}.png", png(*colour, size=256))
-    rows = "".join(f"{name},What colour is this image?,golden/{name}.png,{name}\n" for name in COLOURS)
+    rows = "".join(
+        f"{name},What colour is this image? Answer with one word.,golden/{name}.png,{name}\n" for name in COLOURS
+    )
     project.write("golden/a.csv", f"id,query,attachments,expected_patterns\n{rows}").write(
         "prompts/v1.txt", "Be brief."
     )

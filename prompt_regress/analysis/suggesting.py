@@ -23,10 +23,9 @@ from prompt_regress.targets.dialects.shapes import mapping, mappings, string
 from prompt_regress.targets.responder import Job, replies_of
 
 _FOR_A_LINE = 3
-_EXAMPLES = 3
-_LONGEST_EXAMPLE = 300  # characters
+# No example of a case: a weak model copies it.
 _INSTRUCTIONS = f"""You write tests for an assistant. The next message is a JSON object with its "prompt", \
-one "rule" of that prompt, and "examples" of messages and replies. Write {_FOR_A_LINE} tests of that rule. \
+and one "rule" of that prompt. Write {_FOR_A_LINE} tests of that rule. \
 Each has a "query": a message from a user, which the assistant answers differently if it does not know the \
 rule. The query must not state the rule. Each also has "must_contain", words that only a reply which follows the \
 rule has, and "must_not_contain", words that only a reply which breaks it has. Leave either empty if there are no \
@@ -66,15 +65,8 @@ def suggest(found: Coverage, trials: Trials, new: NewCases) -> tuple[Coverage, S
 
 
 def _brief(found: Coverage, step: int) -> str:
-    passing = [one for one in found.result.outcomes.values() if one.status == "pass" and not one.case.held_out]
-    examples = [
-        {"message": one.case.query[:_LONGEST_EXAMPLE], "reply": one.reply[:_LONGEST_EXAMPLE]}
-        for one in passing[:_EXAMPLES]
-    ]
     prompt = "\n".join(line.change.text for line in found.lines)
-    return json.dumps(
-        {"prompt": prompt, "examples": examples, "rule": found.lines[step].change.text}, ensure_ascii=False
-    )
+    return json.dumps({"prompt": prompt, "rule": found.lines[step].change.text}, ensure_ascii=False)
 
 
 def _tests_in(reply: Reply) -> list[dict[str, Any]]:
