@@ -153,7 +153,7 @@ def test_without_the_record_of_what_ships_nothing_passes(accepted):
 
 def test_history_answers_only_for_getting_worse(project):
     project.scores(a="pf pf", b="pp").config('critical = "a"\nmin_score = 0.6')("accept", "--force").expect(0)
-    project("run").expect(0, "accepted as history")
+    project("run").expect(0, "no worse than when it was accepted")
 
 
 def test_a_filter_makes_no_gaps_of_its_own(accepted):

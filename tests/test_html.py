@@ -2,8 +2,11 @@
 
 import json
 import os
+import random
+import re
 import shlex
 import shutil
+from itertools import accumulate, pairwise
 
 import pytest
 from test_attachments import RED_TEXT, attaching
@@ -106,13 +109,16 @@ def test_users_text_stays_text_and_the_review_command_works(show, project):
     page = show(project, "diff", "v1", "v2")
     assert (page.evaluate("window.owned"), page.locator("img, i").count()) == (None, 0)
     assert (page.inner_text(".query"), page.locator("pre").last.inner_text()) == (NASTY, NASTY + "\\u001b")
-    project(*shlex.split(page.inner_text(".command code").replace("say why", "fine"))[1:]).expect(0)
+    page.fill(".command input", "-it's fine")
+    project(*shlex.split(page.inner_text(".command code"))[1:]).expect(0)
     assert show(project, "diff", "v1", "v2").locator(".badge").all_text_contents() == ["passing", "overruled"]
 
 
 def test_flaky_cases(show, project, server):
     page = show(scripted(project, server, {("new", "q0"): "fp"}), "diff", "v1", "v2")
-    assert headings(page)[0].startswith("brokenflakyc0")
+    assert headings(page)[0].startswith("flakyc0")
+    assert page.locator(".badge.broken, .cell.regressed").count() == 0
+    assert page.inner_text(".cell >> nth=1").startswith("≈")
     assert "4/4 before, 4/4 now" in page.locator("article").first.inner_text()
 
 
@@ -152,3 +158,211 @@ def test_images_are_shown_unless_they_are_held_out(project, show):
     assert page.locator(".attachments img").evaluate("image => image.decode().then(() => image.naturalWidth)") == 64
     assert page.inner_text(".attachments code") == "golden/bill.pdf"
     assert RED_TEXT not in attaching(project, "media/a.jpg", tags="holdout")("run", "--format", "html").out
+
+
+def test_a_cell_a_point_and_a_versions_row_lead_to_their_cases(show, example):
+    page = show(example, "run")
+
+    def listed():
+        return page.inner_text("#comparison option:checked").partition(":")[0], page.inner_text("#count")
+
+    page.click('.cell[data-side="v4"][data-category="negation"]')
+    assert (listed(), page.locator("#cases").bounding_box()["y"] < 720) == (("v4 against v1", "6 of 40"), True)
+    page.click('.dot[data-side="v3"]:not([data-category])')
+    assert listed() == ("v3 against v1", "40")
+    page.click('.standings tr[data-side="v5"] .label')
+    assert listed() == ("v5 against v1", "40")
+    page.press('.dot[data-side="v2"][data-category="simple_intent"]', "Enter")
+    assert listed() == ("v2 against v1", "10 of 40")
+
+
+def test_the_address_holds_the_view(show, example, browser):
+    def seen(page):
+        controls = [page.input_value(f"#{id}") for id in ("comparison", "category", "status", "search")]
+        return controls, page.inner_text("[data-comparison]:visible h2"), headings(page)
+
+    page = show(example, "run")
+    first = seen(page)
+    page.select_option("#comparison", label="v4 against v1: false improvement")
+    page.select_option("#category", label="negation")
+    page.select_option("#status", "broken")
+    page.fill("#search", "a")
+    chosen = seen(page)
+    assert "v4.yaml" in chosen[1] and len(chosen[2]) == 4
+    page.reload()
+    assert seen(page) == chosen
+    page.goto("about:blank")
+    page.go_back()
+    assert seen(page) == chosen
+    with browser.new_page() as other:
+        other.goto(page.locator("article h3 a").nth(1).evaluate("link => link.href"))
+        assert seen(other)[1:] == (chosen[1], chosen[2][1:2])
+    for _ in range(4):
+        page.go_back()
+    assert seen(page) == first
+
+
+def test_the_address_keeps_its_suite(show, project):
+    project.config("[suites.a]\n[suites.b]").write("simulators/default.py", "simulate = lambda request: 'ok'")
+    for name in "ab":
+        cases = [{"id": f"{name}{n}", "query": f"q{n}", "min_length": 1} for n in range(2)]
+        project.write(f"prompts/{name}/v1.txt", "p").write(f"golden/{name}/c.json", cases)
+    page = show(project, "run")
+    page.click(".suites a >> text=b")
+    page.wait_for_selector("article >> text=b0")
+    page.fill("#search", "q1")
+    page.reload()
+    assert headings(page) == ["passingb1c"]
+
+
+@pytest.mark.parametrize(
+    "words", [[f"word{n} " for n in range(500)], [chr(0x4E00 + n) for n in range(700)]], ids=["English", "Chinese"]
+)
+def test_the_changes_in_a_long_reply_are_marked_and_in_sight(show, project, words):
+    changed = ["改" + word[len(word.strip()) :] if n in (5, 300, 495) else word for n, word in enumerate(words)]
+    case = {"query": "q", "must_not_contain": "改", "vars": {"v1": "".join(words), "v2": "".join(changed)}}
+    page = show(project.puppet("v1", "v2").write("golden/a.json", [case]), "diff", "v1", "v2")
+    before, after = page.locator(".replies pre").all()
+    assert before.locator("mark").all_inner_texts() == [words[n].strip() for n in (5, 300, 495)]
+    assert after.locator("mark").all_inner_texts() == ["改"] * 3
+    assert after.evaluate("box => box.scrollHeight === box.clientHeight && box.clientHeight < 400")
+    while after.locator(".fold").count():
+        after.locator(".fold").first.click()
+    assert after.text_content() == "".join(changed)
+
+
+def test_the_marks_are_those_of_a_shortest_edit(show, project):
+    rng = random.Random(1)
+    pairs = [[rng.choices("abc", k=rng.randrange(9)) for _ in "ab"] for _ in range(300)]
+    page = show(project.scores(a="pp"), "run")
+    for (a, b), flags in zip(pairs, page.evaluate("pairs => pairs.map(p => differences(...p))", pairs), strict=True):
+        kept = [
+            [word for word, differs in zip(*side, strict=True) if not differs]
+            for side in zip((a, b), flags, strict=True)
+        ]
+        longest = [0] * (len(b) + 1)
+        for word in a:
+            longest = list(
+                accumulate([0, *(max(longest[n + 1], longest[n] + (word == b[n])) for n in range(len(b)))], max)
+            )
+        assert (kept[0], len(kept[0])) == (kept[1], longest[-1])
+
+
+def test_the_prompts_diff_has_words_marked_and_line_numbers(show, example):
+    example.write("prompts/v6.yaml", example.read("prompts/v4.yaml").replace("too vague to", "too short to"))
+    page = show(example, "diff", "v4", "v6")
+    assert page.locator(".diff mark").all_inner_texts() == ["vague", "short"]
+    assert [page.get_attribute(f".diff {tag}", "data-line") for tag in ("del", "ins")] == ["15", "15"]
+    assert not page.is_visible("text=You classify customer queries")
+    page.click(".diff summary >> nth=0")
+    assert page.is_visible("text=You classify customer queries")
+
+
+def test_a_card_has_all_that_the_model_saw_and_a_failure_at_its_turn(show, project):
+    turns = [{"query": "one", "expected_patterns": "never"}, {"query": "two", "expected_patterns": "ok"}]
+    case = {"turns": turns, "history": [{"role": "user", "content": "I am Bo"}], "vars": {"plan": "pro"}}
+    page = show(project.puppet().write("golden/a.json", [case]), "run")
+    assert page.locator(".given").all_inner_texts() == ["plan: pro", "user, earlier: I am Bo"]
+    assert page.locator(".side").all_inner_texts() == ["✕ v1: fail", "✓ v1: pass"]
+    assert [one.locator(".failure").count() for one in page.locator(".replies").all()] == [1, 0]
+    assert "v1 prompt" in page.text_content(".diff")
+
+
+def test_new_cases_leave_the_pictures_as_the_headline_is(show, example):
+    example("accept", "v1").expect(0)
+    more = [
+        {"query": f"Is item {n} not covered?", "category": "negation", "expected_intent": "negation_check"}
+        for n in range(3)
+    ]
+    example.write("golden/more.json", more).write("simulators/v1.py", example.read("simulators/default.py"))
+    example.replace(
+        "simulators/v1.py",
+        "    return reply\n\n\ndef reasoning_against",
+        "    return reply | {'intent': 'x'} if 'plans' in words else reply\n\n\ndef reasoning_against",
+    )
+    page = show(example, "diff", "v1")
+    before, after = re.search(r"negation \(critical\) fell from (\S+) to (\S+)\b", page.inner_text(".reason")).groups()
+    assert page.locator('.cell[data-category="negation"]').all_inner_texts() == [before, f"▼ {after}"]
+    assert page.locator("figure > svg .fell .value").all_text_contents() == [before, after]
+    assert "since they are new: 3 cases" in page.inner_text(".legend")
+
+
+def crowded(project, versions):
+    names = [f"2026-12-{day:02}-shorter-answers" for day in range(1, versions + 1)]
+    cases = [
+        {"query": f"q{n}", "category": f"customer_support_billing_questions_about_topic_{n}", "expected_output": "ok"}
+        for n in range(40)
+    ]
+    return project.puppet(*names).write("golden/a.json", cases), names
+
+
+def test_long_names_can_be_told_apart(show, project):
+    page = show(crowded(project, 8)[0], "run")
+    assert len(set(page.locator(".heat tbody th").all_inner_texts())) == 40
+    labels = page.locator("svg .upright")
+    assert len(set(labels.evaluate_all("all => all.map(one => one.childNodes[1].data)"))) == 8
+    boxes = [one.bounding_box() for one in labels.all()]
+    assert all(left["x"] + left["width"] <= right["x"] for left, right in pairwise(boxes))
+
+
+@pytest.mark.skipif(not shutil.which("pdftotext"), reason="needs pdftotext")
+@pytest.mark.parametrize("versions", [5, 8])
+def test_every_column_is_printed_on_a4(show, project, versions):
+    show(crowded(project, versions)[0], "run").pdf(path=project.root / "a.pdf", format="A4")
+    assert project.call("pdftotext", "a.pdf", "-").out.split().count("1/1") == 40 * versions
+
+
+def test_it_says_which_version_ships_and_what_the_others_are_held_against(show, example):
+    example("accept", "--force").expect(0)
+    page = show(example, "run")
+    assert "The version that ships is v1." in page.inner_text("header")
+    assert page.locator(".standings th").all_inner_texts() == ["v1 SHIPS", "v2", "v3", "v4", "v5"]
+    assert "▼\xa0regressed against v1, which ships." in page.inner_text(".legend")
+    assert "does not ship, and is no worse than when it was accepted" in page.inner_text(".standings")
+
+
+def copied(page):
+    """By the keyboard alone."""
+    page.context.grant_permissions(["clipboard-read", "clipboard-write"])
+    page.focus("article h3 a")
+    while page.evaluate("document.activeElement.className") != "copy":
+        page.keyboard.press("Tab")
+    page.keyboard.press("Enter")
+    page.wait_for_selector("text=Copied")
+    return shlex.split(page.evaluate("navigator.clipboard.readText()"))[1:]
+
+
+def test_an_overrule_is_copied_shown_and_undone(show, project):
+    project.scores(a="pf").replace("golden/cases.json", '"a1"', '"two  spaces"')
+    page = show(project, "diff", "v1", "v2")
+    assert "two  spaces" in page.inner_text(".command code")
+    page.fill(".command input", "a fair answer")
+    project(*copied(page)).expect(0)
+    page = show(project, "diff", "v1", "v2")
+    assert (page.inner_text("h1")[-4:], page.get_attribute("header", "class")) == ("PASS", "warn")
+    assert "This pass rests on a person's word: 1 case" in page.inner_text("header")
+    failed, overruled = page.locator(".failure").all_inner_texts()
+    assert (failed[:8], overruled) == ("pattern:", "overruled by a person: a fair answer")
+    project(*copied(page)).expect(0)
+    project("diff", "v1", "v2").expect(1)
+
+
+def test_errors_are_counted_and_are_no_fall(show, project):
+    project.scores(a="pp " * 40).write("prompts/v2.txt", "v2 prompt")
+    fault = """
+    def simulate(request):
+        assert request.system < "v2" or int(request.query[2:]) > 30, request.query
+        return "ok" + request.system
+    """
+    page = show(project.write("simulators/default.py", fault), "diff", "v1", "v2")
+    assert page.inner_text(".caveat") == "30 of 40 cases could not be checked."
+    assert (page.locator(".gaps li:visible").count(), page.inner_text("header summary")) == (5, "25 more gaps")
+    before, after = (dot.bounding_box() for dot in page.locator("figure > svg .overall .dot").all())
+    assert before["y"] + before["height"] / 2 == pytest.approx(after["y"] + after["height"] / 2, abs=1)
+    assert page.locator("figure > svg .overall .value").all_text_contents() == ["100.0%", "10/10 ?"]
+
+
+def test_broken_cases_are_among_the_failing(show, project):
+    page = show(project.scores(a="pf ff pp fp"), "diff", "v1", "v2")
+    page.select_option("#status", "failing")
+    assert headings(page) == ["brokena1a", "failinga2a"]

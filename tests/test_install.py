@@ -32,7 +32,7 @@ def test_the_installed_tool_does_its_job_and_brings_nothing_else(installed, proj
     del project.env["PYTHONPATH"]
     tool = str(installed / "prompt-regress")
     project.call(tool, "init", "--example").expect(0)
-    project.call(tool, "run").expect(0, "accepted as history")
+    project.call(tool, "run").expect(0, "no worse than when it was accepted")
     project.call(tool, "diff", "v1", "v4").expect(1, "FALSE IMPROVEMENT")
     project.call(tool, "init", "new").expect(0)
     project.call(tool, "-C", "new", "run").expect(0, "100.0%")

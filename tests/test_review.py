@@ -60,7 +60,6 @@ def test_a_review_of_one_sample_says_how_the_case_stands(project, server):
     assert project.case("--repeat", "3")["status"] == "pass"
 
 
-def test_the_placeholder_of_the_html_report_is_no_reason(project):
+def test_the_placeholder_of_earlier_html_reports_is_no_reason(project):
     project.scores(a="ff")("review", "--case", "a1", "--verdict", "pass", "--reason", "say why").expect(2, "own words")
-    assert "--reason 'say why'" in project("run", "--format", "html").out
     assert not (project.root / ".prompt-regress/reviews.jsonl").exists()

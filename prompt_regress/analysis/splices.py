@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from prompt_regress.analysis.edit import align
+from prompt_regress.formats.values import shared_start
 
 _MOST_PLACES = 6  # at which the same words may stand
 _JOINT = r"""["']\s*\+?\s*[frb]?["']|\\\n\s*"""  # between two literals, or in a line that goes on
@@ -83,16 +84,12 @@ def _spellings(text: str) -> list[str]:
 def _reworded(source: str, now: str, wanted: str) -> Iterator[str]:
     """Only the words that differ, so that the rest keeps its folding."""
     ours, theirs = (re.findall(r"\s+|\w+|.", text) for text in (now, wanted))
-    start = _shared(ours, theirs)
-    end = _shared(ours[start:][::-1], theirs[start:][::-1])
+    start = shared_start(ours, theirs)
+    end = shared_start(ours[start:][::-1], theirs[start:][::-1])
     parts = ("".join(ours[:start]).lstrip(), "".join(ours[start : len(ours) - end]), "".join(ours[len(ours) - end :]))
     for place in _places(source, *parts):
         for text in _spellings("".join(theirs[start : len(theirs) - end])):
             yield source[: place.start(2)] + text + source[place.end(2) :]
-
-
-def _shared(a: list[str], b: list[str]) -> int:
-    return next((n for n, (x, y) in enumerate(zip(a, b, strict=False)) if x != y), min(len(a), len(b)))
 
 
 def _taken_out(source: str, splice: Splice) -> Iterator[str]:

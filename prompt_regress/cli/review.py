@@ -10,7 +10,9 @@ examples:
 """
 
 import re
+import sys
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from contextlib import suppress
 from math import ceil
 from typing import NamedTuple
 
@@ -28,7 +30,7 @@ from prompt_regress.model import Outcome, Review, Side, digest
 from prompt_regress.store.keys import review_key
 from prompt_regress.store.reviews import reviews_file, save_review
 
-_PLACEHOLDER = "say why"  # in the command that the HTML report offers
+_PLACEHOLDER = "say why"  # in the command that the reports of the first release offer
 
 
 def _portion(text: str) -> str:
@@ -57,6 +59,9 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def execute(options: Options, arguments: Namespace) -> int:
+    if arguments.verdict in ("pass", "fail") and arguments.case and arguments.reason is None and sys.stdin.isatty():
+        with suppress(EOFError):
+            arguments.reason = console.ask("Why?")
     if arguments.verdict and not (arguments.case and (arguments.verdict == "none" or (arguments.reason or "").strip())):
         raise UserError("a verdict needs a case and a reason", "Add --case ID and --reason TEXT.")
     if arguments.verdict != "none" and (arguments.reason or "").strip().lower() == _PLACEHOLDER:

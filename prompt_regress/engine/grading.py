@@ -12,6 +12,7 @@ from prompt_regress.errors import UserError
 from prompt_regress.files.code import underway
 from prompt_regress.model import (
     Answer,
+    Check,
     Draw,
     Failure,
     Opinion,
@@ -49,9 +50,9 @@ class _Marks(NamedTuple):
             return "fail"
         return "error" if self.errors else "pass"
 
-    def fail(self, turn: int, check: str, message: str, is_of_form: bool = False) -> None:
+    def fail(self, turn: int, check: str, message: str, is_of_form: bool = False, field: str = "") -> None:
         message = f"in turn {turn + 1}, {message}" if self.draw.case.turns[1:] else message
-        self.failures.append(Failure(check, message, is_of_form))
+        self.failures.append(Failure(check, message, is_of_form, turn, field))
 
 
 class _Question(NamedTuple):
@@ -112,11 +113,8 @@ class _Grader:
         side, case = marks.draw.side, marks.draw.case
         left = False
         for number, (turn, reply) in enumerate(zip(case.turns, marks.transcript, strict=False)):
-            if not (
-                answer := _read(
-                    marks, number, partial(build_request, side.version.prompt, case, marks.transcript[:number])
-                )
-            ):
+            request = partial(build_request, side.version.prompt, case, marks.transcript[:number])
+            if not (answer := _read(marks, number, request)):
                 break
             for check in turn.checks:
                 underway.now = (check.field, case.id)
@@ -127,17 +125,17 @@ class _Grader:
                         questions[check.name].append(_Question(marks, number, answer, check.expected))
                         left = True
                     elif not self._is_guess(reply) and (problem := check.test(check.expected, answer)):
-                        self._note_failure(marks, number, check.name, problem, form.wrong_form(check, answer))
+                        self._note_failure(marks, number, check, problem, form.wrong_form(check, answer))
                 except (CheckBroke, UserError) as error:
                     marks.errors.append(Failure(check.name, str(error)))
             underway.now = None
         return left
 
-    def _note_failure(self, marks: _Marks, turn: int, check: str, problem: str, wrong: form.Form | None) -> None:
+    def _note_failure(self, marks: _Marks, turn: int, check: Check, problem: str, wrong: form.Form | None) -> None:
         if not wrong:
-            marks.fail(turn, check, problem)
+            marks.fail(turn, check.name, problem, field=check.field)
         elif not (wrong == "label" and self.config.rules.loose_labels):
-            marks.fail(turn, check, f"{problem}; {form.CAUSES[wrong]}", is_of_form=True)
+            marks.fail(turn, check.name, f"{problem}; {form.CAUSES[wrong]}", is_of_form=True, field=check.field)
 
     def _is_guess(self, reply: Reply) -> bool:
         """A dry run's stand-in passes, so that the estimate counts every call that might follow."""
@@ -199,7 +197,7 @@ class _Grader:
                 continue
             with question.noting_errors("judge"):
                 for opinion in judge.read_opinions(question.expected, reply):
-                    question.marks.opinions.append(opinion)
+                    question.marks.opinions.append(opinion._replace(turn=question.turn))
                     if not opinion.passed:
                         message = f"expected {quote(opinion.criterion)}, got no: {quote(opinion.reason, 300)}"
                         question.marks.fail(question.turn, "judge", message)
@@ -222,7 +220,9 @@ class _Grader:
         if not review or review.verdict == status or (review.verdict == "pass" and marks.errors):
             return outcome._replace(review=review)
         failures = (Failure("review", review.reason),) if review.verdict == "fail" else ()
-        return outcome._replace(status=review.verdict, failures=failures, review=review, overruled=True)
+        return outcome._replace(
+            status=review.verdict, failures=failures, review=review, overruled=True, excused=outcome.failures
+        )
 
 
 def _hides_calls(draw: Draw, answer: Answer) -> bool:

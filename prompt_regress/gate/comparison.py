@@ -164,6 +164,12 @@ class Comparison(NamedTuple):
         ]
 
     @property
+    def dismissed(self) -> list[str]:
+        """The broken cases that passed again in fresh samples, and count for no block."""
+        counting = {id for drop in self.drops if drop.blocks for id in drop.ids} | self.changes.lost
+        return [id for id in self.broken if id not in counting and id in self.rechecks and self.rechecks[id].after]
+
+    @property
     def verdict(self) -> Verdict:
         if self.blocked:
             return "false_improvement" if self.after.passed > self.before.passed else "regression"

@@ -46,6 +46,8 @@ class Failure(NamedTuple):
     check: str
     message: str
     is_of_form: bool = False  # the content is right
+    turn: int | None = None  # None for an error or a review, which is about the whole case
+    field: str = ""  # of the check, which several may share a name with
 
 
 class Opinion(NamedTuple):
@@ -54,6 +56,7 @@ class Opinion(NamedTuple):
     criterion: str
     passed: bool
     reason: str
+    turn: int = 0
 
 
 class Review(NamedTuple):
@@ -74,6 +77,7 @@ class Outcome(NamedTuple):
     review: Review | None = None
     overruled: bool = False  # the review changed the status
     repeats: "tuple[Outcome, ...]" = ()  # if the case was sampled several times; then the rest shows a typical one
+    excused: tuple[Failure, ...] = ()  # what the checks said, if a review made it a pass
 
     @property
     def reply(self) -> str:

@@ -18,7 +18,7 @@ _MEANING = (
     '"Unguarded" means that no case notices when the line is left out. It does not mean that the line is useless.'
 )
 _STYLE = """.coverage { width: 100%; } .coverage td { vertical-align: top; }
-.coverage td:first-child, .coverage td:nth-child(2) { white-space: nowrap; }
+.coverage th, .coverage td:first-child, .coverage td:nth-child(2) { white-space: nowrap; }
 .coverage tr.warn, .coverage tr.bad { background: var(--wash); }"""
 
 

@@ -21,7 +21,7 @@ def prompt_lines(comparison: Comparison) -> list[tuple[Mark, str]]:
     if new.code:
         return _request_lines(comparison.reference, comparison.candidate)
     with_user = old.user != new.user or new.user != Prompt.of("").user
-    before, after = _lines(old, with_user), _lines(new, with_user)
+    before, after = lines_of(old, with_user), lines_of(new, with_user)
     marked: list[tuple[Mark, str]] = []
     for tag, start, end, new_start, new_end in SequenceMatcher(None, before, after).get_opcodes():
         marked += [(" " if tag == "equal" else "-", line) for line in before[start:end]]
@@ -64,7 +64,7 @@ def _request_lines(reference: Result, candidate: Result) -> list[tuple[Mark, str
     return marked
 
 
-def _lines(prompt: Prompt, with_user: bool) -> list[str]:
+def lines_of(prompt: Prompt, with_user: bool) -> list[str]:
     return [
         *prompt.system.removesuffix("\n").split("\n"),
         *(f"{one.role}: {line}" for one in prompt.messages[1:-1] for line in (one.text or str(one.calls)).split("\n")),

@@ -141,7 +141,7 @@ def summary(report: SuiteReport) -> str:
         for label, standing in report.judgement.standings.items()
         if standing.vs_baseline.blocked and not standing.is_draft
     ]:
-        parts.append(f"the rejected {listed(history, 5)} {'are' if len(history) > 1 else 'is'} kept as history")
+        parts.append(f"{listed(history, 5)} would block, but {'do' if len(history) > 1 else 'does'} not ship")
     return f"{'; '.join(parts)}."
 
 
@@ -213,7 +213,7 @@ def standing_of(standing: Standing) -> tuple[str, str]:
     if deciding.verdict != "pass" or not (standing.is_accepted and _is_against_own(deciding)):
         return f"{text}; {_judged(deciding)}", TONES[deciding.verdict]
     if vs_baseline.blocked:
-        return f"{text}; accepted as history", "warn"
+        return f"{text}; does not ship, and is no worse than when it was accepted", "warn"
     return f"{text}; accepted", TONES[vs_baseline.verdict]
 
 
@@ -410,6 +410,22 @@ def overruled(report: SuiteReport) -> list[str]:
         if cases:
             lines.append(f"Overruled by a person in {result.side.label}: {cut(cases, report.most(3))}")
     return lines
+
+
+def excused(report: SuiteReport) -> list[str]:
+    """For a pass, which must not look as if the checks alone had given it."""
+    results = [comparison.candidate for comparison in report.comparisons]
+    samples = (sample for result in results for outcome in result.outcomes.values() for sample in outcome.samples)
+    ids = list({sample.case.id: None for sample in samples if sample.excused})
+    if not ids or report.judgement.verdict != "pass":
+        return []
+    cases = f"{counted(len(ids), 'case')} failed a check and got overruled ({listed(ids, 5)})"
+    return [f"This pass rests on a person's word: {cases}."]
+
+
+def errors(report: SuiteReport) -> list[str]:
+    ids = {id for result in report.columns for id, outcome in result.outcomes.items() if outcome.status == "error"}
+    return [f"{len(ids):,} of {counted(len(report.selection.cases), 'case')} could not be checked."] if ids else []
 
 
 def commit_asides(report: SuiteReport) -> list[str]:

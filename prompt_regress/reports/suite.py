@@ -60,5 +60,6 @@ class SuiteReport(NamedTuple):
             transcript=(Reply(HIDDEN),),
             failures=tuple(Failure(one.check, f"{HIDDEN}; --show-holdout shows it") for one in outcome.failures),
             opinions=(),
+            excused=(),
             review=outcome.review._replace(reason=HIDDEN) if outcome.review else None,
         )

@@ -6,21 +6,28 @@ import json
 from collections.abc import Iterable
 from importlib.resources import files
 
+from prompt_regress.formats.amounts import counted
 from prompt_regress.gate.comparison import Comparison, Verdict
 from prompt_regress.reports import costs, figures, sentences, stability
-from prompt_regress.reports.html import charts
+from prompt_regress.reports.html.chart import chart
 from prompt_regress.reports.html.data import case_data, shown_comparisons
-from prompt_regress.reports.html.markup import text
-from prompt_regress.reports.prompt_diff import prompt_lines
+from prompt_regress.reports.html.heat_map import heat_map, legend
+from prompt_regress.reports.html.markup import breakable, choice, text
+from prompt_regress.reports.html.prompt import prompt_markup
+from prompt_regress.reports.html.scores import scores_of
 from prompt_regress.reports.suite import SuiteReport
 
 _SIGNS = {"bad": "✕", "warn": "!", "good": "✓", "strong": "–"}
-_CONTEXT_LINES = 3
+_GAPS, _MOST_GAPS = 5, 200  # in sight, and in all
 _STATES = ("broken", "error", "fixed", "failing", "new", "passing", "flaky", "known failure", "overruled", "held out")
 
 
 def render(report: SuiteReport) -> str:
-    return page(sentences.verdict_line(report), body(report), asset("cases.js"))
+    return page(sentences.verdict_line(report), body(report), script())
+
+
+def script() -> str:
+    return "".join(map(asset, ("words.js", "cards.js", "cases.js")))
 
 
 def asset(name: str) -> str:
@@ -69,17 +76,36 @@ def page(name: str, content: str, script: str, more_style: str = "") -> str:
 
 def _header(report: SuiteReport) -> str:
     verdict = report.deciding.verdict
-    tone = figures.TONES[verdict]
+    excused = sentences.excused(report)
+    tone = "warn" if excused else figures.TONES[verdict]
     lead = "Compared: " if report.deciding.reference else ""
     compared = sentences.compared(report)
     return f"""<header class="{tone}">
 <p class="scope">prompt-regress · {text(sentences.scope(report))}</p>
 {title(verdict)}
 <p class="reason">{text(sentences.summary(report))}</p>
-<p>{lead}<strong>{text(compared)}</strong> {_with_command(sentences.next_step(report))}</p>
-{bullets((_with_command(sentences.gap_advice(report, gap)) for gap in report.judgement.gaps[:20]), "gaps")}
+{"".join(f'<p class="caveat">{text(line)}</p>' for line in (*excused, *sentences.errors(report)))}
+<p>{_shipping(report)}{lead}<strong>{text(compared)}</strong> {_with_command(sentences.next_step(report))}</p>
+{_gaps(report)}
 {bullets(map(text, sentences.cautions(report)), "gaps")}
 </header>"""
+
+
+def _shipping(report: SuiteReport) -> str:
+    judgement = report.judgement
+    is_one_of_several = judgement.question == "run" and len(judgement.columns) > 1
+    return (
+        f"The version that ships is <strong>{text(judgement.baseline.side.label)}</strong>. "
+        if is_one_of_several
+        else ""
+    )
+
+
+def _gaps(report: SuiteReport) -> str:
+    gaps = [_with_command(sentences.gap_advice(report, gap)) for gap in report.judgement.gaps]
+    summary = f"<summary>{counted(len(gaps) - _GAPS, 'more gap')}</summary>"
+    rest = f"<details>{summary}{bullets(gaps[_GAPS:_MOST_GAPS], 'gaps')}</details>" if gaps[_GAPS:] else ""
+    return bullets(gaps[:_GAPS], "gaps") + rest
 
 
 def _with_command(advice: sentences.Advice) -> str:
@@ -92,12 +118,12 @@ def bullets(items: Iterable[str], style: str = "notes") -> str:
 
 
 def _pictures(report: SuiteReport) -> str:
-    scores = charts.scores_of(report)
-    return f"""<section class="pictures">
+    scores = scores_of(report)
+    return f"""<section class="pictures{" wide" if len(scores.columns) > 5 else ""}">
 <figure><figcaption>The overall score, and the critical categories behind it</figcaption>
-{charts.lines(scores)}</figure>
+{chart(scores)}</figure>
 <figure><figcaption>Cases that pass, by category and version</figcaption>
-<div class="scroll">{charts.heat_map(scores)}</div><p class="legend">{text(charts.legend(scores))}</p></figure>
+<div class="scroll">{heat_map(scores)}</div><p class="legend">{text(legend(scores, report))}</p></figure>
 </section>"""
 
 
@@ -108,8 +134,9 @@ def _standings(report: SuiteReport) -> str:
     for version, standing in report.judgement.standings.items():
         verdict, tone = sentences.standing_of(standing)
         label = standing.result.side.version.label
-        cells = f'<th>{text(version)}</th><td class="label">{text(label)}</td><td class="{tone}">{text(verdict)}</td>'
-        rows.append(f"<tr>{cells}</tr>")
+        ships = ' <span class="badge">ships</span>' if standing.result is report.judgement.baseline else ""
+        cells = f'<td class="label">{text(label)}</td><td class="{tone}">{text(verdict)}</td>'
+        rows.append(f"<tr {choice(version)}><th><button>{breakable(version)}</button>{ships}</th>{cells}</tr>")
     return f'<section><h2>Versions</h2><table class="standings">{"".join(rows)}</table></section>'
 
 
@@ -123,19 +150,10 @@ def _chooser(comparisons: list[Comparison]) -> str:
 
 
 def _comparison(report: SuiteReport, comparison: Comparison, number: int) -> str:
-    lines = prompt_lines(comparison)
-    changed = [n for n, (mark, _) in enumerate(lines) if mark != " "]
-    near = {n + step for n in changed for step in range(-_CONTEXT_LINES, _CONTEXT_LINES + 1)}
-    rows = []
-    for n, (mark, line) in enumerate(lines):
-        if n in near:
-            tag = {"+": "ins", "-": "del", " ": "span"}[mark]
-            rows.append(f'<{tag} data-mark="{mark}">{text(line)}</{tag}>')
-        elif n == 0 or n - 1 in near:
-            rows.append('<span class="skipped" data-mark=" ">…</span>')
-    changes = f'<div class="diff">{"".join(rows)}</div>' if changed else '<p class="legend">The prompt is the same.</p>'
     file = text(sentences.changed_place(comparison.candidate.side.version))
-    body = f"<h2>What changed <small>{file}</small></h2>{changes}" if comparison.reference else ""
+    heading = "What changed" if comparison.reference else "The prompt"
+    has_lines = comparison.reference or not comparison.candidate.side.version.prompt.code
+    body = f"<h2>{heading} <small>{file}</small></h2>{prompt_markup(comparison)}" if has_lines else ""
     notes = bullets(map(text, sentences.noise(report, comparison)))
     return f'<section data-comparison="{number}"{" hidden" if number else ""}>{body}{notes}</section>'
 
@@ -144,13 +162,14 @@ def _cases(report: SuiteReport) -> str:
     categories = "".join(
         f'<option value="{n}">{text(name)}</option>' for n, name in enumerate(report.deciding.candidate.categories)
     )
-    return f"""<section>
+    return f"""<section id="list" tabindex="-1">
 <h2>Cases <small id="count" role="status"></small></h2>
 <div class="filters">
 <select id="category" aria-label="Category"><option value="">All categories</option>{categories}</select>
 <select id="status" aria-label="Status"><option value="">Any status</option>
 {"".join(f"<option>{state}</option>" for state in _STATES)}</select>
 <input id="search" type="search" placeholder="Search queries and replies" aria-label="Search">
+<button id="all" hidden>Show all cases</button>
 </div>
 <noscript>The list of cases needs JavaScript.</noscript>
 <div id="cases"></div>

@@ -3,8 +3,11 @@
 import shlex
 from typing import Any
 
+from prompt_regress.checks.answer import spelling
+from prompt_regress.gate.code import requests_of
 from prompt_regress.gate.comparison import Comparison
-from prompt_regress.model import Outcome, Result, address
+from prompt_regress.model import Message, Outcome, Result, ToolCall, address
+from prompt_regress.project.late_fields import LATE_FIELDS
 from prompt_regress.reports import figures, sentences
 from prompt_regress.reports.suite import SuiteReport
 from prompt_regress.reports.tool_calls import spelled
@@ -39,9 +42,11 @@ def case_data(report: SuiteReport, comparisons: list[Comparison]) -> dict[str, A
         "sides": [_side(report, result, list(ids)) for result in results.values()],
         "comparisons": [
             {
+                "name": sentences.pairing(one),
                 "before": numbers.get(id(one.reference)),
                 "after": numbers[id(one.candidate)],
                 "broken": [ids[o.case.id] for _, outcomes in figures.broken_by_category(one) for o in outcomes],
+                "dismissed": [ids[id] for id in one.dismissed],
                 "fixed": [ids[id] for id in one.fixed],
                 "new": [ids[id] for id in one.new],
                 "flaky": [ids[id] for id in one.flaky],
@@ -73,10 +78,21 @@ def _case(outcome: Outcome) -> dict[str, Any]:
         "category": case.category,
         "queries": [turn.query for turn in case.turns],
         "attachments": [[[one.path, one.digest[:16]] for one in turn.attachments] for turn in case.turns],
+        "history": [[message.role, message.text or _spelled_parts(message)] for message in case.history],
+        "vars": [
+            [name, spelling(value)]
+            for name, value in case.vars.items()
+            if name not in case.strays or name not in LATE_FIELDS
+        ],
         "mode": case.failure_mode,
         "tags": case.tags,
         "heldOut": case.held_out,
     }
+
+
+def _spelled_parts(message: Message) -> str:
+    parts = (spelled(part) if isinstance(part, ToolCall) else getattr(part, "text", "") for part in message.parts)
+    return "\n".join(filter(None, parts))
 
 
 def _side(report: SuiteReport, result: Result, ids: list[str]) -> dict[str, Any]:
@@ -94,8 +110,9 @@ def _outcome(report: SuiteReport, outcome: Outcome) -> dict[str, Any]:
         "status": shown.status,
         "replies": [reply.text for reply in shown.transcript],
         "calls": list(map(spelled, shown.calls)),
-        "failures": [[failure.check, failure.message] for failure in shown.failures],
-        "opinions": [[opinion.criterion, opinion.passed, opinion.reason] for opinion in shown.opinions],
+        "failures": [[one.check, one.message, one.turn] for one in (*shown.excused, *shown.failures)],
+        "opinions": [[opinion.criterion, opinion.passed, opinion.reason, opinion.turn] for opinion in shown.opinions],
+        "sent": shown.status != "pass" and [f"[system]\n{sent.system}\n{sent.rest}" for sent in requests_of(shown)],
         "review": shown.review and shown.review.reason,
         "overruled": shown.overruled,
         "samples": outcome.repeats and f"{outcome.passes} of {len(outcome.repeats)} samples pass",

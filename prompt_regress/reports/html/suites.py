@@ -1,8 +1,10 @@
 """The page of a project with suites: a summary, and below it one suite at a time."""
 
+from urllib.parse import quote
+
 from prompt_regress.gate.comparison import severity
 from prompt_regress.reports import figures
-from prompt_regress.reports.html import asset, body, bullets, page, title
+from prompt_regress.reports.html import asset, body, bullets, page, script, title
 from prompt_regress.reports.html.markup import text
 from prompt_regress.reports.overview import Line, Overview
 
@@ -28,11 +30,12 @@ def render(overview: Overview) -> str:
 {bullets(map(text, overview.warnings), "gaps")}
 {bullets(map(text, overview.footnotes))}
 </header>"""
-    script = asset("suites.js") + asset("cases.js") if bodies else ""
-    return page(overview.verdict_line, summary + shown + others, script, _STYLE)
+    code = asset("suites.js") + script() if bodies else ""
+    return page(overview.verdict_line, summary + shown + others, code, _STYLE)
 
 
 def _row(line: Line) -> str:
-    name = f'<a href="#{text(line.name)}">{text(line.name)}</a>' if line.report else text(line.name)
+    address = quote(line.name, safe="")
+    name = f'<a href="#{address}">{text(line.name)}</a>' if line.report else text(line.name)
     verdict = f'<td class="{figures.TONES[line.verdict]}">{figures.title(line.verdict)}</td>'
     return f'<tr><th>{name}</th>{verdict}<td class="label">{text(line.about)}</td></tr>'

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import cache, partial
 from typing import Any
 
-from prompt_regress.formats.values import with_texts
+from prompt_regress.formats.values import shared_start, with_texts
 from prompt_regress.model import Case, Rewrite, Sent, ToolCall, ToolResult, digest
 from prompt_regress.targets.dialects import Dialect
 
@@ -124,8 +124,7 @@ def first_difference(old: Sent, new: Sent) -> str:
     for part in ("system", "rest", "settings"):
         before, after = (getattr(sent, part).split("\n") for sent in (old, new))
         if before != after:
-            n = next((n for n, (a, b) in enumerate(zip(before, after, strict=False)) if a != b), None)
-            n = min(len(before), len(after)) if n is None else n
+            n = shared_start(before, after)
             return _side_by_side(*("".join(lines[n : n + 1]) for lines in (before, after)))
     return "they differ outside their texts"
 
@@ -133,6 +132,6 @@ def first_difference(old: Sent, new: Sent) -> str:
 def _side_by_side(old: str, new: str) -> str:
     if not (old and new):
         return f'"{(old or new)[:100]}" was {"added" if new else "removed"}'
-    same = next((n for n, (a, b) in enumerate(zip(old, new, strict=False)) if a != b), min(len(old), len(new)))
+    same = shared_start(old, new)
     start = max(same - 40, 0)
     return f'"{old[start : same + 60]}" became "{new[start : same + 60]}"'

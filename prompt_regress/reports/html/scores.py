@@ -1,0 +1,59 @@
+"""The figures that both pictures show."""
+
+from dataclasses import dataclass
+
+from prompt_regress.gate.comparison import Comparison
+from prompt_regress.gate.judgement import Row
+from prompt_regress.model import AcceptedSide, Result, Side, Tally, address
+from prompt_regress.reports.suite import SuiteReport
+
+
+@dataclass(frozen=True)
+class Column:
+    side: Side
+    overall: Tally
+    categories: dict[str, Tally]
+    ships: bool
+    dismissed: frozenset[str]  # the categories whose drop did not hold up in fresh samples
+
+    @property
+    def name(self) -> str:
+        return address(self.side)
+
+    @property
+    def note(self) -> str:
+        return "accepted" if isinstance(self.side, AcceptedSide) else "ships" if self.ships else ""
+
+
+@dataclass(frozen=True)
+class Scores:
+    columns: list[Column]
+    rows: list[Row]  # those that regressed first, then critical ones
+    not_compared: int  # new cases, which the pictures leave out as the headline does
+
+
+def scores_of(report: SuiteReport) -> Scores:
+    results, deciding = list(report.columns), report.deciding
+    # After an edit in place, the story is between the accepted results and today's.
+    reference = deciding.reference
+    if reference and (deciding.broken or deciding.fixed) and not any(one is reference for one in results):
+        results.insert(next(n for n, one in enumerate(results) if one is deciding.candidate), reference)
+    is_drawn = any(one is reference for one in results)
+    columns = [_column(result, report, deciding if is_drawn else None) for result in results]
+    rows = sorted(report.judgement.rows, key=lambda row: not row.regressed)
+    return Scores(columns, rows, len(deciding.new) if is_drawn else 0)
+
+
+def _column(result: Result, report: SuiteReport, headline: Comparison | None) -> Column:
+    overall, categories = result.overall, result.categories
+    if headline and result is headline.reference:
+        overall, categories = headline.before, {one.name: one.before for one in headline.categories}
+    elif headline and result is headline.candidate:
+        overall, categories = headline.after, {one.name: one.after for one in headline.categories}
+    changes = (
+        one for comparison in report.comparisons if comparison.candidate is result for one in comparison.categories
+    )
+    ships = report.judgement.question == "run" and result is report.judgement.baseline
+    return Column(
+        result.side, overall, categories, ships, frozenset(c.name for c in changes if c.mark == "did_not_hold")
+    )
