@@ -6,4 +6,4 @@
   # The tool reads the index itself; a file filter would miss a commit that only deletes cases.
   pass_filenames: false
   always_run: true
-  stages: [pre-commit]
+  stages: [pre-commit, pre-merge-commit]

@@ -11,6 +11,7 @@ from prompt_regress.engine.opening import Task, Work, open_work
 from prompt_regress.engine.options import COUNTS, Listener, Options, program_for, read_shard
 from prompt_regress.engine.versions import chosen_versions, judge_versions
 from prompt_regress.errors import UserError, suggest
+from prompt_regress.files.tree import Tree
 from prompt_regress.formats.amounts import counted
 from prompt_regress.gate.judgement import Judgement, judge_diff
 from prompt_regress.model import SIMULATOR, LiveSide, PastSide
@@ -56,13 +57,11 @@ def run(path: str | os.PathLike[str] = ".", **flags: Unpack[RunFlags]) -> Report
 
 
 def diff(*sides: str, path: str | os.PathLike[str] = ".", **flags: Unpack[Flags]) -> Report:
-    """Say whether the second side may replace the first, as `prompt-regress diff` does."""
-    if len(sides) > 2:
-        raise UserError("diff takes at most two sides", 'For example: diff("v1", "v4", path=".")')
+    """Say whether each further side may replace the first, as `prompt-regress diff` does."""
     return report_on_diff(_options(path, flags, Flags)._replace(sides=sides), _logging_listener())
 
 
-def report_on_run(options: Options, listener: Listener) -> Report:
+def report_on_run(options: Options, listener: Listener, tree: Tree | None = None) -> Report:
     if options.staged:
         from prompt_regress.engine.commit import judge_commit
         from prompt_regress.reports.notices import untouched
@@ -70,7 +69,7 @@ def report_on_run(options: Options, listener: Listener) -> Report:
         if not (commit := judge_commit(options, listener)):
             return untouched()
         return _report(commit.work, commit.findings, options, listener, "run", commit.gone)
-    work = open_work(options, listener)
+    work = open_work(options, listener, tree)
     if options.shard:
         return _record_shards(work, listener, *options.shard)
     return _report(work, [_run(task, listener) for task in work.tasks], options, listener, "run")
@@ -81,11 +80,13 @@ def report_on_diff(options: Options, listener: Listener) -> Report:
     from prompt_regress.engine.since import suites_gone
 
     work = with_sides_only(open_work(options, listener))
+    if len(options.sides) > 2:
+        return _report_on_candidates(work, options, listener)
     found: list[Findings | str] = []
     for task in work.tasks:
         with task.named_in_errors():
             try:
-                found.append(_diff(task, listener))
+                found += _diff(task, listener)
             except NothingToCompare as error:
                 if not (work.names or isinstance(error, NotThereYet)):
                     raise
@@ -103,19 +104,34 @@ def _run(task: Task, listener: Listener) -> Findings:
         return engine.findings(judgement)
 
 
-def _diff(task: Task, listener: Listener) -> Findings:
+def _diff(task: Task, listener: Listener) -> list[Findings]:
+    """Of each side that is held against the first."""
     from prompt_regress.engine.sides import open_on_sides, pair_at
     from prompt_regress.engine.since import since, suite_at
 
-    engine, addresses = open_on_sides(task, listener)
+    engine, (first, *others) = open_on_sides(task, listener)
+    found = []
     with engine:
-        old, new = pair_at(addresses, engine)
-        judgement = judge_diff(engine.diff(old, new))
-        found = None
-        if isinstance(old, PastSide) and isinstance(new, LiveSide) and not task.options.filter:
-            then = suite_at(engine.runner.responders.past[old.revision], task.suite.name)
-            found = since(engine, old.revision, then, old, new) if then else None
-        return engine.findings(judgement, found)
+        for addresses in [[first, other] for other in others] or [[first]]:
+            old, new = pair_at(addresses, engine)
+            judgement, then = judge_diff(engine.diff(old, new)), None
+            if isinstance(old, PastSide) and isinstance(new, LiveSide) and not task.options.filter:
+                then = suite_at(engine.runner.responders.past[old.revision], task.suite.name)
+            found.append(engine.findings(judgement, then and since(engine, first.revision or "", then, old, new)))
+    return found
+
+
+def _report_on_candidates(work: Work, options: Options, listener: Listener) -> Report:
+    from prompt_regress.reports import notices
+    from prompt_regress.reports.candidates import candidates_report
+
+    reports = {}
+    for task in work.tasks:
+        with task.named_in_errors():
+            reports[task.name] = [SuiteReport(one, task.options, "diff") for one in _diff(task, listener)]
+    if options.dry_run:
+        return notices.estimates({name: some[-1].findings.usage for name, some in reports.items()})
+    return candidates_report(reports, options, work.gaps)
 
 
 def _record_shards(work: Work, listener: Listener, number: int, of: int) -> Report:

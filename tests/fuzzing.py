@@ -3,17 +3,24 @@
 For a long run: python tests/fuzzing.py NAME SECONDS
 """
 
+import gzip
 import io
 import json
 import random
 import sys
+import tempfile
 import time
 import zipfile
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
 import openpyxl
+from helpers import Project
+from test_dialects import BODIES
+from test_logs import SHAPES
+from test_promptfoo import MEANINGS
 
 from prompt_regress.analysis.lint import lint
 from prompt_regress.checks.answer import read_answer
@@ -21,14 +28,28 @@ from prompt_regress.engine.core import Engine
 from prompt_regress.engine.options import Listener, Options
 from prompt_regress.engine.versions import judge_versions
 from prompt_regress.errors import UserError
-from prompt_regress.files.tree import Tree
+from prompt_regress.files.tree import DiskTree, Tree
 from prompt_regress.formats import template, yaml
+from prompt_regress.formats.front_matter import without_front_matter
 from prompt_regress.formats.json_schema import first_problem, load_schema
-from prompt_regress.project.load import load_suite
+from prompt_regress.intake.entries import EntryReader
+from prompt_regress.intake.importing import Wish, import_log
+from prompt_regress.intake.log_file import LogFile
+from prompt_regress.intake.new_cases import NewCases
+from prompt_regress.intake.promptfoo import import_tests
+from prompt_regress.model import Reply, Rewrite
+from prompt_regress.project.config import load_config
+from prompt_regress.project.load import load_configured, load_suite
 from prompt_regress.reports import FORMATS
 from prompt_regress.reports.report import verdict_report
 from prompt_regress.reports.suite import SuiteReport
 from prompt_regress.store.recordings import Recordings
+from prompt_regress.targets.api import CallFailed
+from prompt_regress.targets.app.relay import read_request
+from prompt_regress.targets.app.requests import as_sent, rewritten
+from prompt_regress.targets.faults import Filtered
+from prompt_regress.targets.framing import Response
+from prompt_regress.targets.http_stream import read_stream
 
 PIECES = [
     *"\n\n\t :-,;[]{}\"'\\#&*!|>%?<=/.0 \0\x1b\ufeff\x85二é",
@@ -197,7 +218,125 @@ def schema(rng):
         first_problem(loaded, value)
 
 
+def mutated_json(rng, value):
+    """Still JSON, but with one value of another shape."""
+    if isinstance(value, dict | list) and value and rng.random() < 0.85:
+        key = rng.choice(list(value) if isinstance(value, dict) else range(len(value)))
+        changed = value.copy()
+        changed[key] = mutated_json(rng, value[key])
+        return changed
+    if isinstance(value, str) and rng.random() < 0.5:
+        return mutated_text(rng, value)
+    return rng.choice([None, True, -1, 1e99, 10**30, "", "\ud800", "{", [], {}, [None], [[]], [{}], {"": []}, [value]])
+
+
+def either_way(rng, value):
+    return mutated_text(rng, json.dumps(value)) if rng.random() < 0.3 else json.dumps(mutated_json(rng, value))
+
+
+def model_stream(rng):
+    dialect = rng.choice(list(BODIES))
+    events = dialect.stream(BODIES[dialect], {"stream_options": {"include_usage": True}}).split("\n")
+    n = rng.choice([n for n, line in enumerate(events) if line.startswith("data: {")])
+    events[n] = "data: " + either_way(rng, json.loads(events[n][6:]))
+    text = "\n".join(events)
+    with suppress(CallFailed):
+        body = dialect.whole(mutated_text(rng, text) if rng.random() < 0.2 else text)
+        dialect.read(body)
+        dialect.stream(body, {})
+
+
+def service_stream(rng):
+    events = [{"event": "message", "answer": "a"}, {"event": "message_end", "code": 0, "error": None}]
+    text = "".join(f"event: x\ndata: {either_way(rng, event)}\r\n\n" for event in events)
+    settings = {"reply_path": rng.choice(["answer", None]), "error_path": "code"}
+    with suppress(CallFailed, Filtered):
+        read_stream(Response(200, {}, text.encode(errors="replace")), settings)
+
+
+CALLS = [{"id": "1", "type": "function", "function": {"name": "f", "arguments": "{}"}}]
+REQUEST = {
+    "model": "m",
+    "system": [{"type": "text", "text": "s"}],
+    "instructions": "s",
+    "tools": [{"name": "f", "description": "d"}],
+    **dict.fromkeys(
+        ("messages", "input"),
+        (
+            {"role": "system", "content": "s"},
+            {"role": "assistant", "content": [{"type": "tool_use", "id": "1", "name": "f"}], "tool_calls": CALLS},
+            {"role": "tool", "type": "function_call_output", "tool_call_id": "1", "content": "r"},
+            {"role": "user", "content": [{"type": "text", "text": "q bo@x.org 415-555-2671"}]},
+        ),
+    ),
+}
+REQUEST = json.loads(json.dumps(REQUEST))
+
+
+def relay_request(rng):
+    """As the relay reads it, keys it, changes it and answers it for a simulator."""
+    body, dialect = either_way(rng, REQUEST).encode(errors="replace"), rng.choice(list(BODIES))
+    plain = b"Content-Length: %d\r\n\r\n%b" % (len(body), body)
+    chunked = b"Transfer-Encoding: chunked\r\n\r\n%x\r\n%b\r\n0\r\n\r\n" % (len(body), body)
+    data = b"POST /s/v1 HTTP/1.1\r\n" + rng.choice([plain, chunked])
+    try:
+        request = read_request(io.BytesIO(mutate(rng, data) if rng.random() < 0.3 else data))
+        parsed = json.loads(request[2] if request else "")
+    except ValueError:  # the relay hangs up, or refuses it
+        return
+    if isinstance(parsed, dict):
+        rewrites = [Rewrite("s", None), Rewrite(None, "t"), Rewrite('"m"', None, param="model")]
+        changed = rewritten(parsed, rewrites, dialect, str)
+        as_sent(changed, dialect)
+        dialect.stream(dialect.write(Reply("a"), changed), changed)
+
+
+def log(rng):
+    """Through `import`, whose golden file must load."""
+    record = rng.choice([*SHAPES.values(), {"request": REQUEST, "response": SHAPES["chat"]["response"]}])
+    data = f"{either_way(rng, record)}\n{either_way(rng, record)}\n".encode(errors="replace")
+    with scratch_project() as (root, new):
+        (root / "a").write_bytes(mutate(rng, gzip.compress(data, mtime=0)) if rng.random() < 0.1 else data)
+        paths = rng.choice([{}, {}, {"query": "request.messages"}, {"history": "request", "tags": "response"}])
+        reader = EntryReader(new.suite.versions["v1"].prompt, paths, [])
+        import_log(LogFile(root / "a"), reader, Wish(["intent"], rng.choice([None, 2])), new)
+
+
+def promptfoo(rng):
+    assertions = [{"type": kind, "value": value} for kind, value, *_ in rng.sample(MEANINGS, 3)]
+    test = {"description": "d", "vars": {"q": ["a", "b"], "name": "n"}, "assert": assertions, "metadata": {"a": 1}}
+    with scratch_project() as (root, new):
+        text = either_way(rng, {"defaultTest": {"options": {}, "vars": {}}, "tests": [test, "file://b.csv"]})
+        (root / "a.json").write_bytes(text.encode(errors="replace"))
+        (root / "b.csv").write_bytes(mutate(rng, b'q,__expected,__metadata:a\nx,"similar(0.5):a",1\n'))
+        import_tests(root / "a.json", None, None, new)
+
+
+@contextmanager
+def scratch_project():
+    with tempfile.TemporaryDirectory() as folder:
+        tree = DiskTree(Project(Path(folder)).puppet().config("").root)
+        new = NewCases(load_configured(tree, load_config(tree), [], is_growing=True), "golden/new.yaml")
+        yield tree.root, new
+        try:
+            new.save()
+            assert len(load_configured(tree, load_config(tree), [], is_growing=True).cases) == len(new.entries)
+        except UserError as error:
+            raise AssertionError("cases that were taken cannot be written or loaded") from error
+
+
+def front_matter(rng):
+    text = mutated_text(rng, "---\nname: a\n# note\nmodel:\n  api: chat\n---\n\nsystem:\nBe brief.\n---\n")
+    assert text.endswith(without_front_matter(text))
+
+
 FUZZERS = {
+    "model_stream": model_stream,
+    "service_stream": service_stream,
+    "relay_request": relay_request,
+    "log": log,
+    "promptfoo": promptfoo,
+    "front_matter": front_matter,
     "yaml": lambda rng: rng.choice([yaml.loads, yaml.loads_located])(
         mutated_text(rng, rng.choice([YAML, "", "a: |2\n   b\n"]))
     ),

@@ -1,4 +1,4 @@
-"""Say whether B may replace A, category by category.
+"""Say whether B may replace A, category by category. With more sides, hold each against A, and name the cheapest.
 
 examples:
   prompt-regress diff                     what ships, as accepted, against itself now
@@ -6,6 +6,7 @@ examples:
   prompt-regress diff v1                  v1 as accepted against v1 now
   prompt-regress diff HEAD~3:v1 v1        v1 three commits ago against v1 now
   prompt-regress diff v1@old v1@new       one prompt on two targets
+  prompt-regress diff @now @small @tiny   what ships on three targets
   prompt-regress diff main: -o diff.md    what ships on main against what ships here
 """
 
@@ -18,7 +19,7 @@ from prompt_regress.library import report_on_diff
 
 
 def configure(parser: ArgumentParser) -> None:
-    flags.add_sides(parser)
+    flags.add_sides(parser, several=True)
     flags.add_calls(parser)
     flags.add_selection(parser)
     flags.add_rules(parser)

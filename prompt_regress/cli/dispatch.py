@@ -20,6 +20,7 @@ COMMANDS = {
     "stage": "do all that the next commit needs",
     "accept": "make today's results the reference",
     "blame": "which lines of the edit broke each category?",
+    "show": "one case in full: request, reply and checks",
     "hook": "install or remove the pre-commit hook",
     "init": "start a project",
     "add": "add a case to the golden set",
@@ -192,6 +193,10 @@ def _load(name: str) -> Command:
             from prompt_regress.cli import blame
 
             return blame
+        case "show":
+            from prompt_regress.cli import show
+
+            return show
         case "hook":
             from prompt_regress.cli import hook
 

@@ -1,11 +1,12 @@
 """The flags that several commands share."""
 
-from argparse import SUPPRESS, ArgumentParser, ArgumentTypeError, Namespace
+from argparse import SUPPRESS, Action, ArgumentParser, ArgumentTypeError, Namespace, _ArgumentGroup
 from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
+from prompt_regress.cli import console
 from prompt_regress.engine.options import COUNTS, Options, program_for
 from prompt_regress.errors import UserError
 from prompt_regress.project.settings import share
@@ -57,19 +58,34 @@ def _report_file(formats: Sequence[Format], text: str) -> tuple[Path, Format]:
     raise ArgumentTypeError(f"{text!r} must end in one of {', '.join(FORMATS[format] for format in formats)}")
 
 
-def add_sides(parser: ArgumentParser) -> None:
+def add_sides(parser: ArgumentParser, several: bool = False) -> None:
     help = "[REV:]VERSION[@TARGET]; REV: alone is the baseline at that revision; default: the baseline"
     parser.add_argument("a", metavar="A", nargs="?", help=help)
     parser.add_argument("b", metavar="B", nargs="?", help="without B: A as accepted, or at REV, against A now")
+    if several:
+        parser.add_argument("others", metavar="C", nargs="*", help="further sides, each held against A")
 
 
 def with_sides(options: Options, arguments: Namespace) -> Options:
-    return options._replace(sides=[side for side in (arguments.a, arguments.b) if side])
+    return options._replace(
+        sides=[side for side in (arguments.a, arguments.b, *getattr(arguments, "others", ())) if side]
+    )
+
+
+class _LastOneCounts(Action):
+    def __call__(self, parser: ArgumentParser, namespace: Namespace, value: Any, flag: str | None = None) -> None:
+        if getattr(namespace, self.dest) not in (None, value):
+            console.warn(f"--target is given twice, and only {value} counts. To compare two: diff @ONE @OTHER")
+        setattr(namespace, self.dest, value)
+
+
+def add_target(parser: ArgumentParser | _ArgumentGroup, help: str) -> None:
+    parser.add_argument("--target", action=_LastOneCounts, metavar="NAME", help=help)
 
 
 def add_calls(parser: ArgumentParser) -> None:
     group = parser.add_argument_group("who answers")
-    group.add_argument("--target", metavar="NAME", help="a target from the config, simulator, or openai:MODEL")
+    add_target(group, "a target from the config, simulator, or openai:MODEL")
     group.add_argument("--offline", action="store_true", help="replay recordings, and never call")
     group.add_argument("--refresh", action="store_true", help="call for everything again, to see drift")
     group.add_argument("--repeat", type=count_flag("repeat"), metavar="N", help="sample every case N times")

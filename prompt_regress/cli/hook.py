@@ -1,4 +1,6 @@
-"""Install or remove the git pre-commit hook, which calls `run --staged`. Someone else's hook is never changed.
+"""Install or remove the git hooks that call `run --staged` before a commit, and before a merge that git makes itself.
+
+Someone else's hook is never changed.
 
 examples:
   prompt-regress hook install
@@ -27,6 +29,7 @@ from prompt_regress.store import Store
 from prompt_regress.store.accepted import accepted_folder
 
 _MARK = "# Written by `prompt-regress hook install`."
+_NAMES = ("pre-commit", "pre-merge-commit")
 _END = "exit $status"
 _FORMER_IF_ABSENT = 'if [ ! -d "$1" ] && git cat-file -e "HEAD:$1" 2>/dev/null; then'
 _IF_ABSENT = """if [ ! -d "$1" ] && git cat-file -e "HEAD:$1" 2>/dev/null && git diff --cached --quiet -- "$1"; then
@@ -73,34 +76,35 @@ def execute(options: Options, arguments: Namespace) -> int:
             raise
         tree = DiskTree(Path.cwd())  # the hook can outlive its project
     repository = Repository(tree.root)
-    hook = repository.hooks_folder() / "pre-commit"
     folder = repository.prefix or "."
-    script = os.fsdecode(DiskTree(hook.parent).read(hook.name)) if hook.is_file() else ""
-    script = script.replace("run --staged || status=1", "run --staged --quiet || status=1")  # of an earlier release
-    script = script.replace(f"    {_FORMER_IF_ABSENT}", f"    {_IF_ABSENT}")
-    is_ours = _MARK in script and _END in script.split("\n")
-    others = [line for line in script.split("\n") if not line.startswith(_call(folder) + " ")]
+    for_commits, for_merges = (_Hook(repository.hooks_folder() / name, folder) for name in _NAMES)
     if arguments.action == "uninstall":
-        _uninstall(hook, others if is_ours and others != script.split("\n") else None)
-    elif os.path.lexists(hook) and not is_ours:
-        line = shlex.join(["prompt-regress", "-C", folder, "run", "--staged"])
+        done = [hook.uninstall() for hook in (for_commits, for_merges) if hook.checks_the_project]
+        console.say_all((line, "") for line in done or ["No hook of ours checks this project, so nothing was changed."])
+        return 0
+    line = f"{shlex.join(['prompt-regress', '-C', folder, 'run', '--staged'])} || exit 1"
+    if for_commits.is_anothers:
         raise UserError(
-            f"{hook} is someone else's hook, so it was left as it is",
-            f"Add this near its top: {line} || exit 1   (with the pre-commit framework, add the hook prompt-regress)",
+            f"{for_commits.path} is someone else's hook, so it was left as it is",
+            f"Add this near its top: {line}   (with the pre-commit framework, add the hook prompt-regress)",
         )
-    else:
-        if repository.shares_its_hooks():
-            console.warn(
-                f"core.hooksPath makes {hook} the hook of every repository that you commit to. To keep it to this "
-                "one, uninstall it, run `git config core.hooksPath .git/hooks`, and install again"
-            )
-        _install(hook, others if is_ours else _SCRIPT.split("\n"), folder)
-        configs = _configs(tree)
-        if any(config.source.app for config in configs):
-            console.say("The hook runs your application on recorded replies. Its tools really run there.", "warn")
-        layouts = [config.layout for config in configs] or [Layout()]
-        if not all(tree.is_folder(accepted_folder(Store(tree, layout.stored))) for layout in layouts):
-            console.say(f"It needs results to compare with. Next: {shlex.join([*options.program, 'stage'])}")
+    if repository.shares_its_hooks():
+        console.warn(
+            f"core.hooksPath makes {for_commits.path} the hook of every repository that you commit to. To keep it to "
+            "this one, uninstall it, run `git config core.hooksPath .git/hooks`, and install again"
+        )
+    for hook in (for_commits, for_merges):
+        if hook.is_anothers:
+            console.warn(f"{hook.path} is someone else's hook. To check merges too, add this near its top: {line}")
+        else:
+            hook.install()
+            console.say(f"Installed {hook.path}.", "good")
+    configs = _configs(tree)
+    if any(config.source.app for config in configs):
+        console.say("The hook runs your application on recorded replies. Its tools really run there.", "warn")
+    layouts = [config.layout for config in configs] or [Layout()]
+    if not all(tree.is_folder(accepted_folder(Store(tree, layout.stored))) for layout in layouts):
+        console.say(f"It needs results to compare with. Next: {shlex.join([*options.program, 'stage'])}")
     return 0
 
 
@@ -114,27 +118,38 @@ def _call(*words: str) -> str:
     return shlex.join(["check_prompts", *words])
 
 
-def _install(hook: Path, lines: list[str], folder: str) -> None:
-    # Not resolved: following the link would leave the virtual environment.
-    python, home = Path(sys.executable).as_posix(), Path(prompt_regress.__file__).parents[1].as_posix()
-    lines.insert(lines.index(_END), _call(folder, python, home))
-    _write(hook, lines)
-    console.say(f"Installed {hook}.", "good")
+class _Hook:
+    """One of git's hooks, as it concerns the project in `folder`."""
 
+    def __init__(self, path: Path, folder: str) -> None:
+        self.path = path
+        self.folder = folder
+        script = os.fsdecode(DiskTree(path.parent).read(path.name)) if path.is_file() else ""
+        # As an earlier release wrote it.
+        script = script.replace("run --staged || status=1", "run --staged --quiet || status=1")
+        lines = script.replace(f"    {_FORMER_IF_ABSENT}", f"    {_IF_ABSENT}").split("\n")
+        is_ours = _MARK in script and _END in lines
+        self.is_anothers = os.path.lexists(path) and not is_ours
+        others = [line for line in lines if not line.startswith(_call(folder) + " ")]
+        self.checks_the_project = is_ours and others != lines
+        self.other_lines = others if is_ours else _SCRIPT.split("\n")
 
-def _uninstall(hook: Path, remaining: list[str] | None) -> None:
-    if remaining is None:
-        console.say("No hook of ours checks this project, so nothing was changed.")
-    elif "\n".join(remaining) == _SCRIPT:
-        with writing(hook):
-            hook.unlink()
-        console.say(f"Removed {hook}.")
-    else:
-        _write(hook, remaining)
-        console.say(f"Removed this project from {hook}.")
+    def install(self) -> None:
+        # Not resolved: following the link would leave the virtual environment.
+        python, home = Path(sys.executable).as_posix(), Path(prompt_regress.__file__).parents[1].as_posix()
+        end = self.other_lines.index(_END)
+        self._write([*self.other_lines[:end], _call(self.folder, python, home), *self.other_lines[end:]])
 
+    def uninstall(self) -> str:
+        """Says what was done."""
+        if "\n".join(self.other_lines) != _SCRIPT:
+            self._write(self.other_lines)
+            return f"Removed this project from {self.path}."
+        with writing(self.path):
+            self.path.unlink()
+        return f"Removed {self.path}."
 
-def _write(hook: Path, lines: list[str]) -> None:
-    write_atomically(hook, [os.fsencode("\n".join(lines))])
-    with writing(hook):
-        hook.chmod(hook.stat().st_mode | 0o111)
+    def _write(self, lines: list[str]) -> None:
+        write_atomically(self.path, [os.fsencode("\n".join(lines))])
+        with writing(self.path):
+            self.path.chmod(self.path.stat().st_mode | 0o111)

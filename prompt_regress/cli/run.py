@@ -5,6 +5,7 @@ Each version is compared with its own accepted results or, if it has none, with 
 examples:
   prompt-regress run
   prompt-regress run v1 v5 --target local
+  prompt-regress run --watch --max-calls 200
   prompt-regress run --offline -o report.xml
 """
 
@@ -21,6 +22,7 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument("versions", nargs="*", metavar="VERSION", help="default: the config's versions, else all")
     parser.add_argument("--staged", action="store_true", help="judge what git is about to commit, offline")
     parser.add_argument("--quiet", action="store_true", help="with --staged: say nothing if no suite is touched")
+    parser.add_argument("--watch", action="store_true", help="run again on every save; calls only with --max-calls")
     parser.add_argument("--prune", action="store_true", help="afterwards drop the recordings that nothing uses")
     parser.add_argument(
         "--shard",
@@ -37,6 +39,10 @@ def configure(parser: ArgumentParser) -> None:
 def execute(options: Options, arguments: Namespace) -> int:
     if arguments.quiet and not options.staged:
         raise UserError("--quiet is for the hook", "Add --staged, or leave it out.")
+    if arguments.watch:
+        from prompt_regress.cli.watch import watch
+
+        watch(options, arguments)
     report = report_on_run(options, console.LISTENER)
     if arguments.quiet and report._is_notice and arguments.format == "text" and not arguments.output:
         return report.exit_code

@@ -69,7 +69,7 @@ def open_work(
     finally:
         for warning in warnings:
             listener.warn(warning)
-    shared = options._replace(budget=Budget(options.max_calls))
+    shared = options._replace(budget=options.budget or Budget(options.max_calls))
     tasks = [Task(suite, shared._replace(suite=[suite.name or ""])) for suite in suites]
     return Work(narrowed(tasks, options), list(filter(None, configs)), _lost(tree, configs, tasks))
 

@@ -75,7 +75,8 @@ def pair_at(addresses: list[Address], engine: Engine) -> tuple[Side, Side]:
 
 def side_at(address: Address, engine: Engine) -> Side:
     if not address.revision:
-        return engine.side(address.version or engine.suite.baseline, address.target)._replace(label=address.text)
+        live = engine.side(address.version or engine.suite.baseline, address.target)
+        return live._replace(label=address.text if address.version else live.label + address.text)
     named = address.target or engine.options.target
     target = engine.suite.target(named) if named else None
     side = past_side(engine.suite, engine.runner.responders.past[address.revision], address, target)
@@ -139,7 +140,7 @@ def with_sides_only(work: Work) -> Work:
 def _missing_version(task: Task) -> str:
     suite, addresses = task.suite, addresses_of(task)
     for address in addresses:
-        known, is_first_of_two = set(suite.versions), address is not addresses[-1]
+        known, is_first_of_two = set(suite.versions), len(addresses) > 1 and address is addresses[0]
         if address.revision:
             past = _versions_at(past_trees([address], suite)[address.revision], suite) if address.version else None
             known = known if past is None else past & known if len(addresses) == 1 else past

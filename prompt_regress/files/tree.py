@@ -80,3 +80,44 @@ class EditedTree(DiskTree):
 
     def read(self, path: str) -> bytes:
         return self.contents[path] if path in self.contents else super().read(path)
+
+
+class WatchedTree(DiskTree):
+    """Notes how each file and folder was when it was first asked for, so that a change can be seen."""
+
+    def __init__(self, root: Path, ignored: str) -> None:
+        """`ignored` is a folder."""
+        super().__init__(root)
+        self.ignored = f"{ignored}/"
+        self.stamps: dict[str, object] = {}
+        self.listings: dict[str, list[str]] = {}
+
+    def note(self, path: str) -> None:
+        if path not in self.stamps and not path.startswith(self.ignored):
+            self.stamps[path] = self._stamp(path)
+
+    def is_file(self, path: str) -> bool:
+        self.note(path)
+        return super().is_file(path)
+
+    def read(self, path: str) -> bytes:
+        self.note(path)
+        return super().read(path)
+
+    def files(self, folder: str) -> list[str]:
+        found = super().files(folder)
+        if not f"{folder}/".startswith(self.ignored):
+            self.listings.setdefault(folder, found)
+        return found
+
+    def changed(self) -> set[str]:
+        now = DiskTree(self.root)
+        listed = (set(now.files(folder)) ^ set(before) for folder, before in self.listings.items())
+        return {path for path, stamp in self.stamps.items() if self._stamp(path) != stamp}.union(*listed)
+
+    def _stamp(self, path: str) -> object:
+        try:
+            about = (self.root / path).stat()
+        except (OSError, ValueError):
+            return None
+        return about.st_mtime_ns, about.st_size

@@ -50,14 +50,15 @@ def _on_models(results: list[Result]) -> list[tuple[str, SideCosts]]:
     return [(result.side.label, side_costs(result)) for result in results if result.recorded]
 
 
+def cells(costs: SideCosts) -> list[str]:
+    formats = ["{:,}".format] * 4 + [duration, duration, money]
+    return ["" if value is None else show(value) for show, value in zip(formats, costs, strict=True)]
+
+
 def table(results: list[Result]) -> list[list[str]]:
     """Empty for simulators. Columns about which nothing is known are left out."""
-    sides = [(label, list(costs)) for label, costs in _on_models(results)]
-    formats = ["{:,}".format] * 4 + [duration, duration, money]
-    rows = [
-        [label, *("" if v is None else show(v) for show, v in zip(formats, values, strict=True))]
-        for label, values in sides
-    ]
+    sides = _on_models(results)
+    rows = [[label, *cells(costs)] for label, costs in sides]
     if len(sides) == 2:
         pairs: list[tuple[Any, Any]] = list(zip(sides[0][1], sides[1][1], strict=True))
         counts = (f"{new - old:+,}" for old, new in pairs[:2])

@@ -52,7 +52,8 @@ def render_overview(overview: "Overview") -> str:
         *(f"> **{escape(line.name)}:** {escape(aside)}" for line in brief for aside in overview.asides(line)),
         *map(escape, overview.footnotes),
     ]
-    top = [f"### {escape(overview.verdict_line)}", table(["Suite", "Verdict", ""], rows)]
+    top = [f"### {escape(overview.verdict_line)}", table([overview.noun.title(), "Verdict", ""], rows)]
+    top += [table(overview.table[0], list(overview.table[1:]))] if overview.table else []
     parts = [fitted(top, MAX_BYTES // 2, notes)]
     # Each suite gets its share, so that a long one does not push the others out.
     share = (MAX_BYTES - len(parts[0].encode())) // max(len(detailed), 1) - 100

@@ -40,6 +40,9 @@ class Overview(NamedTuple):
     gaps: Sequence[Gap] = ()  # of the project as a whole
     left_out: Sequence[str] = ()
     gone: Sequence[tuple[str, str | None]] = ()  # a revision, and a suite that it has and the project has not
+    noun: str = "suite"  # what a line stands for
+    table: Sequence[list[str]] = ()  # a table that compares the lines, with its header
+    notes: Sequence[str] = ()
 
     @property
     def verdict(self) -> Verdict:
@@ -55,7 +58,7 @@ class Overview(NamedTuple):
         if self.verdict != "pass" and len(self.lines) == 1:
             return f"{names[0]}."
         if self.verdict != "pass":
-            return f"{listed(names, 8)} ({len(names)} of {counted(len(self.lines), 'suite')})."
+            return f"{listed(names, 8)} ({len(names)} of {counted(len(self.lines), self.noun)})."
         chosen = self.options.filter
         return f"{listed(names, 8)}{', on a sample' if chosen.sample else ', on the selected cases' if chosen else ''}."
 
@@ -69,7 +72,7 @@ class Overview(NamedTuple):
 
     @property
     def footnotes(self) -> list[str]:
-        return [f"Not checked: {listed(self.left_out, 20)}."] if self.left_out else []
+        return [*self.notes, *([f"Not checked: {listed(self.left_out, 20)}."] if self.left_out else [])]
 
     def is_detailed(self, line: Line) -> bool:
         return line.is_wrong or self.options.all or len(self.lines) == 1
@@ -134,13 +137,14 @@ def _text(overview: Overview, screen: Screen) -> str:
             details.append([heading(line.name, screen), render(line.report, screen).rstrip("\n")])
         elif line.report:
             summary += [" " * (name_width + 2) + screen.line(aside) for aside in overview.asides(line)]
-            usage = [used for used in line.report.findings.usage if used.calls]
+            usage = [used for used in line.report.findings.usage if used.calls and not overview.table]
             spent += [f"{line.name}, {spending}" for spending in sentences.spendings(usage)]
     return join_blocks(
         [
             *details,
             summary,
-            screen.paragraphs([*spent, *overview.footnotes], "faint"),
+            screen.table(overview.table) if overview.table else [],
+            screen.paragraphs([*spent, *overview.footnotes], "" if overview.table else "faint"),
             [screen.line(warning, "warn") for warning in overview.warnings],
             [screen.line(overview.verdict_line, figures.TONES[overview.verdict])],
         ]

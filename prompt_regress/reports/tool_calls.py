@@ -5,7 +5,7 @@ from itertools import zip_longest
 from typing import Any, NamedTuple
 
 from prompt_regress.gate.comparison import Comparison
-from prompt_regress.model import Outcome, ToolCall
+from prompt_regress.model import Message, Outcome, ToolCall, ToolResult
 from prompt_regress.reports.suite import SuiteReport
 
 _AROUND = 4  # calls that are shown before and after the first difference
@@ -75,3 +75,9 @@ def differences_as_json(report: SuiteReport, comparison: Comparison) -> dict[str
             sides = {"baseline": calls_as_json(before), "candidate": calls_as_json(after)}
             found[id] = {**sides, "first_difference": first_difference(before, after)}
     return found
+
+
+def spelled_message(message: Message) -> str:
+    results = (part.text for part in message.parts if isinstance(part, ToolResult))
+    files = (f"[{one.media_type} {one.path}]" for one in message.attachments)
+    return "\n".join(filter(None, [*files, message.text, *map(spelled, message.calls), *results]))

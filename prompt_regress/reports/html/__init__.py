@@ -3,7 +3,7 @@
 import base64
 import hashlib
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from importlib.resources import files
 
 from prompt_regress.formats.amounts import counted
@@ -178,12 +178,12 @@ def _cases(report: SuiteReport) -> str:
 
 
 def _appendix(report: SuiteReport) -> str:
-    tables = "".join(_table(rows) for rows in (stability.table(report.columns), costs.table(report.columns)) if rows)
+    tables = "".join(table(rows) for rows in (stability.table(report.columns), costs.table(report.columns)) if rows)
     notes = bullets(map(text, sentences.footnotes(report)))
     return f"<section><h2>About this run</h2>{tables}{notes}</section>" if tables or notes else ""
 
 
-def _table(rows: list[list[str]]) -> str:
+def table(rows: Sequence[list[str]]) -> str:
     cells = (("th" if not number else "td", row) for number, row in enumerate(rows))
     body = "".join(f"<tr>{''.join(f'<{tag}>{text(cell)}</{tag}>' for cell in row)}</tr>" for tag, row in cells)
     return f'<div class="scroll"><table class="figures">{body}</table></div>'

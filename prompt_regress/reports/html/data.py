@@ -6,11 +6,11 @@ from typing import Any
 from prompt_regress.checks.answer import spelling
 from prompt_regress.gate.code import requests_of
 from prompt_regress.gate.comparison import Comparison
-from prompt_regress.model import Message, Outcome, Result, ToolCall, address
+from prompt_regress.model import Outcome, Result, address
 from prompt_regress.project.late_fields import LATE_FIELDS
 from prompt_regress.reports import figures, sentences
 from prompt_regress.reports.suite import SuiteReport
-from prompt_regress.reports.tool_calls import spelled
+from prompt_regress.reports.tool_calls import spelled, spelled_message
 from prompt_regress.store.keys import review_key
 from prompt_regress.targets.attachments import in_base64
 
@@ -78,7 +78,7 @@ def _case(outcome: Outcome) -> dict[str, Any]:
         "category": case.category,
         "queries": [turn.query for turn in case.turns],
         "attachments": [[[one.path, one.digest[:16]] for one in turn.attachments] for turn in case.turns],
-        "history": [[message.role, message.text or _spelled_parts(message)] for message in case.history],
+        "history": [[message.role, spelled_message(message)] for message in case.history],
         "vars": [
             [name, spelling(value)]
             for name, value in case.vars.items()
@@ -88,11 +88,6 @@ def _case(outcome: Outcome) -> dict[str, Any]:
         "tags": case.tags,
         "heldOut": case.held_out,
     }
-
-
-def _spelled_parts(message: Message) -> str:
-    parts = (spelled(part) if isinstance(part, ToolCall) else getattr(part, "text", "") for part in message.parts)
-    return "\n".join(filter(None, parts))
 
 
 def _side(report: SuiteReport, result: Result, ids: list[str]) -> dict[str, Any]:

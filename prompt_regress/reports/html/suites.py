@@ -4,11 +4,11 @@ from urllib.parse import quote
 
 from prompt_regress.gate.comparison import severity
 from prompt_regress.reports import figures
-from prompt_regress.reports.html import asset, body, bullets, page, script, title
+from prompt_regress.reports.html import asset, body, bullets, page, script, table, title
 from prompt_regress.reports.html.markup import text
 from prompt_regress.reports.overview import Line, Overview
 
-_STYLE = """.suites { margin-top: 12px; }
+_STYLE = """.suites { margin: 12px 0; }
 .suites th, .suites td:nth-child(2) { white-space: nowrap; }
 .suites td:nth-child(2) { color: var(--tone); font-weight: 600; }
 .suites td.label:last-child { color: var(--faint); }
@@ -27,6 +27,7 @@ def render(overview: Overview) -> str:
 {title(overview.verdict)}
 <p class="reason">{text(overview.deciding)}</p>
 <table class="standings suites">{"".join(map(_row, overview.lines))}</table>
+{table(overview.table) if overview.table else ""}
 {bullets(map(text, overview.warnings), "gaps")}
 {bullets(map(text, overview.footnotes))}
 </header>"""
