@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import re
 
 import pytest
 import yaml
@@ -252,3 +253,15 @@ def test_audit_masks_for_the_judge_and_records_only_to_the_cache(project, server
     assert len(server.calls) == 2
     assert "".join(one.query for one in server.calls).count("user1@example.com") == 2
     assert project.git("status", "--porcelain") == ""
+
+
+def test_the_params_of_the_logged_requests_are_offered(project, server):
+    params = {"temperature": 0, "response_format": {"type": "json_schema", "json_schema": {"$id": "a", "enum": ["b"]}}}
+    log = [call(f"r{n}", "ok") for n in range(2)]
+    for n, record in enumerate(log):
+        record["request"] |= params | {"max_tokens": n + 1, "user": "bo"}
+    project.model(server).write("a.jsonl", lines(*log))
+    offered = re.search("^params = .*", project("import", "a.jsonl", "--expect", "intent").out, re.MULTILINE)[0]
+    project.model(server, settings=offered)("run").expect(0)
+    assert server.calls[0].body.items() >= params.items()
+    assert not server.calls[0].body.keys() & {"max_tokens", "user"}

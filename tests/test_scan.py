@@ -64,3 +64,9 @@ def test_plain_braces_are_jinja_in_a_file_that_imports_it(project):
     project.write("a.py", "from jinja2 import Template\nPROMPT = 'You are the one who answers {{ name }} today.'")
     project("init", "--scan").expect(0)
     assert 'syntax = "jinja"' in project.read("prompt-regress.toml")
+
+
+def test_doubled_braces_of_json_show_str_format(project):
+    project.write("a.py", """PROMPT = 'You are a router, so reply with {{"intent": "billing"}}'""")
+    project("init", "--scan").expect(0, "import FILE")
+    assert 'syntax = "format"' in project.read("prompt-regress.toml")

@@ -155,9 +155,9 @@ def _looks_like_a_prompt(name: str, text: str) -> bool:
 
 
 def syntax_of(text: str) -> str:
-    """With `{name}` in it, `{{` is the escaped brace of `str.format`."""
+    """With `{name}` in it, or before a key of JSON, `{{` is the escaped brace of `str.format`."""
     if re.search(r"\{%|\{\{[^{}\"]*[|(\[][^{}]*\}\}", text):
         return "jinja"
-    if re.search(r"(?<![{$])\{[^\W\d][\w.]*(![rs]|:[^\s{}]+)?\}(?!\})", text):
+    if re.search(r"(?<![{$])\{[^\W\d][\w.]*(![rs]|:[^\s{}]+)?\}(?!\})", text) or re.search(r'\{\{\s*"\w+":', text):
         return "format"
     return "braces" if re.search(r"\{\{ *(#if +)?[^\W\d][\w.-]* *\}\}", text) else "none"

@@ -53,11 +53,13 @@ def execute(options: Options, arguments: Namespace) -> int:
 def _from_log(new: NewCases, options: Options, arguments: Namespace) -> None:
     log, reader = log_flags.log_and_reader(new.suite, arguments)
     wish = Wish(arguments.expect, options.sample, options.seed, not arguments.no_mask, arguments.category)
-    is_new = import_log(log, reader, wish, new)
+    params = import_log(log, reader, wish, new)
     console.clear_progress()
     console.say(f"Read {counted(log.lines, 'line')} of {log.path}.")
     console.say_all((line, "faint") for line in intake.left_out(log))
-    if not is_new:
+    if params:
+        console.say_all((line, "warn") for line in intake.lacking_params(params))
+    if params is None:
         console.say("This was imported before." + (" Another --seed picks more." if options.sample else ""))
     elif not new.entries and KNOWN not in log.left_out:
         hint = "Say where its lines have things, as in: --map query=input.text --map reply=output"

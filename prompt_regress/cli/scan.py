@@ -45,7 +45,9 @@ def write_suites(tree: Tree, new_config: str, has_model: bool) -> int:
         text = f"\n{text}"
     write_atomically(tree.root / file, [old, (text.replace("\n", "\r\n") if b"\r\n" in old else text).encode()])
     console.say(f"Wrote {counted(len(new), 'suite')} to {file}, commented out.", "good")
-    console.say(f"Next: uncomment one, set the target, and put its cases into its folder, such as golden/{names[0]}/.")
+    target = "" if has_model or old else ", set the target"
+    cases = f"make its cases from a log with `prompt-regress import FILE`, or put them into golden/{names[0]}/"
+    console.say(f"Next: uncomment a suite{target}, and {cases}.")
     return 0
 
 

@@ -31,6 +31,7 @@ class Entry(NamedTuple):
     fields: dict[str, Any]  # of a case
     reply: Reply | None
     record: Body
+    request: Body
     is_after_tools: bool = False  # the model had seen tools' results since the query
 
 
@@ -73,7 +74,7 @@ class EntryReader:
         reply = dialect.read(response) if response else None
         if isinstance(mapped.get("query"), list | dict) or isinstance(messages, list):
             del mapped["query"]
-        entry = Entry({}, reply, record) if "query" in mapped else self._asked(request, dialect, record, reply)
+        entry = Entry({}, reply, record, request) if "query" in mapped else self._asked(request, dialect, record, reply)
         if "reply" in mapped:
             entry = entry._replace(reply=Reply(spelling(mapped.pop("reply"))))
         variables = {name: mapped.pop(name) for name in list(mapped) if not _is_field(name)}
@@ -101,7 +102,11 @@ class EntryReader:
         }
         is_after_tools = messages[-1].role == "tool"
         return Entry(
-            {key: value for key, value in fields.items() if value or key == "query"}, reply, record, is_after_tools
+            {key: value for key, value in fields.items() if value or key == "query"},
+            reply,
+            record,
+            request,
+            is_after_tools,
         )
 
 

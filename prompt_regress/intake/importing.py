@@ -12,10 +12,15 @@ from prompt_regress.intake.log_file import LogFile
 from prompt_regress.intake.masking import cleaned
 from prompt_regress.intake.new_cases import NewCases
 from prompt_regress.intake.variety import Pool, rank
-from prompt_regress.model import UNREVIEWED, digest
+from prompt_regress.model import SIMULATOR, UNREVIEWED, digest
+from prompt_regress.project.load import Suite
 
 MOST_CASES = 10_000
 _MOST_BYTES = 20_000_000  # of all the inputs of one import
+_SHAPING = {
+    *("temperature", "top_p", "stop", "max_tokens", "max_completion_tokens", "max_output_tokens"),
+    *("response_format", "text", "output_config", "reasoning", "reasoning_effort", "thinking"),
+}
 _TRIES = 5  # further passes over the log, if picks turn out to be of no use
 
 
@@ -29,16 +34,20 @@ class Wish(NamedTuple):
     category: str | None = None
 
 
-def import_log(log: LogFile, reader: EntryReader, wish: Wish, new: NewCases) -> bool:
-    """False if this very sample was imported before. Picking another each time would make a script unsafe."""
+def import_log(log: LogFile, reader: EntryReader, wish: Wish, new: NewCases) -> dict[str, Any] | None:
+    """The params that shaped all of those replies, and that the suite lacks.
+
+    None if this very sample was imported before. Picking another each time would make a script unsafe.
+    """
     if not (wish.expect or any(is_check(name) or name in CALL_CHECKS for name in reader.paths) or new.maker.has_checks):
         hint = "Add --expect FIELD to expect that field of each logged reply, or put checks under [defaults]."
         raise UserError("these cases would have no check", hint)
     positions = _varied(log, reader, wish, new) if wish.sample else _all(log, reader, wish)
     name = digest([log.checksum, log.lines, reader.paths, sorted(map(sorted, reader.where.values())), wish], 8)
     if any(isinstance(case.metadata, dict) and case.metadata.get("import") == name for case in new.suite.cases):
-        return False
-    wanted = wish.sample or MOST_CASES
+        return None
+    wanted, params = wish.sample or MOST_CASES, _unset_params(new.suite)
+    logged: list[dict[str, Any]] = []
     for _ in range(_TRIES):
         if len(new.entries) == wanted or not (batch := list(islice(positions, wanted + wanted // 2 + 20))):
             break
@@ -47,9 +56,17 @@ def import_log(log: LogFile, reader: EntryReader, wish: Wish, new: NewCases) -> 
             about = {"source": f"{log.path.name}:{position[0]}", "import": name}
             try:
                 new.offer(_as_case(entries[position], wish, about))
+                logged.append({name: value for name, value in entries[position].request.items() if name in params})
             except LeftOut as reason:
                 log.leave_out(str(reason), position[0])
-    return True
+    first = next(iter(logged), {})
+    return {name: value for name, value in first.items() if all(one.get(name) == value for one in logged)}
+
+
+def _unset_params(suite: Suite) -> set[str]:
+    """Code sends its own, and a simulator takes none."""
+    prompt, target = suite.versions[suite.baseline].prompt, suite.config.target
+    return set() if prompt.code or target is SIMULATOR else _SHAPING - prompt.params.keys() - target.params.keys()
 
 
 def _usable(log: LogFile, reader: EntryReader, wish: Wish) -> Iterator[tuple[Position, str, dict[str, Any]]]:

@@ -134,7 +134,7 @@ def _row_as_test(row: dict[str, str]) -> Body:
         elif column.startswith("__metadata:"):
             test["metadata"][column.removeprefix("__metadata:")] = cell
         else:
-            test[column.removeprefix("__")] = cell
+            test["description" if column == "__description" else column] = cell
     return test
 
 

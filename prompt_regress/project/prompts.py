@@ -44,7 +44,8 @@ def load_versions(
     if not versions and not errors:
         raise UserError(
             f"there is no prompt in {folder}/",
-            f"Add a file such as {folder}/v1.yaml, or name a prompt or an app in the config.",
+            f"Add a file such as {folder}/v1.yaml, or name a prompt or an app in the config. "
+            "If `init --scan` wrote suites there, uncomment one.",
         )
     if only_needed not in versions:
         raise_all(errors)

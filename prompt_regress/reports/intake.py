@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from json import dumps
 from typing import Any
 
 from prompt_regress.formats.amounts import counted, listed, percent
@@ -29,6 +30,20 @@ def not_carried_over(losses: Losses) -> Iterator[str]:
         yield f"Not carried over: {what}" + (
             f" ({'; '.join(list(dict.fromkeys(tests))[:3])}; {len(tests):,} in all)." if tests else "."
         )
+
+
+def lacking_params(params: dict[str, Any]) -> list[str]:
+    advice = "The logged requests have params that your target lacks. For the same replies, add to its table:"
+    return [advice, f"params = {_as_toml(params)}"]
+
+
+def _as_toml(value: Any) -> str:
+    if isinstance(value, dict):
+        keys = {key: key if key.isascii() and key.isidentifier() else _as_toml(key) for key in value}
+        return (
+            f"{{ {', '.join(f'{keys[key]} = {_as_toml(item)}' for key, item in value.items() if item is not None)} }}"
+        )
+    return f"[{', '.join(map(_as_toml, value))}]" if isinstance(value, list) else dumps(value, ensure_ascii=False)
 
 
 def added(new: NewCases) -> str:
