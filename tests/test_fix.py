@@ -5,7 +5,7 @@ import json
 import pytest
 from helpers import PRIORITY
 from test_apps import APP, SOURCE, app
-from test_history import PROMPT, flaky
+from test_history import PROMPT, edit, flaky, land, team
 
 SIMULATOR = """
 import json
@@ -155,3 +155,19 @@ def test_a_param_is_put_back(project, server):
     project.model(server).write("prompts/v2.yaml", text).write("prompts/v3.yaml", text.replace("50", "5"))
     assert json.loads(project("blame", "v2", "v3", "--fix", "--format", "json").expect(0).out)["fix"]["files"]
     assert project.read("prompts/v3.yaml") == text
+
+
+def test_a_merge_is_blamed_against_the_branch_that_it_harms(project, server):
+    def respond(call):
+        return "wrong" if call.query == "q0" and ("Mend." not in call.system or "Spoil." in call.system) else "ok"
+
+    team(project, server, cases=3, respond=respond)
+    land(edit(project, "\n\n\nMiddle."))
+    project.git("checkout", "-qb", "other")
+    land(edit(project, "Mend."))
+    project.git("checkout", "-q", "main")
+    land(project.replace(PROMPT, "first prompt", "first prompt\nSpoil."))
+    project.call("git", "merge", "other")
+    project("stage").expect(1, "on the other branch", "prompt-regress blame v1")
+    project("blame", "v1", "--fix").expect(0, "added: Spoil.")
+    land(project)

@@ -76,3 +76,8 @@ def test_progress_shows_on_a_terminal_only(project, server):
     server.respond = lambda call: time.sleep(0.3) or "ok"
     assert "/2 replies from local" in on_terminal(project.model(server, cases=2), "run")
     assert project.write("prompts/v1.txt", "other")("run").err == ""
+
+
+def test_an_advised_command_is_never_wrapped(project, server):
+    done = project.model(server)("run", "--offline", "--repeat", "2", "--strict", COLUMNS="30")
+    assert "  prompt-regress run --repeat 2 --strict" in done.out.splitlines()

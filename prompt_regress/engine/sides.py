@@ -105,6 +105,10 @@ def past_side(suite: Suite, tree: Tree, address: Address, target: Target | None)
 def _as_accepted(now: Side, engine: Engine) -> Side | None:
     ships = now.version.name == engine.suite.baseline
     former = engine.references.on_former_target(now) if ships else None
+    # In a merge, either branch's results may be the ones that block.
+    theirs = engine.references.of_other_branch(now.version.name, now)
+    if theirs and not former and engine.diff(theirs, now).blocked:
+        return theirs
     return former or engine.references.side(now.version.name, now)
 
 

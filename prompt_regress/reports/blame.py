@@ -32,7 +32,7 @@ def render_text(report: SuiteReport, blame: Blame, screen: Screen, ending: list[
             screen.wrap(f"{sentences.pairing(blame.comparison)}: {sentences.scope(report)}; {effort}", "strong"),
             *(_cause(category, cause, file, screen) for category, cause in blame.causes.items()),
             screen.paragraphs(sentences.footnotes(report), "faint"),
-            [line for gap in blame.gaps for line in screen.wrap(str(sentences.gap_advice(report, gap)), "warn")],
+            [line for gap in blame.gaps for line in sentences.gap_advice(report, gap).lines(screen, "warn")],
             ending or _offer(report, blame, screen) + _ending(blame, screen),
         ]
     )
@@ -114,7 +114,7 @@ def fix_ending(report: SuiteReport, fix: Fix, is_written: bool, screen: Screen) 
         lines = screen.wrap(f"{verb} {counted(len(fix.undone), 'change')}:", "strong")
     for change in fix.undone:
         lines += screen.wrap(f"{_place(change)}: {change.text or '(a blank line)'}", indent=2)
-    lines += screen.paragraphs((str(sentences.gap_advice(report, gap)) for gap in checked.gaps), "warn")
+    lines += [line for gap in checked.gaps for line in sentences.gap_advice(report, gap).lines(screen, "warn")]
     lines += screen.wrap(
         f"On all {counted(len(checked.candidate.outcomes), 'case')}: {sentences.reason(checked)}", hang=0
     )

@@ -132,7 +132,8 @@ def _text(overview: Overview, screen: Screen) -> str:
     title_width = max(len(figures.title(line.verdict)) for line in overview.lines)
     for line in overview.lines:
         row = f"{line.name:<{name_width}}  {figures.title(line.verdict):<{title_width}}  {line.about}"
-        summary += screen.wrap(row, figures.TONES[line.verdict], hang=name_width + 2)
+        if len(overview.lines) > 1 or not line.report:  # or it would only repeat the details
+            summary += screen.wrap(row, figures.TONES[line.verdict], hang=name_width + 2)
         if line.report and overview.is_detailed(line):
             details.append([heading(line.name, screen), render(line.report, screen).rstrip("\n")])
         elif line.report:

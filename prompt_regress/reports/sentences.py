@@ -11,6 +11,7 @@ from prompt_regress.model import SIMULATOR, AcceptedSide, Outcome, Result, Side,
 from prompt_regress.reports.figures import TONES, counts, money, title
 from prompt_regress.reports.prompt_diff import touched_among
 from prompt_regress.reports.suite import SuiteReport
+from prompt_regress.reports.terminal import Screen
 
 UNTOUCHED = "prompt-regress: this commit touches none of the project's files, so nothing was checked."
 
@@ -39,6 +40,12 @@ class Advice(NamedTuple):
 
     def __str__(self) -> str:
         return f"{self.words} {self.command}".strip()
+
+    def lines(self, screen: Screen, style: str = "") -> list[str]:
+        """The command is never wrapped, so that it can be copied."""
+        if len(whole := screen.wrap(str(self), style)) == 1 or not self.command:
+            return whole
+        return [*screen.wrap(self.words, style), f"  {screen.line(self.command, style)}"]
 
 
 # Names

@@ -42,15 +42,16 @@ def render_for_commit(report: SuiteReport, screen: Screen) -> str:
         tone = "warn" if sentences.cautions(report) or any(one.broken for one in report.comparisons) else "good"
         return screen.line(" ".join(["prompt-regress:", *parts, *sentences.commit_asides(report)]), tone) + "\n"
     others = [c for c in report.comparisons if c.blocked and c is not deciding]
-    advice = [f"Also blocked: {sentences.pairing(comparison)}." for comparison in others]
+    advice = screen.paragraphs(f"Also blocked: {sentences.pairing(comparison)}." for comparison in others)
     if deciding.blocked:
-        advice.append(f"Mend the edit and stage it again. {sentences.way_past_block(report)}")
+        words, command = sentences.way_past_block(report)
+        advice += sentences.Advice(f"Mend the edit and stage it again. {words}", command).lines(screen)
     return join_blocks(
         [
             screen.wrap(f"prompt-regress stopped this commit: {sentences.scope(report)}", "strong"),
             *(_diff(report, deciding, screen) if deciding.blocked else []),
             _gaps(report, screen),
-            screen.paragraphs(advice),
+            advice,
             _verdict(report, screen),
         ]
     )
@@ -71,7 +72,7 @@ def _stability(report: SuiteReport, screen: Screen) -> list[list[str]]:
 def _gaps(report: SuiteReport, screen: Screen) -> list[str]:
     gaps = report.judgement.gaps
     shown = gaps if report.options.all else gaps[:_GAPS]
-    lines = [line for gap in shown for line in screen.wrap(str(sentences.gap_advice(report, gap)), "warn")]
+    lines = [line for gap in shown for line in sentences.gap_advice(report, gap).lines(screen, "warn")]
     return lines + _cut(len(gaps) - len(shown), "gap", screen)
 
 
