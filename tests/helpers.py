@@ -12,6 +12,7 @@ from pathlib import Path
 import forking
 
 REPOSITORY = Path(__file__).resolve().parents[1]
+PATIENCE = 2400 if os.environ.get("PROMPT_REGRESS_TEST_SERVER") else 240  # seconds for one command
 TOOL = [sys.executable, "-m", "prompt_regress"]
 
 # Replies with what the case's variable `reply` says, or with the variable named like the prompt's first word.
@@ -142,14 +143,19 @@ class Project:
 
     def call(self, *command, cwd=".", stdin="", **env):
         done = subprocess.run(
-            command, cwd=self.root / cwd, env=self.env | env, input=stdin.encode(), capture_output=True, timeout=240
+            command,
+            cwd=self.root / cwd,
+            env=self.env | env,
+            input=stdin.encode(),
+            capture_output=True,
+            timeout=PATIENCE,
         )
         return _done(done.returncode, done.stdout, done.stderr)
 
     def __call__(self, *arguments, cwd=".", stdin="", **env):
         if sys.platform != "linux" or "PYTHONPATH" not in self.env or any(name.startswith("PYTHON") for name in env):
             return self.call(*TOOL, *arguments, cwd=cwd, stdin=stdin, **env)
-        return _done(*forking.run(arguments, self.root / cwd, self.env | env, stdin.encode(), timeout=240))
+        return _done(*forking.run(arguments, self.root / cwd, self.env | env, stdin.encode(), timeout=PATIENCE))
 
     def git(self, *arguments, **options):
         return self.call("git", *arguments, **options).expect(0).out

@@ -57,9 +57,17 @@ def test_pages_for_a_fresh_clone(tmp_path, page):
 
 @needs_shell
 def test_the_tutorial(project, server):
-    server.respond = lambda call: '{"intent": "billing"}'
+    def respond(call):
+        """As the real models do."""
+        is_confused = "letter b" in call.system or call.body["model"] != "smollm2-360m"
+        if re.search("fl(ight|y)", call.query) and not is_confused:
+            return '{"intent": "flight"}'
+        return '{"intent": "weather"}' if re.search("weather|snow|hot", call.query) else '{"intent": "balance"}'
+
+    server.respond = respond
+    project.env["CLONE"] = str(REPOSITORY)
     follow("docs/tutorial.md", project, lambda script: script.replace("http://127.0.0.1:11434", server.url))
-    assert {call.query for call in server.calls} > {"I was billed after I cancelled"}
+    assert 'Please reply with JSON only."' in project.read("bank/router.py")
 
 
 @pytest.mark.skipif(not shutil.which("actionlint"), reason="needs actionlint")

@@ -4,7 +4,9 @@ import json
 import os
 
 import pytest
+from helpers import REPOSITORY
 from shared_data import rows
+from test_docs import follow
 
 SERVER = os.environ.get("PROMPT_REGRESS_TEST_SERVER", "")
 MODEL = os.environ.get("PROMPT_REGRESS_TEST_MODEL", "smollm2-360m")
@@ -119,3 +121,9 @@ def test_similarity_and_the_judge(project):
     # A small model's opinion is worth little, but it must arrive in a shape that we read.
     assert [len(found[f"judge {name}"]["judge"]) for name in replies] == [1, 1]
     assert project.cases("--offline") == found
+
+
+@pytest.mark.skipif(MODEL != "smollm2-360m", reason="the tutorial shows this model's output")
+def test_the_tutorial(project):
+    project.env["CLONE"] = str(REPOSITORY)
+    follow("docs/tutorial.md", project, lambda script: script.replace("http://127.0.0.1:11434", SERVER))

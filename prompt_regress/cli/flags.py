@@ -59,7 +59,7 @@ def _report_file(formats: Sequence[Format], text: str) -> tuple[Path, Format]:
 
 
 def add_sides(parser: ArgumentParser, several: bool = False) -> None:
-    help = "[REV:]VERSION[@TARGET]; REV: alone is the baseline at that revision; default: the baseline"
+    help = "[REV:]VERSION[@TARGET]; REV: alone is what shipped at that revision; default: what ships"
     parser.add_argument("a", metavar="A", nargs="?", help=help)
     parser.add_argument("b", metavar="B", nargs="?", help="without B: A as accepted, or at REV, against A now")
     if several:

@@ -40,7 +40,7 @@ def _portion(text: str) -> str:
 
 
 def configure(parser: ArgumentParser) -> None:
-    parser.add_argument("version", nargs="?", metavar="VERSION", help="[REV:]VERSION[@TARGET]; default: the baseline")
+    parser.add_argument("version", nargs="?", metavar="VERSION", help="[REV:]VERSION[@TARGET]; default: what ships")
     flags.add_target(parser, "whose replies (default: the config's target)")
     parser.add_argument(
         "--repeat", type=flags.count_flag("repeat"), default=1, metavar="N", help="N samples of each case"

@@ -1,6 +1,6 @@
 """Run the prompt versions on the golden set, and say whether anything got worse.
 
-Each version is compared with its own accepted results or, if it has none, with the baseline version.
+Each version is compared with its own accepted results or, if it has none, with the version that ships.
 
 examples:
   prompt-regress run

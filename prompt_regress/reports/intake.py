@@ -50,7 +50,11 @@ def added(new: NewCases) -> str:
     if not new.entries:
         return "Added no case."
     categories = Counter(str(entry["category"]) for entry in new.entries if "category" in entry)
-    where = f", in {counted(len(categories), 'category', 'categories')} ({listed(categories, 5)})" if categories else ""
+    where = (
+        f", in {counted(len(categories), 'category', 'categories')} ({listed(sorted(categories), 5)})"
+        if categories
+        else ""
+    )
     skipped = sum("skip" in entry for entry in new.entries)
     but = f" Skipped until you give them checks that are whole: {skipped:,}." if skipped else ""
     return f"Added {counted(len(new.entries), 'case')} to {new.file}{where}.{but}"
