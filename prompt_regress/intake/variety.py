@@ -50,7 +50,7 @@ class Candidate(NamedTuple):
     label: str
 
 
-def words_of(query: str) -> str:
+def telling_words(query: str) -> str:
     """Without numbers, which make no other kind of query."""
     words = _WORD.findall((query if len(query) < 2000 else f"{query[:1000]} {query[-1000:]}").casefold())
     return " ".join(words if len(words) <= 2 * _MOST_WORDS else words[:_MOST_WORDS] + words[-_MOST_WORDS:])
@@ -64,7 +64,7 @@ class Pool:
         self.by_label: dict[str, Lowest[Candidate]] = {}
 
     def offer(self, position: Position, whole_input: str, query: str, label: str) -> None:
-        candidate = Candidate(rank(self.seed, whole_input), position, words_of(query), label[:200])
+        candidate = Candidate(rank(self.seed, whole_input), position, telling_words(query), label[:200])
         self.by_input.offer(candidate.rank, candidate)
         wording = rank(self.seed, candidate.words)
         self.by_wording.offer(wording, candidate)
@@ -82,7 +82,7 @@ class Pool:
         candidates = sorted({one.rank: one for sample in samples for _, one in sample.items()}.values())
         likeness, taken = _Likeness([one.words for one in candidates]), Counter[str]()
         for query, label in present:
-            likeness.add(words_of(query))
+            likeness.add(telling_words(query))
             taken[label] += 1
         # Labels that are nearly all different, such as whole replies, say nothing of a query's kind.
         has_labels = len(self.by_label) < _MOST_LABELS

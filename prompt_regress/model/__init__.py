@@ -14,10 +14,12 @@ from prompt_regress.model.messages import (
     ToolResult,
     Transcript,
     cache_tokens,
+    parsed_arguments,
     said,
+    written_arguments,
 )
 from prompt_regress.model.names import digest, natural_order, property_order, with_order
-from prompt_regress.model.prompts import Prompt
+from prompt_regress.model.prompts import SYNTAXES, Prompt
 from prompt_regress.model.results import (
     CaseState,
     Draw,
@@ -50,6 +52,7 @@ from prompt_regress.model.sides import (
 __all__ = [
     "MAX_REPLY_BYTES",
     "SIMULATOR",
+    "SYNTAXES",
     "UNREVIEWED",
     "AcceptedSide",
     "Answer",
@@ -96,10 +99,12 @@ __all__ = [
     "digest",
     "identity_of",
     "natural_order",
+    "parsed_arguments",
     "property_order",
     "result_of",
     "said",
     "tally",
     "tally_by_category",
     "with_order",
+    "written_arguments",
 ]

@@ -73,7 +73,7 @@ class Message(NamedTuple):
         if isinstance(first, ToolResult):
             return {"role": self.role, "tool_call_id": first.call_id, "content": first.text}
         calls = [
-            {"id": id, "type": "function", "function": {"name": name, "arguments": _as_text(arguments)}}
+            {"id": id, "type": "function", "function": {"name": name, "arguments": written_arguments(arguments)}}
             for id, name, arguments in self.calls
         ]
         return {"role": self.role, "content": self.text or None, "tool_calls": calls}
@@ -99,10 +99,7 @@ def _text_of(content: Any) -> str:
 def _call_of(call: Any) -> ToolCall:
     match call:
         case {"function": {"name": str(name), **function}}:
-            arguments = function.get("arguments") or {}
-            with suppress(ValueError, RecursionError):  # models do write broken JSON; then it stays text
-                arguments = json.loads(arguments) if isinstance(arguments, str) else arguments
-            return ToolCall(str(call.get("id") or ""), name, arguments)
+            return ToolCall(str(call.get("id") or ""), name, parsed_arguments(function.get("arguments")))
     raise ValueError("a tool call has a function with a name")
 
 
@@ -117,7 +114,14 @@ def _written_calls(text: str) -> tuple[ToolCall, ...]:
         return ()
 
 
-def _as_text(arguments: Any) -> str:
+def parsed_arguments(arguments: Any) -> Any:
+    if arguments and isinstance(arguments, str):
+        with suppress(ValueError, RecursionError):  # models do write broken JSON; then it stays text
+            return json.loads(arguments)
+    return arguments or {}
+
+
+def written_arguments(arguments: Any) -> str:
     return arguments if isinstance(arguments, str) else json.dumps(arguments, ensure_ascii=False)
 
 

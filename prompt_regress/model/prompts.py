@@ -6,6 +6,8 @@ from prompt_regress.model.code import Code
 from prompt_regress.model.messages import Message, said
 from prompt_regress.model.names import property_order
 
+SYNTAXES = ("braces", "format", "jinja", "none")
+
 
 class Prompt(NamedTuple):
     """Templates for what is sent. Two prompts are equal if they make the same requests."""

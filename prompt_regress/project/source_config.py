@@ -5,12 +5,11 @@ from typing import Any, NamedTuple
 
 from prompt_regress.errors import Place, UserError, suggest
 from prompt_regress.formats.regex import compile_regex
-from prompt_regress.model import Target
+from prompt_regress.model import SYNTAXES, Target
 from prompt_regress.project import settings
 from prompt_regress.project.settings import Table
 from prompt_regress.project.target_config import check_params, find_target
 
-SYNTAXES = ("braces", "format", "jinja", "none")
 _UPSTREAMS = ("openai", "anthropic", "embeddings")
 _FOR_PROMPT = ("syntax", "user", "tools", "params")
 _FOR_APP = ("upstream", "override", "allow_hosts")

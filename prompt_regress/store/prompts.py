@@ -3,10 +3,8 @@
 from typing import Any
 
 from prompt_regress.formats import template
-from prompt_regress.model import Message, Prompt
+from prompt_regress.model import SYNTAXES, Message, Prompt
 from prompt_regress.store.lines import Row, has
-
-_SYNTAXES = ("braces", "format", "jinja", "none")
 
 
 def prompt_row(prompt: Prompt) -> Row:
@@ -23,7 +21,7 @@ def prompt_row(prompt: Prompt) -> Row:
 
 def read_prompt(row: Any) -> Prompt | None:
     """None if the row is damaged."""
-    if not has(row, system=str, user=str, params=dict) or row.get("syntax", "braces") not in _SYNTAXES:
+    if not has(row, system=str, user=str, params=dict) or row.get("syntax", "braces") not in SYNTAXES:
         return None
     prompt = Prompt.of(row["system"], row["user"], row["params"])
     try:

@@ -1,12 +1,10 @@
 """OpenAI's Chat Completions, and the many servers that imitate it."""
 
-import json
 import os
-from contextlib import suppress
 from typing import Any
 
 from prompt_regress.formats.values import dig
-from prompt_regress.model import Message, Original, Reply, Request, ToolCall
+from prompt_regress.model import Message, Original, Reply, Request, ToolCall, parsed_arguments
 from prompt_regress.targets.api import CallFailed
 from prompt_regress.targets.attachments import with_parts
 from prompt_regress.targets.endings import flaw
@@ -82,11 +80,4 @@ def _tool_call(call: Any) -> ToolCall:
     if dig(call, "type", None) == "custom":
         return ToolCall(id, str(dig(call, "custom.name", None) or ""), dig(call, "custom.input", ""))
     name, arguments = dig(call, "function.name", None), dig(call, "function.arguments", None)
-    return ToolCall(id, str(name or ""), read_arguments(arguments))
-
-
-def read_arguments(arguments: Any) -> Any:
-    if arguments and isinstance(arguments, str):
-        with suppress(ValueError, RecursionError):  # models do write broken JSON; then it stays text
-            return json.loads(arguments)
-    return arguments or {}
+    return ToolCall(id, str(name or ""), parsed_arguments(arguments))

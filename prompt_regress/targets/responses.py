@@ -3,13 +3,13 @@
 from typing import Any
 
 from prompt_regress.formats.values import dig
-from prompt_regress.model import Message, Original, Reply, Request, ToolCall, ToolResult
+from prompt_regress.model import Message, Original, Reply, Request, ToolCall, ToolResult, parsed_arguments
 from prompt_regress.targets.api import CallFailed
 from prompt_regress.targets.attachments import with_parts
 from prompt_regress.targets.endings import flaw
 from prompt_regress.targets.faults import failure, read_json
 from prompt_regress.targets.framing import Response
-from prompt_regress.targets.openai import OpenAI, read_arguments
+from prompt_regress.targets.openai import OpenAI
 from prompt_regress.targets.tokens import with_tokens
 from prompt_regress.targets.tools import params_with_tools
 
@@ -69,5 +69,5 @@ def _text(message: dict[str, Any]) -> str:
 
 
 def _call(item: dict[str, Any]) -> ToolCall:
-    arguments = item.get("input") if item["type"] == "custom_tool_call" else read_arguments(item.get("arguments"))
+    arguments = item.get("input") if item["type"] == "custom_tool_call" else parsed_arguments(item.get("arguments"))
     return ToolCall(str(item.get("call_id") or ""), str(item.get("name") or ""), arguments)

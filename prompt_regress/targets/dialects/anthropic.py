@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
-from prompt_regress.model import Message, Reply, ToolCall
+from prompt_regress.model import Message, Reply, ToolCall, parsed_arguments
 from prompt_regress.targets.dialects import shapes, streams
 from prompt_regress.targets.dialects.shapes import Body, mapping, mappings, string, without
 from prompt_regress.targets.tokens import with_tokens
@@ -49,7 +49,7 @@ def _extend(block: Body, delta: Body) -> None:
 
 
 def _finished(block: Body) -> Body:
-    arguments = shapes.parsed_arguments(block.pop("partial_json", ""))
+    arguments = parsed_arguments(block.pop("partial_json", ""))
     # An input that was cut off is no JSON, and stays as empty as it began.
     return {**block, "input": arguments} if mapping(arguments) else block
 
@@ -101,7 +101,7 @@ def write(reply: Reply, request: Body) -> Body:
     stamp = shapes.stamp(reply, request.get("messages"))
     text: list[Body] = [{"type": "text", "text": reply.prose}] if reply.prose or not reply.calls else []
     calls = [
-        {"type": "tool_use", "id": id, "name": name, "input": mapping(shapes.parsed_arguments(arguments))}
+        {"type": "tool_use", "id": id, "name": name, "input": mapping(parsed_arguments(arguments))}
         for id, name, arguments in shapes.calls_with_ids(reply, f"toolu_{stamp}")
     ]
     return {

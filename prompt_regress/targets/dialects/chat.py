@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from prompt_regress.model import Message, Reply, ToolCall
+from prompt_regress.model import Message, Reply, ToolCall, parsed_arguments, written_arguments
 from prompt_regress.targets.dialects import shapes, streams
 from prompt_regress.targets.dialects.shapes import Body, mapping, mappings, string, without
 from prompt_regress.targets.tokens import count, with_tokens
@@ -129,7 +129,7 @@ def _call(call: Body) -> ToolCall:
     if custom := mapping(call.get("custom")):
         return ToolCall(string(call.get("id")), string(custom.get("name")), string(custom.get("input")))
     function = mapping(call.get("function"))
-    arguments = shapes.parsed_arguments(function.get("arguments"))
+    arguments = parsed_arguments(function.get("arguments"))
     return ToolCall(string(call.get("id")), string(function.get("name")), arguments)
 
 
@@ -139,7 +139,7 @@ def write(reply: Reply, request: Body) -> Body:
     if reply.calls:
         message["content"] = reply.prose or None
         message["tool_calls"] = [
-            {"id": id, "type": "function", "function": {"name": name, "arguments": shapes.written_arguments(arguments)}}
+            {"id": id, "type": "function", "function": {"name": name, "arguments": written_arguments(arguments)}}
             for id, name, arguments in shapes.calls_with_ids(reply, f"call_{stamp}")
         ]
     choice = {"message": message, "logprobs": None, "finish_reason": "tool_calls" if reply.calls else "stop"}

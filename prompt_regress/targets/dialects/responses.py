@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from prompt_regress.model import Message, Reply, ToolCall
+from prompt_regress.model import Message, Reply, ToolCall, parsed_arguments, written_arguments
 from prompt_regress.targets.dialects import shapes, streams
 from prompt_regress.targets.dialects.shapes import Body, mapping, mappings, string
 from prompt_regress.targets.tokens import with_tokens
@@ -96,7 +96,7 @@ def read(body: Body) -> Reply:
 
 def _call(item: Body) -> ToolCall:
     is_custom = item["type"] == "custom_tool_call"
-    arguments = string(item.get("input")) if is_custom else shapes.parsed_arguments(item.get("arguments"))
+    arguments = string(item.get("input")) if is_custom else parsed_arguments(item.get("arguments"))
     return ToolCall(string(item.get("call_id")), string(item.get("name")), arguments)
 
 
@@ -107,7 +107,7 @@ def write(reply: Reply, request: Body) -> Body:
         part = {"type": "output_text", "text": reply.prose, "annotations": []}
         output.append({"type": "message", "id": f"msg_{stamp}", "role": "assistant", "content": [part]})
     for number, (id, name, arguments) in enumerate(shapes.calls_with_ids(reply, f"call_{stamp}")):
-        call = {"call_id": id, "name": name, "arguments": shapes.written_arguments(arguments)}
+        call = {"call_id": id, "name": name, "arguments": written_arguments(arguments)}
         output.append({"type": "function_call", "id": f"fc_{stamp}_{number}", **call})
     tokens_in, tokens_out = reply.tokens_in or 0, reply.tokens_out or 0
     return {

@@ -1,6 +1,5 @@
 """What the dialects' bodies have in common. Applications and servers send anything, so nothing here raises."""
 
-import json
 from collections.abc import Iterable
 from typing import Any
 
@@ -87,19 +86,6 @@ def spoken(role: Any, text: str, calls: Iterable[ToolCall] = ()) -> list[Message
 
 def tool_result(call_id: Any, content: Any) -> Message:
     return Message("tool", (ToolResult(string(call_id), joined(content)),))
-
-
-def parsed_arguments(arguments: Any) -> Any:
-    if not isinstance(arguments, str) or not arguments:
-        return arguments or {}
-    try:
-        return json.loads(arguments)
-    except (ValueError, RecursionError):  # models do write broken JSON; then it stays text
-        return arguments
-
-
-def written_arguments(arguments: Any) -> str:
-    return arguments if isinstance(arguments, str) else json.dumps(arguments, ensure_ascii=False)
 
 
 def stamp(reply: Reply, conversation: Any) -> str:
