@@ -11,7 +11,7 @@ from prompt_regress.intake.expectations import expectations, is_label, label_in,
 from prompt_regress.intake.log_file import LogFile
 from prompt_regress.intake.masking import cleaned
 from prompt_regress.intake.new_cases import NewCases
-from prompt_regress.intake.variety import Pool, rank
+from prompt_regress.intake.variety import Candidates, rank
 from prompt_regress.model import SIMULATOR, UNREVIEWED, digest
 from prompt_regress.project.load import Suite
 
@@ -96,11 +96,11 @@ def _all(log: LogFile, reader: EntryReader, wish: Wish) -> Iterator[Position]:
 
 def _varied(log: LogFile, reader: EntryReader, wish: Wish, new: NewCases) -> Iterator[Position]:
     assert wish.sample
-    pool = Pool(wish.sample, wish.seed)
+    candidates = Candidates(wish.sample, wish.seed)
     for position, whole_input, fields in _usable(log, reader, wish):
-        pool.offer(position, whole_input, fields["query"], label_in(fields) or str(fields.get("category", "")))
-    has_labels = any(pool.by_label)
-    return pool.most_varied((case.query, label_of(case) if has_labels else "") for case in new.suite.cases)
+        candidates.offer(position, whole_input, fields["query"], label_in(fields) or str(fields.get("category", "")))
+    has_labels = any(candidates.by_label)
+    return candidates.most_varied((case.query, label_of(case) if has_labels else "") for case in new.suite.cases)
 
 
 def _as_case(entry: Entry, wish: Wish, about: dict[str, str]) -> dict[str, Any]:

@@ -56,7 +56,7 @@ def telling_words(query: str) -> str:
     return " ".join(words if len(words) <= 2 * _MOST_WORDS else words[:_MOST_WORDS] + words[-_MOST_WORDS:])
 
 
-class Pool:
+class Candidates:
     def __init__(self, wanted: int, seed: int) -> None:
         self.seed = seed
         self.by_input = Lowest[Candidate](3 * wanted)

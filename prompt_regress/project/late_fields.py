@@ -57,7 +57,7 @@ def _with_field(case: Case, name: str, value: Any, files: ProjectFiles) -> Case:
     if name == "max_steps":
         return tool_fields.with_max_steps(case, value)
     if name == "call_order":
-        return tool_fields.with_order(case, value)
+        return tool_fields.with_call_order(case, value)
     return tool_fields.with_check(case, name, value)
 
 

@@ -54,7 +54,7 @@ def with_check(case: Case, field: str, value: Any) -> Case:
     return case._replace(turns=(*earlier, last._replace(checks=(*last.checks, check))))
 
 
-def with_order(case: Case, value: Any) -> Case:
+def with_call_order(case: Case, value: Any) -> Case:
     order = calls.read_order(value)
     return case._replace(turns=tuple(_ordered(turn, order) for turn in case.turns))
 

@@ -16,7 +16,7 @@ _SEARCH = 0.8  # what each call leaves of a gap that is only a guess
 _CALM = 180  # otherwise, the nth call of a stretch shortens the gap by (n / _CALM) squared
 
 
-class Turn(NamedTuple):
+class Permit(NamedTuple):
     at: float
     pauses: int  # before it
     place: int  # in its stretch
@@ -44,7 +44,7 @@ class Pace:
         self.stretch = _Stretch()  # the one that the last pause belongs to
         self.wait = 0.0
 
-    def start(self, now: float) -> Turn:
+    def start(self, now: float) -> Permit:
         if not self.calls:
             self.began = now
         self.calls += 1
@@ -52,18 +52,18 @@ class Pace:
             self.next_at = now + self.gap
             left = _SEARCH if self.is_searching else max(_SEARCH, 1 - (self.calls / _CALM) ** 2)
             self.gap = self.gap * left if self.gap > _NO_GAP else 0
-        return Turn(now, self.pauses, self.calls - 1)
+        return Permit(now, self.pauses, self.calls - 1)
 
-    def refused(self, turn: Turn, hint: float | None, now: float) -> bool:
+    def refused(self, permit: Permit, hint: float | None, now: float) -> bool:
         """Whether this is news. It is not if the call was on its way when another was refused."""
-        if turn.pauses < self.pauses:
+        if permit.pauses < self.pauses:
             self.next_at = max(self.next_at, now + (hint or 0))
             return False
-        is_again = self.pauses and not turn.place  # the pause was too short
+        is_again = self.pauses and not permit.place  # the pause was too short
         if is_again:
             self.wait = min(2 * self.wait, _LONGEST_WAIT)
         else:
-            self.stretch = _Stretch(self.began, now, turn.place, self.gap, self.is_searching)
+            self.stretch = _Stretch(self.began, now, permit.place, self.gap, self.is_searching)
             self.wait = self.gap * (_WAIT_IN_SEARCH if self.is_searching else _WAIT_LATER) or _FIRST_WAIT
         self.next_at = now + (max(hint or 0, self.wait) if is_again else hint or self.wait)
         self._measure(is_hinted=bool(hint))

@@ -11,7 +11,7 @@ from prompt_regress.formats.values import with_texts
 from prompt_regress.model import Reply, Request, ToolCall
 from prompt_regress.targets.api import Api, Budget, CallFailed, Remedy, well_formed
 from prompt_regress.targets.environment import redact
-from prompt_regress.targets.pacing import Pace, Turn
+from prompt_regress.targets.pacing import Pace, Permit
 from prompt_regress.targets.patience import Drought, Refusals
 
 _GIVE_UP_AFTER = 50  # requests in a row that used up their retries
@@ -30,9 +30,9 @@ class Pool:
         self.lock = threading.Lock()
         self.stopped = threading.Event()
         self.stop_reason = ""
-        self.turnstile = threading.Lock()  # held by the one worker that waits for the next turn
+        self.turnstile = threading.Lock()  # held by the one worker that waits for the next permit
         self.pace = Pace()
-        self.under_way: set[Turn] = set()
+        self.under_way: set[Permit] = set()
         self.drought: Drought | None = None
         self.refusals = Refusals()
         self.takes_wishes: bool | None = None
@@ -90,7 +90,7 @@ class Pool:
         sent = request.wished_for(self.takes_wishes is not False) if request.wishes else request
         retry = 0
         limited_at: set[int] = set()  # the number of successes at each 429
-        while turn := self._wait_for_turn():
+        while permit := self._wait_for_permit():
             started = time.perf_counter()
             try:
                 reply = self.api.send(sent)
@@ -100,7 +100,7 @@ class Pool:
                         continue
                     if failure.remedy == "slow down":
                         limited_at.add(self.successes)
-                        if remedy := self._slow_down(request, turn, failure.wait, len(limited_at)):
+                        if remedy := self._slow_down(request, permit, failure.wait, len(limited_at)):
                             return self._give_up(request, CallFailed(str(failure), remedy))
                         continue
                     if sent.wishes and (failure.remedy == "refused" or _ABOUT_A_SCHEMA.search(str(failure))):
@@ -110,21 +110,21 @@ class Pool:
                         return self._give_up(request, failure)
                 finally:
                     with self.lock:
-                        self.under_way.discard(turn)
+                        self.under_way.discard(permit)
                 self.stopped.wait(failure.wait or min(0.5 * 2 ** min(retry, 4), 8) * random.uniform(0.75, 1))
                 retry += 1
             else:
-                self._note_success(request, turn, bool(sent.wishes))
+                self._note_success(request, permit, bool(sent.wishes))
                 return self._cleaned(reply, round(time.perf_counter() - started, 3))
         return Reply(error=self.stop_reason)
 
-    def _note_success(self, request: Request, turn: Turn, had_wishes: bool) -> None:
+    def _note_success(self, request: Request, permit: Permit, had_wishes: bool) -> None:
         with self.lock:
             self.successes += 1
             self.failures_in_a_row = 0
             self.drought = None
             self.refusals.forget(request)
-            self.under_way.discard(turn)
+            self.under_way.discard(permit)
             if request.wishes:
                 self.takes_wishes = self.takes_wishes or had_wishes
 
@@ -149,16 +149,16 @@ class Pool:
         reply = reply._replace(prose=clean(reply.prose), written=clean(reply.written), calls=calls, original=original)
         return reply._replace(seconds=seconds, called=True)
 
-    def _wait_for_turn(self) -> Turn | None:
-        if not self.pace.pauses and (turn := self._take_turn()):
-            return turn
+    def _wait_for_permit(self) -> Permit | None:
+        if not self.pace.pauses and (permit := self._take_permit()):
+            return permit
         with self.turnstile:
             while not self.stopped.wait(max(0, self.pace.next_at - time.monotonic())):
-                if turn := self._take_turn():
-                    return turn
+                if permit := self._take_permit():
+                    return permit
         return None
 
-    def _take_turn(self) -> Turn | None:
+    def _take_permit(self) -> Permit | None:
         with self.lock:
             if self.budget.spent == self.budget.limit:
                 self.stop(f"the budget of --max-calls {self.budget.limit} is spent. Run again to go on from here")
@@ -166,18 +166,18 @@ class Pool:
                 return None
             self.calls += 1
             self.budget.spent += 1
-            turn = self.pace.start(now)
-            self.under_way.add(turn)
-            return turn
+            permit = self.pace.start(now)
+            self.under_way.add(permit)
+            return permit
 
-    def _slow_down(self, request: Request, turn: Turn, hint: float | None, passed_over: int) -> Remedy | None:
+    def _slow_down(self, request: Request, permit: Permit, hint: float | None, passed_over: int) -> Remedy | None:
         """What to do, if not to try again."""
         with self.lock:
             now = time.monotonic()
             drought = self.drought = self.drought or Drought(now)
-            drought.pauses += self.pace.refused(turn, hint, now)
+            drought.pauses += self.pace.refused(permit, hint, now)
             drought.requests.add(id(request))
-            may_yet_succeed = any(other.at < turn.at for other in self.under_way)
+            may_yet_succeed = any(other.at < permit.at for other in self.under_way)
             if not may_yet_succeed and drought.is_hopeless(now, self.retries, bool(self.successes), bool(hint)):
                 return "stop" if len(drought.requests) > 1 else "give up"
             return "give up" if passed_over > self.retries + _PASSED_OVER else None

@@ -20,22 +20,22 @@ _PROXIES = ("HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY")
 _LONGEST_LINE = 65536
 
 
-class Answer(NamedTuple):
+class HttpAnswer(NamedTuple):
     status: int
     body: bytes
     content_type: str = "application/json"
 
 
-def refusal(message: str, status: int = 400) -> Answer:
+def refusal(message: str, status: int = 400) -> HttpAnswer:
     """In a shape that every client reads, and with a status that none retries."""
     error = {"type": "invalid_request_error", "message": f"prompt-regress: {message}"}
-    return Answer(status, json.dumps({"type": "error", "error": error}).encode())
+    return HttpAnswer(status, json.dumps({"type": "error", "error": error}).encode())
 
 
 class Relay:
     """One for each process, so that its port tells whose call it is."""
 
-    def __init__(self, answer: Callable[[str, bytes], Answer], refused_host: Callable[[str], None]) -> None:
+    def __init__(self, answer: Callable[[str, bytes], HttpAnswer], refused_host: Callable[[str], None]) -> None:
         self.answer = answer
         self.refused_host = refused_host
         self.secret = os.urandom(16).hex()
@@ -68,7 +68,7 @@ class Relay:
                 head = f"HTTP/1.1 {status} -\r\nContent-Type: {content_type}\r\nContent-Length: {len(body)}\r\n"
                 connection.sendall(f"{head}x-should-retry: false\r\n\r\n".encode() + body)
 
-    def _route(self, method: str, address: str, body: bytes) -> Answer:
+    def _route(self, method: str, address: str, body: bytes) -> HttpAnswer:
         if not address.startswith("/"):  # we are asked as a proxy
             host = urlsplit(f"//{address}" if method == "CONNECT" else address).hostname or address
             if not address.startswith(self.origin + "/"):

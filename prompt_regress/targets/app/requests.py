@@ -16,7 +16,7 @@ VOLATILE = "[volatile]"
 _NOT_IN_KEY = ("stream", "stream_options")  # they change how a reply arrives, not what it is
 
 
-class Masker:
+class RequestMasker:
     """Takes out of a request what differs from run to run without being an edit."""
 
     def __init__(

@@ -11,7 +11,7 @@ from typing import Any
 
 from prompt_regress.files.interpreter import find_python
 from prompt_regress.model import SIMULATOR, Code, Sent, Target
-from prompt_regress.targets.app.requests import Masker
+from prompt_regress.targets.app.requests import RequestMasker
 from prompt_regress.targets.app.secrets import known_secrets, without_keys
 from prompt_regress.targets.environment import Environment, redact
 from prompt_regress.targets.responder import Responder
@@ -78,8 +78,8 @@ class Setting:
         return text.replace(str(self.work_root) + os.sep, "")  # as in an attachment's path
 
     @cached_property
-    def masker(self) -> Masker:
-        return Masker(self.volatile, self.scrub, cache(self._source_text))
+    def masker(self) -> RequestMasker:
+        return RequestMasker(self.volatile, self.scrub, cache(self._source_text))
 
     @cached_property
     def _secrets(self) -> list[str]:

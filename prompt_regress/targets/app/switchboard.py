@@ -8,7 +8,7 @@ from collections.abc import Callable
 from typing import Any
 
 from prompt_regress.model import SIMULATOR, Reply, Request, Sent, Step, Target, digest, said
-from prompt_regress.targets.app.relay import Answer, refusal
+from prompt_regress.targets.app.relay import HttpAnswer, refusal
 from prompt_regress.targets.app.requests import Body, as_sent, rewritten
 from prompt_regress.targets.app.setting import Setting
 from prompt_regress.targets.dialects import Dialect, dialect_of
@@ -41,7 +41,7 @@ class Visit:
     def idle_since(self) -> float:
         return time.monotonic() if self.waiting else self.answered_at
 
-    def fail(self, problem: Reply, missed: Sent | None = None) -> Answer:
+    def fail(self, problem: Reply, missed: Sent | None = None) -> HttpAnswer:
         with self.lock:
             if not self.problem:
                 self.problem, self.missed = problem, missed
@@ -54,7 +54,7 @@ class Switchboard:
         self.locks: defaultdict[object, threading.Lock] = defaultdict(threading.Lock)
         self.crash: BaseException | None = None  # of ours, in a thread of the relay
 
-    def answer(self, visit: Visit, path: str, content: bytes) -> Answer:
+    def answer(self, visit: Visit, path: str, content: bytes) -> HttpAnswer:
         with visit.lock:
             visit.waiting += 1
         try:
@@ -66,7 +66,7 @@ class Switchboard:
             with visit.lock:
                 visit.waiting, visit.answered_at = visit.waiting - 1, time.monotonic()
 
-    def _answer(self, visit: Visit, path: str, content: bytes) -> Answer:
+    def _answer(self, visit: Visit, path: str, content: bytes) -> HttpAnswer:
         dialect, body = dialect_of(path), _parsed(content)
         if body is None or not (dialect or path.endswith(_EMBEDDINGS)):
             known = "Chat Completions, Responses, Messages and embeddings"
@@ -84,7 +84,7 @@ class Switchboard:
             )
         return self._chat(visit, body, dialect, target) if dialect else self._embed(visit, body, target)
 
-    def _chat(self, visit: Visit, own: Body, dialect: Dialect, target: Target) -> Answer:
+    def _chat(self, visit: Visit, own: Body, dialect: Dialect, target: Target) -> HttpAnswer:
         setting, job = self.setting, visit.job
         body = rewritten(own, setting.code.rewrites, dialect, lambda line: setting.masker.line(line, job.case))
         sent = as_sent(setting.masker.masked(body, job.case), dialect)
@@ -107,10 +107,10 @@ class Switchboard:
         read = dialect.read(whole)
         visit.steps.append(Step(reply._replace(prose=read.prose, calls=read.calls), sent=sent))
         if own.get("stream"):
-            return Answer(200, dialect.stream(whole, own).encode(), "text/event-stream")
-        return Answer(200, json.dumps(whole).encode())
+            return HttpAnswer(200, dialect.stream(whole, own).encode(), "text/event-stream")
+        return HttpAnswer(200, json.dumps(whole).encode())
 
-    def _embed(self, visit: Visit, body: Body, target: Target) -> Answer:
+    def _embed(self, visit: Visit, body: Body, target: Target) -> HttpAnswer:
         """One recording serves every sample, since embeddings do not vary and apps keep them."""
         job = visit.job._replace(sample=0, reworded=False)
         name = json.dumps(self.setting.masker.masked(body, job.case))
@@ -118,9 +118,11 @@ class Switchboard:
         if reply.error:
             return visit.fail(reply)
         if _parsed(reply.prose.encode()):
-            return Answer(200, reply.prose.encode())
+            return HttpAnswer(200, reply.prose.encode())
         texts = body["input"] if isinstance(body.get("input"), list) else [""]  # a dry run has no vectors
-        return Answer(200, json.dumps({"data": [{"index": n, "embedding": [1.0]} for n in range(len(texts))]}).encode())
+        return HttpAnswer(
+            200, json.dumps({"data": [{"index": n, "embedding": [1.0]} for n in range(len(texts))]}).encode()
+        )
 
     def _ask(self, visit: Visit, target: Target, job: Job, path: str, name: Any, body: Body) -> Reply:
         recorder, key = self.setting.recorder(target), digest(name)
