@@ -60,9 +60,9 @@ def test_the_tutorial(project, server):
     def respond(call):
         """As the real models do."""
         is_confused = "letter b" in call.system or call.body["model"] != "smollm2-360m"
-        if re.search("fl(ight|y)", call.query) and not is_confused:
-            return '{"intent": "flight"}'
-        return '{"intent": "weather"}' if re.search("weather|snow|hot", call.query) else '{"intent": "balance"}'
+        if re.search("weather|snow|hot", call.query) and not is_confused:
+            return '{"intent": "weather"}'
+        return '{"intent": "flight"}' if re.search("fl(ight|y)", call.query) else '{"intent": "balance"}'
 
     server.respond = respond
     project.env["CLONE"] = str(REPOSITORY)
