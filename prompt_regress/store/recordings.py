@@ -81,11 +81,17 @@ class Recordings:
         self.__dict__.pop("_by_input", None)
 
     def _journal(self) -> "_Journal":
+        # Without the lock if possible: once threads queue up at it, the queue lasts for the whole run.
+        if journal := self._journal_with_room():
+            return journal
         with self.lock:
-            if not self.journals or self.journals[-1].size > _NEW_FILE_AFTER_BYTES:
+            if not self._journal_with_room():
                 name = f"{max(map(_number, self.files), default=0) + 1:04}-{os.urandom(6).hex()}.jsonl"
                 self.journals.append(_Journal(self.tree.root / self.folder / name))
             return self.journals[-1]
+
+    def _journal_with_room(self) -> "_Journal | None":
+        return next((last for last in self.journals[-1:] if last.size <= _NEW_FILE_AFTER_BYTES), None)
 
     def close(self) -> None:
         with self.lock:
