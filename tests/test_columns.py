@@ -258,11 +258,11 @@ def test_a_change_of_defaults_is_a_change_of_checks(project):
 def test_cases_are_made_of_plain_mappings(project):
     project.puppet().write("golden/a.yaml", "- {query: a, expected_n: 1.5, must_pass: true}")
     suite = load_suite(DiskTree(project.root), [])
-    with pytest.raises(NoCheck, match=r"log\.jsonl:7"):
-        CaseMaker(suite).make({"query": "b"}, Place("log.jsonl", 7), "log")
+    with pytest.raises(NoCheck):
+        CaseMaker(suite).make({"query": "b"})
     suite = load_suite(DiskTree(project.config("[defaults]\nmax_length = 9").root), [])
     fields = {"query": chat(user="a"), "expected_n": 1.5, "must_pass": True}
-    assert CaseMaker(suite).make(fields, Place("golden/a.yaml", 1), "a") == suite.cases[0]
+    assert CaseMaker(suite).make(fields | {"category": "a"}) == suite.cases[0]._replace(place=Place())
 
 
 def test_add_takes_the_defaults_and_leaves_another_tools_file_alone(project):
