@@ -1,10 +1,10 @@
 from fractions import Fraction
 
 import pytest
-from builders import V2, result, since_accepted
+from builders import V1, V2, remembered, result, since_accepted
 
 from prompt_regress.gate import books
-from prompt_regress.gate.comparison import Changes
+from prompt_regress.gate.comparison import Changes, Drop
 from prompt_regress.model import Rules
 
 LOST = {"a0": "lost"}
@@ -93,3 +93,25 @@ def test_what_is_remembered_of_a_case(letters, was, change, state, forced):
 
 def test_a_first_failure_that_passes_at_times_is_remembered_as_flaky():
     assert books.states_to_remember(result(V2, "ff"), [], ["a0"], write_off=False) == {"a0": "flaky", "a1": "fails"}
+
+
+def test_a_block_by_max_broken_names_its_cases_and_those_that_were_lost_earlier():
+    comparison = books.with_blocking_losses(since_accepted("fpff", "ffpp", LOST, **LAX), Rules(max_broken=1))
+    assert comparison.drops == [Drop("losses", "a", ["a0", "a1"], 1, 2, "confirmed", ("a0",))]
+
+
+def test_a_lost_pin_joins_the_other_drops():
+    comparison = since_accepted("pp", "fp", pinned=["a0"])
+    others = [drop for drop in comparison.drops if drop.scope != "pinned"]
+    assert others
+    assert books.with_blocking_losses(comparison, Rules()).drops == [
+        *others,
+        Drop("pinned", "a0", ["a0"], 0, 1, "confirmed"),
+    ]
+
+
+def test_a_merge_is_held_to_what_the_other_branch_mended_for_good():
+    reference = remembered(result(V1, "ffffp"), {"a2": "lost"})
+    other = remembered(result(V2, "pppff"), {"a1": "flaky"})
+    merged = books.with_gains_of(other, reference)
+    assert [one.status for one in merged.outcomes.values()] == ["pass", "fail", "fail", "fail", "pass"]

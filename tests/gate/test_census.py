@@ -1,6 +1,9 @@
+from fractions import Fraction
+
 import pytest
 from builders import V2, Confirmed, accepted, kinds, since_accepted, target
 
+from prompt_regress.gate.comparison import Drop
 from prompt_regress.model import Rules
 
 RULES = Rules(critical=frozenset("a"))
@@ -78,3 +81,16 @@ def test_an_outage_is_no_pass(scripts):
 def test_where_the_former_model_cannot_be_sampled_a_seeming_drop_is_a_gap(new, gaps):
     found = examined("fppppp", new=new, reference=accepted(V2, stored_on=target(revision="earlier")))
     assert (kinds(found.comparison.gaps), found.old_samples) == (gaps, {})
+
+
+@pytest.mark.parametrize(
+    ("scope", "pinned", "strict", "blocks"),
+    [("pinned", ["a0"], False, True), ("case", [], True, True), ("case", [], False, False)],
+)
+def test_a_single_case_that_blocked_before_is_looked_into_while_its_rule_holds(scope, pinned, strict, blocks):
+    rules = Rules(threshold=Fraction(1), strict=strict)
+    comparison = since_accepted("pp", "pp", pinned=pinned, **rules._asdict())
+    earlier = frozenset([(scope, "a0"), (scope, "deleted")])
+    found = Confirmed(comparison, new={"a0": "f", "a1": "f"}, rules=rules, decides=True, confirmed_before=earlier)
+    assert found.comparison.drops == [Drop(scope, "a0", ["a0"], 0, 0, "confirmed")] * blocks
+    assert list(found.samples) == ["a0"] * blocks

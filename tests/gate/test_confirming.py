@@ -186,3 +186,19 @@ def test_a_former_model_that_is_gone_is_replaced_by_its_accepted_replies():
     former = accepted(side("v2", on=target(params={"top_p": 1})))
     found = Confirmed(compared("pp", "fp", old=former), old={"a0": "e"})
     assert (found.verdict, found.comparison.rechecks) == ("regression", {"a0": (None, 0, 10, False)})
+
+
+@pytest.mark.parametrize(("new", "dismissed"), [({"a0": "p"}, ["a0"]), ({}, [])])
+def test_a_broken_case_is_dismissed_if_it_passes_again_and_blocks_nothing(new, dismissed):
+    assert Confirmed(compared("pp", "fp"), new=new).comparison.dismissed == dismissed
+
+
+def test_a_case_that_is_known_to_be_flaky_is_no_sign_of_drift():
+    found = Confirmed(since_accepted("pppp", "fppp", {"a0": "flaky"}), old={"a0": "f"})
+    assert (found.verdict, found.comparison.gaps) == ("pass", [])
+
+
+def test_with_reword_drift_is_judged_by_the_exact_prompts():
+    found = Confirmed(since_accepted("pppp", "fppp"), old={"a0": "f"}, rules=Rules(reword=True))
+    assert kinds(found.comparison.gaps) == ["drifted"]
+    assert sorted(draw.sample for draw in found.draws if not draw.reworded) == sorted([1, 2, 3, 4, 5, 6] * 2)

@@ -2,7 +2,7 @@ import pytest
 from builders import V1, V2, accepted, compared, gap, kinds, outcome, result, side, target
 
 from prompt_regress.gate import gaps
-from prompt_regress.model import Failure, Filter, Prompt, Reply
+from prompt_regress.model import Failure, Filter, Prompt, Reply, said
 
 ELSEWHERE = side("v2", on=target("other"), default=False)
 SIX = list("abcdef")
@@ -135,3 +135,52 @@ def test_a_new_revision_of_the_service_stands_for_the_edit_that_is_not_sent():
     assert "v2 differs from v1 as accepted" in found.problem
     assert "raise its revision" in found.way_out
     assert gaps.blind_target(result(accepted(old, stored_on=service._replace(revision="1")), "p"), new) == []
+
+
+def schema(*names):
+    return {"schema": {"properties": {name: {} for name in names}}}
+
+
+ASKING = Prompt.of("old", params=schema("a", "b"))
+WITH_EXAMPLE = ASKING._replace(messages=(ASKING.messages[0], said("assistant", "example"), ASKING.messages[1]))
+
+
+@pytest.mark.parametrize(
+    ("sent", "edited", "is_gap"),
+    [
+        ("history", WITH_EXAMPLE, False),
+        ("system", WITH_EXAMPLE, True),
+        ("history", Prompt.of("new", "new", ASKING.params), True),
+        ("system", ASKING._replace(syntax="jinja"), False),
+        ("user", ASKING._replace(includes=(("part", "part.j2", "new"),)), False),
+        ("query", ASKING._replace(syntax="jinja"), True),
+        ("query", ASKING._replace(params=schema("b", "a")), False),
+    ],
+)
+def test_examples_syntax_and_a_schemas_order_count_where_the_body_sends_them(sent, edited, is_gap):
+    service = target(api="http", body_variables=frozenset([sent]))
+    old, new = side("v1", ASKING, service), side("v2", edited, service)
+    assert kinds(gaps.blind_target(result(old, "p"), result(new, "p"))) == ["edit_not_sent"] * is_gap
+
+
+@pytest.mark.parametrize(
+    ("syntax", "by_the_body", "placeholder", "problem", "advice"),
+    [
+        ("braces", False, "", "v1 does not send the query of 2 cases to the model", "Write {{query}} in"),
+        ("format", False, "$q", "v1 does not send the query of 2 cases to the model, but $q as text", "Write {query} "),
+        ("format", True, "", "the body of model does not send the query of 2 cases", "Put {{query}}, "),
+    ],
+)
+def test_a_query_that_is_not_sent_gets_advice_in_the_right_syntax(syntax, by_the_body, placeholder, problem, advice):
+    found = gaps.query_not_sent(side("v1", ASKING._replace(syntax=syntax)), 2, by_the_body, placeholder)
+    assert (found.kind, found.problem) == ("query_not_sent", problem)
+    assert found.way_out.startswith(advice)
+
+
+@pytest.mark.parametrize(
+    ("has_states", "blocking", "caveats"), [(True, ["recording", "error"], []), (False, ["error"], ["recording"])]
+)
+def test_results_of_format_1_are_not_refused_for_recordings_that_they_never_had(has_states, blocking, caveats):
+    comparison = compared("p", "p", old=accepted(V1)._replace(has_states=has_states))
+    comparison = gaps.with_new_rule_gaps(comparison, [gap("recording"), gap("error")])
+    assert (kinds(comparison.gaps), kinds(comparison.caveats)) == (blocking, caveats)

@@ -1,8 +1,10 @@
+from fractions import Fraction
+
 import pytest
 from builders import V1, V2, V3, accepted, compared, gap, result, side, standing
 
 from prompt_regress.gate.compare import compare
-from prompt_regress.gate.judgement import judge_diff, judge_first_results, judge_run
+from prompt_regress.gate.judgement import judge_alone, judge_diff, judge_first_results, judge_run
 from prompt_regress.model import Rules
 
 
@@ -101,3 +103,16 @@ def test_a_diff_that_names_a_draft_gives_its_verdict():
 def test_first_results_have_the_gaps_that_they_would_have_as_a_reference(letters, verdict):
     comparison = compared(None, letters, new=V1)
     assert judge_first_results(judge_run(comparison.candidate, [standing(comparison)]), Rules()).verdict == verdict
+
+
+@pytest.mark.parametrize(("cases", "verdict"), [("pp", "not_compared"), ("pf", "regression"), ("pe", "unverified")])
+def test_a_result_alone_is_held_to_the_floor_and_to_its_errors(cases, verdict):
+    alone = result(V1, cases)
+    judgement = judge_alone(alone, Rules(min_score=Fraction(1)))
+    assert (judgement.verdict, judgement.baseline, labels(judgement)) == (verdict, alone, ["v1"])
+    assert (judgement.standings["v1"].is_accepted, judgement.standings["v1"].unprotected) == (False, [])
+
+
+def test_not_even_force_accepts_a_prompt_that_does_not_send_the_query():
+    judgement = judge_diff(compared("p", "p").with_gaps([gap("query_not_sent")]))
+    assert judgement.refusal_to_accept(force=True) == "unverified"

@@ -77,9 +77,17 @@ def test_losses_are_named_when_they_go_on_the_books_and_when_they_are_written_of
         ({"max_broken": 1}, {"max_broken": 2}, "max_broken rose from 1 to 2"),
         ({"strict": True}, {}, "strict is off"),
         ({}, {"reword": True}, "reword is on"),
+        ({}, {"loose_labels": True}, "loose_labels is on"),
     ],
 )
 def test_a_relaxed_rule_is_named_and_a_tightened_one_is_not(strict, lax, phrase):
     (relaxed,) = between([case()], [case()], (Rules(**strict), Rules(**lax))).relaxed
     assert phrase in relaxed
     assert between([case()], [case()], (Rules(**lax), Rules(**strict))).relaxed == []
+    for same in (Rules(**strict), Rules(**lax)):
+        assert between([case()], [case()], (same, same)).relaxed == []
+
+
+def test_a_deleted_case_does_not_hide_one_that_left_a_critical_category():
+    found = between([case("gone"), case()], [case(category="b")], [Rules(critical=frozenset("a"))] * 2)
+    assert (found.revision, found.deleted, found.changed_checks) == ("main", ["gone"], ["x"])
