@@ -3,7 +3,7 @@ from collections import Counter
 from itertools import combinations
 
 import pytest
-from benchmarks import history, noise
+from benchmarks import blame, history, noise
 from fake_server import in_turn, refusal
 
 from prompt_regress.analysis.lint import detectable_drop
@@ -199,3 +199,9 @@ def test_drift_beside_an_edit_is_no_pass(project, server):
     project.model(server, cases=3)("accept").expect(0)
     server.respond = lambda call: "wrong" if call.query == "q0" else "ok"
     project.write("prompts/v1.txt", "harmless")("run").expect(3, "accepted prompt now fails c0 as well")
+
+
+def test_blame_names_the_one_guilty_line_on_a_flaky_model():
+    trials = list(filter(None, (blame.trial(seed, blame.ROWS["one"]) for seed in range(5))))
+    assert len(trials) >= 4
+    assert all(trial.right for trial in trials)

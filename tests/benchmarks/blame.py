@@ -16,6 +16,7 @@ from typing import NamedTuple
 from unittest.mock import patch
 
 from prompt_regress.analysis.blame import blame
+from prompt_regress.engine.opening import open_one
 from prompt_regress.engine.options import Listener, Options
 from prompt_regress.engine.sides import open_on_sides, pair_at
 from prompt_regress.model import Reply
@@ -91,7 +92,7 @@ def trial(seed, row):
     with TemporaryDirectory() as folder, patch("prompt_regress.targets.remote.connect", lambda *_: model):
         write_project(Path(folder))
         options = Options(Path(folder), sides=("v1", "v2"), no_confirm=not row.confirm)
-        engine, addresses = open_on_sides(options, SILENT, with_holdout=False)
+        engine, addresses = open_on_sides(open_one(options, SILENT), SILENT, with_holdout=False)
         with engine:
             comparison = engine.diff(*pair_at(addresses, engine))
             if comparison.blocked != (row.causes > 0 or not row.confirm):
