@@ -110,6 +110,13 @@ def test_the_same_replies_to_another_prompt_are_a_gap_on_a_simulator_but_not_on_
     assert gaps.blind_target(result(V1, "pf"), result(V2, "pf")) == []
 
 
+def gaps_of_edit(before, after, sent):
+    """On a service whose body names only the variable `sent`."""
+    service = target(api="http", body_variables=frozenset([sent]))
+    old, new = side("v1", before, service), side("v2", after, service)
+    return kinds(gaps.blind_target(result(old, "p"), result(new, "p")))
+
+
 @pytest.mark.parametrize(
     ("sent", "edit", "is_gap"),
     [
@@ -123,9 +130,8 @@ def test_the_same_replies_to_another_prompt_are_a_gap_on_a_simulator_but_not_on_
     ],
 )
 def test_an_edit_is_a_gap_if_the_body_sends_no_part_of_it(sent, edit, is_gap):
-    service = target(api="http", body_variables=frozenset([sent]))
-    old, new = side("v1", Prompt.of("old"), service), side("v2", Prompt.of(**{"system": "old", **edit}), service)
-    assert kinds(gaps.blind_target(result(old, "p"), result(new, "p"))) == ["edit_not_sent"] * is_gap
+    edited = Prompt.of(**{"system": "old", **edit})
+    assert gaps_of_edit(Prompt.of("old"), edited, sent) == ["edit_not_sent"] * is_gap
 
 
 def test_a_new_revision_of_the_service_stands_for_the_edit_that_is_not_sent():
@@ -158,9 +164,7 @@ WITH_EXAMPLE = ASKING._replace(messages=(ASKING.messages[0], said("assistant", "
     ],
 )
 def test_examples_syntax_and_a_schemas_order_count_where_the_body_sends_them(sent, edited, is_gap):
-    service = target(api="http", body_variables=frozenset([sent]))
-    old, new = side("v1", ASKING, service), side("v2", edited, service)
-    assert kinds(gaps.blind_target(result(old, "p"), result(new, "p"))) == ["edit_not_sent"] * is_gap
+    assert gaps_of_edit(ASKING, edited, sent) == ["edit_not_sent"] * is_gap
 
 
 @pytest.mark.parametrize(
