@@ -6,16 +6,16 @@ from functools import cache
 from pathlib import Path
 from typing import Any, TypedDict, Unpack
 
-from prompt_regress.engine.core import Engine, Findings
-from prompt_regress.engine.opening import Task, Work, open_work
+from prompt_regress.domain import SIMULATOR, LiveSide, PastSide
+from prompt_regress.engine.engine import Engine, Findings
+from prompt_regress.engine.judging import chosen_versions, judge_versions
 from prompt_regress.engine.options import COUNTS, Listener, Options, program_for, read_shard
-from prompt_regress.engine.versions import chosen_versions, judge_versions
+from prompt_regress.engine.work import Task, Work, open_work
 from prompt_regress.errors import UserError, suggest
 from prompt_regress.files.tree import Tree
 from prompt_regress.formats.amounts import counted
-from prompt_regress.gate.judgement import Judgement, judge_diff
-from prompt_regress.model import SIMULATOR, LiveSide, PastSide
-from prompt_regress.project import settings
+from prompt_regress.gate.verdict import Judgement, judge_diff
+from prompt_regress.project.config import settings
 from prompt_regress.reports.report import Report, verdict_report
 from prompt_regress.reports.suite import SuiteReport
 
@@ -63,8 +63,8 @@ def diff(*sides: str, path: str | os.PathLike[str] = ".", **flags: Unpack[Flags]
 
 def report_on_run(options: Options, listener: Listener, tree: Tree | None = None) -> Report:
     if options.staged:
-        from prompt_regress.engine.commit import judge_commit
         from prompt_regress.reports.notices import untouched
+        from prompt_regress.workflows.hook import judge_commit
 
         if not (commit := judge_commit(options, listener)):
             return untouched()
@@ -76,8 +76,8 @@ def report_on_run(options: Options, listener: Listener, tree: Tree | None = None
 
 
 def report_on_diff(options: Options, listener: Listener) -> Report:
-    from prompt_regress.engine.sides import NothingToCompare, NotThereYet, addresses_of, past_trees, with_sides_only
-    from prompt_regress.engine.since import suites_gone
+    from prompt_regress.engine.addresses import NothingToCompare, NotThereYet, addresses_of, past_trees, with_sides_only
+    from prompt_regress.engine.relaxation import suites_gone
 
     work = with_sides_only(open_work(options, listener))
     if len(options.sides) > 2:
@@ -106,8 +106,8 @@ def _run(task: Task, listener: Listener) -> Findings:
 
 def _diff(task: Task, listener: Listener) -> list[Findings]:
     """Of each side that is held against the first."""
-    from prompt_regress.engine.sides import open_on_sides, pair_at
-    from prompt_regress.engine.since import since, suite_at
+    from prompt_regress.engine.addresses import open_on_sides, pair_at
+    from prompt_regress.engine.relaxation import relaxation_since, suite_at
 
     engine, (first, *others) = open_on_sides(task, listener)
     found = []
@@ -117,7 +117,9 @@ def _diff(task: Task, listener: Listener) -> list[Findings]:
             judgement, then = judge_diff(engine.diff(old, new)), None
             if isinstance(old, PastSide) and isinstance(new, LiveSide) and not task.options.filter:
                 then = suite_at(engine.runner.responders.past[old.revision], task.suite.name)
-            found.append(engine.findings(judgement, then and since(engine, first.revision or "", then, old, new)))
+            found.append(
+                engine.findings(judgement, then and relaxation_since(engine, first.revision or "", then, old, new))
+            )
     return found
 
 
@@ -135,8 +137,8 @@ def _report_on_candidates(work: Work, options: Options, listener: Listener) -> R
 
 
 def _record_shards(work: Work, listener: Listener, number: int, of: int) -> Report:
-    from prompt_regress.engine.shards import record_shard
     from prompt_regress.reports import notices
+    from prompt_regress.workflows.shard import record_shard
 
     reports = {}
     on_models = [task for task in work.tasks if task.suite.target(task.options.target) is not SIMULATOR]
@@ -147,7 +149,7 @@ def _record_shards(work: Work, listener: Listener, number: int, of: int) -> Repo
 
 
 def _prune(engine: Engine, judgement: Judgement) -> None:
-    from prompt_regress.engine.pruning import prune, reason_not_to_prune
+    from prompt_regress.workflows.prune import prune, reason_not_to_prune
 
     where = f" in {engine.suite.name}" if engine.suite.name else ""
     if reason := reason_not_to_prune(engine.suite, judgement):
@@ -176,7 +178,7 @@ def _report(
 
             listener.warn(" ".join(gone_since(gone)))
         if work.gaps:
-            from prompt_regress.engine.carrying import with_gaps
+            from prompt_regress.workflows.carry import with_gaps
 
             findings = findings._replace(judgement=with_gaps(findings.judgement, work.gaps))
         return verdict_report(SuiteReport(findings, options, command))

@@ -23,10 +23,13 @@ from test_logs import SHAPES
 from test_promptfoo import MEANINGS
 
 from prompt_regress.analysis.lint import lint
+from prompt_regress.app.masking import as_sent, rewritten
+from prompt_regress.app.relay import read_request
 from prompt_regress.checks.answer import read_answer
-from prompt_regress.engine.core import Engine
+from prompt_regress.domain import Reply, Rewrite
+from prompt_regress.engine.engine import Engine
+from prompt_regress.engine.judging import judge_versions
 from prompt_regress.engine.options import Listener, Options
-from prompt_regress.engine.versions import judge_versions
 from prompt_regress.errors import UserError
 from prompt_regress.files.tree import DiskTree, Tree
 from prompt_regress.formats import template, yaml
@@ -37,18 +40,15 @@ from prompt_regress.intake.importing import Wish, import_log
 from prompt_regress.intake.log_file import LogFile
 from prompt_regress.intake.new_cases import NewCases
 from prompt_regress.intake.promptfoo import import_tests
-from prompt_regress.model import Reply, Rewrite
-from prompt_regress.project.config import load_config
+from prompt_regress.net.client import CallFailed
+from prompt_regress.net.framing import Response
+from prompt_regress.net.http_errors import Filtered
+from prompt_regress.project.config.load import load_config
 from prompt_regress.project.load import load_configured, load_suite
 from prompt_regress.reports import FORMATS
 from prompt_regress.reports.report import verdict_report
 from prompt_regress.reports.suite import SuiteReport
 from prompt_regress.store.recordings import Recordings
-from prompt_regress.targets.api import CallFailed
-from prompt_regress.targets.app.relay import read_request
-from prompt_regress.targets.app.requests import as_sent, rewritten
-from prompt_regress.targets.faults import Filtered
-from prompt_regress.targets.framing import Response
 from prompt_regress.targets.http_stream import read_stream
 
 PIECES = [

@@ -6,8 +6,8 @@ from helpers import PRIORITY
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from prompt_regress.analysis.edit import Edit
-from prompt_regress.model import Prompt, Version
+from prompt_regress.analysis.blame.edit import Edit
+from prompt_regress.domain import Prompt, Version
 
 OLD = "Classify the query.\nKeep negations.\nReply briefly.\n"
 RULES = [f"Rule {n:02} applies." for n in range(32)]

@@ -13,8 +13,8 @@ import pytest
 from fake_server import Http, Server
 from helpers import REPOSITORY, TOOL
 
-from prompt_regress.model import Reply, ToolCall
-from prompt_regress.targets.dialects import dialect_of
+from prompt_regress.domain import Reply, ToolCall
+from prompt_regress.providers.dialects import dialect_of
 
 INSTALLED = os.environ.get("PROMPT_REGRESS_TEST_CLIENTS", "")
 pytestmark = pytest.mark.skipif(not INSTALLED, reason="PROMPT_REGRESS_TEST_CLIENTS names no folder; see .ci/run")

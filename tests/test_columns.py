@@ -10,9 +10,9 @@ from helpers import REPOSITORY
 
 from prompt_regress.errors import Place
 from prompt_regress.files.tree import DiskTree
-from prompt_regress.project.cases import NoCheck
+from prompt_regress.project.cases.entries import NoCheck
+from prompt_regress.project.cases.plain import CaseMaker
 from prompt_regress.project.load import load_suite
-from prompt_regress.project.plain_cases import CaseMaker
 
 
 def lines(*rows):

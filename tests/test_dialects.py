@@ -5,10 +5,10 @@ from contextlib import suppress
 
 import pytest
 
+from prompt_regress.domain import Message, Reply, ToolCall, ToolResult, said
 from prompt_regress.formats.sse import events
-from prompt_regress.model import Message, Reply, ToolCall, ToolResult, said
-from prompt_regress.targets.api import CallFailed
-from prompt_regress.targets.dialects import anthropic, chat, dialect_of, responses
+from prompt_regress.net.client import CallFailed
+from prompt_regress.providers.dialects import anthropic, chat, dialect_of, responses
 
 each_dialect = pytest.mark.parametrize("dialect", [chat, responses, anthropic], ids=lambda dialect: dialect.PATH)
 
@@ -255,7 +255,7 @@ def test_a_request_reads_the_same_in_each_dialect(dialect):
 )
 def test_an_opening_changes_only_the_system_text_of_a_copy(dialect, body):
     before = copy.deepcopy(body)
-    opened = dialect.with_opening(body, "Zero.")
+    opened = dialect.with_first_line(body, "Zero.")
     assert body == before
     assert dialect.system(opened) == f"Zero.\n{dialect.system(body)}".strip()
     assert dialect.messages(opened) == dialect.messages(body) != []
@@ -281,7 +281,7 @@ def test_odd_shapes_raise_nothing(dialect):
         body, request = damaged(BODIES[dialect]), damaged(REQUESTS[dialect])
         dialect.write(dialect.read(body), request)
         dialect.stream(body, request)
-        assert dialect.system(dialect.with_opening(request, "Zero.")).startswith("Zero.")
+        assert dialect.system(dialect.with_first_line(request, "Zero.")).startswith("Zero.")
         assert all(message.as_json() for message in dialect.messages(request))
         with suppress(CallFailed):
             dialect.read(dialect.whole(sse(*damaged(payloads), "[DONE]")))

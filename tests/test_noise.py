@@ -7,8 +7,8 @@ from benchmarks import blame, history, noise
 from fake_server import in_turn, refusal
 
 from prompt_regress.analysis.lint import detectable_drop
-from prompt_regress.gate.statistics import Evidence, chance_of_drop, interval
-from prompt_regress.model import Rules
+from prompt_regress.domain import Rules
+from prompt_regress.gate.sampling.statistics import Evidence, chance_of_drop, interval
 
 
 def scripted(project, server, script, cases=6):

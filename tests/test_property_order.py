@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from prompt_regress.model import Request, Target, said
+from prompt_regress.domain import Request, Target, said
 from prompt_regress.store.keys import RequestKeys
 
 GOOD, BAD = ("reasoning", "answer"), ("answer", "reasoning")

@@ -8,7 +8,7 @@ import time
 import pytest
 from fake_server import Http, chat, in_turn, raw, refusal
 
-from prompt_regress.targets.pacing import Pace
+from prompt_regress.net.pacing import Pace
 
 
 class Bucket:

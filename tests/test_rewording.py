@@ -2,7 +2,7 @@
 
 import pytest
 
-from prompt_regress.model import Request
+from prompt_regress.domain import Request
 from prompt_regress.targets.rewording import reworded
 
 NUMBERS = range(1, 501)

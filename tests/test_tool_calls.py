@@ -7,7 +7,7 @@ import pytest
 from fake_server import Http, chat, in_turn, refusal
 from test_docs import blocks
 
-from prompt_regress.targets.tools import for_api
+from prompt_regress.providers.tools import for_api
 
 # Makes the calls that the variable named like the prompt's first word lists, one at a time, then repeats the results.
 AGENT = """

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from prompt_regress.model import Outcome
+from prompt_regress.domain import Outcome
 
 TRUSTWORTHY_KAPPA = 0.7
 

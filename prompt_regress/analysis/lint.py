@@ -9,12 +9,12 @@ from typing import Any
 
 from prompt_regress.checks.answer import fold, quote, spelling
 from prompt_regress.checks.fields import has_field
+from prompt_regress.domain import SIMULATOR, Case, CaseState, Rules, Turn, digest
 from prompt_regress.errors import Place
 from prompt_regress.formats.amounts import percent
-from prompt_regress.model import SIMULATOR, Case, CaseState, Rules, Turn, digest
-from prompt_regress.project.late_fields import LATE_FIELDS
+from prompt_regress.project.cases.late_fields import LATE_FIELDS
 from prompt_regress.project.load import Suite, sent_as_text, variables_in_use
-from prompt_regress.project.requests import missing_variables, used_variables
+from prompt_regress.project.prompts.requests import missing_variables, used_variables
 from prompt_regress.store.accepted import load_accepted
 
 _SHORTEST_LEAK = 12  # bytes; a query such as "Help" is in any prompt by chance

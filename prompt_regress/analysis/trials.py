@@ -3,11 +3,11 @@
 from collections.abc import Collection
 from typing import Protocol
 
-from prompt_regress.analysis.edit import Change
+from prompt_regress.analysis.blame.edit import Change
+from prompt_regress.domain import Case, Draw, Failure, Prompt, Side
 from prompt_regress.engine.runner import Runner
-from prompt_regress.gate.statistics import Evidence
-from prompt_regress.model import Case, Draw, Failure, Prompt, Side
-from prompt_regress.project.requests import fits
+from prompt_regress.gate.sampling.statistics import Evidence
+from prompt_regress.project.prompts.requests import fits
 
 Steps = frozenset[int]
 Sample = tuple[Case, int]  # with its number

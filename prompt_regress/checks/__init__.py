@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 
 from prompt_regress.checks import fields, from_files, judge, regex, script, similarity, text
 from prompt_regress.checks.from_files import ProjectFiles
+from prompt_regress.domain import Answer, Case, Check
 from prompt_regress.files.tree import Tree
 from prompt_regress.formats.values import Typed, is_null
-from prompt_regress.model import Answer, Case, Check
 
 
 class Kind(NamedTuple):

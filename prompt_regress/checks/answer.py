@@ -7,9 +7,9 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from prompt_regress.checks.reasoning import without_reasoning
+from prompt_regress.domain import Answer, Reply, Request, ToolCall
 from prompt_regress.formats import json_in_prose
 from prompt_regress.formats.values import MAX_DEPTH, Typed, plain, too_deep
-from prompt_regress.model import Answer, Reply, Request, ToolCall
 
 
 class CheckBroke(Exception):

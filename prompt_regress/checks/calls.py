@@ -4,9 +4,9 @@ from typing import Any, NamedTuple
 
 from prompt_regress.checks.answer import CheckBroke, quote
 from prompt_regress.checks.fields import meets
+from prompt_regress.domain import Answer, Check, ToolCall
 from prompt_regress.errors import UserError, suggest
 from prompt_regress.formats.values import Typed, as_list, as_text, dig, is_null, plain
-from prompt_regress.model import Answer, Check, ToolCall
 
 ORDERS = ("any", "in_order", "exact")
 

@@ -5,10 +5,10 @@ import re
 from typing import Any
 
 from prompt_regress.checks.answer import quote, quote_all, same_text, spelling
+from prompt_regress.domain import Answer
 from prompt_regress.errors import UserError
 from prompt_regress.formats.json_in_prose import NOT_JSON, strict_value
 from prompt_regress.formats.values import Typed, as_mapping, as_text, dig, typed
-from prompt_regress.model import Answer
 
 _ABSENT = object()
 _ORDERS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}

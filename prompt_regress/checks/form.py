@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 from prompt_regress.checks import fields
 from prompt_regress.checks.answer import fold, spelling
-from prompt_regress.model import Answer, Check
+from prompt_regress.domain import Answer, Check
 
 Form = Literal["label", "object"]
 

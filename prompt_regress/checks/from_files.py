@@ -6,13 +6,13 @@ from typing import Any, NamedTuple
 
 from prompt_regress.checks.answer import CheckBroke, quote, whole_value
 from prompt_regress.checks.text import read_texts
+from prompt_regress.domain import Answer, Attachment
 from prompt_regress.errors import UserError, located
-from prompt_regress.files.code import UserCode, is_failed_assertion
 from prompt_regress.files.tree import Tree
+from prompt_regress.files.user_code import UserCode, is_failed_assertion
 from prompt_regress.formats import json_document, yaml
 from prompt_regress.formats.json_in_prose import NOT_JSON
 from prompt_regress.formats.values import plain
-from prompt_regress.model import Answer, Attachment
 
 Function = tuple[str, UserCode, Callable[..., Any]]
 

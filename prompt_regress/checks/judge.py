@@ -10,10 +10,10 @@ from typing import Any
 
 from prompt_regress.checks.answer import CheckBroke, quote, read_answer
 from prompt_regress.checks.text import read_texts
+from prompt_regress.domain import Answer, Message, Opinion, Reply, Request, Rubric, Target
 from prompt_regress.errors import UserError, suggest
 from prompt_regress.formats import json_in_prose
 from prompt_regress.formats.values import is_null
-from prompt_regress.model import Answer, Message, Opinion, Reply, Request, Rubric, Target
 
 READY_MADE = {
     "faithfulness": "Every claim in the reply is supported by the context.",

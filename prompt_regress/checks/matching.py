@@ -4,7 +4,7 @@ import re
 from functools import lru_cache
 
 from prompt_regress.checks.answer import fold
-from prompt_regress.model import Answer
+from prompt_regress.domain import Answer
 
 _PLAIN_CHARACTERS = str.maketrans(
     dict.fromkeys("\u2018\u2019\u201a\u201b\u02bc\u2032\u2039\u203a\xb4", "'")

@@ -9,8 +9,8 @@ from typing import Any
 
 from prompt_regress.checks.answer import quote
 from prompt_regress.checks.text import read_texts
+from prompt_regress.domain import Answer
 from prompt_regress.errors import UserError, suggest
-from prompt_regress.model import Answer
 
 SCRIPTS = (
     *("latin", "han", "hiragana", "katakana", "hangul", "cyrillic", "greek", "arabic", "hebrew", "thai"),

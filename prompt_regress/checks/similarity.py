@@ -7,9 +7,9 @@ from typing import Any
 
 from prompt_regress.checks.answer import CheckBroke
 from prompt_regress.checks.text import read_texts
+from prompt_regress.domain import Similar
 from prompt_regress.errors import UserError
 from prompt_regress.formats.values import plain
-from prompt_regress.model import Similar
 
 
 def read_similar(value: Any) -> Similar:

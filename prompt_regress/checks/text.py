@@ -6,9 +6,9 @@ from typing import Any
 
 from prompt_regress.checks.answer import excerpt, fold, quote, quote_all, same_text
 from prompt_regress.checks.matching import guard_position, has_pattern
+from prompt_regress.domain import Answer
 from prompt_regress.errors import UserError
 from prompt_regress.formats.values import as_list, as_text
-from prompt_regress.model import Answer
 
 _LEAK_BYTES = 60  # in all; about twelve words of English
 _STRETCH_BYTES = 25  # at a time

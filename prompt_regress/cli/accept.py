@@ -8,10 +8,10 @@ examples:
 from argparse import ArgumentParser, Namespace
 
 from prompt_regress.cli import console, flags
-from prompt_regress.engine.accepting import accept, open_for_accepting
 from prompt_regress.engine.options import Options
 from prompt_regress.gate.comparison import EXIT_CODES, severity
 from prompt_regress.reports import acceptance
+from prompt_regress.workflows.accept import accept, open_for_accepting
 
 
 def configure(parser: ArgumentParser) -> None:

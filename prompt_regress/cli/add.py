@@ -16,17 +16,17 @@ from typing import Any
 
 from prompt_regress.checks.answer import fold
 from prompt_regress.cli import console, flags
-from prompt_regress.engine.opening import open_for_new_cases
+from prompt_regress.domain import Case, digest
 from prompt_regress.engine.options import Options
+from prompt_regress.engine.work import open_for_new_cases
 from prompt_regress.errors import UserError
 from prompt_regress.files.writing import file_name, write_atomically
 from prompt_regress.formats.amounts import listed
 from prompt_regress.formats.values import as_list
-from prompt_regress.model import Case, digest
-from prompt_regress.project.appending import APPENDERS, named_file, with_cases
-from prompt_regress.project.cases import NoCheck
+from prompt_regress.project.cases.appending import APPENDERS, named_file, with_cases
+from prompt_regress.project.cases.entries import NoCheck
+from prompt_regress.project.cases.golden import GoldenReader, duplicate_error
 from prompt_regress.project.folders import suffix
-from prompt_regress.project.golden import GoldenReader, duplicate_error
 from prompt_regress.project.load import Suite
 
 

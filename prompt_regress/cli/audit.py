@@ -12,8 +12,8 @@ import sys
 from argparse import ArgumentParser, Namespace
 
 from prompt_regress.cli import console, flags, log_flags
-from prompt_regress.engine.opening import open_for_new_cases
 from prompt_regress.engine.options import Options
+from prompt_regress.engine.work import open_for_new_cases
 from prompt_regress.errors import UserError
 from prompt_regress.gate.comparison import EXIT_CODES
 from prompt_regress.intake.auditing import USUAL_SAMPLE, audit, save_failures

@@ -13,18 +13,18 @@ import sys
 from argparse import ArgumentParser, Namespace
 from typing import NamedTuple
 
-from prompt_regress.analysis.blame import blame
-from prompt_regress.analysis.fixing import fix
+from prompt_regress.analysis.blame.fixing import fix
+from prompt_regress.analysis.blame.search import blame
 from prompt_regress.cli import console, flags
 from prompt_regress.cli.publish import publish_parts
-from prompt_regress.engine.opening import Task, open_work
+from prompt_regress.domain import LiveSide
+from prompt_regress.engine.addresses import NothingToCompare, open_on_sides, pair_at, with_sides_only
 from prompt_regress.engine.options import Options
-from prompt_regress.engine.sides import NothingToCompare, open_on_sides, pair_at, with_sides_only
+from prompt_regress.engine.work import Task, open_work
 from prompt_regress.errors import UserError
 from prompt_regress.files.writing import write_atomically
 from prompt_regress.gate.comparison import EXIT_CODES, Verdict, severity
-from prompt_regress.gate.judgement import judge_diff
-from prompt_regress.model import LiveSide
+from prompt_regress.gate.verdict import judge_diff
 from prompt_regress.project.load import load_suite
 from prompt_regress.reports import json
 from prompt_regress.reports.blame import as_patch, fix_ending, render_json, render_text

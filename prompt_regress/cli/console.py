@@ -13,7 +13,7 @@ from typing import TextIO
 
 from prompt_regress.engine.options import Listener
 from prompt_regress.errors import UserError, each_error
-from prompt_regress.files.code import underway
+from prompt_regress.files.user_code import underway
 from prompt_regress.reports.terminal import Screen, screen_of
 
 STALL_SECONDS = 5.0

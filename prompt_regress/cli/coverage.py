@@ -12,18 +12,18 @@ examples:
 from argparse import ArgumentParser, Namespace
 from fractions import Fraction
 
-from prompt_regress.analysis.coverage import coverage, open_trials
-from prompt_regress.analysis.suggesting import suggest
+from prompt_regress.analysis.coverage.search import coverage, open_trials
+from prompt_regress.analysis.coverage.suggesting import suggest
 from prompt_regress.cli import console, flags
 from prompt_regress.cli.publish import publish
-from prompt_regress.engine.core import Engine
-from prompt_regress.engine.opening import Task, open_work
+from prompt_regress.engine.engine import Engine
 from prompt_regress.engine.options import Options
+from prompt_regress.engine.work import Task, open_work
 from prompt_regress.errors import UserError
 from prompt_regress.gate.comparison import EXIT_CODES
-from prompt_regress.gate.judgement import judge_alone
+from prompt_regress.gate.verdict import judge_alone
 from prompt_regress.intake.new_cases import NewCases
-from prompt_regress.project.settings import share
+from prompt_regress.project.config.settings import share
 from prompt_regress.reports import notices
 from prompt_regress.reports.coverage import Covered, render
 from prompt_regress.reports.report import Report

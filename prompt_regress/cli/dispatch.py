@@ -12,7 +12,7 @@ from prompt_regress import __version__
 from prompt_regress.cli import console, flags
 from prompt_regress.engine.options import Options
 from prompt_regress.errors import UserError, closest, suggest
-from prompt_regress.files.code import underway
+from prompt_regress.files.user_code import underway
 
 COMMANDS = {
     "run": "did anything get worse?",

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 from prompt_regress.cli import console
 from prompt_regress.engine.options import COUNTS, Options, program_for
 from prompt_regress.errors import UserError
-from prompt_regress.project.settings import share
+from prompt_regress.project.config.settings import share
 from prompt_regress.reports import FORMATS, Format
 
 T = TypeVar("T")

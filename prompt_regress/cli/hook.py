@@ -22,8 +22,8 @@ from prompt_regress.errors import UserError
 from prompt_regress.files.git import Repository
 from prompt_regress.files.tree import DiskTree
 from prompt_regress.files.writing import write_atomically, writing
-from prompt_regress.project.config import Config, load_configs
-from prompt_regress.project.layout import Layout
+from prompt_regress.project.config.layout import Layout
+from prompt_regress.project.config.load import Config, load_configs
 from prompt_regress.project.load import nearest_project
 from prompt_regress.store import Store
 from prompt_regress.store.accepted import accepted_folder

@@ -12,8 +12,8 @@ examples:
 from argparse import ArgumentParser, Namespace
 
 from prompt_regress.cli import console, log_flags
-from prompt_regress.engine.opening import open_for_new_cases
 from prompt_regress.engine.options import Options
+from prompt_regress.engine.work import open_for_new_cases
 from prompt_regress.errors import UserError
 from prompt_regress.formats.amounts import counted
 from prompt_regress.intake.importing import MOST_CASES, Wish, import_log

@@ -16,16 +16,16 @@ from pathlib import Path
 import prompt_regress
 from prompt_regress.cli import console
 from prompt_regress.cli.scan import write_suites
+from prompt_regress.domain import SIMULATOR, Target
 from prompt_regress.engine.options import Options
 from prompt_regress.errors import UserError
 from prompt_regress.files.tree import DiskTree
 from prompt_regress.files.writing import writing
 from prompt_regress.formats.amounts import listed
-from prompt_regress.model import SIMULATOR, Target
-from prompt_regress.project.config import OWN_FILE, config_file
+from prompt_regress.project.config.load import OWN_FILE, config_file
+from prompt_regress.project.config.targets import find_target
 from prompt_regress.project.folders import is_ignored
 from prompt_regress.project.load import is_project
-from prompt_regress.project.target_config import find_target
 from prompt_regress.store import FOLDER
 
 _PACKAGE = Path(prompt_regress.__file__).parent

@@ -14,8 +14,8 @@ from dataclasses import asdict
 from prompt_regress.analysis.lint import DetectableDrop, detectable_drops, lint
 from prompt_regress.cli import console, flags
 from prompt_regress.cli.publish import publish_parts
-from prompt_regress.engine.opening import open_work
 from prompt_regress.engine.options import Options
+from prompt_regress.engine.work import open_work
 from prompt_regress.formats.amounts import counted, percent
 from prompt_regress.formats.template import without_tags
 from prompt_regress.project.load import Suite

@@ -7,7 +7,7 @@ from prompt_regress.cli import console, flags
 from prompt_regress.intake.entries import EntryReader
 from prompt_regress.intake.log_file import LogFile
 from prompt_regress.intake.new_cases import NewCases
-from prompt_regress.project.appending import named_file
+from prompt_regress.project.cases.appending import named_file
 from prompt_regress.project.load import Suite
 
 

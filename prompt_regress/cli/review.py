@@ -19,14 +19,14 @@ from typing import NamedTuple
 from prompt_regress.analysis.agreement import TRUSTWORTHY_KAPPA, agreement
 from prompt_regress.cli import console, flags
 from prompt_regress.cli.review_cases import walk_through_cases
-from prompt_regress.engine.core import Engine
-from prompt_regress.engine.opening import open_one
+from prompt_regress.domain import Outcome, Review, Side, digest
+from prompt_regress.engine.addresses import open_on_sides, side_at
+from prompt_regress.engine.engine import Engine
 from prompt_regress.engine.options import Options
-from prompt_regress.engine.sides import open_on_sides, side_at
+from prompt_regress.engine.work import open_one
 from prompt_regress.errors import UserError
 from prompt_regress.formats.amounts import counted
 from prompt_regress.gate.comparison import EXIT_CODES
-from prompt_regress.model import Outcome, Review, Side, digest
 from prompt_regress.store.keys import review_key
 from prompt_regress.store.reviews import reviews_file, save_review
 

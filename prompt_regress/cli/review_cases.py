@@ -7,12 +7,12 @@ from typing import Any
 from prompt_regress.checks import CALL_CHECKS, is_check
 from prompt_regress.checks.answer import spelling
 from prompt_regress.cli import console
-from prompt_regress.engine.core import Engine
+from prompt_regress.domain import UNREVIEWED, Case, Outcome, Side
+from prompt_regress.engine.engine import Engine
 from prompt_regress.errors import UserError
 from prompt_regress.formats import yaml
 from prompt_regress.formats.values import as_list, verbatim
-from prompt_regress.model import UNREVIEWED, Case, Outcome, Side
-from prompt_regress.project.editing import WrittenCase
+from prompt_regress.project.cases.editing import WrittenCase
 
 _KEYS = {"y": "confirmed", "c": "corrected", "d": "dropped", "s": "skipped", "q": ""}
 

@@ -8,7 +8,7 @@ from prompt_regress.cli import console
 from prompt_regress.files.tree import Tree
 from prompt_regress.files.writing import write_atomically
 from prompt_regress.formats.amounts import counted
-from prompt_regress.project.config import OWN_FILE, PYPROJECT, config_file
+from prompt_regress.project.config.load import OWN_FILE, PYPROJECT, config_file
 
 _EXCERPT = 50  # characters
 _MODEL = """# target = "openai:MODEL"  # who answers; for a local server, see `prompt-regress init --help`

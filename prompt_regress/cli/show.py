@@ -11,9 +11,9 @@ from argparse import ArgumentParser, Namespace
 
 from prompt_regress.cli import console, flags
 from prompt_regress.cli.publish import publish_parts
-from prompt_regress.engine.opening import open_work
+from prompt_regress.engine.addresses import open_on_sides, side_at, with_sides_only
 from prompt_regress.engine.options import Options
-from prompt_regress.engine.sides import open_on_sides, side_at, with_sides_only
+from prompt_regress.engine.work import open_work
 from prompt_regress.errors import UserError
 from prompt_regress.gate.comparison import EXIT_CODES
 from prompt_regress.reports import case as case_report

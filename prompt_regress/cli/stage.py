@@ -11,14 +11,14 @@ import sys
 from argparse import ArgumentParser, Namespace
 
 from prompt_regress.cli import console, flags
-from prompt_regress.engine.accepting import open_for_accepting
 from prompt_regress.engine.options import Options
-from prompt_regress.engine.staging import stage
 from prompt_regress.gate.comparison import EXIT_CODES
 from prompt_regress.reports import acceptance
 from prompt_regress.reports.overview import Overview, line_of, overview_report
 from prompt_regress.reports.report import verdict_report
 from prompt_regress.reports.suite import SuiteReport
+from prompt_regress.workflows.accept import open_for_accepting
+from prompt_regress.workflows.stage import stage
 
 
 def configure(parser: ArgumentParser) -> None:

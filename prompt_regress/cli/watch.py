@@ -8,20 +8,20 @@ from typing import NoReturn
 
 from prompt_regress.cli import console
 from prompt_regress.cli.publish import publish
-from prompt_regress.engine.opening import chosen_suites
 from prompt_regress.engine.options import Options
+from prompt_regress.engine.work import chosen_suites
 from prompt_regress.errors import UserError
 from prompt_regress.files.listing import listing
 from prompt_regress.files.tree import WatchedTree
 from prompt_regress.formats.amounts import listed
 from prompt_regress.library import report_on_run
-from prompt_regress.project.config import load_configs
+from prompt_regress.net.client import Budget
+from prompt_regress.project.config.load import load_configs
 from prompt_regress.project.folders import is_ignored
 from prompt_regress.project.load import nearest_project
+from prompt_regress.project.prompts.versions import CURRENT, versions_of
 from prompt_regress.project.sources import watched_by
-from prompt_regress.project.versions import CURRENT, versions_of
 from prompt_regress.store import FOLDER
-from prompt_regress.targets.api import Budget
 
 _SECONDS = 0.2  # between two looks
 

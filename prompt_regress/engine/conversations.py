@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
+from prompt_regress.domain import SIMULATOR, Draw, Reply, Step, Transcript
 from prompt_regress.engine.responders import Responders
-from prompt_regress.model import SIMULATOR, Draw, Reply, Step, Transcript
-from prompt_regress.project.requests import build_request
+from prompt_regress.project.prompts.requests import build_request
 from prompt_regress.targets.responder import Job, Responder, replies_of
 
 

@@ -4,13 +4,13 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import cached_property
 
+from prompt_regress.domain import Prompt, Request, Target, property_order
 from prompt_regress.errors import UserError
 from prompt_regress.files.git import Repository
-from prompt_regress.model import Prompt, Request, Target, property_order
-from prompt_regress.project.config import load_config
+from prompt_regress.project.config.load import load_config
 from prompt_regress.project.load import Suite
-from prompt_regress.project.requests import build_request
-from prompt_regress.project.versions import versions_of
+from prompt_regress.project.prompts.requests import build_request
+from prompt_regress.project.prompts.versions import versions_of
 from prompt_regress.store.accepted import load_accepted
 from prompt_regress.targets.responder import Job
 

@@ -7,10 +7,7 @@ from typing import Any, NamedTuple
 
 from prompt_regress.checks import CALL_CHECKS, form, judge, similarity
 from prompt_regress.checks.answer import CheckBroke, has_broken_arguments, quote, read_answer
-from prompt_regress.engine.responders import Responders
-from prompt_regress.errors import UserError
-from prompt_regress.files.code import underway
-from prompt_regress.model import (
+from prompt_regress.domain import (
     Answer,
     Check,
     Draw,
@@ -25,8 +22,11 @@ from prompt_regress.model import (
     Target,
     Transcript,
 )
+from prompt_regress.engine.responders import Responders
+from prompt_regress.errors import UserError
+from prompt_regress.files.user_code import underway
 from prompt_regress.project.load import Suite
-from prompt_regress.project.requests import build_request
+from prompt_regress.project.prompts.requests import build_request
 from prompt_regress.store.keys import review_key
 from prompt_regress.targets.responder import Job, replies_of
 

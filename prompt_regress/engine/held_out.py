@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from prompt_regress.model import Case, Failure, Outcome
+from prompt_regress.domain import Case, Failure, Outcome
 
 _HIDDEN = "the message may quote a held-out case; `run --show-holdout` shows it"
 _OUR_OWN_WORDS = ("recording", "staging")  # failures that only say what is missing

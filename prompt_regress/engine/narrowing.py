@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
-from prompt_regress.engine.opening import Task
 from prompt_regress.engine.options import Options
+from prompt_regress.engine.work import Task
 from prompt_regress.errors import UserError, suggest
-from prompt_regress.project.selection import select
+from prompt_regress.project.cases.selection import select
 
 
 def narrowed(tasks: list[Task], options: Options) -> list[Task]:

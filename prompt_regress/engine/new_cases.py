@@ -3,12 +3,12 @@
 from collections.abc import Collection
 from typing import NamedTuple
 
+from prompt_regress.domain import Case, Outcome, Result, Side, identity_of, result_of
 from prompt_regress.engine.runner import Runner
 from prompt_regress.errors import UserError
 from prompt_regress.gate import gaps
 from prompt_regress.gate.comparison import Gap
-from prompt_regress.model import Case, Outcome, Result, Side, identity_of, result_of
-from prompt_regress.project.requests import missing_variables
+from prompt_regress.project.prompts.requests import missing_variables
 
 
 class Completed(NamedTuple):

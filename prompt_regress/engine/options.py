@@ -7,9 +7,9 @@ from fractions import Fraction
 from pathlib import Path
 from typing import NamedTuple
 
+from prompt_regress.domain import Filter, Rules
 from prompt_regress.errors import UserError
-from prompt_regress.model import Filter, Rules
-from prompt_regress.targets.api import Budget
+from prompt_regress.net.client import Budget
 
 # The least and the most that each flag with a number takes.
 COUNTS = {"sample": (1, 10**9), "seed": (0, 10**9), "repeat": (1, 100), "max_calls": (0, 10**9)}

@@ -2,10 +2,7 @@
 
 from itertools import count
 
-from prompt_regress.engine.conversations import next_job
-from prompt_regress.engine.runner import Runner
-from prompt_regress.gate.gaps import can_be_asked
-from prompt_regress.model import (
+from prompt_regress.domain import (
     SIMULATOR,
     AcceptedSide,
     Case,
@@ -19,9 +16,12 @@ from prompt_regress.model import (
     Target,
     Transcript,
 )
-from prompt_regress.project.late_fields import LATE_FIELDS
-from prompt_regress.project.requests import fits, used_variables
-from prompt_regress.project.target_config import stored_target
+from prompt_regress.engine.conversations import next_job
+from prompt_regress.engine.runner import Runner
+from prompt_regress.gate.gaps import can_be_asked
+from prompt_regress.project.cases.late_fields import LATE_FIELDS
+from prompt_regress.project.config.targets import stored_target
+from prompt_regress.project.prompts.requests import fits, used_variables
 from prompt_regress.store.accepted import (
     Accepted,
     AcceptedCase,
@@ -107,7 +107,7 @@ class References:
         known = [self._checked_today(*one) for one in answered]
         graded = iter(self.runner.grade([one for one, outcome in zip(answered, known, strict=True) if not outcome]))
         result = self.runner.result(side, [outcome or next(graded) for outcome in known])
-        # Rewording a lost case does not take it off the books.
+        # Rewording a lost case does not undo its loss.
         states: dict[str, CaseState] = {
             id: "lost" for id, case in self.stored(side).cases.items() if case.state == "lost"
         }
@@ -184,7 +184,7 @@ class References:
             identity = target.identity
         version = accepted.version
         if version.prompt.syntax == "jinja":
-            from prompt_regress.project.jinja import with_interpreter
+            from prompt_regress.project.prompts.jinja import with_interpreter
 
             version = version._replace(
                 prompt=with_interpreter(version.prompt, self.suite.tree, self.suite.config.source.python)

@@ -4,18 +4,18 @@ from collections.abc import Mapping
 from functools import cache, cached_property, partial
 from typing import TYPE_CHECKING
 
+from prompt_regress.domain import SIMULATOR, PastSide, Side, Target, Usage
 from prompt_regress.engine.options import Listener, Options
 from prompt_regress.errors import UserError
-from prompt_regress.files.code import UserCode
 from prompt_regress.files.tree import DiskTree, Tree
-from prompt_regress.model import SIMULATOR, PastSide, Side, Target, Usage
+from prompt_regress.files.user_code import UserCode
+from prompt_regress.net.client import Budget
 from prompt_regress.project.load import Suite
-from prompt_regress.targets.api import Budget
 from prompt_regress.targets.responder import Responder
 from prompt_regress.targets.simulator import Simulator, simulator_file
 
 if TYPE_CHECKING:
-    from prompt_regress.engine.code_sides import CodeSides
+    from prompt_regress.engine.app_responders import CodeSides
     from prompt_regress.engine.former_order import FormerOrder
     from prompt_regress.store.cache import Cache
     from prompt_regress.targets.recorder import Recorder, Shelf
@@ -57,7 +57,7 @@ class Responders:
     @property
     def code_sides(self) -> "CodeSides":
         if not self._code_sides:
-            from prompt_regress.engine.code_sides import CodeSides
+            from prompt_regress.engine.app_responders import CodeSides
 
             self._code_sides = CodeSides(self)
         return self._code_sides

@@ -2,17 +2,17 @@
 
 from typing import TYPE_CHECKING, TypeVar
 
+from prompt_regress.domain import Case, Draw, Outcome, Result, Side, result_of
 from prompt_regress.engine.conversations import converse
 from prompt_regress.engine.grading import Answered, grade
 from prompt_regress.engine.responders import Responders
 from prompt_regress.errors import raise_all
 from prompt_regress.gate.compare import combine
-from prompt_regress.model import Case, Draw, Outcome, Result, Side, result_of
 from prompt_regress.project.load import Suite
-from prompt_regress.project.requests import missing_variables
+from prompt_regress.project.prompts.requests import missing_variables
 
 if TYPE_CHECKING:
-    from prompt_regress.gate.samples import Sampling
+    from prompt_regress.gate.sampling.samples import Sampling
 
 T = TypeVar("T")
 
@@ -30,7 +30,7 @@ class Runner:
     def plan(self, sides: list[Side], cases: list[Case]) -> list[Draw]:
         raise_all([error for side in sides for error in missing_variables(side, cases)])
         if attaching := [case for case in cases if case.attachments]:
-            from prompt_regress.project.attachments import refuse_unsendable
+            from prompt_regress.project.cases.attachments import refuse_unsendable
 
             refuse_unsendable(attaching, sides, self.suite.config.judge)
         self._warn_of_self_judging(sides, cases)

@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from prompt_regress.model import Case, Reply, Step, ToolResult, Transcript
+from prompt_regress.domain import Case, Reply, Step, ToolResult, Transcript
 
 
 def advance(case: Case, earlier: Transcript, steps: tuple[Step, ...], reply: Reply) -> Step | Reply:

@@ -7,11 +7,11 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path, PurePosixPath
 
+from prompt_regress.domain import SourceFile
 from prompt_regress.errors import UserError
 from prompt_regress.files.git import GitTree, Repository
 from prompt_regress.files.listing import EXECUTABLE, LINK, SUBMODULE, listing
 from prompt_regress.files.tree import EditedTree, Tree
-from prompt_regress.model import SourceFile
 
 
 @contextmanager

@@ -4,9 +4,9 @@ from collections import Counter
 from fractions import Fraction
 from typing import Literal
 
+from prompt_regress.domain import Outcome, Result, Rules, Status, Tally, natural_order, tally
 from prompt_regress.gate import gaps
 from prompt_regress.gate.comparison import CategoryChange, Changes, Comparison, Drop, Scope
-from prompt_regress.model import Outcome, Result, Rules, Status, Tally, natural_order, tally
 
 Pair = tuple[Outcome, Outcome]  # one case, before and after
 
@@ -14,8 +14,8 @@ Pair = tuple[Outcome, Outcome]  # one case, before and after
 def compare(reference: Result | None, candidate: Result, rules: Rules) -> Comparison:
     earlier = reference.outcomes if reference else {}
     pairs = _pairs(reference, candidate)
-    books = on_the_books(reference)
-    categories = [_category(name, own, books, rules) for name, own in _by_category(pairs).items()]
+    tolerated = tolerated_losses(reference)
+    categories = [_category(name, own, tolerated, rules) for name, own in _by_category(pairs).items()]
     categories.sort(key=lambda category: (not category.critical, natural_order(category.name)))
     broken, fixed = _flipped(pairs, "pass", "fail"), _flipped(pairs, "fail", "pass")
 
@@ -55,16 +55,16 @@ def compare(reference: Result | None, candidate: Result, rules: Rules) -> Compar
 
 def scopes(reference: Result, candidate: Result, rules: Rules) -> list[Drop]:
     """The sets of cases whose drop would block: each critical category, and all cases together."""
-    pairs, books = _pairs(reference, candidate), on_the_books(reference)
+    pairs, tolerated = _pairs(reference, candidate), tolerated_losses(reference)
     groups = _by_category(pairs)
     critical = sorted(filter(rules.is_critical, groups), key=natural_order)
     return [
-        *(_drop("category", name, groups[name], books, rules.threshold_of(name)) for name in critical),
-        _drop("overall", "overall", pairs, books, rules.threshold),
+        *(_drop("category", name, groups[name], tolerated, rules.threshold_of(name)) for name in critical),
+        _drop("overall", "overall", pairs, tolerated, rules.threshold),
     ]
 
 
-def on_the_books(reference: Result | None) -> set[str]:
+def tolerated_losses(reference: Result | None) -> set[str]:
     """Losses that a threshold tolerated earlier."""
     return {id for id, state in reference.states.items() if state == "lost"} if reference else set()
 
@@ -116,15 +116,15 @@ def _lost(before: Tally, after: Tally) -> int:
     return before.passed - after.passed - after.errors
 
 
-def _drop(scope: Scope, name: str, pairs: list[Pair], books: set[str], threshold: Fraction) -> Drop:
+def _drop(scope: Scope, name: str, pairs: list[Pair], tolerated: set[str], threshold: Fraction) -> Drop:
     """Earlier losses use up the threshold, but never block by themselves."""
     ids = [after.case.id for _, after in pairs]
-    owed = tuple(id for id in ids if id in books)
+    owed = tuple(id for id in ids if id in tolerated)
     allowed = max(threshold * len(ids) - len(owed), Fraction(0))
     return Drop(scope, name, ids, allowed, _lost(*_tallies(pairs)), owed=owed)
 
 
-def _category(name: str, pairs: list[Pair], books: set[str], rules: Rules) -> CategoryChange:
+def _category(name: str, pairs: list[Pair], tolerated: set[str], rules: Rules) -> CategoryChange:
     before, after = _tallies(pairs)
     threshold = rules.threshold_of(name)
     modes = Counter(new.case.failure_mode for old, new in pairs if old.status == "pass" and new.status == "fail")
@@ -134,7 +134,7 @@ def _category(name: str, pairs: list[Pair], books: set[str], rules: Rules) -> Ca
         after,
         critical=rules.is_critical(name),
         threshold=threshold,
-        dropped=_drop("category", name, pairs, books, threshold).blocks,
+        dropped=_drop("category", name, pairs, tolerated, threshold).blocks,
         known=_known(name, before, after, rules),
         known_reason=rules.known_failures.get(name, ""),
         failure_modes=[mode for mode, _ in modes.most_common() if mode],

@@ -3,7 +3,7 @@
 from fractions import Fraction
 from typing import Literal, NamedTuple
 
-from prompt_regress.model import Result, Tally
+from prompt_regress.domain import Result, Tally
 
 Verdict = Literal["false_improvement", "regression", "unverified", "not_compared", "pass"]
 Finding = Literal["open", "confirmed", "dismissed", "undecided", "left"]  # left: another drop blocks already

@@ -2,9 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 
-from prompt_regress.formats.amounts import counted, listed
-from prompt_regress.gate.comparison import CategoryChange, Comparison, Gap
-from prompt_regress.model import (
+from prompt_regress.domain import (
     AcceptedSide,
     Failure,
     Filter,
@@ -16,6 +14,8 @@ from prompt_regress.model import (
     identity_of,
     property_order,
 )
+from prompt_regress.formats.amounts import counted, listed
+from prompt_regress.gate.comparison import CategoryChange, Comparison, Gap
 
 
 def errors(outcomes: Iterable[Outcome]) -> list[Gap]:
@@ -146,9 +146,11 @@ def blind_target(reference: Result, candidate: Result) -> list[Gap]:
     if old.version.prompt == new.version.prompt or old.target != new.target:
         return []
     if new.version.prompt.code and old.version.prompt.code:
-        from prompt_regress.gate import code
+        from prompt_regress.gate import sent_requests
 
-        is_blind = not code.same_requests(reference, candidate) and code.same_model_replies(reference, candidate)
+        is_blind = not sent_requests.same_requests(reference, candidate) and sent_requests.same_model_replies(
+            reference, candidate
+        )
         return [_blind_to(old, new)] if is_blind and candidate.deterministic else []
     return _blind_simulator(reference, candidate) if candidate.deterministic else _edit_not_sent(old, new)
 

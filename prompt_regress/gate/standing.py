@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from prompt_regress.domain import Result, Side
 from prompt_regress.gate import gaps
 from prompt_regress.gate.comparison import Comparison, Gap, worst
-from prompt_regress.model import Result, Side
 
 
 class Situation(NamedTuple):

@@ -7,7 +7,7 @@ from typing import Any
 from prompt_regress.checks.regex import RAW
 from prompt_regress.errors import UserError
 from prompt_regress.formats.regex import compile_regex
-from prompt_regress.project.config import Config
+from prompt_regress.project.config.load import Config
 
 _TEXTS = ("contains", "contains-all", "contains-any", "icontains", "icontains-all", "icontains-any")
 TYPES = (*_TEXTS, "equals", "starts-with", "regex", "is-json", "contains-json", "similar", "llm-rubric")

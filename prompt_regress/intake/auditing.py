@@ -4,10 +4,11 @@ from collections import Counter
 from contextlib import closing
 from typing import Any, NamedTuple
 
-from prompt_regress.engine.opening import Task
+from prompt_regress.domain import Draw, Outcome, Reply, Tally, ToolCall, Usage, tally
 from prompt_regress.engine.options import Listener
 from prompt_regress.engine.responders import Responders
 from prompt_regress.engine.runner import Runner
+from prompt_regress.engine.work import Task
 from prompt_regress.errors import UserError, each_error
 from prompt_regress.intake.entries import Entry, EntryReader, LeftOut, Position, text_at
 from prompt_regress.intake.importing import as_unreviewed
@@ -15,8 +16,7 @@ from prompt_regress.intake.log_file import LogFile
 from prompt_regress.intake.masking import cleaned
 from prompt_regress.intake.new_cases import NewCases
 from prompt_regress.intake.variety import Lowest, rank
-from prompt_regress.model import Draw, Outcome, Reply, Tally, ToolCall, Usage, tally
-from prompt_regress.project.plain_cases import CaseMaker
+from prompt_regress.project.cases.plain import CaseMaker
 
 USUAL_SAMPLE = 200
 _MOST_GROUPS = 20

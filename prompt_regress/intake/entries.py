@@ -6,15 +6,15 @@ from typing import Any, NamedTuple
 
 from prompt_regress.checks import is_check
 from prompt_regress.checks.answer import spelling
+from prompt_regress.domain import Prompt, Reply
 from prompt_regress.formats.values import MAX_DEPTH
 from prompt_regress.intake.log_file import DAMAGED, LogFile
 from prompt_regress.intake.spans import call_in, spans_in, unpacked
-from prompt_regress.intake.unfilling import Unfiller
-from prompt_regress.model import Prompt, Reply
-from prompt_regress.project.field_names import KNOWN
-from prompt_regress.project.late_fields import LATE_FIELDS
-from prompt_regress.targets.dialects import Dialect, anthropic, chat, responses
-from prompt_regress.targets.dialects.shapes import Body, mapping, mappings
+from prompt_regress.intake.template_matching import Unfiller
+from prompt_regress.project.cases.field_names import KNOWN
+from prompt_regress.project.cases.late_fields import LATE_FIELDS
+from prompt_regress.providers.dialects import Dialect, anthropic, chat, responses
+from prompt_regress.providers.dialects.shapes import Body, mapping, mappings
 
 NO_QUERY = "without a query"
 NOT_WANTED = "not matching --where"

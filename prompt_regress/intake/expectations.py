@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from typing import Any
 
 from prompt_regress.checks.answer import read_answer, spelling
+from prompt_regress.domain import Case, Reply, Request
 from prompt_regress.errors import UserError
 from prompt_regress.formats.values import dig
 from prompt_regress.intake.entries import LeftOut
-from prompt_regress.model import Case, Reply, Request
-from prompt_regress.targets.dialects.shapes import mapping
+from prompt_regress.providers.dialects.shapes import mapping
 
 _LONGEST_LABEL = 40
 _ABSENT = object()

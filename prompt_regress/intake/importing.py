@@ -5,6 +5,7 @@ from itertools import islice
 from typing import Any, NamedTuple
 
 from prompt_regress.checks import CALL_CHECKS, is_check
+from prompt_regress.domain import SIMULATOR, UNREVIEWED, digest
 from prompt_regress.errors import UserError
 from prompt_regress.intake.entries import Entry, EntryReader, LeftOut, Position
 from prompt_regress.intake.expectations import expectations, is_label, label_in, label_of
@@ -12,7 +13,6 @@ from prompt_regress.intake.log_file import LogFile
 from prompt_regress.intake.masking import cleaned
 from prompt_regress.intake.new_cases import NewCases
 from prompt_regress.intake.variety import Candidates, rank
-from prompt_regress.model import SIMULATOR, UNREVIEWED, digest
 from prompt_regress.project.load import Suite
 
 MOST_CASES = 10_000

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 from prompt_regress.formats.values import with_texts
-from prompt_regress.targets.api import well_formed
+from prompt_regress.net.client import well_formed
 
 # No \b: it sees no boundary beside Chinese, nor after the \n of JSON inside a text.
 _START = r"(?:(?<![A-Za-z0-9])|(?<=\\[nrt]))"

@@ -4,13 +4,13 @@ import re
 from typing import Any
 
 from prompt_regress.checks.answer import fold
+from prompt_regress.domain import Case
 from prompt_regress.engine.references import input_of
 from prompt_regress.errors import UserError, each_error
 from prompt_regress.intake.entries import LeftOut
-from prompt_regress.model import Case
-from prompt_regress.project.appending import add_cases
+from prompt_regress.project.cases.appending import add_cases
+from prompt_regress.project.cases.plain import CaseMaker
 from prompt_regress.project.load import Suite
-from prompt_regress.project.plain_cases import CaseMaker
 
 KNOWN = "whose input the golden set has already"
 

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from prompt_regress.checks.answer import spelling
+from prompt_regress.domain import digest
 from prompt_regress.errors import UserError
 from prompt_regress.formats import template
 from prompt_regress.formats.values import as_list, with_texts
@@ -16,8 +17,7 @@ from prompt_regress.intake.entries import LeftOut
 from prompt_regress.intake.importing import MOST_CASES
 from prompt_regress.intake.new_cases import NewCases
 from prompt_regress.intake.promptfoo_files import Test, read_tests, resolved
-from prompt_regress.model import digest
-from prompt_regress.targets.dialects.shapes import Body, mapping
+from prompt_regress.providers.dialects.shapes import Body, mapping
 
 _USUAL_QUERIES = ("query", "question", "input", "user_input", "message", "prompt", "text")
 _HARMLESS_KEYS = ("description", "vars", "assert", "metadata", "options")

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
-from prompt_regress.targets.dialects.shapes import Body, listed, mapping, mappings
+from prompt_regress.providers.dialects.shapes import Body, listed, mapping, mappings
 
 
 def spans_in(record: Body) -> Iterator[Body]:

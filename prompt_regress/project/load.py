@@ -5,19 +5,19 @@ from typing import NamedTuple, NoReturn
 
 from prompt_regress.checks import KINDS
 from prompt_regress.checks.judge import MATERIAL
+from prompt_regress.domain import SIMULATOR, Case, LiveSide, Review, Target, Version
 from prompt_regress.errors import ManyErrors, UserError, collected, each_error, raise_all
 from prompt_regress.files.tree import DiskTree, Tree
-from prompt_regress.model import SIMULATOR, Case, LiveSide, Review, Target, Version
-from prompt_regress.project.config import Config, check_names, config_file, load_config, with_versions
-from prompt_regress.project.golden import load_cases
-from prompt_regress.project.late_fields import LATE_FIELDS, all_with_late_fields, stray_warning
-from prompt_regress.project.layout import Layout
-from prompt_regress.project.prompts import load_versions, pick_version, shipping_name
-from prompt_regress.project.requests import used_variables
-from prompt_regress.project.syntaxes import literal_texts
-from prompt_regress.project.target_config import as_former, find_target
+from prompt_regress.project.cases.golden import load_cases
+from prompt_regress.project.cases.late_fields import LATE_FIELDS, all_with_late_fields, stray_warning
+from prompt_regress.project.config.layout import Layout
+from prompt_regress.project.config.load import Config, check_names, config_file, load_config, with_versions
+from prompt_regress.project.config.targets import as_former, find_target
+from prompt_regress.project.prompts.files import load_versions, pick_version, shipping_name
+from prompt_regress.project.prompts.requests import used_variables
+from prompt_regress.project.prompts.syntaxes import literal_texts
+from prompt_regress.project.prompts.versions import for_version, versions_of
 from prompt_regress.project.target_sources import with_source_digests
-from prompt_regress.project.versions import for_version, versions_of
 from prompt_regress.store import Store
 from prompt_regress.store.keys import ReviewKey
 from prompt_regress.store.reviews import load_reviews
@@ -113,7 +113,7 @@ def load_configured(tree: Tree, config: Config, warnings: list[str], is_growing:
     suite = Suite(tree, store, config, cases, versions, load_reviews(store))
     _check_for_checks_among_variables(suite)
     if _may_have_variables_in_checks(cases):
-        from prompt_regress.project.filled_checks import with_filled_checks
+        from prompt_regress.project.cases.filled_checks import with_filled_checks
 
         cases, in_checks = with_filled_checks(cases)
         suite = suite._replace(cases=cases, variables_in_checks=in_checks)
@@ -141,7 +141,7 @@ def sent_as_text(suite: Suite) -> list[UserError]:
         or any(isinstance(value, str) and "file://" in value for value in values)
     ):
         return []
-    from prompt_regress.project.foreign_syntax import foreign_syntax
+    from prompt_regress.project.prompts.foreign_syntax import foreign_syntax
 
     return foreign_syntax(suite.versions.values(), [case for case in suite.cases if not case.skip])
 

@@ -3,11 +3,11 @@
 import re
 from collections.abc import Callable, Sequence
 
+from prompt_regress.domain import SourceFile, Version
 from prompt_regress.errors import UserError
 from prompt_regress.files.listing import listing
 from prompt_regress.files.tree import Tree
-from prompt_regress.model import SourceFile, Version
-from prompt_regress.project.config import Config
+from prompt_regress.project.config.load import Config
 from prompt_regress.project.target_sources import globs_of
 from prompt_regress.store import FOLDER
 

@@ -5,9 +5,9 @@ from contextlib import contextmanager
 
 from prompt_regress.errors import UserError, collected, each_error, raise_all
 from prompt_regress.files.tree import Tree
-from prompt_regress.project.config import Config, named_in, unknown_name
+from prompt_regress.project.config.layout import Layout
+from prompt_regress.project.config.load import Config, named_in, unknown_name
 from prompt_regress.project.folders import ATTACHABLE, is_ignored, suffix
-from prompt_regress.project.layout import Layout
 from prompt_regress.project.load import Suite, load_configured
 
 

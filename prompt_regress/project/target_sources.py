@@ -2,10 +2,10 @@
 
 import posixpath
 
+from prompt_regress.domain import Target, digest
 from prompt_regress.errors import located
 from prompt_regress.files.tree import Tree
-from prompt_regress.model import Target, digest
-from prompt_regress.project.config import Config
+from prompt_regress.project.config.load import Config
 
 
 def with_source_digests(config: Config, tree: Tree) -> Config:

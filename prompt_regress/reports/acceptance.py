@@ -3,16 +3,16 @@
 from collections.abc import Iterator
 from itertools import chain
 
-from prompt_regress.engine.accepting import Acceptance
-from prompt_regress.engine.opening import Work
 from prompt_regress.engine.options import Options
+from prompt_regress.engine.work import Work
 from prompt_regress.formats.amounts import counted, listed
-from prompt_regress.gate.compare import on_the_books
+from prompt_regress.gate.compare import tolerated_losses
 from prompt_regress.gate.comparison import Comparison
 from prompt_regress.gate.gaps import accept_command
 from prompt_regress.reports import figures, sentences
 from prompt_regress.reports.suite import SuiteReport
 from prompt_regress.store import FOLDER
+from prompt_regress.workflows.accept import Acceptance
 
 Lines = Iterator[tuple[str, str]]
 
@@ -71,7 +71,7 @@ def accepted(report: SuiteReport, done: Acceptance) -> Lines:
         passing, answerer = figures.counts(result.overall), sentences.answerer_of(result.side)
         yield f"Accepted {result.side.label}: {passing} pass, answered by {answerer}.", "good"
         yield from _losses(comparison, "gives up", [id for id in comparison.broken if states[id] == "fails"])
-        if earlier := [id for id in sorted(on_the_books(comparison.reference)) if states.get(id) == "fails"]:
+        if earlier := [id for id in sorted(tolerated_losses(comparison.reference)) if states.get(id) == "fails"]:
             yield (
                 f"  writes off {counted(len(earlier), 'earlier loss', 'earlier losses')}: {listed(earlier, 20)}",
                 "warn",

@@ -4,14 +4,14 @@ import io
 from difflib import diff_bytes, unified_diff
 from typing import Any
 
-from prompt_regress.analysis.blame import Blame, Cause
-from prompt_regress.analysis.edit import Change
-from prompt_regress.analysis.fixing import Fix
-from prompt_regress.analysis.losses import BLOCKING, Effect
+from prompt_regress.analysis.blame.edit import Change
+from prompt_regress.analysis.blame.fixing import Fix
+from prompt_regress.analysis.blame.losses import BLOCKING, Effect
+from prompt_regress.analysis.blame.search import Blame, Cause
+from prompt_regress.domain import LiveSide
 from prompt_regress.files.tree import Tree
 from prompt_regress.formats.amounts import counted, listed
 from prompt_regress.gate.comparison import Comparison
-from prompt_regress.model import LiveSide
 from prompt_regress.reports import figures, json, sentences
 from prompt_regress.reports.suite import SuiteReport
 from prompt_regress.reports.terminal import Screen, join_blocks

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from typing import Any
 
+from prompt_regress.domain import Result
 from prompt_regress.engine.options import Options
 from prompt_regress.gate.comparison import Gap, severity
-from prompt_regress.model import Result
 from prompt_regress.reports import costs, figures, json, sentences
 from prompt_regress.reports.overview import Overview, line_of, overview_report
 from prompt_regress.reports.report import Format, Report

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from prompt_regress.checks.answer import spelling
-from prompt_regress.model import SIMULATOR, Check, Outcome, Reply, Side
-from prompt_regress.project.requests import build_request
+from prompt_regress.domain import SIMULATOR, Check, Outcome, Reply, Side
+from prompt_regress.project.prompts.requests import build_request
 from prompt_regress.reports import json, sentences
 from prompt_regress.reports.terminal import Screen, join_blocks
 from prompt_regress.reports.tool_calls import spelled_message

@@ -3,7 +3,7 @@
 from math import ceil
 from typing import Any, NamedTuple
 
-from prompt_regress.model import Result, Usage, cache_tokens
+from prompt_regress.domain import Result, Usage, cache_tokens
 from prompt_regress.reports.figures import duration, money
 
 _HEADER = ["usage", "calls", "replayed", "tokens in", "tokens out", "median", "p95", "cost"]

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from prompt_regress.analysis.coverage import Coverage, Line, Status
-from prompt_regress.analysis.suggesting import Suggestions
+from prompt_regress.analysis.coverage.search import Coverage, Line, Status
+from prompt_regress.analysis.coverage.suggesting import Suggestions
 from prompt_regress.formats.amounts import counted, listed, percent
 from prompt_regress.reports import json, markdown, sentences
 from prompt_regress.reports.html import bullets, page

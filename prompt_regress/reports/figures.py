@@ -1,8 +1,8 @@
 """The cells of tables, and the order of their rows."""
 
+from prompt_regress.domain import Outcome, Tally
 from prompt_regress.formats.amounts import counted, percent
 from prompt_regress.gate.comparison import CategoryChange, Comparison, Mark, Verdict
-from prompt_regress.model import Outcome, Tally
 
 TONES: dict[Verdict, str] = {
     "false_improvement": "bad",

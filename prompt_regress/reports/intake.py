@@ -6,7 +6,7 @@ from json import dumps
 from typing import Any
 
 from prompt_regress.formats.amounts import counted, listed, percent
-from prompt_regress.gate.statistics import interval
+from prompt_regress.gate.sampling.statistics import interval
 from prompt_regress.intake.auditing import Audit, Share
 from prompt_regress.intake.log_file import LogFile
 from prompt_regress.intake.new_cases import NewCases

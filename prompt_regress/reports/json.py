@@ -4,11 +4,11 @@ import json
 import re
 from typing import Any
 
-from prompt_regress.gate.books import still_lost
+from prompt_regress.domain import Failure, Outcome, Result, Tally, natural_order
 from prompt_regress.gate.comparison import Comparison, Gap
-from prompt_regress.gate.leniency import Since
-from prompt_regress.gate.statistics import interval
-from prompt_regress.model import Failure, Outcome, Result, Tally, natural_order
+from prompt_regress.gate.losses import still_lost
+from prompt_regress.gate.relaxation import Relaxation
+from prompt_regress.gate.sampling.statistics import interval
 from prompt_regress.reports import costs, sentences, stability, tool_calls
 from prompt_regress.reports.suite import SuiteReport
 
@@ -29,7 +29,7 @@ def content(report: SuiteReport) -> dict[str, Any]:
         "skipped": [case.id for case in report.selection.skipped],
         "unreviewed": len(report.selection.unreviewed),
         **(_run(report) if report.judgement.question == "run" else _diff(report, report.deciding)),
-        **({"since": _since(report.findings.since)} if report.findings.since else {}),
+        **({"since": _since(report.findings.relaxation)} if report.findings.relaxation else {}),
         "usage": usage(report),
     }
 
@@ -90,7 +90,7 @@ def _calls(report: SuiteReport, comparison: Comparison) -> dict[str, Any]:
     return {"broken_calls": found} if found else {}
 
 
-def _since(since: Since) -> dict[str, Any]:
+def _since(since: Relaxation) -> dict[str, Any]:
     return {
         "revision": since.revision,
         "deleted": since.deleted,

@@ -2,15 +2,15 @@
 
 from typing import TYPE_CHECKING, Any
 
+from prompt_regress.domain import Usage
 from prompt_regress.gate.comparison import EXIT_CODES, Verdict
-from prompt_regress.model import Usage
 from prompt_regress.reports import costs, json, sentences
 from prompt_regress.reports.report import Format, Report
 from prompt_regress.reports.suite import heading
 from prompt_regress.reports.terminal import Screen
 
 if TYPE_CHECKING:
-    from prompt_regress.engine.shards import Shard
+    from prompt_regress.workflows.shard import Shard
 
 
 def estimates(by_suite: dict[str, list[Usage]]) -> Report:

@@ -5,8 +5,8 @@ import re
 from collections.abc import Sequence
 from typing import Literal
 
+from prompt_regress.domain import Prompt, Result
 from prompt_regress.gate.comparison import Comparison
-from prompt_regress.model import Prompt, Result
 
 Mark = Literal["+", "-", " "]
 
@@ -51,7 +51,7 @@ def touched_among(texts: Sequence[str], comparison: Comparison) -> list[str]:
 
 def _request_lines(reference: Result, candidate: Result) -> list[tuple[Mark, str]]:
     """Of code, only the changed lines of its requests. A held-out case's may hold its text."""
-    from prompt_regress.analysis.request_edit import request_changes
+    from prompt_regress.analysis.blame.request_edit import request_changes
 
     shown = {id for id, outcome in candidate.outcomes.items() if not outcome.case.held_out}
     marked: list[tuple[Mark, str]] = []

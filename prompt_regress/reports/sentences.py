@@ -3,11 +3,11 @@
 from typing import NamedTuple
 
 from prompt_regress.checks.answer import quote
+from prompt_regress.domain import SIMULATOR, AcceptedSide, Outcome, Result, Side, Target, Usage, Version, address
 from prompt_regress.formats.amounts import counted, listed, percent
 from prompt_regress.gate.comparison import CategoryChange, Comparison, Drop, Gap, GapKind, Recheck
 from prompt_regress.gate.gaps import accept_command, stage_command, unanswered_in
 from prompt_regress.gate.standing import Standing
-from prompt_regress.model import SIMULATOR, AcceptedSide, Outcome, Result, Side, Target, Usage, Version, address
 from prompt_regress.reports.figures import TONES, counts, money, title
 from prompt_regress.reports.prompt_diff import touched_among
 from prompt_regress.reports.suite import SuiteReport
@@ -331,9 +331,9 @@ def noise(report: SuiteReport, comparison: Comparison) -> list[str]:
     return lines
 
 
-def _since(report: SuiteReport) -> list[str]:
+def _relaxation(report: SuiteReport) -> list[str]:
     """What became more lenient since the revision that is compared with."""
-    if not (found := report.findings.since):
+    if not (found := report.findings.relaxation):
         return []
     most = report.most(5)
     lists = {
@@ -360,10 +360,10 @@ def cautions(report: SuiteReport) -> list[str]:
     texts = report.findings.unguarded
     touched = list({text: None for comparison in report.comparisons for text in touched_among(texts, comparison)})
     if not touched:
-        return _since(report)
+        return _relaxation(report)
     which = f"{quote(touched[0], 80)}{f' and {len(touched) - 1:,} more' if touched[1:] else ''}"
     return [
-        *_since(report),
+        *_relaxation(report),
         f"This edit touches {counted(len(touched), 'line')} that no case guarded when coverage was last measured, "
         f"so harm there would go unseen: {which}.",
     ]

@@ -1,8 +1,8 @@
 """What `--repeat` adds to a report."""
 
+from prompt_regress.domain import Result, Tally, tally_by_category
 from prompt_regress.formats.amounts import counted, listed
-from prompt_regress.gate.statistics import interval
-from prompt_regress.model import Result, Tally, tally_by_category
+from prompt_regress.gate.sampling.statistics import interval
 
 
 def samples_by_category(result: Result) -> dict[str, Tally]:

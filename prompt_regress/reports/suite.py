@@ -2,11 +2,11 @@
 
 from typing import NamedTuple
 
-from prompt_regress.engine.core import Findings
+from prompt_regress.domain import Failure, Outcome, Reply, Result, Selection, Turn
+from prompt_regress.engine.engine import Findings
 from prompt_regress.engine.options import Options
 from prompt_regress.gate.comparison import Comparison
-from prompt_regress.gate.judgement import Judgement
-from prompt_regress.model import Failure, Outcome, Reply, Result, Selection, Turn
+from prompt_regress.gate.verdict import Judgement
 from prompt_regress.reports.terminal import Screen
 
 HIDDEN = "(held out)"

@@ -1,9 +1,9 @@
 """The terminal report. The verdict comes last, where the eye lands."""
 
+from prompt_regress.domain import Outcome, Result, Tally
 from prompt_regress.formats.amounts import counted, percent
 from prompt_regress.gate.comparison import Comparison
-from prompt_regress.gate.judgement import Row
-from prompt_regress.model import Outcome, Result, Tally
+from prompt_regress.gate.verdict import Row
 from prompt_regress.reports import costs, figures, sentences, stability
 from prompt_regress.reports.prompt_diff import changed_lines
 from prompt_regress.reports.suite import SuiteReport

@@ -4,8 +4,8 @@ import json
 from itertools import zip_longest
 from typing import Any, NamedTuple
 
+from prompt_regress.domain import Message, Outcome, ToolCall, ToolResult
 from prompt_regress.gate.comparison import Comparison
-from prompt_regress.model import Message, Outcome, ToolCall, ToolResult
 from prompt_regress.reports.suite import SuiteReport
 
 _AROUND = 4  # calls that are shown before and after the first difference

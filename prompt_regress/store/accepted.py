@@ -2,13 +2,13 @@
 
 from typing import Any, NamedTuple, get_args
 
+from prompt_regress.domain import CaseState, Reply, Transcript, Version
 from prompt_regress.errors import UserError, located
 from prompt_regress.files.tree import Tree
 from prompt_regress.files.writing import file_name, name_of_file, write_atomically, writing
 from prompt_regress.formats.values import MAX_FILE_BYTES
-from prompt_regress.model import CaseState, Reply, Transcript, Version
-from prompt_regress.store import Store, lines
-from prompt_regress.store.code import Texts, read_code, read_source_row, source_rows
+from prompt_regress.store import Store, jsonl
+from prompt_regress.store.app_state import Texts, read_code, read_source_row, source_rows
 from prompt_regress.store.prompts import prompt_row, read_prompt
 
 _OTHER_BRANCH = "+merged.jsonl"  # no version's file can end so, since `file_name` spells out a plus
@@ -109,8 +109,8 @@ def _content(path: str, accepted: Accepted) -> list[bytes]:
         for id, case in accepted.cases.items()
     ]
     rows = [*source_rows(code), *texts.rows(), *rows]
-    header = lines.header(**{key: value for key, value in about.items() if value})
-    content = [header, *map(lines.line, rows)]
+    header = jsonl.header(**{key: value for key, value in about.items() if value})
+    content = [header, *map(jsonl.line, rows)]
     if (size := sum(map(len, content))) > MAX_FILE_BYTES:
         raise UserError(
             f"the results take {size / 10**6:.1f} MB, more than the {MAX_FILE_BYTES // 10**6} MB that can be read",
@@ -120,11 +120,11 @@ def _content(path: str, accepted: Accepted) -> list[bytes]:
     return content
 
 
-def _reply_row(reply: Reply) -> lines.Row:
+def _reply_row(reply: Reply) -> jsonl.Row:
     """Tokens and time stay in the recordings, so that a line changes only with its reply."""
     steps = tuple(step._replace(reply=_unmeasured(step.reply)) for step in reply.steps)
     is_from_code = any(step.sent for step in steps)  # then no one recording holds its tokens
-    return lines.reply_row((reply._replace(seconds=None) if is_from_code else _unmeasured(reply))._replace(steps=steps))
+    return jsonl.reply_row((reply._replace(seconds=None) if is_from_code else _unmeasured(reply))._replace(steps=steps))
 
 
 def _unmeasured(reply: Reply) -> Reply:
@@ -132,7 +132,7 @@ def _unmeasured(reply: Reply) -> Reply:
 
 
 def save_ships(store: Store, target_name: str, version: str) -> None:
-    write_atomically(store.tree.root / _folder(store, target_name) / "ships.json", [lines.header(version=version)])
+    write_atomically(store.tree.root / _folder(store, target_name) / "ships.json", [jsonl.header(version=version)])
 
 
 def load_shipping_target(store: Store) -> str | None:
@@ -141,22 +141,22 @@ def load_shipping_target(store: Store) -> str | None:
 
 
 def save_shipping_target(store: Store, target_name: str) -> None:
-    write_atomically(store.tree.root / store.folder / "ships-on.json", [lines.header(target=target_name)])
+    write_atomically(store.tree.root / store.folder / "ships-on.json", [jsonl.header(target=target_name)])
 
 
 def _read_name(tree: Tree, path: str, key: str) -> str | None:
     if not tree.is_file(path):
         return None
-    match [row for _, row in lines.rows(tree, path)]:
+    match [row for _, row in jsonl.rows(tree, path)]:
         case [{"format": int(), **rest}] if isinstance(name := rest.get(key), str):
             return name
     raise _damaged(path, 1)
 
 
 def read_accepted(content: bytes, path: str) -> Accepted:
-    rows = lines.parse(content, path)
+    rows = jsonl.parse(content, path)
     _, head = next(rows, (1, None))
-    if not head or not lines.has(head, format=int, version=str, target=str):
+    if not head or not jsonl.has(head, format=int, version=str, target=str):
         raise _damaged(path, 1)
     with located(path):
         prompt = read_prompt(head.get("prompt"))
@@ -169,7 +169,7 @@ def read_accepted(content: bytes, path: str) -> Accepted:
             continue
         if row and "id" not in row and texts.read(row):
             continue
-        if not row or not lines.has(row, id=str, category=str, input=str, samples=list):
+        if not row or not jsonl.has(row, id=str, category=str, input=str, samples=list):
             raise _damaged(path, number)
         samples = [tuple(map(texts.restored, _read_sample(sample))) for sample in row["samples"]]
         if not samples or not all(samples) or row.get("state") not in (None, *_STATES):
@@ -192,7 +192,7 @@ def read_accepted(content: bytes, path: str) -> Accepted:
 
 
 def _read_sample(rows: object) -> Transcript:
-    replies = [lines.read_reply(row) for row in rows] if isinstance(rows, list) else []
+    replies = [jsonl.read_reply(row) for row in rows] if isinstance(rows, list) else []
     return tuple(filter(None, replies)) if all(replies) else ()
 
 

@@ -6,10 +6,10 @@ from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
+from prompt_regress.domain import Reply
 from prompt_regress.errors import UserError
 from prompt_regress.files.writing import writing
-from prompt_regress.model import Reply
-from prompt_regress.store import lines
+from prompt_regress.store import jsonl
 from prompt_regress.store.keys import request_part
 
 _TABLE = "create table if not exists replies (key text primary key, row blob) without rowid"
@@ -21,9 +21,9 @@ class Cache:
     def __init__(self, git_folder: Path) -> None:
         self.path = git_folder / "prompt-regress" / "cache.sqlite"
 
-    def add(self, rows: Iterable[lines.Row]) -> None:
+    def add(self, rows: Iterable[jsonl.Row]) -> None:
         with self._open() as database:
-            values = ((row["key"], lines.line(row)) for row in rows)
+            values = ((row["key"], jsonl.line(row)) for row in rows)
             database.executemany("insert or replace into replies values (?, ?)", values)
 
     def find(self, keys: Iterable[str]) -> dict[str, Reply]:
@@ -31,7 +31,7 @@ class Cache:
             return {}
         with self._open() as database:
             rows = {key: database.execute("select row from replies where key = ?", [key]).fetchone() for key in keys}
-        return {key: reply for key, row in rows.items() if row and (reply := lines.read_reply(json.loads(row[0])))}
+        return {key: reply for key, row in rows.items() if row and (reply := jsonl.read_reply(json.loads(row[0])))}
 
     def forget(self, keys: Iterable[str]) -> None:
         """Every sample of these requests, since they may be those of a model that has drifted."""

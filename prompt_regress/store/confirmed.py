@@ -3,9 +3,9 @@
 from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
+from prompt_regress.domain import Prompt, Side
 from prompt_regress.files.writing import write_atomically, writing
-from prompt_regress.model import Prompt, Side
-from prompt_regress.store import Store, lines
+from prompt_regress.store import Store, jsonl
 from prompt_regress.store.keys import side_key
 from prompt_regress.store.prompts import prompt_row, read_prompt
 
@@ -26,8 +26,8 @@ def load_confirmed(store: Store, old: Side, new: Side) -> Drops:
 
 def save_confirmed(store: Store, old: Side, new: Side, drops: Drops) -> None:
     """A file for each pair, so that branches never conflict."""
-    header = lines.header(reference=side_key(old), prompt=prompt_row(new.version.prompt))
-    rows = (lines.line({"scope": scope, "name": name}) for scope, name in sorted(drops))
+    header = jsonl.header(reference=side_key(old), prompt=prompt_row(new.version.prompt))
+    rows = (jsonl.line({"scope": scope, "name": name}) for scope, name in sorted(drops))
     write_atomically(store.tree.root / _file(store, old, new), [header, *rows])
 
 
@@ -48,7 +48,7 @@ def _file(store: Store, old: Side, new: Side) -> str:
 
 
 def _read(store: Store, path: str) -> Confirmed:
-    rows = [row for _, row in lines.rows(store.tree, path) if row]
+    rows = [row for _, row in jsonl.rows(store.tree, path) if row]
     head = next((row for row in rows if "format" in row), {})
-    drops = {(row["scope"], row["name"]) for row in rows if lines.has(row, scope=str, name=str)}
+    drops = {(row["scope"], row["name"]) for row in rows if jsonl.has(row, scope=str, name=str)}
     return Confirmed(path, str(head.get("reference")), read_prompt(head.get("prompt")), drops)

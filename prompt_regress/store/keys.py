@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
-from prompt_regress.model import (
+from prompt_regress.domain import (
     Case,
     Message,
     Request,

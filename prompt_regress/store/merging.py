@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from prompt_regress.errors import UserError
 from prompt_regress.files.writing import write_atomically
-from prompt_regress.store import Store, lines
+from prompt_regress.store import Store, jsonl
 from prompt_regress.store.accepted import Accepted, is_accepted_file, other_branch_file, read_accepted, write_accepted
 
 
@@ -27,10 +27,10 @@ def settle(store: Store, path: str, conflict: Conflict) -> None:
     elif is_accepted_file(store, path):
         _keep_both_references(store, path, conflict)
     else:
-        rows = [row for content in (theirs, ours) for _, row in lines.parse(content, path) if row]
-        head = next((row for row in rows if "format" in row), {}) | {"format": lines.FORMAT}
-        others = sorted({lines.line(row) for row in rows if "format" not in row})
-        write_atomically(store.tree.root / path, [lines.line(head), *others])
+        rows = [row for content in (theirs, ours) for _, row in jsonl.parse(content, path) if row]
+        head = next((row for row in rows if "format" in row), {}) | {"format": jsonl.FORMAT}
+        others = sorted({jsonl.line(row) for row in rows if "format" not in row})
+        write_atomically(store.tree.root / path, [jsonl.line(head), *others])
 
 
 def _keep_both_references(store: Store, path: str, conflict: Conflict) -> None:

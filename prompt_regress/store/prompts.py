@@ -2,9 +2,9 @@
 
 from typing import Any
 
+from prompt_regress.domain import SYNTAXES, Message, Prompt
 from prompt_regress.formats import template
-from prompt_regress.model import SYNTAXES, Message, Prompt
-from prompt_regress.store.lines import Row, has
+from prompt_regress.store.jsonl import Row, has
 
 
 def prompt_row(prompt: Prompt) -> Row:

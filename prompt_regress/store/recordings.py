@@ -13,18 +13,18 @@ from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
+from prompt_regress.domain import Reply, natural_order
 from prompt_regress.errors import UserError
 from prompt_regress.files.writing import cannot_write, file_name, name_of_file, write_atomically, writing
 from prompt_regress.formats.values import MAX_FILE_BYTES
-from prompt_regress.model import Reply, natural_order
-from prompt_regress.store import Store, lines
+from prompt_regress.store import Store, jsonl
 from prompt_regress.store.keys import differences, input_part, request_part, sample_part
 
 _NEW_FILE_AFTER_BYTES = MAX_FILE_BYTES // 5  # which is also under what git hosts take
-_OPEN_HEADER = lines.header(open=True)
+_OPEN_HEADER = jsonl.header(open=True)
 _ABANDONED_AFTER_SECONDS = 24 * 60 * 60
 
-_SetAside = Callable[[list[lines.Row]], None]
+_SetAside = Callable[[list[jsonl.Row]], None]
 
 
 def recordings_folder(store: Store, target_name: str) -> str:
@@ -72,9 +72,9 @@ class Recordings:
         marks = {"for": owner, "refreshed": refreshed and key.endswith(".0"), "from": taken_from}
         row = {"case": case_id, "key": key, **{name: mark for name, mark in marks.items() if mark}}
         if self.divert:
-            self.divert([row | lines.reply_row(reply)])
+            self.divert([row | jsonl.reply_row(reply)])
         else:
-            self._journal().append(lines.line(row | lines.reply_row(reply)))
+            self._journal().append(jsonl.line(row | jsonl.reply_row(reply)))
         self.replies[key] = reply
         if taken_from:
             self.heirs.setdefault(taken_from, request_part(key))
@@ -120,7 +120,7 @@ class Recordings:
 
     @cached_property
     def is_all_format_1(self) -> bool:
-        headers = (next(lines.rows(self.tree, path), (0, None))[1] for path in self.files)
+        headers = (next(jsonl.rows(self.tree, path), (0, None))[1] for path in self.files)
         return bool(self.files) and all(header and header.get("format") == 1 for header in headers)
 
     def samples_of(self, key: str) -> list[tuple[int, bool]]:
@@ -129,7 +129,7 @@ class Recordings:
         same = (other for other in self._by_input.get(input_part(key), ()) if request_part(other) == request)
         return list(filter(None, map(sample_part, same)))
 
-    def _keep_only(self, is_used: Callable[[lines.Row], bool], set_aside: _SetAside | None) -> int:
+    def _keep_only(self, is_used: Callable[[jsonl.Row], bool], set_aside: _SetAside | None) -> int:
         """Files keep their names, or git would see conflicting renames."""
         self.close()
         dropped, seen = 0, set[str]()
@@ -145,7 +145,7 @@ class Recordings:
                 set_aside([row for key, row in valid.items() if key not in kept])
             dropped += len(rows) - len(kept)
             if kept:
-                write_atomically(self.tree.root / path, [lines.header(), *sorted(map(lines.line, kept.values()))])
+                write_atomically(self.tree.root / path, [jsonl.header(), *sorted(map(jsonl.line, kept.values()))])
             else:
                 with writing(self.tree.root / path):
                     (self.tree.root / path).unlink(missing_ok=True)
@@ -170,7 +170,7 @@ class Recordings:
     def _list(self) -> list[str]:
         return sorted((path for path in self.tree.files(self.folder) if path.endswith(".jsonl")), key=natural_order)
 
-    def _read(self, path: str) -> Iterator[tuple[lines.Row, Reply]]:
+    def _read(self, path: str) -> Iterator[tuple[jsonl.Row, Reply]]:
         try:
             content = self.tree.read(path)
         except UserError:
@@ -180,11 +180,11 @@ class Recordings:
         if not content or content.startswith(_OPEN_HEADER):
             self.unfinished.add(path)
         damaged = 0
-        for number, row in lines.parse(content, path):
+        for number, row in jsonl.parse(content, path):
             if damaged:  # the last line may be half written, by a run that was killed or is still going
                 self.warn(f"{path}:{damaged}: this line is damaged, so its reply counts as not recorded")
             damaged = 0
-            if row and isinstance(row.get("key"), str) and (reply := lines.read_reply(row)):
+            if row and isinstance(row.get("key"), str) and (reply := jsonl.read_reply(row)):
                 yield row, reply
             elif not (row and "format" in row):
                 damaged = number
@@ -215,4 +215,4 @@ class _Journal:
     def close(self) -> None:
         self.file.close()
         with suppress(UserError):  # without room for a sorted copy, the unsorted file serves as well
-            write_atomically(self.path, [lines.header(), *sorted(self.written)])
+            write_atomically(self.path, [jsonl.header(), *sorted(self.written)])

@@ -1,9 +1,9 @@
 """People's verdicts on single replies."""
 
+from prompt_regress.domain import Review, natural_order
 from prompt_regress.errors import UserError
 from prompt_regress.files.writing import write_atomically
-from prompt_regress.model import Review, natural_order
-from prompt_regress.store import Store, lines
+from prompt_regress.store import Store, jsonl
 from prompt_regress.store.keys import ReviewKey
 
 
@@ -13,10 +13,10 @@ def reviews_file(store: Store) -> str:
 
 def load_reviews(store: Store) -> dict[ReviewKey, Review]:
     reviews, file = {}, reviews_file(store)
-    for number, row in lines.rows(store.tree, file) if store.tree.is_file(file) else ():
+    for number, row in jsonl.rows(store.tree, file) if store.tree.is_file(file) else ():
         if row and "format" in row:
             continue
-        if not row or not lines.has(row, case=str, reply=str, reason=str) or row.get("verdict") not in ("pass", "fail"):
+        if not row or not jsonl.has(row, case=str, reply=str, reason=str) or row.get("verdict") not in ("pass", "fail"):
             hint = "After a merge conflict, keep the lines of both sides and delete the markers."
             raise UserError("this review is damaged", hint, file=file, line=number)
         reviews[row["case"], row["reply"]] = Review(row["verdict"], row["reason"])
@@ -31,4 +31,4 @@ def save_review(store: Store, key: ReviewKey, review: Review | None) -> None:
         for key in sorted(reviews, key=lambda key: (natural_order(key[0]), key[1]))
         if (kept := reviews[key])
     )
-    write_atomically(store.tree.root / reviews_file(store), [lines.header(), *map(lines.line, rows)])
+    write_atomically(store.tree.root / reviews_file(store), [jsonl.header(), *map(jsonl.line, rows)])

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from math import ceil
 
-from prompt_regress.model import Reply
+from prompt_regress.domain import Reply
 from prompt_regress.targets.responder import Arrived, Job, Responder
 
 _TEXTS_IN_BATCH = 64

@@ -11,9 +11,9 @@ from pathlib import Path
 from tempfile import TemporaryFile
 from typing import IO
 
-from prompt_regress.model import MAX_REPLY_BYTES, Reply, Request, Target
-from prompt_regress.targets.api import TOO_LARGE, CallFailed
-from prompt_regress.targets.environment import Environment
+from prompt_regress.domain import MAX_REPLY_BYTES, Reply, Request, Target
+from prompt_regress.net.client import TOO_LARGE, CallFailed
+from prompt_regress.net.environment import Environment
 from prompt_regress.targets.processes import end_holders, end_with_children, start
 
 _LAST_BYTES = 20_000  # of stderr

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from math import ceil
 
-from prompt_regress.model import Reply, Target, digest
+from prompt_regress.domain import Reply, Target, digest
 from prompt_regress.targets.responder import Arrived, Job
 
 _USUAL_REPLY = 200  # tokens

@@ -4,15 +4,15 @@ import json
 from codecs import BOM_UTF8
 from typing import Any
 
+from prompt_regress.domain import Reply, Request
 from prompt_regress.formats.template import fill_data
 from prompt_regress.formats.values import dig
-from prompt_regress.model import Reply, Request
-from prompt_regress.targets.api import CallFailed
-from prompt_regress.targets.faults import raise_error_at, read_json
-from prompt_regress.targets.framing import Response
+from prompt_regress.net.client import CallFailed
+from prompt_regress.net.framing import Response
+from prompt_regress.net.http_errors import raise_error_at, read_json
+from prompt_regress.providers.service import Service
+from prompt_regress.providers.tokens import with_tokens
 from prompt_regress.targets.http_stream import read_stream
-from prompt_regress.targets.service import Service
-from prompt_regress.targets.tokens import with_tokens
 
 _ABSENT = object()
 

@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 
 from prompt_regress.formats import sse
 from prompt_regress.formats.values import as_list, dig
-from prompt_regress.targets.api import CallFailed
-from prompt_regress.targets.faults import failure, raise_error_at
-from prompt_regress.targets.framing import Response
+from prompt_regress.net.client import CallFailed
+from prompt_regress.net.framing import Response
+from prompt_regress.net.http_errors import failure, raise_error_at
 
 _DONE = "[DONE]"
 _USUAL_ENDS: tuple[dict[str, Any], ...] = ({"event": ["message_end", "done", "end"]}, {"data": True}, {"done": True})

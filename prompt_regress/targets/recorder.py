@@ -5,7 +5,7 @@ from collections.abc import Callable
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
-from prompt_regress.model import Reply, Request, Target, Usage, cache_tokens
+from prompt_regress.domain import Reply, Request, Target, Usage, cache_tokens
 from prompt_regress.store.keys import RequestKeys, request_part
 from prompt_regress.store.recordings import Recordings
 from prompt_regress.targets.responder import Arrived, Job, Responder

@@ -3,9 +3,9 @@
 from collections.abc import Callable
 from pathlib import Path
 
-from prompt_regress.model import Reply, Target
-from prompt_regress.targets.api import Api, Budget
-from prompt_regress.targets.pool import Pool
+from prompt_regress.domain import Reply, Target
+from prompt_regress.net.client import Api, Budget
+from prompt_regress.net.pool import Pool
 from prompt_regress.targets.responder import Arrived, Job
 
 Progress = Callable[[str, int, int], None]  # a target's name, replies so far, replies wanted
@@ -46,19 +46,19 @@ def connect(target: Target, root: Path) -> Api:
     """Loads only the api that is asked for."""
     match target.api:
         case "openai":
-            from prompt_regress.targets.openai import OpenAI
+            from prompt_regress.providers.openai import OpenAI
 
             return OpenAI(target)
         case "openai-responses":
-            from prompt_regress.targets.responses import Responses
+            from prompt_regress.providers.responses import Responses
 
             return Responses(target)
         case "anthropic":
-            from prompt_regress.targets.anthropic import Anthropic
+            from prompt_regress.providers.anthropic import Anthropic
 
             return Anthropic(target)
         case "embeddings":
-            from prompt_regress.targets.embeddings import Embeddings
+            from prompt_regress.providers.embeddings import Embeddings
 
             return Embeddings(target)
         case "http":
@@ -66,7 +66,7 @@ def connect(target: Target, root: Path) -> Api:
 
             return Http(target)
         case "relay":
-            from prompt_regress.targets.app.upstream import Upstream
+            from prompt_regress.app.upstream import Upstream
 
             return Upstream(target, root)
         case "command":

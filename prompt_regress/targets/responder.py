@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import NamedTuple, Protocol
 
-from prompt_regress.model import Case, Reply, Request
+from prompt_regress.domain import Case, Reply, Request
 
 Arrived = Callable[[int, Reply], None]  # a job's position and its reply; may be called from any thread
 

@@ -3,7 +3,7 @@
 A variant's replies are recorded under its number, so once released these sentences never change.
 """
 
-from prompt_regress.model import Request
+from prompt_regress.domain import Request
 
 # Statements only: no greeting to answer, no order to follow. They go in front, where they cannot continue a prompt's
 # last line. tests/benchmarks/rewording.py tries them on a real model.

@@ -4,12 +4,12 @@ import json
 from collections.abc import Callable, Sequence
 from types import SimpleNamespace
 
+from prompt_regress.domain import MAX_REPLY_BYTES, SIMULATOR, Reply, Request
 from prompt_regress.errors import UserError
-from prompt_regress.files.code import UserCode, underway
 from prompt_regress.files.tree import Tree
+from prompt_regress.files.user_code import UserCode, underway
 from prompt_regress.formats.values import plain
-from prompt_regress.model import MAX_REPLY_BYTES, SIMULATOR, Reply, Request
-from prompt_regress.targets.api import TOO_LARGE, well_formed
+from prompt_regress.net.client import TOO_LARGE, well_formed
 from prompt_regress.targets.responder import Arrived, Job
 
 

@@ -1,6 +1,6 @@
 """A former target that cannot be asked any more."""
 
-from prompt_regress.model import Reply, Target
+from prompt_regress.domain import Reply, Target
 from prompt_regress.targets.responder import Arrived, Job
 
 

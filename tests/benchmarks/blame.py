@@ -15,11 +15,11 @@ from tempfile import TemporaryDirectory
 from typing import NamedTuple
 from unittest.mock import patch
 
-from prompt_regress.analysis.blame import blame
-from prompt_regress.engine.opening import open_one
+from prompt_regress.analysis.blame.search import blame
+from prompt_regress.domain import Reply
+from prompt_regress.engine.addresses import open_on_sides, pair_at
 from prompt_regress.engine.options import Listener, Options
-from prompt_regress.engine.sides import open_on_sides, pair_at
-from prompt_regress.model import Reply
+from prompt_regress.engine.work import open_one
 
 RULES = [f"Rule {n:02} applies." for n in range(32)]
 HARMED = [f"harmed{n}" for n in range(10)]

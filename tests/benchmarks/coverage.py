@@ -7,10 +7,10 @@ import random
 import sys
 from types import SimpleNamespace
 
-from prompt_regress.analysis.coverage import coverage
-from prompt_regress.analysis.instructions import instructions_of
+from prompt_regress.analysis.coverage.instructions import instructions_of
+from prompt_regress.analysis.coverage.search import coverage
 from prompt_regress.analysis.trials import Trials
-from prompt_regress.model import Outcome, Prompt, Reply, Version, result_of
+from prompt_regress.domain import Outcome, Prompt, Reply, Version, result_of
 from tests.benchmarks.noise import OLD, make_cases
 
 LINES = [f"Rule {n}." for n in range(20)]

@@ -12,7 +12,7 @@ from math import ceil
 from statistics import mean
 from typing import NamedTuple
 
-from prompt_regress.model import Rules
+from prompt_regress.domain import Rules
 
 from .history_teams import InGit, InMemory
 from .history_worlds import CRITICAL, WORLDS, World

@@ -9,10 +9,10 @@ from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from prompt_regress.engine.accepting import open_for_accepting
+from prompt_regress.domain import Rules
 from prompt_regress.engine.options import Options
-from prompt_regress.engine.staging import stage
-from prompt_regress.model import Rules
+from prompt_regress.workflows.accept import open_for_accepting
+from prompt_regress.workflows.stage import stage
 
 from .history_teams import SILENT, InGit
 from .history_worlds import CRITICAL, World

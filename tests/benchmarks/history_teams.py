@@ -9,16 +9,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from unittest.mock import patch
 
-from prompt_regress.engine.accepting import open_for_accepting
-from prompt_regress.engine.options import Listener, Options
-from prompt_regress.engine.staging import stage
-from prompt_regress.errors import Place
-from prompt_regress.gate import books
-from prompt_regress.gate.compare import compare
-from prompt_regress.gate.noise import Inquiry, confirm
-from prompt_regress.gate.single_cases import passing_at_times
-from prompt_regress.library import report_on_run
-from prompt_regress.model import (
+from prompt_regress.domain import (
     AcceptedSide,
     Case,
     Draw,
@@ -31,7 +22,16 @@ from prompt_regress.model import (
     Version,
     result_of,
 )
+from prompt_regress.engine.options import Listener, Options
+from prompt_regress.errors import Place
+from prompt_regress.gate import losses
+from prompt_regress.gate.compare import compare
+from prompt_regress.gate.sampling.confirmation import Inquiry, confirm
+from prompt_regress.gate.sampling.single_cases import passing_at_times
+from prompt_regress.library import report_on_run
 from prompt_regress.targets.rewording import reworded
+from prompt_regress.workflows.accept import open_for_accepting
+from prompt_regress.workflows.stage import stage
 
 SILENT = Listener(*[lambda *_: None] * 3)
 REPLIES = {True: (Reply("ok"),), False: (Reply("wrong"),)}
@@ -134,9 +134,9 @@ class InMemory:
         comparisons = [self._compare(*accepted, result, cases) for accepted in self.accepted]
         if refusal := next((one.verdict for one in comparisons if one.verdict != "pass"), None):
             return refusal
-        failing = books.unexplained_failures(result, comparisons)
+        failing = losses.unexplained_failures(result, comparisons)
         at_times = self._settle(passing_at_times(failing, result, 1, self.rules.reword))
-        states = books.states_to_remember(result, comparisons, at_times, write_off=False)
+        states = losses.states_to_remember(result, comparisons, at_times, write_off=False)
         self.shipped, self.accepted = snapshot, [(AcceptedSide(*result.side, target.identity), snapshot, states)]
         return "pass"
 
@@ -156,7 +156,7 @@ class InMemory:
         reference = self._result(side, cases if is_edited else same)._replace(states=kept)
         inquiry = Inquiry(self.rules, decides=True, protects=True)
         comparison = self._settle(confirm(compare(reference, result, self.rules), inquiry))
-        return books.with_blocking_losses(comparison, self.rules)
+        return losses.with_blocking_losses(comparison, self.rules)
 
     def _case(self, id, entry):
         if entry.query not in self.cases:

@@ -6,10 +6,10 @@ Runs the product's own comparison and confirmation. Only the model is simulated:
 import random
 import sys
 
+from prompt_regress.domain import Case, Draw, LiveSide, Outcome, Prompt, Reply, Rules, Target, Version, result_of
 from prompt_regress.errors import Place
 from prompt_regress.gate.compare import compare
-from prompt_regress.gate.noise import Inquiry, confirm
-from prompt_regress.model import Case, Draw, LiveSide, Outcome, Prompt, Reply, Rules, Target, Version, result_of
+from prompt_regress.gate.sampling.confirmation import Inquiry, confirm
 
 SIZES = {"ten": 10, "six": 6, "a": 6, "b": 6, "c": 8, "d": 4}
 CRITICAL = Rules(critical=frozenset({"ten", "six"}))

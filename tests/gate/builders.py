@@ -2,12 +2,7 @@
 
 from collections import Counter
 
-from prompt_regress.errors import Place
-from prompt_regress.gate.compare import compare
-from prompt_regress.gate.comparison import Gap
-from prompt_regress.gate.noise import Inquiry, confirm
-from prompt_regress.gate.standing import Situation, standing_in
-from prompt_regress.model import (
+from prompt_regress.domain import (
     AcceptedSide,
     Case,
     Failure,
@@ -20,6 +15,11 @@ from prompt_regress.model import (
     Version,
     result_of,
 )
+from prompt_regress.errors import Place
+from prompt_regress.gate.compare import compare
+from prompt_regress.gate.comparison import Gap
+from prompt_regress.gate.sampling.confirmation import Inquiry, confirm
+from prompt_regress.gate.standing import Situation, standing_in
 
 STATUSES = {"p": "pass", "f": "fail", "e": "error"}
 OUTAGE = Failure(check="reply", message="timed out")

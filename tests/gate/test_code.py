@@ -3,8 +3,8 @@ import json
 import pytest
 from builders import MODEL, V1, kinds, outcome, result, side, target
 
-from prompt_regress.gate import code, gaps
-from prompt_regress.model import Code, Prompt, Reply, Sent, Step
+from prompt_regress.domain import Code, Prompt, Reply, Sent, Step
+from prompt_regress.gate import gaps, sent_requests
 
 
 def case(*calls, id="a0", answer="done", **settings):
@@ -33,26 +33,31 @@ def edit(before, after, kind="app", on=MODEL, deterministic=False):
 )
 def test_an_app_differs_by_code_alone_if_the_model_heard_and_said_the_same(after, same_requests, same_replies):
     sides = edit([case("a>1", "b>2")], [after])
-    assert (code.same_requests(*sides), code.same_model_replies(*sides)) == (same_requests, same_replies)
-    assert code.differ_by_code_alone(*sides) == (same_requests and same_replies)
+    assert (sent_requests.same_requests(*sides), sent_requests.same_model_replies(*sides)) == (
+        same_requests,
+        same_replies,
+    )
+    assert sent_requests.differ_by_code_alone(*sides) == (same_requests and same_replies)
 
 
 @pytest.mark.parametrize(("answer", "is_same"), [("done", True), ("other", False)])
 def test_the_answer_to_a_functions_request_is_the_models_own(answer, is_same):
-    assert code.same_model_replies(*edit([case("a>1")], [case("a>2", answer=answer)], "function")) == is_same
+    assert sent_requests.same_model_replies(*edit([case("a>1")], [case("a>2", answer=answer)], "function")) == is_same
 
 
 def test_a_plain_prompt_on_either_side_is_more_than_a_change_of_code():
     app, plain = edit([case()], [case()], "function")[0], result(V1, [case()])
-    assert not code.differ_by_code_alone(app, plain)
-    assert not code.differ_by_code_alone(plain, app)
+    assert not sent_requests.differ_by_code_alone(app, plain)
+    assert not sent_requests.differ_by_code_alone(plain, app)
 
 
 def test_only_cases_that_both_sides_answered_are_held_against_each_other():
     crashed = outcome("x", "e")._replace(transcript=(Reply("hello"), Reply("again"), Reply(error="crashed")))
     before, after = case("a>1"), case("b>2")
-    assert code.answered_pairs(*edit([before, crashed], [after, case(id="x"), case(id="new")])) == [(before, after)]
-    assert code.answered_pairs(*edit([before, case(id="x")], [after, crashed])) == [(before, after)]
+    assert sent_requests.answered_pairs(*edit([before, crashed], [after, case(id="x"), case(id="new")])) == [
+        (before, after)
+    ]
+    assert sent_requests.answered_pairs(*edit([before, case(id="x")], [after, crashed])) == [(before, after)]
 
 
 @pytest.mark.parametrize(
@@ -80,11 +85,11 @@ OVERRIDING = target(settings={"model": "local"}, params={"temperature": 1}, over
     ],
 )
 def test_a_changed_setting_is_named_if_the_target_replaces_it(on, change, hidden):
-    assert code.overridden_changes(*edit([case("a>1", **OWN)], [case("a>1", **OWN | change)], on=on)) == hidden
+    assert sent_requests.overridden_changes(*edit([case("a>1", **OWN)], [case("a>1", **OWN | change)], on=on)) == hidden
 
 
 def test_an_apps_first_call_changes_no_setting():
-    assert code.overridden_changes(*edit([case()], [case("a>1", **OWN)], on=OVERRIDING)) == []
+    assert sent_requests.overridden_changes(*edit([case()], [case("a>1", **OWN)], on=OVERRIDING)) == []
 
 
 def test_an_overridden_change_is_a_gap_that_accept_closes():

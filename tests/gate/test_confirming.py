@@ -5,8 +5,8 @@ from itertools import accumulate
 import pytest
 from builders import V1, V2, Confirmed, accepted, compared, kinds, side, since_accepted, target
 
-from prompt_regress.gate.noise import Inquiry, confirm
-from prompt_regress.model import Rules
+from prompt_regress.domain import Rules
+from prompt_regress.gate.sampling.confirmation import Inquiry, confirm
 
 REFRESH = {"old": accepted(V2)}
 QUARTER = Fraction(1, 4)

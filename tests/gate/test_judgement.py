@@ -3,9 +3,9 @@ from fractions import Fraction
 import pytest
 from builders import V1, V2, V3, accepted, compared, gap, result, side, standing
 
+from prompt_regress.domain import Rules
 from prompt_regress.gate.compare import compare
-from prompt_regress.gate.judgement import judge_alone, judge_diff, judge_first_results, judge_run
-from prompt_regress.model import Rules
+from prompt_regress.gate.verdict import judge_alone, judge_diff, judge_first_results, judge_run
 
 
 def labels(judgement):

@@ -3,8 +3,8 @@ from fractions import Fraction
 import pytest
 from builders import outcome
 
-from prompt_regress.gate.leniency import Gatekeeping, since
-from prompt_regress.model import Rules
+from prompt_regress.domain import Rules
+from prompt_regress.gate.relaxation import Gatekeeping, relaxation_since
 
 HALF = Fraction(1, 2)
 USUAL = Rules()
@@ -17,7 +17,7 @@ def case(id="x", **fields):
 
 def between(old, new, rules=(USUAL, USUAL), states=({}, {})):
     then, now = map(Gatekeeping, (old, new), rules, states)
-    return since("main", then, now, lambda one: one.failure_mode)
+    return relaxation_since("main", then, now, lambda one: one.failure_mode)
 
 
 @pytest.mark.parametrize(

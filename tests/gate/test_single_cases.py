@@ -3,9 +3,9 @@ from fractions import Fraction
 import pytest
 from builders import V2, Confirmed, accepted, answered, kinds, result, since_accepted
 
+from prompt_regress.domain import Rules
 from prompt_regress.gate.comparison import Changes
-from prompt_regress.gate.single_cases import doubtful, passing_at_times
-from prompt_regress.model import Rules
+from prompt_regress.gate.sampling.single_cases import doubtful, passing_at_times
 
 LAX = Rules(critical=frozenset(), threshold=Fraction(1))
 A0 = frozenset(["a0"])

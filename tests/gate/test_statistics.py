@@ -5,7 +5,7 @@ from statistics import NormalDist, pvariance
 
 import pytest
 
-from prompt_regress.gate.statistics import Evidence, chance_of_drop, chance_of_flips, interval
+from prompt_regress.gate.sampling.statistics import Evidence, chance_of_drop, chance_of_flips, interval
 
 
 def deals(case):

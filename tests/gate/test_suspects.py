@@ -3,9 +3,9 @@ from fractions import Fraction
 import pytest
 from builders import answered, compared
 
-from prompt_regress.gate import suspects
-from prompt_regress.gate.samples import Samples
-from prompt_regress.gate.statistics import Evidence
+from prompt_regress.gate.sampling import suspects
+from prompt_regress.gate.sampling.samples import Samples
+from prompt_regress.gate.sampling.statistics import Evidence
 
 
 def suspect(before, after, allowed):

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 
+from prompt_regress.domain import Tally
 from prompt_regress.formats.amounts import percent
 from prompt_regress.formats.values import shared_start
-from prompt_regress.model import Tally
 from prompt_regress.reports import figures
 from prompt_regress.reports.html.markup import breakable, choice, text
 from prompt_regress.reports.html.scores import Column, Scores

@@ -4,15 +4,15 @@ import shlex
 from typing import Any
 
 from prompt_regress.checks.answer import spelling
-from prompt_regress.gate.code import requests_of
+from prompt_regress.domain import Outcome, Result, address
 from prompt_regress.gate.comparison import Comparison
-from prompt_regress.model import Outcome, Result, address
-from prompt_regress.project.late_fields import LATE_FIELDS
+from prompt_regress.gate.sent_requests import requests_of
+from prompt_regress.project.cases.late_fields import LATE_FIELDS
+from prompt_regress.providers.attachments import in_base64
 from prompt_regress.reports import figures, sentences
 from prompt_regress.reports.suite import SuiteReport
 from prompt_regress.reports.tool_calls import spelled, spelled_message
 from prompt_regress.store.keys import review_key
-from prompt_regress.targets.attachments import in_base64
 
 _ROOM_FOR_IMAGES = 30_000_000  # bytes
 

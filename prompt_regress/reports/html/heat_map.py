@@ -1,7 +1,7 @@
 """Categories by versions, as a table. Figures and signs carry the meaning; the shade only repeats it."""
 
 from prompt_regress.formats.amounts import counted, percent
-from prompt_regress.gate.judgement import Row
+from prompt_regress.gate.verdict import Row
 from prompt_regress.reports import figures
 from prompt_regress.reports.html.markup import breakable, choice
 from prompt_regress.reports.html.scores import Column, Scores

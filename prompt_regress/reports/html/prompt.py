@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from difflib import SequenceMatcher
 from itertools import groupby
 
-from prompt_regress.analysis.edit import align
+from prompt_regress.analysis.blame.edit import align
 from prompt_regress.formats.amounts import counted
 from prompt_regress.gate.comparison import Comparison
 from prompt_regress.reports.html.markup import text

@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
+from prompt_regress.domain import AcceptedSide, Result, Side, Tally, address
 from prompt_regress.gate.comparison import Comparison
-from prompt_regress.gate.judgement import Row
-from prompt_regress.model import AcceptedSide, Result, Side, Tally, address
+from prompt_regress.gate.verdict import Row
 from prompt_regress.reports.suite import SuiteReport
 
 

@@ -1,0 +1,152 @@
+"""How the cases that an edit harms behave with and without it, and which of the two a trial prompt is like."""
+
+from itertools import accumulate
+from math import comb, exp, log
+from typing import NamedTuple
+
+from prompt_regress.analysis.trials import NoEvidence, Steps, Trials
+from prompt_regress.domain import Case
+from prompt_regress.gate.sampling.statistics import CONVINCING, Evidence, chance_of_drop
+
+LEAST_DROP = 0.3  # a case whose chance to pass fell by less tells too little about a trial prompt
+
+# Samples for each case and side, in total after each look.
+_SCREENING = (3, 6, 12, 20)
+_PROVING = (3, 4, 6, 9, 13, 20, 30)
+_ENOUGH_ALONE = 12  # to tell one flaky case's two behaviours apart with no help from the others
+_HOPELESS = {3: 0.25, 6: 0.05, 12: 0.01}  # p-values above which a thrifty screening gives up
+_HOPELESS_PROOF = 0.3
+
+_MOST_SAMPLES = 15  # for one case of one trial prompt, in one round
+_ROUND_OFFSET = 100  # each round has sample numbers of its own, so that it is independent of the last
+_BORROWED = 4  # the average of all cases counts as this many samples of each
+
+_BATCH = 6  # samples of one trial prompt, before the pooled search chooses the next
+_MOST_POOLED = 240  # samples in one pooled search
+_POOLED_CERTAINTY = 0.998
+
+
+class OnlyNoise(NoEvidence):
+    pass
+
+
+class HarmedCase(NamedTuple):
+    """A case, and its chances to pass without and with the edit."""
+
+    case: Case
+    good: float
+    bad: float
+
+    def leaning(self, passed: bool) -> float:
+        """The log of how much likelier this sample is if the case is mended."""
+        return log(self.good / self.bad if passed else (1 - self.good) / (1 - self.bad))
+
+
+class Screened(NamedTuple):
+    """The cases that the edit harms beyond chance."""
+
+    cases: list[Case]
+    evidence: list[Evidence]
+
+    @property
+    def steady(self) -> bool:
+        return _is_steady(self.evidence)
+
+    def one_by_one(self) -> list[HarmedCase]:
+        return [
+            HarmedCase(case, _chance(seen.before, seen.samples), _chance(seen.after, seen.samples))
+            for case, seen in zip(self.cases, self.evidence, strict=True)
+        ]
+
+    def pooled(self) -> list[HarmedCase]:
+        """A few samples say little about one case, so each borrows from the average."""
+        before, after, samples = map(sum, zip(*self.evidence, strict=True))
+        good, bad = (_BORROWED * _chance(passes, samples) for passes in (before, after))
+        weight = self.evidence[0].samples + _BORROWED
+        return [
+            HarmedCase(case, (seen.before + good) / weight, (seen.after + bad) / weight)
+            for case, seen in zip(self.cases, self.evidence, strict=True)
+        ]
+
+
+def screen(trials: Trials, cases: list[Case], *, one_by_one: bool, thrifty: bool) -> Screened:
+    """Uses the sample numbers that the gate does, so that what confirmed a drop costs nothing again."""
+    for count in (1,) if trials.deterministic else _SCREENING:
+        evidence = trials.evidence(trials.everything, frozenset(), cases, trials.runner.repeat, count)
+        harmed = [n for n, seen in enumerate(evidence) if seen.drop >= LEAST_DROP]
+        kept = Screened([cases[n] for n in harmed], [evidence[n] for n in harmed])
+        if trials.deterministic and not harmed:
+            raise NoEvidence("the old prompt fails these cases too on this simulator, so the prompt is not the cause")
+        # A neighbour that only flipped by chance dilutes the whole. Picking the others costs a factor for the choice.
+        chance = min(chance_of_drop(evidence), chance_of_drop(kept.evidence) * comb(len(cases), len(harmed)))
+        enough = not one_by_one or count >= _ENOUGH_ALONE or _is_steady(evidence)
+        if trials.deterministic or (harmed and enough and chance < CONVINCING):
+            return kept
+        if thrifty and chance > _HOPELESS.get(count, 0):
+            break
+    raise OnlyNoise("in fresh samples the edit does no clear harm")
+
+
+def still_broken(trials: Trials, undone: Steps, harmed: list[HarmedCase], round: int, certainty: float) -> int:
+    """Sample each case until it is `certainty` times as likely to behave like one side as like the other."""
+    if trials.deterministic:
+        return trials.passes(undone, [(one.case, trials.runner.repeat) for one in harmed]).count(False)
+    leanings = {one.case.id: 0.0 for one in harmed}
+    for n in range(_MOST_SAMPLES):
+        unsettled = [one for one in harmed if abs(leanings[one.case.id]) < log(certainty)]
+        samples = [(one.case, round * _ROUND_OFFSET + n) for one in unsettled]
+        for one, passed in zip(unsettled, trials.passes(undone, samples), strict=True):
+            leanings[one.case.id] += one.leaning(passed)
+    return sum(leaning <= 0 for leaning in leanings.values())
+
+
+def likeliest_step(trials: Trials, harmed: list[HarmedCase], round: int) -> int | None:
+    """The step that harms all the cases, supposing that one does.
+
+    A bisection that never rules a step out, so an unlucky sample only delays it.
+    """
+    scores = [0.0] * len(trials.everything)  # log likelihoods
+    for taken in range(0, _MOST_POOLED, _BATCH):
+        beliefs = _normalised(scores)
+        if max(beliefs) >= _POOLED_CERTAINTY:
+            return beliefs.index(max(beliefs))
+        cut = _even_cut(beliefs)
+        turns = [divmod(n, len(harmed)) for n in range(taken, taken + _BATCH)]
+        samples = [(harmed[which].case, round * _ROUND_OFFSET + lap) for lap, which in turns]
+        passes = trials.passes(frozenset(range(cut)), samples)
+        leaning = sum(harmed[which].leaning(passed) for (_, which), passed in zip(turns, passes, strict=True))
+        scores[:cut] = [score + leaning for score in scores[:cut]]
+    return None
+
+
+def is_better(trials: Trials, undone: Steps, than: Steps, cases: list[Case], round: int) -> bool:
+    """An exact test, which holds even if the screening was misled about the cases' chances."""
+    for count in _PROVING:
+        chance = chance_of_drop(trials.evidence(undone, than, cases, round * _ROUND_OFFSET, count))
+        if chance < CONVINCING:
+            return True
+        if count * len(cases) >= _PROVING[-1] and chance > _HOPELESS_PROOF:
+            break
+    return False
+
+
+def _is_steady(evidence: list[Evidence]) -> bool:
+    return all(seen.drop == 1 for seen in evidence)
+
+
+def _chance(passes: int, samples: int) -> float:
+    """Never 0 or 1, which one sample could refute for good."""
+    return (passes + 0.5) / (samples + 1)
+
+
+def _normalised(scores: list[float]) -> list[float]:
+    best = max(scores)
+    weights = [exp(score - best) for score in scores]
+    total = sum(weights)
+    return [weight / total for weight in weights]
+
+
+def _even_cut(beliefs: list[float]) -> int:
+    """How many steps from the start hold nearest to half of the belief."""
+    sums = list(accumulate(beliefs))
+    return min(range(1, len(beliefs)), key=lambda cut: abs(sums[cut - 1] - 0.5))

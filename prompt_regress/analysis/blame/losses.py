@@ -1,0 +1,79 @@
+"""What `blame` has to explain: the broken cases of each category, and what they mean for the verdict."""
+
+from typing import Literal, NamedTuple
+
+from prompt_regress.analysis.blame.harmed_cases import LEAST_DROP
+from prompt_regress.domain import Case
+from prompt_regress.gate.comparison import CategoryChange, Comparison, Drop
+
+Effect = Literal[
+    "blocks",
+    "adds",  # to a fall of the overall score that blocks
+    "left",  # the gate did not look into it, since something else blocks already
+    "warns",  # it would block if the category were critical
+    "tolerated",
+]
+BLOCKING: tuple[Effect, ...] = ("blocks", "adds")
+
+_FEWEST_LOST_PASSES = 2  # one is too often chance
+
+
+class Loss(NamedTuple):
+    category: str
+    broken: list[Case]
+    effect: Effect
+    bearable: float  # the share of the broken cases that may stay broken
+    may_have_one_cause: bool = True
+
+
+def losses_in(comparison: Comparison) -> list[Loss]:
+    broken: dict[str, list[Case]] = {}
+    for case in _broken_cases(comparison):
+        broken.setdefault(case.category, []).append(case)
+    return [_loss(comparison, one, broken[one.name]) for one in comparison.categories if one.name in broken]
+
+
+def _broken_cases(comparison: Comparison) -> list[Case]:
+    """With those that passed the first time by luck."""
+    lost = {id: _lost_passes(comparison, id) for id in comparison.rechecks}
+    ids = {*comparison.broken, *comparison.changes.lost}
+    for id, recheck in comparison.rechecks.items():
+        if lost[id] >= max(_FEWEST_LOST_PASSES, LEAST_DROP * recheck.samples):
+            ids.add(id)
+    for drop in comparison.drops:
+        if drop.blocks and ids.isdisjoint(drop.ids):  # spread so thinly that no case stands out
+            ids.update([id for id in drop.ids if lost.get(id, 0) > 0] or drop.ids)
+    return [outcome.case for id, outcome in comparison.candidate.outcomes.items() if id in ids]
+
+
+def _lost_passes(comparison: Comparison, id: str) -> int:
+    assert comparison.reference
+    recheck, earlier = comparison.rechecks[id], comparison.reference.outcomes.get(id)
+    if recheck.before is not None:
+        return recheck.before - recheck.after
+    return recheck.samples - recheck.after if earlier and earlier.status == "pass" else 0
+
+
+def _loss(comparison: Comparison, category: CategoryChange, broken: list[Case]) -> Loss:
+    ids = {case.id for case in broken}
+    drops = [drop for drop in comparison.drops if not ids.isdisjoint(drop.ids)]
+    effect = _effect(comparison, category, drops)
+    every_case_counts = any(drop.blocks and drop.scope not in ("category", "overall") for drop in drops)
+    # Earlier losses may have used up a part of the threshold, which only the drop knows.
+    limits = [drop.allowed for drop in drops if drop.scope == "category"]
+    allowed = int(min(limits, default=category.threshold * category.after.total))
+    has_slack = category.regressed and not every_case_counts and allowed < len(broken)
+    return Loss(category.name, broken, effect, allowed / len(broken) if has_slack else 0)
+
+
+def _effect(comparison: Comparison, category: CategoryChange, drops: list[Drop]) -> Effect:
+    assert comparison.reference
+    floor = comparison.missed_floor
+    own = [drop for drop in drops if drop.scope != "overall"]
+    if any(drop.blocks for drop in own):
+        return "blocks"
+    if any(drop.blocks for drop in drops) or (floor is not None and comparison.reference.overall.score >= floor):
+        return "adds"
+    if any(drop.finding == "left" for drop in own):
+        return "left"
+    return "warns" if category.regressed else "tolerated"

@@ -1,0 +1,255 @@
+"""The application as a responder."""
+
+import threading
+from collections import deque
+from contextlib import suppress
+from typing import Any
+
+from prompt_regress.app.instance import Instance, as_reply
+from prompt_regress.app.masking import first_difference
+from prompt_regress.app.process import AppFailed
+from prompt_regress.app.router import Router, Visit
+from prompt_regress.app.runtime import Runtime
+from prompt_regress.domain import Reply, Sent, Step, cache_tokens, digest
+from prompt_regress.errors import UserError
+from prompt_regress.targets.responder import Arrived, Job
+
+_WENT_ROUND = (
+    "the app made no call through the relay. Does it set its own base URL, or load .env with override=True? "
+    "If this case needs no model, give it no_model: true"
+)
+
+
+class Application:
+    calls = 0  # the recorders behind the relay count them
+
+    def __init__(self, runtime: Runtime) -> None:
+        self.runtime = runtime
+        self.identity = runtime.target.identity
+        self.deterministic = runtime.is_simulated
+        self.recorded = not runtime.is_simulated
+        self.router = Router(runtime)
+        self.answered: dict[tuple[str, int, bool], Reply] = {}
+        self.running: set[Instance] = set()
+        self.idle: dict[bool, list[Instance]] = {False: [], True: []}  # as new; by whether they are offline
+        self.is_closed = False
+
+    def answer(self, jobs: list[Job], arrived: Arrived) -> None:
+        keys = [(_input_of(job), job.sample, job.reworded) for job in jobs]
+        new = {key: job for key, job in zip(keys, jobs, strict=True) if key not in self.answered}
+        visits = _Batch(self, list(new.values())).run()
+        replies = dict(zip(new, self._explained(visits), strict=True))
+        self.answered |= {key: reply for key, reply in replies.items() if not new[key].only_recorded}
+        for position, key in enumerate(keys):
+            arrived(position, replies.get(key) or self.answered[key])
+
+    def close(self) -> None:
+        self.is_closed = True
+        for instance in self.running.copy():
+            instance.close()
+
+    def _end_idle(self, offline: bool) -> None:
+        while self.idle[offline]:
+            instance = self.idle[offline].pop()
+            instance.close()
+            self.running.discard(instance)
+
+    def _explained(self, visits: list[tuple[Visit, Reply]]) -> list[Reply]:
+        """One case is replayed at once, to see whether its requests are the same each time."""
+        replies = [reply for _, reply in visits]
+        if self.runtime.code.rewrites or self.runtime.is_dry_run:
+            return replies
+        telling = (
+            n
+            for n, (visit, reply) in enumerate(visits)
+            if visit.job.sample == 0 and (visit.missed or (reply.called and not reply.error))
+            if not (visit.job.case and visit.job.case.held_out)
+        )
+        if (n := next(telling, None)) is None:
+            return replies
+        first = visits[n][0]
+        self._end_idle(offline=True)  # text that is made at start-up must get its chance to vary
+        ((second, again),) = _Batch(self, [first.job._replace(only_recorded=True)], offline=True).run()
+        before = _requests(first)
+        if second.missed and second.missed not in before:
+            difference = first_difference(before[min(len(second.steps), len(before) - 1)], second.missed)
+            varying = Reply(
+                error=f"the app's requests vary from run to run: {difference}. List such text under volatile"
+            )
+            return [
+                varying if position == n or reply.lacks == "recording" else reply
+                for position, reply in enumerate(replies)
+            ]
+        if again.error and not first.problem:
+            replies[n] = again._replace(
+                error=f"a replay differs from the run that recorded it: {again.error}", lacks="reply"
+            )
+        if first.missed:
+            error = f"no recording of the app's request{self._change_since_accepted(first, first.missed)}"
+            return [reply._replace(error=error) if reply.lacks == "recording" else reply for reply in replies]
+        return replies
+
+    def _change_since_accepted(self, visit: Visit, missed: Sent) -> str:
+        accepted = self.runtime.accepted_requests(visit.job.case_id)
+        if len(accepted) <= len(visit.steps) or missed in accepted:
+            return ""
+        return f"; in {visit.job.case_id}, {first_difference(accepted[len(visit.steps)], missed)}"
+
+
+class _Batch:
+    """One process answers what is recorded. Others join it when calls go out, up to the target's concurrency."""
+
+    def __init__(self, app: Application, jobs: list[Job], offline: bool = False) -> None:
+        self.app = app
+        self.runtime = app.runtime
+        self.offline = offline or app.runtime.offline
+        self.jobs = jobs
+        self.waiting: dict[int, deque[int]] = {}  # the jobs' positions, by sample
+        for position, job in enumerate(jobs):
+            self.waiting.setdefault(job.sample, deque()).append(position)
+        self.done: dict[int, tuple[Visit, Reply]] = {}
+        self.threads: list[threading.Thread] = []
+        self.lock = threading.Lock()
+        self.fatal: Reply | None = None  # no process can answer
+        self.may_be_caching = True
+
+    def run(self) -> list[tuple[Visit, Reply]]:
+        self._add_thread()
+        for thread in self.threads:  # which grows meanwhile
+            while thread.is_alive():
+                thread.join(0.1)
+                self.runtime.progress(len(self.done), len(self.jobs))
+        if crash := self.app.router.crash:
+            raise crash
+        return [self.done[position] for position in range(len(self.jobs))]
+
+    def _add_thread(self) -> None:
+        with self.lock:
+            if self.waiting and len(self.threads) < self.runtime.target.concurrency:
+                thread = threading.Thread(target=self._work, daemon=True)
+                thread.start()
+                self.threads.append(thread)
+
+    def _going_live(self) -> None:
+        if not self.offline:
+            self._add_thread()
+
+    def _next(self, sample: int | None) -> int | None:
+        """Of the sample that this process has been answering, if any is left."""
+        with self.lock:
+            if not self.waiting or self.app.is_closed or self.app.router.crash:
+                return None
+            if sample not in self.waiting:
+                sample = max(self.waiting, key=lambda number: len(self.waiting[number]))
+            assert sample is not None
+            position = self.waiting[sample].popleft()
+            if not self.waiting[sample]:
+                del self.waiting[sample]
+            return position
+
+    def _work(self) -> None:
+        instance, sample = None, None
+        try:
+            while (position := self._next(sample)) is not None:
+                job = self.jobs[position]
+                if job.sample != sample:  # or the app's own cache would answer for the model
+                    instance, sample = self._renewed(instance), job.sample
+                instance, visit, reply = self._visit(instance, job)
+                if reply.error == _WENT_ROUND and self.may_be_caching and instance and instance.cases > 1:
+                    instance, visit, reply = self._visit(self._renewed(instance), job)
+                    self.may_be_caching = reply.error != _WENT_ROUND
+                self.done[position] = visit, reply
+        except BaseException as error:
+            self.app.router.crash = error
+        finally:
+            if instance := self._renewed(instance):
+                self.app.idle[self.offline].append(instance)
+
+    def _visit(self, instance: Instance | None, job: Job) -> tuple[Instance | None, Visit, Reply]:
+        visit = Visit(job, self._going_live)
+        if self.fatal:
+            return instance, visit, self.fatal
+        if instance and not instance.process.is_alive:
+            self._end(instance)
+            instance = None
+        try:
+            instance = instance or self._start(job)
+            message = instance.ask(visit)
+        except AppFailed as error:
+            reply = visit.problem or Reply(error=instance.scrubbed(str(error)) if instance else str(error))
+            if not instance:
+                self.fatal = reply = self.fatal or reply
+            self._end(instance)
+            return None, visit, reply
+        return instance, visit, _reply_of(visit, message, instance)
+
+    def _start(self, job: Job) -> Instance:
+        with suppress(IndexError):
+            return self.app.idle[self.offline].pop()
+        starting = Visit(job._replace(sample=0, reworded=False, case=None), self._going_live)
+        try:
+            instance = Instance(self.runtime, self.app.router, starting, self.offline)
+        except UserError as error:
+            if not self.runtime.is_former:
+                raise
+            raise AppFailed(f"the former app cannot be run: {error.message}") from None
+        self.app.running.add(instance)
+        try:
+            instance.wait_until_ready()
+        except AppFailed as error:
+            self._end(instance)
+            self.fatal = starting.problem or Reply(error=instance.scrubbed(str(error)))
+            raise
+        return instance
+
+    def _renewed(self, instance: Instance | None) -> Instance | None:
+        if instance and instance.start_anew():
+            return instance
+        self._end(instance)
+        return None
+
+    def _end(self, instance: Instance | None) -> None:
+        if instance:
+            instance.close()
+            self.app.running.discard(instance)
+
+
+def _reply_of(visit: Visit, message: dict[str, Any], instance: Instance) -> Reply:
+    """A call that got no answer makes the case an error, even if the app hid that behind a fallback."""
+    if visit.problem:
+        return Reply(error=visit.problem.error, lacks=visit.problem.lacks)
+    if "error" in message:
+        return Reply(error=instance.scrubbed(f"the app failed at {message['error']}"))
+    if visit.job.request.attachments and "attachments" not in message.get("took", ["attachments"]):
+        return Reply(error="the case has attachments, but the app's function has no parameter of that name")
+    if not visit.steps and not (visit.job.case and visit.job.case.no_model):
+        return Reply(error=_WENT_ROUND)
+    reply = as_reply(message["value"])
+    if reply.error:
+        return reply
+    return with_steps(reply._replace(prose=instance.scrubbed(reply.prose)), tuple(visit.steps))
+
+
+def with_steps(reply: Reply, steps: tuple[Step, ...]) -> Reply:
+    """It costs what its calls did."""
+    calls = [step.reply for step in steps]
+    tokens_in, tokens_out = [call.tokens_in for call in calls], [call.tokens_out for call in calls]
+    cached, cache_write = cache_tokens(calls)
+    return reply._replace(
+        tokens_cached=cached or None,
+        tokens_cache_write=cache_write or None,
+        tokens_in=None if None in tokens_in else sum(filter(None, tokens_in)),
+        tokens_out=None if None in tokens_out else sum(filter(None, tokens_out)),
+        seconds=round(sum(call.seconds or 0 for call in calls), 3),
+        called=any(call.called for call in calls),
+        steps=steps,
+    )
+
+
+def _requests(visit: Visit) -> list[Sent]:
+    return [step.sent for step in visit.steps if step.sent] + ([visit.missed] if visit.missed else [])
+
+
+def _input_of(job: Job) -> str:
+    request = job.request
+    return digest([[message.as_json() for message in request.messages], request.vars, job.case and job.case.no_model])

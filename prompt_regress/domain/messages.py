@@ -1,0 +1,248 @@
+"""What is said to a model, and what it says back."""
+
+import json
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any, Literal, NamedTuple
+
+from prompt_regress.domain.subjects import Sent
+
+MAX_REPLY_BYTES = 10_000_000
+
+
+class ToolCall(NamedTuple):
+    id: str
+    name: str
+    arguments: Any  # a mapping, unless the model wrote something else
+
+
+class ToolResult(NamedTuple):
+    call_id: str
+    text: str
+
+
+class Original(NamedTuple):
+    """A message as its provider wrote it. Providers want it back whole, with its reasoning and signatures."""
+
+    api: str
+    content: Any
+
+
+class Attachment(NamedTuple):
+    path: str  # in the project
+    media_type: str
+    digest: str  # of its content
+    file: str  # where that content is on disk
+
+
+class Message(NamedTuple):
+    role: str
+    parts: tuple[str | ToolCall | ToolResult, ...]
+    original: Original | None = None
+    attachments: tuple[Attachment, ...] = ()
+
+    @property
+    def text(self) -> str:
+        if len(self.parts) == 1 and isinstance(self.parts[0], str):
+            return self.parts[0]
+        return "".join([part for part in self.parts if isinstance(part, str)])
+
+    @property
+    def calls(self) -> list[ToolCall]:
+        return [part for part in self.parts if isinstance(part, ToolCall)]
+
+    @classmethod
+    def from_json(cls, message: Any) -> "Message":
+        """The reverse of `as_json`, for text and tool calls. Raises `ValueError` for anything else."""
+        match message:
+            case {"role": "tool", "tool_call_id": str(id), "content": str(text)}:
+                return cls("tool", (ToolResult(id, text),))
+            case {"role": "assistant", "tool_calls": [_, *_] as calls}:
+                return cls("assistant", (_text_of(message.get("content") or ""), *map(_call_of, calls)))
+            case {"role": str(role), "content": content}:
+                return cls(role, (_text_of(content),))
+        raise ValueError("a message has a role and a content")
+
+    def as_json(self) -> dict[str, Any]:
+        """In the shape of Chat Completions, which keys are made of."""
+        first = self.parts[0]
+        if self.attachments:  # keys must not depend on where the project is
+            return {"role": self.role, "content": self.text, "attachments": [one.digest for one in self.attachments]}
+        if isinstance(first, str) and len(self.parts) == 1:
+            return {"role": self.role, "content": first}
+        if isinstance(first, ToolResult):
+            return {"role": self.role, "tool_call_id": first.call_id, "content": first.text}
+        calls = [
+            {"id": id, "type": "function", "function": {"name": name, "arguments": written_arguments(arguments)}}
+            for id, name, arguments in self.calls
+        ]
+        return {"role": self.role, "content": self.text or None, "tool_calls": calls}
+
+    def for_code(self) -> dict[str, Any]:
+        """As users' code receives it: with the paths of its attachments."""
+        return (
+            self.as_json() | {"attachments": [one.file for one in self.attachments]}
+            if self.attachments
+            else self.as_json()
+        )
+
+
+def _text_of(content: Any) -> str:
+    match content:
+        case str(text) | {"text": str(text)}:
+            return text
+        case [*parts]:
+            return "".join(map(_text_of, parts))
+    raise ValueError("a message's content is text")
+
+
+def _call_of(call: Any) -> ToolCall:
+    match call:
+        case {"function": {"name": str(name), **function}}:
+            return ToolCall(str(call.get("id") or ""), name, parsed_arguments(function.get("arguments")))
+    raise ValueError("a tool call has a function with a name")
+
+
+def _written_calls(text: str) -> tuple[ToolCall, ...]:
+    try:
+        fields = json.loads(text)
+        calls = fields.get("tool_calls") if isinstance(fields, dict) else None
+        if not isinstance(calls, list) or not all(isinstance(call, dict) for call in calls):
+            return ()
+        return tuple(_call_of({"function": call} | call) for call in calls)
+    except (ValueError, RecursionError):
+        return ()
+
+
+def parsed_arguments(arguments: Any) -> Any:
+    if arguments and isinstance(arguments, str):
+        with suppress(ValueError, RecursionError):  # models do write broken JSON; then it stays text
+            return json.loads(arguments)
+    return arguments or {}
+
+
+def written_arguments(arguments: Any) -> str:
+    return arguments if isinstance(arguments, str) else json.dumps(arguments, ensure_ascii=False)
+
+
+def said(role: str, text: str) -> Message:
+    return Message(role, (text,))
+
+
+class Request(NamedTuple):
+    system: str
+    messages: tuple[Message, ...]  # earlier turns, then the filled user template
+    query: str
+    vars: dict[str, Any]
+    params: dict[str, Any]
+    tools: tuple[dict[str, Any], ...] = ()
+    wishes: dict[str, Any] | None = None  # params that a server may refuse, to be asked without; no part of a key
+
+    @classmethod
+    def of(cls, system: str, text: str, params: dict[str, Any]) -> "Request":
+        """A request of our own, as for the judge."""
+        return cls(system, (said("user", text),), text, {}, params)
+
+    def wished_for(self, is_granted: bool) -> "Request":
+        """As it is sent: with its wishes among the params, or with none of them."""
+        wishes = self.wishes or {}
+        if is_granted:
+            return self._replace(params=self.params | wishes)
+        return self._replace(
+            params={key: value for key, value in self.params.items() if key not in wishes}, wishes=None
+        )
+
+    @property
+    def chat(self) -> list[dict[str, Any]]:
+        messages = [message.for_code() for message in self.messages]
+        return [{"role": "system", "content": self.system}, *messages] if self.system else messages
+
+    @property
+    def attachments(self) -> list[str]:
+        """The paths of those that came with the query."""
+        asked = next((message for message in reversed(self.messages) if message.role == "user"), None)
+        return [one.file for one in asked.attachments] if asked else []
+
+    @property
+    def body_values(self) -> dict[str, Any]:
+        """What the body template of the http api can name."""
+        history = [message.as_json() for message in self.messages[:-1]]
+        own = {"system": self.system, "query": self.query, "user": self.messages[-1].text, "messages": self.chat}
+        return {**self.vars, **own, "history": history, "vars": self.vars}
+
+
+class Reply(NamedTuple):
+    prose: str = ""
+    flaw: str = ""  # "cut off", "filtered" and the like: a reply that fails whatever it says
+    error: str = ""  # why there is no reply
+    tokens_in: int | None = None
+    tokens_out: int | None = None
+    seconds: float | None = None
+    lacks: Literal["reply", "recording", "staging"] = "reply"  # with an error: what is missing
+    called: bool = False  # by this command, as opposed to replayed
+    calls: tuple[ToolCall, ...] = ()
+    steps: "tuple[Step, ...]" = ()  # what led to this reply
+    original: Original | None = None  # only with calls
+    written: str = ""  # the whole text, if the calls were read from it
+    tokens_cached: int | None = None  # those of tokens_in that were read from the provider's cache
+    tokens_cache_write: int | None = None  # and those that were written to it
+
+    @property
+    def text(self) -> str:
+        """As checks and reports see it: tool calls follow as a JSON object with the first call's arguments."""
+        if not self.calls:
+            return self.prose
+        if self.written:
+            return self.written
+        first = self.calls[0]
+        arguments = first.arguments if isinstance(first.arguments, dict) else {}
+        every = [{"name": call.name, "arguments": call.arguments} for call in self.calls]
+        fields = json.dumps({**arguments, "tool": first.name, "tool_calls": every}, ensure_ascii=False)
+        return f"{self.prose}\n{fields}" if self.prose else fields
+
+    @property
+    def all_calls(self) -> tuple[ToolCall, ...]:
+        return (*(call for step in self.steps for call in step.reply.calls), *self.calls)
+
+    @property
+    def messages(self) -> list[Message]:
+        """As the next turn's history has it. An application keeps its steps to itself."""
+        steps = (step for step in self.steps if not step.sent)
+        return [*(message for step in steps for message in step.messages), said("assistant", self.text)]
+
+    def measured_as(self, other: "Reply") -> "Reply":
+        """With the other's tokens and time."""
+        measures = ("tokens_in", "tokens_out", "tokens_cached", "tokens_cache_write", "seconds")
+        return self._replace(**{name: getattr(other, name) for name in measures})
+
+    def with_written_calls(self) -> "Reply":
+        """Reads calls from a text that is, or whose last line is, JSON with `tool_calls`. The text stays as it is."""
+        if self.calls or '"tool_calls"' not in self.prose:
+            return self
+        before, _, last = self.prose.rstrip().rpartition("\n")
+        for prose, text in (("", self.prose), (before, last)):
+            if calls := _written_calls(text):
+                reply = self._replace(prose=prose, calls=calls)
+                return reply if reply.text == self.prose else reply._replace(written=self.prose)
+        return self
+
+
+def cache_tokens(replies: Sequence[Reply]) -> tuple[int, int]:
+    """Those that were read from the provider's cache, and those that were written to it."""
+    return sum(one.tokens_cached or 0 for one in replies), sum(one.tokens_cache_write or 0 for one in replies)
+
+
+class Step(NamedTuple):
+    """A model's call on the way to a reply, and what its tools gave."""
+
+    reply: Reply
+    results: tuple[ToolResult, ...] = ()
+    sent: Sent | None = None  # only if an application's code made the request
+
+    @property
+    def messages(self) -> list[Message]:
+        asking = Message("assistant", (self.reply.prose, *self.reply.calls), self.reply.original)
+        return [asking, *(Message("tool", (result,)) for result in self.results)]
+
+
+Transcript = tuple[Reply, ...]  # a case's answer: a reply, with its steps, for each turn that was reached

@@ -1,0 +1,147 @@
+"""Cases that were answered and checked."""
+
+from collections.abc import Iterable, Mapping
+from fractions import Fraction
+from types import MappingProxyType
+from typing import Literal, NamedTuple
+
+from prompt_regress.domain.cases import Case
+from prompt_regress.domain.messages import ToolCall, Transcript
+from prompt_regress.domain.names import natural_order
+from prompt_regress.domain.sides import Side, Target
+
+Status = Literal["pass", "fail", "error"]
+
+# What accepted results remember of a case. A lost one passed before, and still counts against the thresholds.
+CaseState = Literal["passes", "flaky", "fails", "lost"]
+
+
+class Draw(NamedTuple):
+    """One sample of one case on one side."""
+
+    side: Side
+    case: Case
+    sample: int = 0
+    reworded: bool = False  # with the neutral variant of the sample's number
+    only_recorded: bool = False  # not worth a call
+
+
+class Usage(NamedTuple):
+    """What one command asked of one target."""
+
+    target: Target
+    calls: int = 0  # with retries
+    replayed: int = 0
+    tokens_in: int = 0
+    tokens_out: int = 0
+    cache_tokens: tuple[int, int] = (0, 0)
+
+    @property
+    def cost(self) -> float | None:
+        counted = self.tokens_in or self.tokens_out or not self.calls
+        return self.target.cost(self.tokens_in, self.tokens_out, *self.cache_tokens) if counted else None
+
+
+class Failure(NamedTuple):
+    check: str
+    message: str
+    is_of_form: bool = False  # the content is right
+    turn: int | None = None  # None for an error or a review, which is about the whole case
+    field: str = ""  # of the check, which several may share a name with
+
+
+class Opinion(NamedTuple):
+    """The judge's answer to one criterion."""
+
+    criterion: str
+    passed: bool
+    reason: str
+    turn: int = 0
+
+
+class Review(NamedTuple):
+    """A person's verdict on one reply."""
+
+    verdict: Literal["pass", "fail"]
+    reason: str
+
+
+class Outcome(NamedTuple):
+    """One case, answered and checked."""
+
+    case: Case
+    transcript: Transcript
+    status: Status
+    failures: tuple[Failure, ...] = ()
+    opinions: tuple[Opinion, ...] = ()
+    review: Review | None = None
+    overruled: bool = False  # the review changed the status
+    repeats: "tuple[Outcome, ...]" = ()  # if the case was sampled several times; then the rest shows a typical one
+    excused: tuple[Failure, ...] = ()  # what the checks said, if a review made it a pass
+
+    @property
+    def reply(self) -> str:
+        return self.transcript[-1].text
+
+    @property
+    def calls(self) -> list[ToolCall]:
+        return [call for reply in self.transcript for call in reply.all_calls]
+
+    @property
+    def samples(self) -> "tuple[Outcome, ...]":
+        return self.repeats or (self,)
+
+    @property
+    def passes(self) -> int:
+        return sum(sample.status == "pass" for sample in self.samples)
+
+    @property
+    def flaky(self) -> bool:
+        return bool(self.repeats) and {"pass", "fail"} <= {sample.status for sample in self.repeats}
+
+
+class Tally(NamedTuple):
+    passed: int = 0
+    errors: int = 0
+    total: int = 0
+
+    @property
+    def score(self) -> Fraction:
+        return Fraction(self.passed, self.total or 1)
+
+
+def tally(outcomes: Iterable[Outcome]) -> Tally:
+    statuses = [outcome.status for outcome in outcomes]
+    return Tally(statuses.count("pass"), statuses.count("error"), len(statuses))
+
+
+def tally_by_category(outcomes: Iterable[Outcome]) -> dict[str, Tally]:
+    groups: dict[str, list[Outcome]] = {}
+    for outcome in outcomes:
+        groups.setdefault(outcome.case.category, []).append(outcome)
+    return {name: tally(groups[name]) for name in sorted(groups, key=natural_order)}
+
+
+class Result(NamedTuple):
+    """All of a side's outcomes."""
+
+    side: Side
+    outcomes: dict[str, Outcome]  # by case id
+    deterministic: bool  # as its responder says
+    recorded: bool
+    overall: Tally
+    categories: dict[str, Tally]
+    states: Mapping[str, CaseState] = MappingProxyType({})  # only of accepted results
+
+    @property
+    def held_out(self) -> Tally:
+        return tally(outcome for outcome in self.outcomes.values() if outcome.case.tags and outcome.case.held_out)
+
+    @property
+    def passing(self) -> list[str]:
+        return [id for id, outcome in self.outcomes.items() if outcome.status == "pass"]
+
+
+def result_of(side: Side, outcomes: list[Outcome], *, deterministic: bool, recorded: bool) -> Result:
+    by_id = {outcome.case.id: outcome for outcome in outcomes}
+    return Result(side, by_id, deterministic, recorded, tally(outcomes), tally_by_category(outcomes))

@@ -1,0 +1,156 @@
+"""What every command that runs cases works with: the project, the selection, the rules and a runner."""
+
+import time
+from collections.abc import Collection, Mapping, Sequence
+from typing import TYPE_CHECKING, Literal, NamedTuple, Self
+
+from prompt_regress.domain import AcceptedSide, Case, LiveSide, Result, Rules, Selection, Side, Usage
+from prompt_regress.engine.new_cases import Completed, completed
+from prompt_regress.engine.options import Listener, Options
+from prompt_regress.engine.references import References
+from prompt_regress.engine.responders import Responders
+from prompt_regress.engine.runner import Runner
+from prompt_regress.files.tree import Tree
+from prompt_regress.gate import gaps
+from prompt_regress.gate.compare import compare
+from prompt_regress.gate.comparison import Comparison, Gap
+from prompt_regress.gate.losses import with_blocking_losses
+from prompt_regress.gate.verdict import Judgement
+from prompt_regress.project.cases.selection import select
+from prompt_regress.project.load import Suite
+from prompt_regress.project.prompts.requests import fits
+from prompt_regress.store.coverage import load_unguarded
+
+if TYPE_CHECKING:
+    from prompt_regress.gate.relaxation import Relaxation
+
+# What a comparison is for: only to be shown, to give a verdict, or also to find the gains that want protecting.
+Purpose = Literal["show", "decide", "protect"]
+
+
+class Findings(NamedTuple):
+    """All that a report is made of."""
+
+    judgement: Judgement
+    selection: Selection
+    usage: list[Usage]
+    seconds: float
+    relaxation: "Relaxation | None" = None
+    unguarded: Sequence[str] = ()  # lines of the references' prompts, as `coverage` last found them
+
+
+class Engine:
+    """Runs sides on a selection of cases, and compares them. Use it in a `with` block."""
+
+    def __init__(self, runner: Runner, selection: Selection, rules: Rules) -> None:
+        self.runner = runner
+        self.selection = selection
+        self.rules = rules
+        self.suite = runner.suite
+        self.options = runner.responders.options
+        self.listener = runner.responders.listener
+        self.references = References(runner, selection.cases)
+        self.started = time.monotonic()
+
+    @classmethod
+    def open(
+        cls,
+        suite: Suite,
+        options: Options,
+        listener: Listener,
+        past: Mapping[str, Tree] | None = None,
+        with_holdout: bool = True,
+    ) -> Self:
+        rules = suite.config.rules
+        selection = select(suite.cases, options.filter, rules.critical, with_holdout)
+        runner = Runner(suite, Responders(suite, past or {}, options, listener))
+        return cls(runner, selection, options.applied_to(rules))
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.runner.responders.close()
+
+    def side(self, version: str, target_name: str | None = None) -> LiveSide:
+        return self.suite.side(version, target_name or self.options.target)
+
+    @property
+    def baseline(self) -> LiveSide:
+        return self.side(self.suite.baseline)
+
+    def usage(self) -> list[Usage]:
+        return self.runner.responders.usage()
+
+    def findings(self, judgement: Judgement, relaxation: "Relaxation | None" = None) -> Findings:
+        names = {one.reference.side.version.name for one in judgement.comparisons if one.reference}
+        unguarded = [text for name in sorted(names) for text in load_unguarded(self.suite.store, name)]
+        return Findings(judgement, self.selection, self.usage(), time.monotonic() - self.started, relaxation, unguarded)
+
+    def diff(self, old: Side, new: Side) -> Comparison:
+        if isinstance(old, AcceptedSide):
+            reference = self.references.with_usage(self.references.result(old))
+            (candidate,) = self.runner.run([new], self.selection.cases)
+        else:
+            reference, candidate = self.runner.run([old, new], self.selection.cases)
+        return self.compare(reference, candidate, "decide").with_gaps(self.blindness(reference, candidate))
+
+    def compare(
+        self, reference: Result | None, candidate: Result, purpose: Purpose, known_elsewhere: Collection[str] = ()
+    ) -> Comparison:
+        if not reference:
+            return compare(None, candidate, self.rules).with_gaps(self._unsent_query(candidate))
+        whole, found = Completed(reference, [], []), self._unsent_query(candidate)
+        if isinstance(reference.side, AcceptedSide):
+            whole = completed(reference, candidate, self.runner, known_elsewhere)
+            found += gaps.gone(self.references.left_behind(reference.side), self.selection.filter, candidate.side)
+        comparison = compare(whole.reference, candidate, self.rules)
+        is_certain = reference.deterministic and candidate.deterministic
+        if candidate.side.version.prompt.code:
+            from prompt_regress.gate import sent_requests
+
+            is_certain = is_certain or sent_requests.differ_by_code_alone(whole.reference, candidate)
+            found += gaps.overridden_change(
+                sent_requests.overridden_changes(whole.reference, candidate), candidate.side
+            )
+        if self.rules.confirm and not is_certain:
+            comparison = self._confirmed(comparison, purpose)
+        comparison = with_blocking_losses(comparison, self.rules).with_gaps(found + whole.impossible)
+        return gaps.with_new_rule_gaps(comparison, whole.unanswered)
+
+    def _unsent_query(self, result: Result) -> list[Gap]:
+        """A simulator, a command and an application are given the query itself."""
+        side, api = result.side, result.side.target.api
+        if api in ("simulator", "command") or (api != "http" and side.version.prompt.user == "{{query}}"):
+            return []
+        from prompt_regress.project.prompts.unsent_query import unsent_query
+
+        cases, by_the_body, placeholder = unsent_query(result, [case for case in self.suite.cases if not case.skip])
+        return [gaps.query_not_sent(side, len(cases), by_the_body, placeholder)] if cases else []
+
+    def _confirmed(self, comparison: Comparison, purpose: Purpose) -> Comparison:
+        from prompt_regress.gate.sampling.confirmation import Inquiry, confirm
+        from prompt_regress.store.confirmed import load_confirmed, save_confirmed
+
+        assert comparison.reference
+        store, old, new = self.suite.store, comparison.reference.side, comparison.candidate.side
+        before = load_confirmed(store, old, new)
+        inquiry = Inquiry(self.rules, self.runner.repeat, purpose != "show", purpose == "protect", frozenset(before))
+        comparison = self.runner.settle(confirm(comparison, inquiry))
+        confirmed = {(str(drop.scope), drop.name) for drop in comparison.drops if drop.finding == "confirmed"}
+        if purpose != "show" and self.options.may_call and not confirmed <= before:
+            save_confirmed(store, old, new, before | confirmed)
+        return comparison
+
+    def blindness(self, old: Result, new: Result) -> list[Gap]:
+        found = gaps.blind_target(old, new)
+        if not (found and self.selection.filter and new.deterministic):
+            return found
+        # The simulator may well react to the edit, only not on the selected cases.
+        cases = [case for case in self.suite.cases if not case.skip and fits(old.side, case) and fits(new.side, case)]
+        return gaps.blind_target(self._result_on(old.side, cases), self._result_on(new.side, cases))
+
+    def _result_on(self, side: Side, cases: list[Case]) -> Result:
+        if isinstance(side, AcceptedSide):
+            return self.references.result_on(side, cases)
+        return self.runner.run([side], cases)[0]

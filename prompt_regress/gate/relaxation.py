@@ -1,0 +1,88 @@
+"""How the gate itself became more lenient between a revision and now."""
+
+from collections.abc import Callable, Mapping
+from typing import NamedTuple
+
+from prompt_regress.domain import Case, CaseState, Rules
+from prompt_regress.formats.amounts import listed, percent
+from prompt_regress.gate.comparison import Comparison
+
+
+class Relaxation(NamedTuple):
+    revision: str
+    deleted: list[str]  # or skipped
+    changed_checks: list[str]  # or moved out of a critical category
+    relaxed: list[str]  # the rules, each with how
+    written_off: list[str]
+    tolerated: list[str]  # newly lost, within the thresholds
+    former: Comparison | None = None  # under the cases and rules of that revision, if they differ
+
+    @property
+    def is_lenient(self) -> bool:
+        return bool(self.deleted or self.changed_checks or self.relaxed)
+
+
+class Gatekeeping(NamedTuple):
+    """What guards a project at one time."""
+
+    cases: list[Case]
+    rules: Rules
+    states: Mapping[str, CaseState]
+
+
+def relaxation_since(
+    revision: str, then: Gatekeeping, now: Gatekeeping, checks_of: Callable[[Case], object]
+) -> Relaxation:
+    """`checks_of` gives a value that is equal for cases whose checks are."""
+    today = {case.id: case for case in now.cases if not case.skip}
+    former_ids = {case.id for case in then.cases}
+    renamed = {case.input_digest: case for case in today.values() if case.id not in former_ids}
+    deleted, changed, unpinned, written_off, tolerated = [], [], [], [], []
+    for old in (case for case in then.cases if not case.skip):
+        new = today.get(old.id) or renamed.get(old.input_digest)
+        if not new:
+            deleted.append(old.id)
+            continue
+        was, state = then.states.get(old.id), now.states.get(new.id)
+        left_critical = then.rules.is_critical(old.category) and new.category != old.category
+        if new is not old and (left_critical or checks_of(old) != checks_of(new)):
+            changed.append(old.id)
+        elif state == "fails" and was not in (None, "fails"):
+            written_off.append(new.id)
+        if state == "lost" and was != "lost":
+            tolerated.append(new.id)
+        if old.must_pass and not new.must_pass:
+            unpinned.append(new.id)
+    relaxed = _relaxed(then.rules, now.rules, sorted({case.category for case in today.values()}))
+    if unpinned:
+        relaxed.append(f"must_pass is gone from {listed(unpinned, 5)}")
+    return Relaxation(revision, deleted, changed, relaxed, written_off, tolerated)
+
+
+def _relaxed(old: Rules, new: Rules, categories: list[str]) -> list[str]:
+    found = []
+    if new.threshold > old.threshold:
+        found.append(f"threshold rose from {percent(old.threshold)} to {percent(new.threshold)}")
+    for name in sorted({*old.thresholds, *new.thresholds}.intersection(categories)):
+        before, after = old.threshold_of(name), new.threshold_of(name)
+        if after > before:
+            found.append(f"the threshold of {name} rose from {percent(before)} to {percent(after)}")
+    if names := [name for name in categories if old.is_critical(name) and not new.is_critical(name)]:
+        found.append(f"no longer critical: {listed(names, 5)}")
+    if names := [name for name in new.known_failures if name not in old.known_failures]:
+        found.append(f"newly among known_failures: {listed(names, 5)}")
+    if old.min_score and (new.min_score or 0) < old.min_score:
+        found.append(f"min_score fell from {percent(old.min_score)} to {percent(new.min_score or 0)}")
+    if new.pass_rate < old.pass_rate:
+        found.append(f"pass_rate fell from {percent(old.pass_rate)} to {percent(new.pass_rate)}")
+    if old.max_broken is not None and new.max_broken is None:
+        found.append("max_broken is off")
+    elif old.max_broken is not None and new.max_broken is not None and new.max_broken > old.max_broken:
+        found.append(f"max_broken rose from {old.max_broken} to {new.max_broken}")
+    if old.strict and not new.strict:
+        found.append("strict is off")
+    if new.reword and not old.reword:
+        found.append("reword is on")
+    if new.loose_labels and not old.loose_labels:
+        found.append("loose_labels is on")
+    return found

@@ -1,0 +1,1 @@
+"""Tell harm from chance with fresh samples. docs/noise.md explains the method."""

@@ -1,0 +1,1 @@
+"""Send requests to servers: connections, retries, pacing, and the keys that must never be shown."""

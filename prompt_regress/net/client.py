@@ -1,0 +1,45 @@
+"""What every api offers, and how a call fails."""
+
+from typing import Literal, Protocol
+
+from prompt_regress.domain import MAX_REPLY_BYTES, Reply, Request
+
+TOO_LARGE = f"the reply is larger than {MAX_REPLY_BYTES // 10**6} MB"
+
+Remedy = Literal[
+    "resend",  # a kept-alive connection had gone stale; costs no retry
+    "retry",
+    "slow down",  # a rate limit; costs no retry while other calls succeed
+    "refused",  # perhaps only this input, perhaps all; the other requests will tell
+    "give up",  # on this request
+    "stop",  # no request can succeed
+]
+
+
+class CallFailed(Exception):
+    def __init__(self, message: str, remedy: Remedy, wait: float | None = None) -> None:
+        super().__init__(message)
+        self.remedy = remedy
+        self.wait = wait  # seconds, if the server named them
+
+
+class Budget:
+    """How many requests a command may still send. Its pools take turns, so each one's lock guards it."""
+
+    def __init__(self, limit: int | None) -> None:
+        self.limit = limit
+        self.spent = 0
+
+
+class Api(Protocol):
+    secrets: list[str]
+
+    def send(self, request: Request) -> Reply:
+        """One attempt; raises `CallFailed`. Is called from several threads."""
+
+    def close(self) -> None: ...
+
+
+def well_formed(text: str) -> str:
+    """JSON can carry half of a surrogate pair, which no file or terminal takes."""
+    return text if text.isascii() else text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")

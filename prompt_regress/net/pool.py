@@ -1,0 +1,196 @@
+"""Send many requests at once, with retries, and stop early when none can succeed."""
+
+import random
+import re
+import threading
+import time
+from collections import deque
+from collections.abc import Callable
+
+from prompt_regress.domain import Reply, Request, ToolCall
+from prompt_regress.formats.values import with_texts
+from prompt_regress.net.client import Api, Budget, CallFailed, Remedy, well_formed
+from prompt_regress.net.environment import redact
+from prompt_regress.net.pacing import Pace, Permit
+from prompt_regress.net.retry_limits import Drought, Refusals
+
+_GIVE_UP_AFTER = 50  # requests in a row that used up their retries
+_PASSED_OVER = 12  # times that one request may get a 429 while others succeed, beyond its retries
+_MIX_AFTER = 3  # refusals in a row
+_LONGEST_MESSAGE = 500
+_ABOUT_A_SCHEMA = re.compile("schema|response_format|output_config|structured", re.IGNORECASE)
+
+
+class Pool:
+    def __init__(self, api: Api, concurrency: int, retries: int, budget: Budget) -> None:
+        self.budget = budget
+        self.api = api
+        self.concurrency = concurrency
+        self.retries = retries
+        self.lock = threading.Lock()
+        self.stopped = threading.Event()
+        self.stop_reason = ""
+        self.turnstile = threading.Lock()  # held by the one worker that waits for the next permit
+        self.pace = Pace()
+        self.under_way: set[Permit] = set()
+        self.drought: Drought | None = None
+        self.refusals = Refusals()
+        self.takes_wishes: bool | None = None
+        self.successes = 0
+        self.failures_in_a_row = 0
+        self.calls = 0
+
+    def run(self, requests: list[Request], receive: Callable[[int, Reply], None], tick: Callable[[], None]) -> None:
+        """Pass each request's position and reply to `receive` as it arrives, in the worker's thread."""
+        waiting = deque(enumerate(requests))
+        crashes: list[Exception] = []
+        is_mixed = False
+
+        def work() -> None:
+            nonlocal is_mixed
+            try:
+                while not crashes:
+                    with self.lock:
+                        if not waiting:
+                            return
+                        if self.refusals.since_success >= _MIX_AFTER and not is_mixed:
+                            # Cases that a provider refuses tend to stand together, and must not speak for the rest.
+                            mixed, is_mixed = random.sample(list(waiting), len(waiting)), True
+                            waiting.clear()
+                            waiting.extend(mixed)
+                        position, request = waiting.popleft()
+                    reply = self._call(request)
+                    receive(position, reply)
+            except Exception as error:
+                crashes.append(error)
+                self.stop("the run was stopped")
+
+        # Daemons, so that Ctrl-C need not wait for replies.
+        workers = [threading.Thread(target=work, daemon=True) for _ in range(min(self.concurrency, len(requests)))]
+        for worker in workers:
+            worker.start()
+        for worker in workers:
+            while worker.is_alive():
+                worker.join(0.1)
+                tick()
+        if crashes:
+            raise crashes[0]
+
+    def close(self) -> None:
+        self.stop("the run was stopped")
+        self.api.close()
+
+    def stop(self, reason: str) -> None:
+        self.stop_reason = self.stop_reason or reason
+        self.stopped.set()
+
+    def _call(self, request: Request) -> Reply:
+        if refusal := self._expected_refusal(request):
+            return Reply(error=refusal)
+        sent = request.wished_for(self.takes_wishes is not False) if request.wishes else request
+        retry = 0
+        limited_at: set[int] = set()  # the number of successes at each 429
+        while permit := self._wait_for_permit():
+            started = time.perf_counter()
+            try:
+                reply = self.api.send(sent)
+            except CallFailed as failure:
+                try:
+                    if failure.remedy == "resend":
+                        continue
+                    if failure.remedy == "slow down":
+                        limited_at.add(self.successes)
+                        if remedy := self._slow_down(request, permit, failure.wait, len(limited_at)):
+                            return self._give_up(request, CallFailed(str(failure), remedy))
+                        continue
+                    if sent.wishes and (failure.remedy == "refused" or _ABOUT_A_SCHEMA.search(str(failure))):
+                        sent = request.wished_for(False)
+                        continue
+                    if failure.remedy != "retry" or retry == self.retries:
+                        return self._give_up(request, failure)
+                finally:
+                    with self.lock:
+                        self.under_way.discard(permit)
+                self.stopped.wait(failure.wait or min(0.5 * 2 ** min(retry, 4), 8) * random.uniform(0.75, 1))
+                retry += 1
+            else:
+                self._note_success(request, permit, bool(sent.wishes))
+                return self._cleaned(reply, round(time.perf_counter() - started, 3))
+        return Reply(error=self.stop_reason)
+
+    def _note_success(self, request: Request, permit: Permit, had_wishes: bool) -> None:
+        with self.lock:
+            self.successes += 1
+            self.failures_in_a_row = 0
+            self.drought = None
+            self.refusals.forget(request)
+            self.under_way.discard(permit)
+            if request.wishes:
+                self.takes_wishes = self.takes_wishes or had_wishes
+
+    def _expected_refusal(self, request: Request) -> str | None:
+        """Refusals come back sooner than replies, so the calls that are under way may still prove them wrong."""
+        while self.refusals.in_a_row:
+            with self.lock:
+                refusal = self.refusals.expected(request, bool(self.successes))
+                if not refusal or not self.under_way:
+                    return refusal
+            if self.stopped.wait(0.02):
+                break
+        return None
+
+    def _cleaned(self, reply: Reply, seconds: float) -> Reply:
+        def clean(text: str) -> str:
+            # Local servers take dummy keys such as "none", which must not be cut out of an answer.
+            return well_formed(redact(text, self.api.secrets, shortest=8))
+
+        calls = tuple(ToolCall(*with_texts(list(call), clean)) for call in reply.calls)
+        original = reply.original and reply.original._replace(content=with_texts(reply.original.content, clean))
+        reply = reply._replace(prose=clean(reply.prose), written=clean(reply.written), calls=calls, original=original)
+        return reply._replace(seconds=seconds, called=True)
+
+    def _wait_for_permit(self) -> Permit | None:
+        if not self.pace.pauses and (permit := self._take_permit()):
+            return permit
+        with self.turnstile:
+            while not self.stopped.wait(max(0, self.pace.next_at - time.monotonic())):
+                if permit := self._take_permit():
+                    return permit
+        return None
+
+    def _take_permit(self) -> Permit | None:
+        with self.lock:
+            if self.budget.spent == self.budget.limit:
+                self.stop(f"the budget of --max-calls {self.budget.limit} is spent. Run again to go on from here")
+            if self.stopped.is_set() or (now := time.monotonic()) < self.pace.next_at:
+                return None
+            self.calls += 1
+            self.budget.spent += 1
+            permit = self.pace.start(now)
+            self.under_way.add(permit)
+            return permit
+
+    def _slow_down(self, request: Request, permit: Permit, hint: float | None, passed_over: int) -> Remedy | None:
+        """What to do, if not to try again."""
+        with self.lock:
+            now = time.monotonic()
+            drought = self.drought = self.drought or Drought(now)
+            drought.pauses += self.pace.refused(permit, hint, now)
+            drought.requests.add(id(request))
+            may_yet_succeed = any(other.at < permit.at for other in self.under_way)
+            if not may_yet_succeed and drought.is_hopeless(now, self.retries, bool(self.successes), bool(hint)):
+                return "stop" if len(drought.requests) > 1 else "give up"
+            return "give up" if passed_over > self.retries + _PASSED_OVER else None
+
+    def _give_up(self, request: Request, failure: CallFailed) -> Reply:
+        message = " ".join(well_formed(redact(str(failure), self.api.secrets, shortest=4)).split())
+        message = message if len(message) <= _LONGEST_MESSAGE else message[:_LONGEST_MESSAGE] + "..."
+        if failure.remedy == "refused":
+            with self.lock:
+                self.refusals.add(request, message)
+        if failure.remedy == "retry":
+            self.failures_in_a_row += 1
+        if failure.remedy == "stop" or self.failures_in_a_row >= _GIVE_UP_AFTER:
+            self.stop(message)
+            return Reply(error=self.stop_reason)
+        return Reply(error=message)

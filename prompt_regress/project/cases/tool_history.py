@@ -1,0 +1,68 @@
+"""A `history` that holds tool calls and their results."""
+
+import json
+from collections.abc import Callable
+from typing import Any
+
+from prompt_regress.domain import Message, ToolCall, ToolResult
+from prompt_regress.errors import UserError, located
+from prompt_regress.formats.values import Map, as_list, as_mapping, as_text, is_null, verbatim
+
+_CALL = "{role: assistant, tool_calls: [{name: order_status, arguments: {order: 1182}}]}"
+_RESULT = "{role: tool, content: shipped}"
+
+
+def read_history(items: list[Any], read_plain: Callable[[Map], Message]) -> tuple[Message, ...]:
+    """Ids may be left out: then the results answer the calls in their order."""
+    messages: list[Message] = []
+    waiting: list[ToolCall] = []
+    for item in items:
+        with located("", as_mapping(item, _CALL).line):
+            if item.get("role") == "tool":
+                messages.append(_result(item, waiting))
+                continue
+            _require_none(waiting)
+            if item.get("tool_calls") and not is_null(item["tool_calls"]):
+                messages.append(_calls(item, len(messages)))
+                waiting = messages[-1].calls
+            else:
+                rest = Map(item.line)
+                rest.update({key: value for key, value in item.items() if key != "tool_calls"})
+                messages.append(read_plain(rest))
+    _require_none(waiting)
+    return tuple(messages)
+
+
+def _require_none(waiting: list[ToolCall]) -> None:
+    if waiting:
+        raise UserError(f"the call of {waiting[0].name} has no result", f"Put one right after it: {_RESULT}")
+
+
+def _calls(item: Map, position: int) -> Message:
+    if item.get("role") != "assistant" or item.keys() - {"role", "content", "tool_calls"}:
+        raise UserError("tool calls stand in a message of the assistant", f"Write it like this: {_CALL}")
+    calls = []
+    for number, call in enumerate(as_list(item["tool_calls"])):
+        function = as_mapping(call, _CALL).get("function", call)
+        if not isinstance(function, Map) or function.keys() - {"id", "type", "name", "arguments"}:
+            raise UserError("a tool call has 'name' and 'arguments'", f"Write it like this: {_CALL}")
+        id = as_text(call.get("id")) or f"past{position:03}{number:02}"
+        calls.append({"id": id, "function": verbatim(function)})
+    content = "" if is_null(item.get("content")) else as_text(item["content"])
+    try:
+        return Message.from_json({"role": "assistant", "content": content, "tool_calls": calls})
+    except ValueError:
+        raise UserError("a tool call has no name", f"Write it like this: {_CALL}") from None
+
+
+def _result(item: Map, waiting: list[ToolCall]) -> Message:
+    if "content" not in item or item.keys() - {"role", "content", "tool_call_id", "name"}:
+        raise UserError("a tool's result has 'role' and 'content'", f"Write it like this: {_RESULT}")
+    id, name = as_text(item.get("tool_call_id")), as_text(item.get("name"))
+    call = next((call for call in waiting if id in ("", call.id) and name in ("", call.name)), None)
+    if not call:
+        raise UserError("this result answers no call", f"Put its call before it: {_CALL}")
+    waiting.remove(call)
+    content = verbatim(item["content"])
+    text = content if isinstance(content, str) else json.dumps(content, ensure_ascii=False)
+    return Message("tool", (ToolResult(call.id, text),))

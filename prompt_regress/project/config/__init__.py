@@ -1,0 +1,1 @@
+"""The project's config: its suites, targets and rules."""

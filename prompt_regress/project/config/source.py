@@ -1,0 +1,87 @@
+"""The config's keys that say where a suite's prompt or application is."""
+
+import re
+from typing import Any, NamedTuple
+
+from prompt_regress.domain import SYNTAXES, Target
+from prompt_regress.errors import Place, UserError, suggest
+from prompt_regress.formats.regex import compile_regex
+from prompt_regress.project.config import settings
+from prompt_regress.project.config.settings import Table
+from prompt_regress.project.config.targets import check_params, find_target
+
+_UPSTREAMS = ("openai", "anthropic", "embeddings")
+_FOR_PROMPT = ("syntax", "user", "tools", "params")
+_FOR_APP = ("upstream", "override", "allow_hosts")
+KEYS = ("prompt", "app", "python", "sources", "volatile", *_FOR_PROMPT, *_FOR_APP)
+
+
+class Source(NamedTuple):
+    """With neither `prompt` nor `app`, the versions are the files in prompts/."""
+
+    prompt: str | None = None
+    app: str | tuple[str, ...] | None = None
+    place: Place = Place()  # of that key
+    syntax: str | None = None
+    user: str | None = None
+    tools: str | list[Any] | None = None
+    params: dict[str, Any] | None = None
+    python: str | None = None
+    sources: tuple[str, ...] | None = None  # globs
+    volatile: tuple[re.Pattern[str], ...] = ()
+    upstream: tuple[tuple[str, Target], ...] = ()
+    override: bool = False
+    allow_hosts: tuple[str, ...] = ()
+
+
+def read_source(table: Table, inherited: Source, targets: dict[str, Target]) -> Source:
+    own = [key for key in ("prompt", "app") if key in table.values]
+    if len(own) > 1:
+        table.complain("app", "there is both a prompt and an app", "Keep one, or give each a suite of its own.")
+    if own:
+        inherited = inherited._replace(prompt=None, app=None, place=Place(table.file, table.line_of(own[0])))
+    source = Source(
+        table.get("prompt", settings.text, inherited.prompt),
+        table.get("app", _app, inherited.app),
+        inherited.place,
+        table.get("syntax", read_syntax, inherited.syntax),
+        table.get("user", settings.text, inherited.user),
+        table.get("tools", _tools, inherited.tools),
+        table.get("params", lambda value: check_params(settings.json_value(settings.table(value))), inherited.params),
+        table.get("python", settings.text, inherited.python),
+        table.get("sources", lambda value: tuple(settings.texts(value)), inherited.sources),
+        table.get("volatile", lambda value: tuple(map(compile_regex, settings.texts(value))), inherited.volatile),
+        table.get("upstream", lambda value: _upstream(value, targets), inherited.upstream),
+        table.get("override", settings.flag, inherited.override),
+        table.get("allow_hosts", lambda value: tuple(settings.texts(value)), inherited.allow_hosts),
+    )
+    if "suites" not in table.values:  # at the top of a project with suites, any key can be a default
+        for keys, partner, value in ((_FOR_PROMPT, "prompt", source.prompt), (_FOR_APP, "app", source.app)):
+            for key in (key for key in keys if key in table.values and not value):
+                table.complain(key, f"{key} has no effect without {partner}", f"Add {partner} = ..., or remove it.")
+    return source
+
+
+def _app(value: Any) -> str | tuple[str, ...]:
+    if isinstance(value, str) and re.fullmatch(r".+\.py:[\w.]+", value):
+        return value
+    if isinstance(value, list) and value and all(isinstance(word, str) for word in value):
+        return tuple(value)
+    raise UserError("expected a function or a program", 'Write "app/rag.py:answer", or ["node", "answer.js"].')
+
+
+def read_syntax(value: Any) -> str:
+    if value not in SYNTAXES:
+        raise UserError(f"unknown syntax {value!r}", suggest(str(value), SYNTAXES))
+    return str(value)
+
+
+def _tools(value: Any) -> str | list[Any]:
+    return list(settings.json_value(value)) if isinstance(value, list) else settings.text(value)
+
+
+def _upstream(value: Any, targets: dict[str, Target]) -> tuple[tuple[str, Target], ...]:
+    for key in settings.table(value):
+        if key not in _UPSTREAMS:
+            raise UserError(f"unknown key {key!r}", suggest(key, _UPSTREAMS))
+    return tuple((key, find_target(settings.text(name), targets)) for key, name in value.items())

@@ -1,0 +1,1 @@
+"""The prompts, read from where they live and filled in for a case."""

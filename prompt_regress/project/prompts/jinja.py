@@ -1,0 +1,80 @@
+"""Jinja templates, rendered by the application's own Jinja2 in a process of its Python."""
+
+import atexit
+import json
+import posixpath
+import re
+import subprocess
+from collections.abc import Mapping
+from functools import cache, lru_cache
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+from prompt_regress.domain import Prompt
+from prompt_regress.errors import UserError
+from prompt_regress.files.interpreter import find_python
+from prompt_regress.files.tree import Tree
+from prompt_regress.formats.template import MissingVariable
+
+_INCLUDE = re.compile(r"""\{%[-+]?\s*(?:include|extends|import|from)\s+(["'])(.+?)\1""")
+
+
+class _Jinja(str):
+    """The syntax's name, with the interpreter, which must not make two prompts unequal."""
+
+    python = ""
+
+
+def with_interpreter(prompt: Prompt, tree: Tree, python: str | None) -> Prompt:
+    syntax = _Jinja("jinja")
+    syntax.python = find_python(tree.root, python)
+    return prompt._replace(syntax=syntax)
+
+
+def included(prompt: Prompt, tree: Tree, file: str) -> tuple[tuple[str, str, str], ...]:
+    """Each name is looked for beside the template, and in the folders above it."""
+    found: dict[str, tuple[str, str, str]] = {}
+    pending = [message.text for message in prompt.messages]
+    while pending:
+        for _, name in _INCLUDE.findall(pending.pop()):
+            paths = (posixpath.normpath(folder / name) for folder in PurePosixPath(file).parents)
+            if name not in found and (path := next(filter(tree.is_file, paths), None)):
+                found[name] = (name, path, tree.text(path))
+                pending.append(tree.text(path))
+    return tuple(sorted(found.values()))
+
+
+def render(text: str, values: Mapping[str, Any], prompt: Prompt) -> str:
+    python = getattr(prompt.syntax, "python", "") or find_python(Path.cwd(), None)
+    includes = {name: source for name, _, source in prompt.includes}
+    answer = _ask(python, json.dumps({"text": text, "includes": includes, "values": values}))
+    if "missing" in answer:
+        raise MissingVariable(answer["missing"])
+    if "error" in answer:
+        raise UserError(f"Jinja: {answer['error']}", "Mend the template. If it needs the app's own filters, use `app`.")
+    return answer["text"]
+
+
+@lru_cache(maxsize=1024)
+def _ask(python: str, question: str) -> dict[str, str]:
+    process = _process(python)
+    assert process.stdin and process.stdout
+    try:
+        process.stdin.write(question.encode() + b"\n")
+        process.stdin.flush()
+        answer: dict[str, str] = json.loads(process.stdout.readline())
+    except (OSError, ValueError):
+        _process.cache_clear()
+        hint = "Install Jinja2 there, or name the application's interpreter with `python` in the config."
+        raise UserError(f"{python} cannot import jinja2", hint) from None
+    return answer
+
+
+@cache
+def _process(python: str) -> "subprocess.Popen[bytes]":
+    # As -c, so that our folder is not on its path.
+    source = Path(__file__).with_name("jinja_worker.py").read_text(encoding="utf-8")
+    pipes: dict[str, Any] = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
+    process = subprocess.Popen([python, "-c", source], bufsize=-1, **pipes)
+    atexit.register(process.communicate)
+    return process

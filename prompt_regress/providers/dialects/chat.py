@@ -1,0 +1,172 @@
+"""OpenAI's Chat Completions."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from prompt_regress.domain import Message, Reply, ToolCall, parsed_arguments, written_arguments
+from prompt_regress.providers.dialects import shapes, streams
+from prompt_regress.providers.dialects.shapes import Body, mapping, mappings, string, without
+from prompt_regress.providers.tokens import count, with_tokens
+
+FAMILY = "openai"
+PATH = "/chat/completions"
+CONTENT_KEYS: tuple[str, ...] = ("messages",)
+
+_LABELS = ("role", "id", "type", "name", "format")  # some servers repeat these in each delta; other texts are pieces
+
+
+def whole(stream: str) -> Body:
+    body: Body = {}
+    choices: dict[int, Body] = {}
+    done = False
+    for chunk in streams.payloads(stream):
+        if done := chunk.get("type") == streams.DONE:
+            break
+        _update(body, without(chunk, "choices", "obfuscation"))
+        for piece in mappings(chunk.get("choices")):
+            if piece.get("error") or piece.get("finish_reason") == "error":
+                raise streams.failed(piece.get("error") or "the server failed while it answered")
+            index = count(piece.get("index")) or 0
+            choice = choices.setdefault(index, {"index": index, "message": {}, "finish_reason": None})
+            _update(choice, without(piece, "index", "delta", "message", "logprobs"))
+            _extend(choice["message"], mapping(piece.get("delta")))
+            if "logprobs" in piece:
+                _extend(choice, {"logprobs": piece["logprobs"]})
+    # Not every server sends [DONE].
+    if not choices or not (done or all(choice["finish_reason"] for choice in choices.values())):
+        raise streams.broken_off()
+    for choice in choices.values():
+        message = choice["message"] = {"content": None, **choice["message"]}
+        message["role"] = message.get("role") or "assistant"
+        if calls := mappings(message.get("tool_calls")):
+            message["tool_calls"] = [{"type": "function", **without(call, "index")} for call in calls]
+    return {**body, "object": "chat.completion", "choices": [choices[index] for index in sorted(choices)]}
+
+
+def _update(fields: Body, news: Body) -> None:
+    """A later value wins, unless it is empty: chunks carry null or "" for what they do not know."""
+    fields.update({key: value for key, value in news.items() if value or key not in fields})
+
+
+def _extend(fields: Body, delta: Body) -> None:
+    for key, piece in delta.items():
+        known = fields.get(key)
+        if isinstance(piece, str) and isinstance(known, str) and key not in _LABELS:
+            fields[key] = known + piece
+        elif isinstance(piece, dict) and isinstance(known, dict):
+            _extend(known, piece)
+        elif isinstance(piece, list):
+            fields[key] = _items(known)
+            for item in piece:
+                _add(fields[key], item)
+        elif key == "content" and isinstance(known, list):  # Mistral goes on in text after a list of thoughts
+            known.extend(_items(piece))
+        else:
+            _update(fields, {key: piece})
+
+
+def _items(value: Any) -> list[Any]:
+    return [{"type": "text", "text": value}] if string(value) else shapes.listed(value)
+
+
+def _add(items: list[Any], item: Any) -> None:
+    earlier = next((known for known in reversed(items) if _continues(mapping(item), mapping(known))), None)
+    if earlier is None:
+        items.append(item)
+    else:
+        _extend(earlier, item)
+
+
+def _continues(piece: Body, known: Body) -> bool:
+    """Pieces are matched by their index, but some servers give all calls the same one, or none."""
+    if any(piece.get(key) and known.get(key) and piece[key] != known[key] for key in ("id", "type")):
+        return False
+    if piece.get("index") is not None:
+        return bool(piece["index"] == known.get("index"))
+    return "function" in piece and "function" in known and not mapping(piece["function"]).get("name")
+
+
+def stream(body: Body, request: Body) -> str:
+    head = {"id": "chatcmpl-0", "created": 0, "model": request.get("model", "")}
+    head |= {**without(body, "choices", "usage"), "object": "chat.completion.chunk"}
+    choices = enumerate(mappings(body.get("choices")))
+    chunks = [{**head, "choices": [piece]} for index, choice in choices for piece in _pieces(index, choice)]
+    if body.get("usage"):
+        # An application that did not ask for usage may count on a choice in every chunk.
+        if mapping(request.get("stream_options")).get("include_usage") or not chunks:
+            chunks.append({**head, "choices": []})
+        chunks[-1]["usage"] = body["usage"]
+    return "".join(map(streams.data_event, chunks)) + f"data: {streams.DONE}\n\n"
+
+
+def _pieces(index: int, choice: Body) -> Iterator[Body]:
+    message = mapping(choice.get("message"))
+    going_on = {"index": index, "finish_reason": None}
+    # The first chunk is bare, as OpenAI's is: clients take it as their start, and would count its lists twice.
+    yield {**going_on, "delta": {"role": "assistant", "content": "" if message.get("content") == "" else None}}
+    logprobs = {"logprobs": choice["logprobs"]} if "logprobs" in choice else {}
+    yield {**going_on, "delta": without(message, "role", "tool_calls"), **logprobs}
+    for number, call in enumerate(mappings(message.get("tool_calls"))):
+        yield {**going_on, "delta": {"tool_calls": [{**call, "index": number}]}}
+    yield {**without(choice, "message", "logprobs"), "index": index, "delta": {}}
+
+
+def read(body: Body) -> Reply:
+    choices = mappings(body.get("choices"))
+    message = mapping(choices[0].get("message")) if choices else {}
+    text = "".join(shapes.texts(message.get("content") or message.get("refusal")))
+    return with_tokens(Reply(text, calls=_calls(message)), body.get("usage"))
+
+
+def _calls(message: Body) -> tuple[ToolCall, ...]:
+    calls = mappings(message.get("tool_calls"))
+    if not calls and message.get("function_call"):
+        calls = [{"function": message["function_call"]}]
+    return tuple(map(_call, calls))
+
+
+def _call(call: Body) -> ToolCall:
+    if custom := mapping(call.get("custom")):
+        return ToolCall(string(call.get("id")), string(custom.get("name")), string(custom.get("input")))
+    function = mapping(call.get("function"))
+    arguments = parsed_arguments(function.get("arguments"))
+    return ToolCall(string(call.get("id")), string(function.get("name")), arguments)
+
+
+def write(reply: Reply, request: Body) -> Body:
+    stamp = shapes.stamp(reply, request.get("messages"))
+    message: Body = {"role": "assistant", "content": reply.prose, "refusal": None}
+    if reply.calls:
+        message["content"] = reply.prose or None
+        message["tool_calls"] = [
+            {"id": id, "type": "function", "function": {"name": name, "arguments": written_arguments(arguments)}}
+            for id, name, arguments in shapes.calls_with_ids(reply, f"call_{stamp}")
+        ]
+    choice = {"message": message, "logprobs": None, "finish_reason": "tool_calls" if reply.calls else "stop"}
+    tokens_in, tokens_out = reply.tokens_in or 0, reply.tokens_out or 0
+    return {
+        "id": f"chatcmpl-{stamp}",
+        "object": "chat.completion",
+        "created": 0,
+        "model": string(request.get("model")),
+        "choices": [{"index": index, **choice} for index in range(min(count(request.get("n")) or 1, 128))],
+        "usage": {"prompt_tokens": tokens_in, "completion_tokens": tokens_out, "total_tokens": tokens_in + tokens_out},
+    }
+
+
+def system(request: Body) -> str:
+    return "\n".join(shapes.system_texts(request.get("messages")))
+
+
+def with_first_line(request: Body, text: str) -> Body:
+    return {**request, "messages": shapes.with_system_opened(request.get("messages"), text)}
+
+
+def messages(request: Body) -> list[Message]:
+    found = []
+    for message in mappings(request.get("messages")):
+        if message.get("role") in ("tool", "function"):
+            found.append(shapes.tool_result(message.get("tool_call_id"), message.get("content")))
+        elif not shapes.is_system(message):
+            found += shapes.spoken(message.get("role"), shapes.joined(message.get("content")), _calls(message))
+    return found

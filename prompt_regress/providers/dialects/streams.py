@@ -1,0 +1,44 @@
+"""Streams whose events are JSON objects."""
+
+import json
+from collections.abc import Iterable, Iterator
+
+from prompt_regress.formats.sse import events
+from prompt_regress.net.client import CallFailed
+from prompt_regress.net.http_errors import remedy_in_stream
+from prompt_regress.providers.dialects.shapes import Body, mapping
+
+DONE = "[DONE]"
+
+
+def payloads(stream: str) -> Iterator[Body]:
+    """Each event's object; `[DONE]` is given as one of that type. Raises `CallFailed` at an error."""
+    for name, data in events(stream + "\n\n"):  # some servers leave out the last empty line
+        if data.strip() == DONE:
+            yield {"type": DONE}
+        elif data.strip() and name != "ping":
+            try:
+                payload = mapping(json.loads(data))
+            except (ValueError, RecursionError):
+                raise failed(data) if name == "error" else broken_off() from None
+            if "error" in (name, payload.get("type")) or payload.get("error"):
+                raise failed(payload.get("error") or payload)
+            yield payload
+
+
+def failed(error: object) -> CallFailed:
+    said = mapping(error).get("message") or error
+    return CallFailed(f"the stream reported an error: {said}", remedy_in_stream(mapping(error)))
+
+
+def broken_off() -> CallFailed:
+    return CallFailed("the stream broke off before its end", "retry")
+
+
+def named_events(payloads: Iterable[Body]) -> str:
+    return "".join(f"event: {payload['type']}\n{data_event(payload)}" for payload in payloads)
+
+
+def data_event(payload: Body) -> str:
+    # In ASCII, since some clients end a line at U+2028 too.
+    return f"data: {json.dumps(payload)}\n\n"

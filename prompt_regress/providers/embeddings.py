@@ -1,0 +1,48 @@
+"""OpenAI's embeddings endpoint. A request has a message for each text, and its reply a line for each vector."""
+
+import struct
+from typing import Any
+
+from prompt_regress.domain import Reply, Request
+from prompt_regress.formats.values import dig
+from prompt_regress.formats.vectors import pack
+from prompt_regress.net.client import CallFailed
+from prompt_regress.net.framing import Response
+from prompt_regress.net.http_errors import read_json
+from prompt_regress.providers.openai import OpenAI
+from prompt_regress.providers.tokens import count
+
+
+class Embeddings(OpenAI):
+    path = "/embeddings"
+
+    def body(self, request: Request) -> Any:
+        return {
+            "model": self.model,
+            "input": [message.text for message in request.messages],
+            **self.target.params,
+        }
+
+    def reply(self, response: Response) -> Reply:
+        body = read_json(response)
+        try:
+            # The order is not promised, and one server leaves out an index of 0.
+            numbered = any("index" in item for item in body["data"])
+            vectors = {
+                item.get("index", 0) if numbered else n: item["embedding"] for n, item in enumerate(body["data"])
+            }
+            lines = [pack(vectors[n]) for n in range(len(body["data"]))]
+        except (LookupError, TypeError, AttributeError, OverflowError, struct.error):
+            raise CallFailed("the reply does not hold a list of numbers for each text", "give up") from None
+        return Reply("\n".join(lines), tokens_in=count(dig(body, "usage.prompt_tokens", None)), tokens_out=0)
+
+    def send(self, request: Request) -> Reply:
+        try:
+            reply = super().send(request)
+        except CallFailed as failure:
+            if failure.remedy == "refused" and len(request.messages) > 1:  # says nothing yet about the single texts
+                failure.remedy = "give up"
+            raise
+        if len(reply.text.split()) != len(request.messages):
+            raise CallFailed("the reply does not hold an embedding for each text", "give up")
+        return reply

@@ -1,0 +1,120 @@
+"""Make today's results the reference."""
+
+from collections.abc import Iterable
+from contextlib import ExitStack
+from typing import NamedTuple
+
+from prompt_regress.domain import SIMULATOR, CaseState
+from prompt_regress.engine.engine import Engine, Findings
+from prompt_regress.engine.judging import chosen_versions, judge_versions
+from prompt_regress.engine.options import Listener, Options
+from prompt_regress.engine.references import inputs_of
+from prompt_regress.engine.work import Task, Work, open_work
+from prompt_regress.errors import UserError
+from prompt_regress.files.listing import keep_in_git
+from prompt_regress.gate import losses
+from prompt_regress.gate.comparison import Verdict
+from prompt_regress.gate.sampling.single_cases import passing_at_times
+from prompt_regress.gate.standing import Standing
+from prompt_regress.gate.verdict import Judgement
+from prompt_regress.project.config.targets import table_of
+from prompt_regress.project.load import nearest_project
+from prompt_regress.store.accepted import Accepted, AcceptedCase, save_accepted, save_shipping_target, save_ships
+from prompt_regress.store.standing import save_standing
+from prompt_regress.workflows.merge import settle_merge
+
+
+class Acceptance(NamedTuple):
+    task: Task
+    findings: Findings
+    refusal: Verdict | None  # why this suite keeps all from being accepted
+    states: dict[str, dict[str, CaseState]]  # of each accepted version's cases
+    replaced: str | None = None  # the version that shipped until now
+    set_aside: int = 0  # recorded replies that `stage` moved to the cache
+
+
+def accept(work: Work, listener: Listener, force: bool) -> list[Acceptance]:
+    """All suites, or none."""
+    with ExitStack() as stack:
+        judged = []
+        for task in work.tasks:
+            with task.named_in_errors():
+                engine = stack.enter_context(engine_for_accepting(task, listener))
+                judged.append((task, engine, judge_versions(engine, _versions_to_accept(engine))))
+        if any(judgement.refusal_to_accept(force) for _, _, judgement in judged):
+            return [Acceptance(task, engine.findings(j), j.refusal_to_accept(force), {}) for task, engine, j in judged]
+        return [_accepted(task, engine, judgement, force) for task, engine, judgement in judged]
+
+
+def _versions_to_accept(engine: Engine) -> list[str]:
+    for name in engine.options.versions:
+        if engine.side(name).version.draft:
+            raise UserError(f"{name} is a draft, so it cannot be accepted", "Remove 'draft: true' from its file.")
+    return [name for name in chosen_versions(engine) if not engine.suite.versions[name].draft]
+
+
+def _accepted(task: Task, engine: Engine, judgement: Judgement, force: bool) -> Acceptance:
+    former = engine.references.on(engine.baseline.target.name).ships
+    states = store_results(engine, judgement.standings.values(), write_off=force)
+    is_replaced = engine.suite.baseline in states and former != engine.suite.baseline
+    return Acceptance(task, engine.findings(judgement), None, states, former if is_replaced else None)
+
+
+def open_for_accepting(options: Options, listener: Listener) -> Work:
+    """With a merge's conflicts settled. Nothing may be accepted while the work has gaps of its own."""
+    if options.filter:
+        raise UserError("a filtered run cannot be accepted: it would drop the other cases", "Leave out the filters.")
+    settle_merge(nearest_project(options.path))
+    return open_work(options, listener)
+
+
+def engine_for_accepting(task: Task, listener: Listener) -> Engine:
+    """With as many samples as the accepted results have."""
+    engine = Engine.open(task.suite, task.options, listener)
+    if not task.options.repeat:
+        accepted = engine.references.on(engine.baseline.target.name).versions.values()
+        engine.runner.repeat = max((len(case.samples) for one in accepted for case in one.cases.values()), default=1)
+    return engine
+
+
+def store_results(engine: Engine, standings: Iterable[Standing], write_off: bool) -> dict[str, dict[str, CaseState]]:
+    store, baseline = engine.suite.store, engine.baseline
+    before = engine.references.on(baseline.target.name)
+    states, versions = {}, {}
+    for standing in standings:
+        result, name = standing.result, standing.result.side.version.name
+        states[name] = _states(engine, standing, write_off)
+        inputs = inputs_of(result)
+        cases = {
+            id: AcceptedCase(
+                inputs[id],
+                outcome.case.category,
+                [sample.transcript for sample in outcome.samples if sample.status != "error"],
+                states[name][id],
+            )
+            for id, outcome in result.outcomes.items()
+        }
+        target = result.side.target
+        if code := result.side.version.prompt.code:
+            keep_in_git(store.tree, code.sources)
+        table = None if target is SIMULATOR else table_of(target)
+        merged = before.versions[name].merged if name in before.versions else ""
+        versions[name] = Accepted(
+            result.side.version, target.identity, table, cases, merged=merged, target_sources=target.sources
+        )
+    save_accepted(store, baseline.target.name, list(versions.values()))
+    if baseline.version.name in versions and baseline.on_default_target:
+        save_shipping_target(store, baseline.target.name)
+        save_standing(store, versions[baseline.version.name].cases)
+    if before.ships is None or baseline.version.name in states:
+        save_ships(store, baseline.target.name, baseline.version.name)
+    return states
+
+
+def _states(engine: Engine, standing: Standing, write_off: bool) -> dict[str, CaseState]:
+    result, comparisons = standing.result, list(standing.vs_references)
+    at_times: set[str] = set()
+    if engine.rules.confirm and not result.deterministic:
+        failing = losses.unexplained_failures(result, comparisons)
+        at_times = engine.runner.settle(passing_at_times(failing, result, engine.runner.repeat, engine.rules.reword))
+    return losses.states_to_remember(result, comparisons, at_times, write_off)

@@ -1,0 +1,249 @@
+"""`run --staged`: judge exactly what git is about to commit."""
+
+import posixpath
+import shlex
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import TYPE_CHECKING, NamedTuple
+
+from prompt_regress.domain import SIMULATOR, Version
+from prompt_regress.engine.engine import Engine, Findings
+from prompt_regress.engine.judging import Commit, judge_versions, versions_to_commit
+from prompt_regress.engine.options import Listener, Options
+from prompt_regress.engine.work import Task, Work, chosen_suites, open_work
+from prompt_regress.errors import UserError
+from prompt_regress.files.git import GitTree, Repository, Snapshot, UnknownRevision
+from prompt_regress.files.tree import DiskTree
+from prompt_regress.project.config.load import OWN_FILE, PYPROJECT, Config, config_file, load_config, load_configs
+from prompt_regress.project.folders import ATTACHABLE, is_ignored
+from prompt_regress.project.load import Suite, is_project, load_configured
+from prompt_regress.project.prompts.versions import CURRENT, versions_of
+from prompt_regress.store import FOLDER, Store
+from prompt_regress.store.accepted import accepted_folder
+
+if TYPE_CHECKING:
+    from prompt_regress.gate.relaxation import Relaxation
+
+_OWN_PATHS = ("golden", "prompts", "simulators", FOLDER, OWN_FILE)
+_MAY_BE_USED = (".py", ".json", ".yaml", ".yml", *ATTACHABLE)  # what code imports, and what cases name
+
+
+class JudgedCommit(NamedTuple):
+    work: Work
+    findings: list[Findings]  # of each task
+    gone: list[tuple[str, str | None]]  # as `suites_gone` gives them
+
+
+def judge_commit(options: Options, listener: Listener) -> JudgedCommit | None:
+    """None if the commit touches no suite."""
+    options.check()
+    repository = Repository(options.path)
+    snapshot = repository.staged()
+    changed = repository.changed_since_head(snapshot)
+    _refuse_removal(snapshot, changed, options)
+    tree = _find_project(snapshot, _without_clutter(changed))
+    if not tree or not (touched := _touched_suites(tree, changed, options)):
+        return None
+    try:
+        # Only all suites together show whether a filter or a version is misspelt.
+        work = open_work(options, listener, tree, None if options.filter or options.versions else touched)
+        work = work._replace(tasks=[task for task in work.tasks if task.suite.name in touched])
+        if not work.tasks:
+            return None
+        head = head_tree(repository, tree.prefix)
+        findings = [_judge(task, tree, head, changed, listener) for task in work.tasks]
+    except UserError:
+        listener.inform("prompt-regress cannot judge this commit. It reads what is staged, not the work tree:")
+        raise
+    if not head or not changed & {tree.locate(OWN_FILE), tree.locate(PYPROJECT)}:
+        return JudgedCommit(work, findings, [])
+    from prompt_regress.engine.relaxation import suites_gone
+
+    return JudgedCommit(work, findings, suites_gone({"HEAD": head}, work.names))
+
+
+def _judge(task: Task, tree: GitTree, head: GitTree | None, changed: set[str], listener: Listener) -> Findings:
+    suite = task.suite
+    edited = [version for version in suite.versions.values() if tree.locate(version.file) in changed]
+    with task.named_in_errors(), Engine.open(suite, task.options, listener) as engine:
+        commit = Commit(versions_at(head, suite.name, edited), wants_protection=True)
+        judgement = judge_versions(engine, versions_to_commit(engine, edited), commit)
+        if judgement.verdict != "pass" and _has_unstaged_results(suite.store):
+            listener.warn(f"accepted results are not staged: git add {posixpath.join(tree.prefix, FOLDER)}")
+        if judgement.verdict != "pass" and (unstaged := _unstaged_inputs(suite, tree)):
+            add = shlex.join(["git", "add", *unstaged])
+            listener.warn(f"`stage` reads changes that are not staged. To commit them too: {add}")
+        only_prompts = _without_clutter(changed) <= {tree.locate(version.file) for version in edited}
+        return engine.findings(judgement, None if only_prompts or not head else _relaxation(engine, head))
+
+
+def _relaxation(engine: Engine, head: GitTree) -> "Relaxation | None":
+    from prompt_regress.engine.relaxation import relaxation_since, suite_at
+
+    then = suite_at(head, engine.suite.name)
+    return (
+        relaxation_since(engine, "HEAD", then, None, engine.baseline) if then and not engine.selection.filter else None
+    )
+
+
+def _refuse_removal(snapshot: Snapshot, changed: set[str], options: Options) -> None:
+    """Without its config a project may be none, and every later commit would pass in silence."""
+    for tree in map(snapshot.at, _upwards(snapshot.repository.prefix)):
+        if is_project(tree):
+            return
+        if file := _removed_config(tree, changed):
+            uninstall = options._replace(suite=()).command("hook", "uninstall")
+            hint = f"Restore it. If that is intended, remove the hook first: {uninstall}"
+            raise UserError("this commit removes the project's config, so nothing can be checked", hint, file=file)
+
+
+def _removed_config(tree: GitTree, changed: set[str]) -> str | None:
+    """The file that held the config in the last commit, if the index has none."""
+    if not changed & {posixpath.join(tree.prefix, file) for file in (OWN_FILE, PYPROJECT)}:
+        return None
+    with suppress(UserError):  # a broken one is reported where it is loaded
+        if not config_file(tree) and (head := head_tree(tree.snapshot.repository, tree.prefix)):
+            return config_file(head)
+    return None
+
+
+def _find_project(snapshot: Snapshot, changed: set[str]) -> GitTree | None:
+    """The nearest project in the index or, if only parts of it are staged, in the work tree."""
+    for tree in map(snapshot.at, _upwards(snapshot.repository.prefix)):
+        if is_project(tree) or is_project(DiskTree(tree.root)):
+            return tree
+    # A hook that looks in the wrong folder must not pass in silence.
+    below = f"{snapshot.repository.prefix}/".lstrip("/")
+    for prefix in sorted({prefix for path in changed if path.startswith(below) for prefix in _upwards(path)}):
+        if prefix.startswith(below) and is_project(snapshot.at(prefix)):
+            hint = f"Add -C {prefix.removeprefix(below)} to the hook's arguments."
+            raise UserError(f"there is no project here, but the commit touches the one in {prefix}", hint)
+    return None
+
+
+def _touched_suites(tree: GitTree, changed: set[str], options: Options) -> list[str | None]:
+    try:
+        configs = load_configs(tree)
+    except UserError:  # nobody knows what its suites and sources are
+        is_ours = _is_below(tree, changed, *_OWN_PATHS, config_file(tree) or OWN_FILE)
+        return [None] if is_ours or (tree.snapshot.links and any(map(tree.snapshot.was_consulted, changed))) else []
+    names = chosen_suites(options, configs)
+    if _is_below(tree, changed, OWN_FILE, config_file(tree) or OWN_FILE) or _removed_config(tree, changed):
+        return names
+    if None in configs:
+        return names if _is_below(tree, changed, *_OWN_PATHS) or _uses(tree, configs[None], changed, options) else []
+    from prompt_regress.project.suites import is_outside
+
+    start = posixpath.join(tree.prefix, "")
+    if any(is_outside(path.removeprefix(start), configs) for path in changed if path.startswith(start)):
+        return names  # for the error
+    # The simulators that all share are those in no suite's own folder.
+    own_folders = tuple(f"{tree.locate(config.layout.simulators[0])}/" for config in configs.values())
+    shared = _is_below(tree, {path for path in changed if not path.startswith(own_folders)}, "simulators")
+
+    def is_touched(config: Config) -> bool:
+        layout, target = config.layout, options.target or config.target.name
+        if _is_below(tree, changed, layout.golden, layout.prompts, layout.simulators[0], layout.stored):
+            return True
+        return (shared and target == SIMULATOR.name) or _uses(tree, config, changed, options)
+
+    return [name for name in names if is_touched(configs[name])]
+
+
+def _is_below(tree: GitTree, changed: set[str], *paths: str) -> bool:
+    starts = tuple(f"{tree.locate(path)}/" for path in paths)
+    return any(f"{path}/".startswith(starts) for path in _without_clutter(changed))
+
+
+def _without_clutter(changed: set[str]) -> set[str]:
+    """Our own folders ignore README files and hidden ones. A prompt in place or a source may well be one."""
+    return {path for path in changed if not is_ignored(path)}
+
+
+def _uses(tree: GitTree, config: Config, changed: set[str], options: Options) -> bool:
+    """Whether the suite uses a changed file outside its own folders."""
+    if config.layout.suite:
+        tree.snapshot.looked_at.clear()  # of what other suites use
+        tree.locate(OWN_FILE)  # notes a link that leads to the config, which is read already
+    if _touches_a_source(tree, config, changed):
+        return True
+    others = changed - {posixpath.join(tree.prefix, PYPROJECT)}
+    if not (tree.snapshot.links or config.source.prompt) and not any(
+        path.lower().endswith(_MAY_BE_USED) for path in others
+    ):
+        return False
+    if not _look_at_all_it_uses(tree, config, options) and any(path.endswith(".py") for path in others):
+        return True
+    return any(map(tree.snapshot.was_consulted, others))
+
+
+def _touches_a_source(tree: GitTree, config: Config, changed: set[str]) -> bool:
+    if not (config.source.app or config.source.prompt or config.target.api in ("command", "http")):
+        return False
+    from prompt_regress.project.sources import watched_by
+
+    version = None
+    with suppress(UserError):
+        version = versions_of(tree, config, []).get(CURRENT)
+    is_watched, start = watched_by(config, tree, version), posixpath.join(tree.prefix, "")
+    return any(is_watched(path.removeprefix(start)) for path in changed if path.startswith(start))
+
+
+def _look_at_all_it_uses(tree: GitTree, config: Config, options: Options) -> bool:
+    """The snapshot notes each path that is asked for. False if users' code may import more than its source shows."""
+    from prompt_regress.files.imports import follow_imports
+
+    code = []
+    with suppress(UserError):  # what was read up to an error is what caused it
+        suite = load_configured(tree, config, [])
+        code = suite.check_files
+        if suite.target(options.target) is SIMULATOR:
+            folders = config.layout.simulators
+            files = tree.files(folders[0]) + [path for path in tree.files(folders[-1]) if path.count("/") == 1]
+            code += [path for path in dict.fromkeys(files) if path.endswith(".py")]
+    return follow_imports(tree, code)
+
+
+def head_tree(repository: Repository, prefix: str) -> GitTree | None:
+    with suppress(UnknownRevision):  # there is no commit yet
+        return repository.revision("HEAD").at(prefix)
+    return None
+
+
+def versions_at(head: GitTree | None, suite: str | None, edited: list[Version]) -> dict[str, Version]:
+    """Code is left out, since its requests show whether it was edited."""
+    names = [version.name for version in edited if not version.prompt.code]
+    versions = {}
+    for name in names:
+        with suppress(UserError, KeyError):  # it is new, or was broken
+            if head:
+                versions[name] = versions_of(head, load_config(head, suite), [], only_needed=name)[name]
+    return versions
+
+
+def _upwards(prefix: str) -> Iterator[str]:
+    while prefix:
+        yield prefix
+        prefix = posixpath.dirname(prefix)
+    yield ""
+
+
+def _unstaged_inputs(suite: Suite, tree: GitTree) -> list[str]:
+    """As long as these differ, `stage` prepares another commit than the one that is judged here."""
+    layout, status = suite.config.layout, tree.snapshot.repository.status(tree.prefix)
+    own = [layout.golden, layout.prompts, *layout.simulators, config_file(tree) or OWN_FILE, *suite.check_files]
+    own += [version.file for version in suite.versions.values()]
+    own += [one.path for case in suite.cases for one in case.attachments]
+    return [
+        path
+        for path, letters in status.items()
+        if letters[1] != " " and _is_below(tree, {path}, *own) and "__pycache__/" not in path
+    ]
+
+
+def _has_unstaged_results(store: Store) -> bool:
+    staged, disk = store.tree, DiskTree(store.tree.root)
+    return any(
+        not staged.is_file(path) or staged.read(path).split() != disk.read(path).split()
+        for path in disk.files(accepted_folder(store))
+    )

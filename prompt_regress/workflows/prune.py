@@ -1,0 +1,150 @@
+"""Find the recordings that the project still needs, and drop or set aside the others."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+
+from prompt_regress.domain import SIMULATOR, Case, Draw, Filter, LiveSide, Prompt, Side, Target, Version, address
+from prompt_regress.engine.addresses import Address, past_side
+from prompt_regress.engine.conversations import next_job
+from prompt_regress.engine.engine import Engine
+from prompt_regress.engine.judging import judge_versions
+from prompt_regress.engine.references import References
+from prompt_regress.engine.relaxation import suite_at
+from prompt_regress.engine.runner import Runner
+from prompt_regress.errors import UserError
+from prompt_regress.files.tree import Tree
+from prompt_regress.gate.verdict import Judgement
+from prompt_regress.project.cases.selection import select
+from prompt_regress.project.config.targets import needs_model
+from prompt_regress.project.folders import is_ignored, suffix
+from prompt_regress.project.load import Suite
+from prompt_regress.project.prompts.requests import fits
+from prompt_regress.store.confirmed import all_confirmed, forget_confirmed
+from prompt_regress.store.keys import RequestKeys, side_key
+from prompt_regress.store.recordings import recorded_targets
+
+_PUT_ASIDE = (".bak", ".backup", ".old", ".orig", ".off", ".disabled", ".skip", ".tmp")
+
+
+def prune(engine: Engine) -> int:
+    """Drops the replies of the engine's target, and the judge's and embeddings' that were made for it."""
+    config, target, responders = engine.suite.config, engine.baseline.target, engine.runner.responders
+    replay = Runner(engine.suite, responders.replaying({}))
+    _replay_all_in_use(replay, engine.baseline, [target], [])
+    replay.responders.close()
+    used = [*responders.keys_asked(), *replay.responders.keys_asked()]
+    names = {one.name for one in (target, config.judge, config.embeddings) if one and one is not SIMULATOR}
+    set_aside = responders.cache.add if responders.cache else None
+    return sum(responders.shelf(name).own.prune(used, target.name, set_aside) for name in names)
+
+
+def reason_not_to_prune(suite: Suite, judgement: Judgement) -> str | None:
+    """Whatever is missing for the moment would make its replies look unused."""
+    if not judgement.is_answered:
+        return "some cases could not be checked"
+    if any(gap.kind == "case_gone" for gap in judgement.gaps):
+        return "accepted cases are gone"
+    layout = suite.config.layout
+    for path in (*suite.tree.files(layout.golden), *suite.tree.files(layout.prompts)):
+        if suffix(path) in _PUT_ASIDE and not is_ignored(path):
+            return f"{path} seems to be put aside for now. Rename it back, or move it out of its folder"
+    return None
+
+
+def tidy(engine: Engine, past: Mapping[str, Tree]) -> int:
+    """Moves to the cache what neither today's project needs, nor a diff against these revisions."""
+    suite, responders = engine.suite, engine.runner.responders
+    names = recorded_targets(suite.store)
+    if not names or not responders.cache:
+        return 0
+    replay = Runner(suite, responders.replaying(past))
+    targets = [engine.baseline.target, suite.config.target, *suite.config.targets.values()]
+    former = [(revision, then) for revision, tree in past.items() if (then := suite_at(tree, suite.name))]
+    sides = _replay_all_in_use(replay, engine.baseline, targets, former)
+    replay.responders.close()
+    forget_confirmed(suite.store, set(map(side_key, sides)))
+    used = replay.responders.keys_asked()
+    return sum(responders.shelf(name).own.tidy(used, responders.cache.add) for name in names)
+
+
+def _replay_all_in_use(
+    replay: Runner, baseline: LiveSide, targets: list[Target], former: list[tuple[str, Suite]]
+) -> list[Side]:
+    """Every prompt, current or accepted, on every case, skipped ones too. Gives the sides that can be references."""
+    suite = replay.suite
+    references = References(replay, suite.cases)
+    accepted = references.all_sides(baseline)
+    for side in accepted:  # for the judge's verdicts on stored replies
+        repeat = max((len(case.samples) for case in references.stored(side).cases.values()), default=1)
+        references.runner.repeat = repeat
+        references.result(side)
+    replay.repeat = 1
+
+    current: list[Side] = [baseline._replace(version=v, target=t) for v in suite.versions.values() for t in targets]
+    past: list[Side] = []
+    for revision, then in former:
+        with suppress(UserError):
+            past.append(past_side(suite, then.tree, Address("", revision, None, None), None))
+    sides = [*current, *accepted, *past]
+    keys = set(map(side_key, sides))
+    rejected = [one.candidate for one in all_confirmed(suite.store) if one.candidate and one.reference in keys]
+    others = [
+        baseline._replace(version=Version(baseline.label, _like(prompt, baseline))) for prompt in rejected if former
+    ]
+
+    if baseline.version.prompt.code:
+        _replay_code(replay, baseline, targets, past)
+        return sides
+    _replay(replay, [side for side in (*sides, *others) if not side.version.prompt.code], suite.cases)
+    for _, then in former:
+        today = {(case.input_digest, repr(case.turns)) for case in suite.cases}
+        cases = [case for case in then.cases if (case.input_digest, repr(case.turns)) not in today]
+        _replay(
+            Runner(suite._replace(config=then.config), replay.responders),
+            [side for side in (baseline, *past) if not side.version.prompt.code],
+            cases,
+        )
+    return sides
+
+
+def _like(stored: Prompt, today: Side) -> Prompt:
+    """Today's syntax knows which Python renders it."""
+    return (
+        stored._replace(syntax=today.version.prompt.syntax) if stored.syntax == today.version.prompt.syntax else stored
+    )
+
+
+def _replay_code(replay: Runner, baseline: LiveSide, targets: list[Target], past: list[Side]) -> None:
+    """Code takes long to start for each sample, so only the comparisons that will be asked for are replayed."""
+    suite = replay.suite
+    engine = Engine(replay, select(suite.cases, Filter()), suite.config.rules)
+    recorded = recorded_targets(suite.store)
+    for target in targets:
+        if target.name in recorded and target.name != baseline.target.name and not needs_model(target):
+            replay.run([suite.side(baseline.version.name, target.name)], engine.selection.cases)
+    judge_versions(engine, [baseline.version.name])
+    for side in past:
+        with suppress(UserError):  # such as a variable that the old prompt needs
+            engine.diff(side, baseline)
+
+
+def _replay(replay: Runner, sides: list[Side], cases: list[Case]) -> None:
+    """Each recorded sample is followed to its end, since its later turns and its judge depend on its replies."""
+    for side in {(side_key(side), side.target.name, _simulator_of(side)): side for side in sides}.values():
+        draws = [Draw(side, case) for case in cases if fits(side, case)]
+        if side.target is not SIMULATOR:
+            recordings, key = replay.responders.shelf(side.target.name).own, RequestKeys(side.target)
+            unordered_key = RequestKeys(side.target, sees_order=False)
+            draws = [
+                Draw(side, draw.case, *sample)
+                for draw in draws
+                for sample in recordings.samples_of(key(next_job(draw, ()).request, 0))
+                or recordings.samples_of(unordered_key(next_job(draw, ()).request, 0))
+                or ([(0, False)] if side.target.sources or draw.case.check_vars else [])  # format 1's key differs
+            ]
+        with suppress(UserError):  # a simulator that is gone makes no requests
+            replay.draw(draws)
+
+
+def _simulator_of(side: Side) -> str:
+    return address(side) if side.target is SIMULATOR else ""

@@ -1,0 +1,32 @@
+"""`run --shard`: record a part of the requests, and give no verdict."""
+
+from typing import NamedTuple
+
+from prompt_regress.domain import Usage, digest
+from prompt_regress.engine.conversations import next_job
+from prompt_regress.engine.engine import Engine
+from prompt_regress.engine.judging import chosen_versions, sides_to_run
+from prompt_regress.errors import UserError
+from prompt_regress.gate import gaps
+from prompt_regress.gate.comparison import Gap
+from prompt_regress.store.keys import RequestKeys
+
+
+class Shard(NamedTuple):
+    number: int
+    of: int
+    recorded: int
+    gaps: list[Gap]
+    usage: list[Usage]
+
+
+def record_shard(engine: Engine, number: int, of: int) -> Shard:
+    """A request's shard follows from its key alone, so it is the same on every machine and in every order."""
+    if not engine.runner.responders.of_side(engine.baseline).recorded:
+        raise UserError("--shard records a model's replies, and a simulator needs none", "Pick a model with --target.")
+    key = RequestKeys(engine.baseline.target)
+    draws = engine.runner.plan(sides_to_run(engine, chosen_versions(engine)), engine.selection.cases)
+    ours = [draw for draw in draws if int(digest(key(next_job(draw, ()).request, draw.sample)), 16) % of == number - 1]
+    outcomes = engine.runner.draw(ours)
+    recorded = sum(outcome.status != "error" for outcome in outcomes)
+    return Shard(number, of, recorded, gaps.errors(outcomes), engine.usage())

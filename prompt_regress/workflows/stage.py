@@ -1,0 +1,134 @@
+"""`stage`: all that the next commit needs."""
+
+import posixpath
+from contextlib import ExitStack
+
+from prompt_regress.domain import CaseState
+from prompt_regress.engine.engine import Engine
+from prompt_regress.engine.judging import Commit, judge_versions, versions_to_commit
+from prompt_regress.engine.options import Listener
+from prompt_regress.engine.work import Task, Work
+from prompt_regress.errors import UserError
+from prompt_regress.files.git import Repository
+from prompt_regress.files.tree import Tree
+from prompt_regress.formats.amounts import listed
+from prompt_regress.gate.comparison import Verdict
+from prompt_regress.gate.verdict import Judgement, judge_first_results
+from prompt_regress.store import FOLDER
+from prompt_regress.store.accepted import accepted_folder
+from prompt_regress.store.recordings import recordings_folder
+from prompt_regress.workflows.accept import Acceptance, engine_for_accepting, store_results
+from prompt_regress.workflows.hook import head_tree, versions_at
+from prompt_regress.workflows.prune import tidy
+
+_MAIN_BRANCHES = ("origin/HEAD", "origin/main", "main", "origin/master", "master")
+
+
+class _WorkTree:
+    """The work tree, seen as the commit that it is about to become."""
+
+    def __init__(self, tree: Tree) -> None:
+        self.repository = Repository(tree.root)
+        self.head = head_tree(self.repository, self.repository.prefix)
+        self.status = self.repository.status(self.repository.prefix)
+
+    def judge(self, engine: Engine, as_the_hook: bool) -> Judgement:
+        edited = [version for version in engine.suite.versions.values() if self.path(version.file) in self.status]
+        commit = Commit(versions_at(self.head, engine.suite.name, edited), wants_protection=as_the_hook)
+        names = dict.fromkeys([engine.suite.baseline, *versions_to_commit(engine, edited)])
+        return judge_versions(engine, list(names), commit)
+
+    def path(self, in_project: str) -> str:
+        return posixpath.join(self.repository.prefix, in_project)
+
+    def past(self) -> dict[str, Tree]:
+        """The revisions that the hook and a pull request compare with."""
+        base = self.repository.merge_base(*_MAIN_BRANCHES)
+        trees = {"HEAD": self.head, "base": self.repository.revision(base).at(self.repository.prefix) if base else None}
+        by_content = {tree.snapshot.id: (name, tree) for name, tree in trees.items() if tree}
+        return dict(by_content.values())
+
+    def partly_staged(self) -> list[str]:
+        ours = self.path(f"{FOLDER}/")
+        both = [path for path, letters in self.status.items() if letters in ("MM", "AM", "MD", "AD")]
+        return [path for path in both if not path.startswith(ours)]
+
+
+def stage(work: Work, listener: Listener) -> list[Acceptance]:
+    """All suites, or none."""
+    tree = work.tasks[0].suite.tree
+    work_tree = _WorkTree(tree)
+    with ExitStack() as stack:
+        judged = []
+        for task in work.tasks:
+            with task.named_in_errors():
+                engine = stack.enter_context(engine_for_accepting(task, listener))
+                judgement = judge_first_results(work_tree.judge(engine, as_the_hook=False), engine.rules)
+                judged.append((task, engine, judgement))
+        may_accept = not any(_refusal(judgement) for _, _, judgement in judged)
+        done = []
+        for task, engine, judgement in judged:
+            former = engine.references.on(engine.baseline.target.name).ships
+            states = _accept(engine, judgement, work_tree) if may_accept else {}
+            replaced = former if states and former != task.suite.baseline else None
+            done.append(Acceptance(task, engine.findings(judgement), _refusal(judgement), states, replaced))
+    _refuse_ignored(work, work_tree)
+    if not may_accept:
+        _add(tree, work_tree)  # so that the hook shows the same block
+        return done
+
+    done = [_tidied(one, work_tree, listener) for one in done]
+    _add(tree, work_tree)
+    done = [_checked_as_the_hook(one, work_tree, listener) for one in done]
+    if not any(one.refusal for one in done) and (partly := work_tree.partly_staged()):
+        listener.warn(
+            f"only a part of {listed(partly, 5)} is staged, and the hook judges that part: `git add` the rest"
+        )
+    return done
+
+
+def _refusal(judgement: Judgement) -> Verdict | None:
+    return None if judgement.verdict in ("pass", "not_compared") else judgement.verdict
+
+
+def _offline(task: Task, listener: Listener) -> Engine:
+    return Engine.open(task.suite, task.options._replace(offline=True, refresh=False, repeat=None), listener)
+
+
+def _tidied(done: Acceptance, work_tree: _WorkTree, listener: Listener) -> Acceptance:
+    with _offline(done.task, listener) as engine:
+        return done._replace(set_aside=tidy(engine, work_tree.past()))
+
+
+def _checked_as_the_hook(done: Acceptance, work_tree: _WorkTree, listener: Listener) -> Acceptance:
+    with _offline(done.task, listener) as hook:
+        check = work_tree.judge(hook, as_the_hook=True)
+    return done if check.verdict == "pass" else Acceptance(done.task, hook.findings(check), check.verdict, {})
+
+
+def _accept(engine: Engine, judgement: Judgement, work_tree: _WorkTree) -> dict[str, dict[str, CaseState]]:
+    """The version that ships, and then any other whose cases the hook would ask to protect."""
+    states = store_results(engine, [judgement.standings[engine.suite.baseline]], write_off=False)
+    if len(judgement.standings) > 1:
+        again = Engine(engine.runner, engine.selection, engine.rules)
+        others = [one for one in work_tree.judge(again, as_the_hook=False).standings.values() if one.unprotected]
+        states |= store_results(again, others, write_off=False)
+    return states
+
+
+def _refuse_ignored(work: Work, work_tree: _WorkTree) -> None:
+    """`git add` would pass over those files, and the hook would ask for `stage` again."""
+    needed: list[str] = []
+    for suite, _ in work.tasks:
+        config = suite.config
+        targets = filter(None, (config.target, config.judge, config.embeddings))
+        for folder in (accepted_folder(suite.store), *(recordings_folder(suite.store, one.name) for one in targets)):
+            needed += map(work_tree.path, suite.tree.files(folder))
+    if ignored := work_tree.repository.ignored_among([path for path in needed if path.endswith((".json", ".jsonl"))]):
+        hint = f"End the project's .gitignore with the lines `!{FOLDER}/` and `!{FOLDER}/**`, and stage again."
+        raise UserError(f"git ignores {listed(ignored, 2)}, which the hook and CI need", hint)
+
+
+def _add(tree: Tree, work_tree: _WorkTree) -> None:
+    if tree.is_folder(FOLDER):
+        work_tree.repository.add(work_tree.path(FOLDER))
