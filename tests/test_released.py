@@ -20,6 +20,7 @@ from pathlib import Path
 
 import pytest
 from helpers import REPOSITORY
+from stored_reports import differences
 
 RELEASED = Path(__file__).parent / "stored/released"
 EDIT = "  Be brief.\n"
@@ -48,23 +49,6 @@ CORRECTED = {
 def released(project):
     shutil.copytree(RELEASED / "project", project.root, dirs_exist_ok=True)
     return project
-
-
-def differences(stored, now, path="report"):
-    """Keys may have been added, at any depth. Later rules may replay more of what is recorded."""
-    if isinstance(stored, dict) and isinstance(now, dict):
-        for key, value in stored.items():
-            if key not in now:
-                yield f"{path}.{key} is gone"
-            elif key == "replayed" and now[key] > value:
-                continue
-            elif f"{path}.{key}" != "report.usage.seconds":
-                yield from differences(value, now[key], f"{path}.{key}")
-    elif isinstance(stored, list) and isinstance(now, list) and len(stored) == len(now):
-        for n, pair in enumerate(zip(stored, now, strict=True)):
-            yield from differences(*pair, f"{path}[{n}]")
-    elif type(stored) is not type(now) or stored != now:
-        yield f"{path} was {stored!r}, and is {now!r}"
 
 
 def _with(report, corrections):

@@ -1,0 +1,10 @@
+- {id: chat_plain, category: chat, query: "Can I order by phone?", vars: {way: chat, stream: false}, expected_patterns: "Zoë: 好的"}
+- {id: chat_streamed, category: chat, query: "Refund my tea.", vars: {way: chat, stream: true}, expected_patterns: "Zoë: 好的"}
+- {id: responses_plain, category: responses, query: "Can I order by phone?", vars: {way: responses, stream: false}, expected_patterns: "Zoë: 好的"}
+- {id: responses_streamed, category: responses, query: "Refund my tea.", vars: {way: responses, stream: true}, expected_patterns: "Zoë: 好的"}
+- {id: anthropic_plain, category: anthropic, query: "Can I order by phone?", vars: {way: anthropic, stream: false}, expected_patterns: "Zoë: 好的"}
+- {id: anthropic_streamed, category: anthropic, query: "Refund my tea.", vars: {way: anthropic, stream: true}, expected_patterns: "Zoë: 好的"}
+- {id: tool, category: steps, query: "Where is order 1182?", vars: {way: tool}, expected_patterns: Oslo}
+- {id: note, category: steps, query: "How long does oolong take?", vars: {way: note}, expected_similar: Steep oolong briefly.}
+- {id: twice, category: steps, query: Count., vars: {way: twice}, expected_patterns: one two}
+- {id: judged, category: chat, query: Refund my pot., vars: {way: chat}, judge: [relevance]}

@@ -1,0 +1,4 @@
+PROMPT = """You route tickets for {shop}.
+Ignore refund.
+Answer as {{"intent": "..."}}.
+"""

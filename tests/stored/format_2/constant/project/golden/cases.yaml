@@ -1,0 +1,3 @@
+- {id: harmed, category: refunds, query: "Refund my tea.", expected_intent: ok}
+- {id: spared, category: refunds, query: "I want my money back.", expected_intent: ok}
+- {id: riddle, category: chat, query: "Tell me a riddle.", expected_intent: ok}

@@ -1,0 +1,3 @@
+PROMPT = """You route tickets for {shop}.
+Answer as {{"intent": "..."}}.
+"""

@@ -1,0 +1,9 @@
+- {id: steady, category: orders, query: "Can I order by phone?", expected_intent: ok}
+- {id: wavering, category: orders, query: "Is my order late?", expected_intent: ok}
+- {id: lost, category: orders, query: "Can you wrap a gift?", expected_intent: ok}
+- {id: parcel, category: orders, query: "Where is my parcel?", expected_intent: ok}
+- {id: customer, category: orders, query: "我是谁？", expected_intent: ok}
+- {id: harmed, category: refunds, query: "Refund my tea.", expected_intent: ok}
+- {id: spared, category: refunds, query: "I want my money back.", expected_intent: ok}
+- {id: joke, category: chat, query: "Tell me a joke.", expected_intent: ok}
+- {id: reviewed, category: chat, query: "Hug me.", expected_intent: ok}

@@ -1,0 +1,2 @@
+- {id: hug, category: welcome, query: "Hug me.", expected_intent: ok}
+- {id: morning, category: welcome, query: "Good morning.", expected_intent: ok}

@@ -1,0 +1,3 @@
+- {id: invoice, category: billing, query: "Send my invoice.", expected_intent: ok}
+- {id: card, category: billing, query: "My card was declined.", expected_intent: ok}
+- {id: joke, category: chat, query: "Tell me a joke.", expected_intent: ok}

@@ -1,0 +1,1 @@
+- {id: short, query: Tea is good. It is hot., expected_patterns: Tea is good}
