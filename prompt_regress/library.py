@@ -6,7 +6,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any, TypedDict, Unpack
 
-from prompt_regress.domain import SIMULATOR, LiveSide, PastSide
+from prompt_regress.domain import LiveSide, PastSide
 from prompt_regress.engine.engine import Engine, Findings
 from prompt_regress.engine.judging import chosen_versions, judge_versions
 from prompt_regress.engine.options import COUNTS, Listener, Options, program_for, read_shard
@@ -141,7 +141,7 @@ def _record_shards(work: Work, listener: Listener, number: int, of: int) -> Repo
     from prompt_regress.workflows.shard import record_shard
 
     reports = {}
-    on_models = [task for task in work.tasks if task.suite.target(task.options.target) is not SIMULATOR]
+    on_models = [task for task in work.tasks if not task.suite.target(task.options.target).can.is_simulated]
     for task in on_models or work.tasks:
         with task.named_in_errors(), Engine.open(task.suite, task.options, listener) as engine:
             reports[task.name] = notices.recorded_shard(record_shard(engine, number, of))

@@ -9,7 +9,7 @@ from typing import Any
 
 from prompt_regress.checks.answer import fold, quote, spelling
 from prompt_regress.checks.fields import has_field
-from prompt_regress.domain import SIMULATOR, Case, CaseState, Rules, Turn, digest
+from prompt_regress.domain import Case, CaseState, Rules, Turn, digest
 from prompt_regress.errors import Place
 from prompt_regress.formats.amounts import percent
 from prompt_regress.project.cases.late_fields import LATE_FIELDS
@@ -49,7 +49,7 @@ class DetectableDrop:
 def detectable_drops(suite: Suite) -> dict[str, DetectableDrop]:
     """For each critical category. A simulator has no noise, so its thresholds say it all."""
     target, rules = suite.config.target, suite.config.rules
-    if target is SIMULATOR:
+    if target.can.is_simulated:
         return {}
     accepted = load_accepted(suite.store, target.name)
     shipped = accepted.versions.get(accepted.ships or suite.baseline)

@@ -10,7 +10,7 @@ from typing import Any
 from prompt_regress.app.masking import Body, as_sent, rewritten
 from prompt_regress.app.relay import HttpAnswer, refusal
 from prompt_regress.app.runtime import Runtime
-from prompt_regress.domain import SIMULATOR, Reply, Request, Sent, Step, Target, digest, said
+from prompt_regress.domain import Reply, Request, Sent, Step, Target, digest, said
 from prompt_regress.providers.dialects import Dialect, dialect_of
 from prompt_regress.targets.responder import Job, replies_of
 from prompt_regress.targets.rewording import reworded
@@ -77,7 +77,7 @@ class Router:
             return visit.fail(Reply(error=f"the app made more than {_MOST_CALLS} calls for one case"))
         family = dialect.FAMILY if dialect else "embeddings"
         target = self.runtime.upstream(family)
-        if target.api not in _APIS[family] and not (target is SIMULATOR and dialect):
+        if target.api not in _APIS[family] and not (target.can.is_simulated and dialect):
             way_out = f'Name a target for them: upstream = {{ {family} = "NAME" }}'
             return visit.fail(
                 Reply(error=f"the app makes {family} calls, which {target.name} cannot answer. {way_out}")
@@ -92,7 +92,7 @@ class Router:
         with visit.lock:
             occurrence = visit.occurrences[sent.key]
             visit.occurrences[sent.key] += 1
-        if target is SIMULATOR:
+        if target.can.is_simulated:
             reply = self._simulate(job, body, dialect)
         else:
             outgoing = body | replaced
@@ -104,7 +104,7 @@ class Router:
         if reply.error:
             return visit.fail(reply, sent)
 
-        whole = _parsed(reply.prose.encode()) if target is not SIMULATOR else None
+        whole = _parsed(reply.prose.encode()) if not target.can.is_simulated else None
         whole = whole or dialect.write(reply, body)  # for a simulator, or a dry run's stand-in
         read = dialect.read(whole)
         visit.steps.append(Step(reply._replace(prose=read.prose, calls=read.calls), sent=sent))

@@ -11,7 +11,7 @@ from typing import Any
 
 from prompt_regress.app.masking import RequestMasker
 from prompt_regress.app.secrets import known_secrets, without_keys
-from prompt_regress.domain import SIMULATOR, Code, Sent, Target
+from prompt_regress.domain import Code, Sent, Target
 from prompt_regress.files.interpreter import find_python
 from prompt_regress.net.environment import Environment, redact
 from prompt_regress.targets.responder import Responder
@@ -49,7 +49,7 @@ class Runtime:
 
     @property
     def is_simulated(self) -> bool:
-        return all(target is SIMULATOR for target in (self.target, *self.upstreams.values()))
+        return all(target.can.is_simulated for target in (self.target, *self.upstreams.values()))
 
     def upstream(self, family: str) -> Target:
         """A target that overrides the app's model takes all of the calls that it can."""

@@ -55,19 +55,19 @@ def configure(parser: ArgumentParser) -> None:
 def execute(options: Options, arguments: Namespace) -> int:
     tree = DiskTree(Path(arguments.folder))
     target = find_target(arguments.target or SIMULATOR.name, {})
-    if arguments.base_url and target is SIMULATOR:
+    if arguments.base_url and target.can.is_simulated:
         raise UserError("--base-url needs a model", "Add --target openai:MODEL.")
     if arguments.scan:
         if arguments.example or arguments.safety:
             raise UserError("--scan writes suites and no cases", "Leave out --example and --safety.")
-        return write_suites(tree, _CONFIG + _target_table(target, arguments.base_url), target is not SIMULATOR)
+        return write_suites(tree, _CONFIG + _target_table(target, arguments.base_url), not target.can.is_simulated)
     if arguments.example:
         # A checkout has the example beside the package.
         source = DiskTree(_PACKAGE / "_example" if (_PACKAGE / "_example").is_dir() else _PACKAGE.parent)
         folders, config = ["golden", "prompts", "simulators", FOLDER], _EXAMPLE_CONFIG
     else:
         source = DiskTree(_PACKAGE / "_starter")
-        folders = ["golden", "prompts", "simulators"] if target is SIMULATOR else ["golden", "prompts"]
+        folders = ["golden", "prompts", "simulators"] if target.can.is_simulated else ["golden", "prompts"]
         config = _CONFIG + _target_table(target, arguments.base_url)
 
     present = [f"{folder}/" for folder in folders if not all(map(is_ignored, tree.files(folder)))]
@@ -101,13 +101,13 @@ def execute(options: Options, arguments: Namespace) -> int:
     if present:
         console.say(f"Kept what was there: {listed(present)}")
     program = options.program if arguments.folder == "." else ("prompt-regress", "-C", arguments.folder)
-    chosen = ("--target", target.name) if existing and target is not SIMULATOR else ()
+    chosen = ("--target", target.name) if existing and not target.can.is_simulated else ()
     console.say(f"Next: {shlex.join([*program, 'run', *chosen])}")
     return 0
 
 
 def _target_table(target: Target, base_url: str | None) -> str:
-    if target is SIMULATOR:
+    if target.can.is_simulated:
         return ""
     usual = target.api.upper()
     address = (

@@ -35,19 +35,9 @@ from prompt_regress.domain.results import (
     tally_by_category,
 )
 from prompt_regress.domain.rules import Rules
-from prompt_regress.domain.sides import (
-    SIMULATOR,
-    AcceptedSide,
-    LiveSide,
-    PastSide,
-    Price,
-    Side,
-    Target,
-    Version,
-    address,
-    identity_of,
-)
+from prompt_regress.domain.sides import AcceptedSide, LiveSide, PastSide, Side, Version, address, identity_of
 from prompt_regress.domain.subjects import Code, Rewrite, Sent, SourceFile
+from prompt_regress.domain.targets import SIMULATOR, Capabilities, Price, Target
 
 __all__ = [
     "MAX_REPLY_BYTES",
@@ -57,6 +47,7 @@ __all__ = [
     "AcceptedSide",
     "Answer",
     "Attachment",
+    "Capabilities",
     "Case",
     "CaseState",
     "Check",

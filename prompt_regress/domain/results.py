@@ -8,7 +8,8 @@ from typing import Literal, NamedTuple
 from prompt_regress.domain.cases import Case
 from prompt_regress.domain.messages import ToolCall, Transcript
 from prompt_regress.domain.names import natural_order
-from prompt_regress.domain.sides import Side, Target
+from prompt_regress.domain.sides import Side
+from prompt_regress.domain.targets import Target
 
 Status = Literal["pass", "fail", "error"]
 

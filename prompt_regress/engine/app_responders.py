@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from prompt_regress.app.runtime import Runtime
-from prompt_regress.domain import SIMULATOR, AcceptedSide, Code, LiveSide, PastSide, Prompt, Sent, Side, Target
+from prompt_regress.domain import AcceptedSide, Code, LiveSide, PastSide, Prompt, Sent, Side, Target
 from prompt_regress.files.checkout import checkout
 from prompt_regress.files.git import GitTree
 from prompt_regress.files.listing import keep_in_git, listing
@@ -57,7 +57,7 @@ class CodeSides:
             return Application(runtime)
         from prompt_regress.app.prompt_function import PromptFunction
 
-        model = runtime.simulator if side.target is SIMULATOR else self.responders.of_target(side.target)
+        model = runtime.simulator if side.target.can.is_simulated else self.responders.of_target(side.target)
         return PromptFunction(runtime, model, has_own_user=side.version.prompt.user != Prompt.of("").user)
 
     def _recorded(self, side: AcceptedSide, running: Responder) -> Responder:

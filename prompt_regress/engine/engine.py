@@ -120,8 +120,10 @@ class Engine:
 
     def _unsent_query(self, result: Result) -> list[Gap]:
         """A simulator, a command and an application are given the query itself."""
-        side, api = result.side, result.side.target.api
-        if api in ("simulator", "command") or (api != "http" and side.version.prompt.user == "{{query}}"):
+        side = result.side
+        if side.target.can.gets_query or (
+            side.target.body_variables is None and side.version.prompt.user == "{{query}}"
+        ):
             return []
         from prompt_regress.project.prompts.unsent_query import unsent_query
 

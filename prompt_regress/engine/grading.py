@@ -226,7 +226,7 @@ class _Grader:
 
 
 def _hides_calls(draw: Draw, answer: Answer) -> bool:
-    return draw.side.target.api == "http" and "tool_calls" not in (answer.fields or {})
+    return draw.side.target.can.runs_tools and "tool_calls" not in (answer.fields or {})
 
 
 def _read(marks: _Marks, turn: int, request: Callable[[], Request]) -> Answer | None:

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from functools import cache, cached_property, partial
 from typing import TYPE_CHECKING
 
-from prompt_regress.domain import SIMULATOR, PastSide, Side, Target, Usage
+from prompt_regress.domain import PastSide, Side, Target, Usage
 from prompt_regress.engine.options import Listener, Options
 from prompt_regress.errors import UserError
 from prompt_regress.files.tree import DiskTree, Tree
@@ -43,7 +43,7 @@ class Responders:
             if side.version.prompt.code:
                 responder = self.code_sides.responder(side)
             else:
-                responder = self.simulator(side) if side.target is SIMULATOR else self.of_target(side.target)
+                responder = self.simulator(side) if side.target.can.is_simulated else self.of_target(side.target)
             self._by_side[id(side)] = (side, responder)
         return self._by_side[id(side)][1]
 

@@ -28,7 +28,7 @@ def digest_of(tree: Tree, globs: tuple[str, ...]) -> str:
 
 def globs_of(target: Target, config: Config, tree: Tree) -> tuple[str, ...]:
     """A suite's `sources` are its target's, unless it has a prompt or an app. A command's default is its own files."""
-    if target.api not in ("command", "http"):
+    if not target.can.has_sources:
         return ()
     is_the_suites = target.name == config.target.name and not (config.source.app or config.source.prompt)
     if globs := target.source_globs or (config.source.sources if is_the_suites else None):

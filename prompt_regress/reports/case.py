@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from prompt_regress.checks.answer import spelling
-from prompt_regress.domain import SIMULATOR, Check, Outcome, Reply, Side
+from prompt_regress.domain import Check, Outcome, Reply, Side
 from prompt_regress.project.prompts.requests import build_request
 from prompt_regress.reports import json, sentences
 from prompt_regress.reports.terminal import Screen, join_blocks
@@ -42,7 +42,7 @@ def _sent(outcome: Outcome, side: Side, turn: int) -> Iterator[tuple[str, str]]:
     request = build_request(prompt, case, outcome.transcript[:turn])
     if not turn:
         model = {"model": side.target.settings["model"]} if "model" in side.target.settings else {}
-        if side.target is not SIMULATOR and (params := model | side.target.params | request.params):
+        if not side.target.can.is_simulated and (params := model | side.target.params | request.params):
             yield "params", spelling(params)
         yield from (("tool", spelling(tool)) for tool in request.tools)
     if request.system and (

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from prompt_regress.checks.answer import quote
-from prompt_regress.domain import SIMULATOR, AcceptedSide, Outcome, Result, Side, Target, Usage, Version, address
+from prompt_regress.domain import AcceptedSide, Outcome, Result, Side, Target, Usage, Version, address
 from prompt_regress.formats.amounts import counted, listed, percent
 from prompt_regress.gate.comparison import CategoryChange, Comparison, Drop, Gap, GapKind, Recheck
 from prompt_regress.gate.gaps import accept_command, stage_command, unanswered_in
@@ -61,7 +61,7 @@ def cut(items: list[str], most: int | None) -> str:
 
 
 def answerer(target: Target) -> str:
-    if target is SIMULATOR:
+    if target.can.is_simulated:
         return "a simulator, not a model"
     model = target.settings.get("model", "")
     return f"{target.name} ({model})" if model and not target.name.endswith(f":{model}") else target.name
@@ -73,7 +73,7 @@ def answerer_of(side: Side) -> str:
         return answerer(target)
     if target.override:
         return f"the app on {answerer(target)}, which overrides the app's own model and params"
-    return f"the app on {answerer(target) if target is SIMULATOR else target.name}"
+    return f"the app on {answerer(target) if target.can.is_simulated else target.name}"
 
 
 def pairing(comparison: Comparison) -> str:

@@ -178,7 +178,7 @@ def _uses(tree: GitTree, config: Config, changed: set[str], options: Options) ->
 
 
 def _touches_a_source(tree: GitTree, config: Config, changed: set[str]) -> bool:
-    if not (config.source.app or config.source.prompt or config.target.api in ("command", "http")):
+    if not (config.source.app or config.source.prompt or config.target.can.has_sources):
         return False
     from prompt_regress.project.sources import watched_by
 
@@ -197,7 +197,7 @@ def _look_at_all_it_uses(tree: GitTree, config: Config, options: Options) -> boo
     with suppress(UserError):  # what was read up to an error is what caused it
         suite = load_configured(tree, config, [])
         code = suite.check_files
-        if suite.target(options.target) is SIMULATOR:
+        if suite.target(options.target).can.is_simulated:
             folders = config.layout.simulators
             files = tree.files(folders[0]) + [path for path in tree.files(folders[-1]) if path.count("/") == 1]
             code += [path for path in dict.fromkeys(files) if path.endswith(".py")]

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from contextlib import suppress
 
-from prompt_regress.domain import SIMULATOR, Case, Draw, Filter, LiveSide, Prompt, Side, Target, Version, address
+from prompt_regress.domain import Case, Draw, Filter, LiveSide, Prompt, Side, Target, Version, address
 from prompt_regress.engine.addresses import Address, past_side
 from prompt_regress.engine.conversations import next_job
 from prompt_regress.engine.engine import Engine
@@ -33,7 +33,7 @@ def prune(engine: Engine) -> int:
     _replay_all_in_use(replay, engine.baseline, [target], [])
     replay.responders.close()
     used = [*responders.keys_asked(), *replay.responders.keys_asked()]
-    names = {one.name for one in (target, config.judge, config.embeddings) if one and one is not SIMULATOR}
+    names = {one.name for one in (target, config.judge, config.embeddings) if one and not one.can.is_simulated}
     set_aside = responders.cache.add if responders.cache else None
     return sum(responders.shelf(name).own.prune(used, target.name, set_aside) for name in names)
 
@@ -132,7 +132,7 @@ def _replay(replay: Runner, sides: list[Side], cases: list[Case]) -> None:
     """Each recorded sample is followed to its end, since its later turns and its judge depend on its replies."""
     for side in {(side_key(side), side.target.name, _simulator_of(side)): side for side in sides}.values():
         draws = [Draw(side, case) for case in cases if fits(side, case)]
-        if side.target is not SIMULATOR:
+        if not side.target.can.is_simulated:
             recordings, key = replay.responders.shelf(side.target.name).own, RequestKeys(side.target)
             unordered_key = RequestKeys(side.target, sees_order=False)
             draws = [
@@ -147,4 +147,4 @@ def _replay(replay: Runner, sides: list[Side], cases: list[Case]) -> None:
 
 
 def _simulator_of(side: Side) -> str:
-    return address(side) if side.target is SIMULATOR else ""
+    return address(side) if side.target.can.is_simulated else ""

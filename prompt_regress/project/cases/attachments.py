@@ -84,7 +84,6 @@ def refuse_unsendable(cases: list[Case], sides: list[Side], judge: Target | None
         is_judged = judge and any(check.field == "judge" for check in case.checks)
         for target in [*targets, judge] if judge and is_judged else targets:
             for one in case.attachments:
-                is_video = one.media_type.startswith("video/")
-                if target.api == "http" or (is_video and target.api in ("openai-responses", "anthropic")):
+                if one.media_type.partition("/")[0] not in target.can.attachments:
                     message = f"the api {target.api} of {target.name} cannot take {one.path}"
                     raise UserError(message, "Use another target, or skip the case.").at(*case.place[:2])

@@ -16,6 +16,7 @@ from prompt_regress.project.config.layout import Layout
 from prompt_regress.project.config.settings import Table
 from prompt_regress.project.config.source import Source, read_source
 from prompt_regress.project.config.targets import find_target, needs_model, read_target
+from prompt_regress.targets import APIS
 
 OWN_FILE = "prompt-regress.toml"
 PYPROJECT = "pyproject.toml"
@@ -208,14 +209,14 @@ def _defaults(table: Table, targets: Collection[str]) -> tuple[Table, ...]:
             hint = "Move it above the first [table]. A variable of this name goes under 'vars'."
             defaults.complain(key, f"{key!r} is a key of the config, not a case's field", hint)
     judge = defaults.values.get("judge")
-    if isinstance(judge, str) and (judge in targets or re.fullmatch(r"(openai|anthropic):\S+", judge)):
+    if isinstance(judge, str) and (judge in targets or re.fullmatch(rf"({'|'.join(APIS)}):\S+", judge)):
         hint = "Move it above the first [table]. Under [defaults], judge lists the criteria."
         defaults.complain("judge", f"{judge!r} is a target, not a criterion", hint)
     return (defaults,)
 
 
 def _model(name: object, targets: dict[str, Target]) -> Target:
-    if (target := find_target(settings.text(name), targets)) is SIMULATOR:
+    if (target := find_target(settings.text(name), targets)).can.is_simulated:
         raise UserError("a simulator cannot do this job", "Name a model's target.")
     if needs_model(target):
         raise UserError(f"the target {target.name!r} has no model", "Add model = ... to its table.")
@@ -223,7 +224,7 @@ def _model(name: object, targets: dict[str, Target]) -> Target:
 
 
 def _embedder(name: object, targets: dict[str, Target]) -> Target:
-    if (target := _model(name, targets)).api != "openai":
+    if not (target := _model(name, targets)).can.embeds:
         raise UserError(f"the api {target.api} has no embeddings", 'Name a target with api = "openai".')
     return target._replace(api="embeddings")
 

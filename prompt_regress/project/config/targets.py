@@ -124,6 +124,7 @@ def read_target(name: str, table: Table) -> Target | None:
         api,
         own,
         table.get("params", _params, {}),
+        APIS[api].can,
         table.get("api_key_env", _variable_name, ""),
         str(table.get("revision", lambda value: value if type(value) is int else settings.text(value), "")),
         table.get("concurrency", settings.number(1, 1024, whole=True), 8),
@@ -170,13 +171,13 @@ def as_former(target: Target, today: Mapping[str, Target]) -> Target:
 
 
 def needs_model(target: Target) -> bool:
-    return target.api in APIS and "model" in APIS[target.api].optional and "model" not in target.settings
+    return target.can.is_model and "model" not in target.settings
 
 
 def find_target(name: str, configured: dict[str, Target]) -> Target:
     api, _, model = name.partition(":")
-    if model and api in APIS and "model" in APIS[api].optional:
-        return Target(name, api, {"model": model}, {})
+    if model and api in APIS and APIS[api].can.is_model:
+        return Target(name, api, {"model": model}, {}, APIS[api].can)
     targets = {SIMULATOR.name: SIMULATOR, **configured}
     if name not in targets:
         hint = f"{suggest(name, targets)} Or name a model as openai:MODEL, or add [targets.NAME] to the config."

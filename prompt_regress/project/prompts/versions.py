@@ -16,7 +16,7 @@ def versions_of(tree: Tree, config: Config, warnings: list[str], only_needed: st
     if source.app or source.prompt:
         with located(source.place.file, source.place.line):
             return {CURRENT: _with_sources(_pointed_at(tree, config), tree, config)}
-    has_own_prompt = config.target.api in ("command", "http")
+    has_own_prompt = config.target.can.has_sources
     if has_own_prompt and config.target.sources and all(map(is_ignored, tree.files(config.layout.prompts))):
         return {CURRENT: Version(CURRENT, Prompt.of(""), config.table.file)}
     return load_versions(tree, config.layout.prompts, warnings, only_needed, source.python)
