@@ -1,9 +1,9 @@
 import pytest
 
-pytest.register_assert_rewrite("helpers")
+pytest.register_assert_rewrite("tests.support")
 
-from fake_server import Server  # noqa: E402
-from helpers import Project  # noqa: E402
+from tests.support.project import Project  # noqa: E402
+from tests.support.server import Server  # noqa: E402
 
 
 @pytest.fixture

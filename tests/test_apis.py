@@ -4,7 +4,8 @@ import json
 import sys
 
 import pytest
-from fake_server import Http, chat
+
+from tests.support.server import Http, chat
 
 KEY = "sk-test-0123456789abcdef"
 TRICKY = 'a "quote", a \\ and\n{{system}} ${MY_KEY} $(echo) 二'

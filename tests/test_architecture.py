@@ -3,7 +3,7 @@ import re
 import sys
 from functools import cache
 
-from helpers import REPOSITORY
+from tests.support.project import REPOSITORY
 
 PACKAGE = REPOSITORY / "prompt_regress"
 # From the top down, as in docs/architecture.md. A module may import from its own package and from rows below.

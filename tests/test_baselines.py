@@ -1,7 +1,8 @@
 import json
 
 import pytest
-from helpers import PRIORITY
+
+from tests.support.project import PRIORITY
 
 
 @pytest.fixture

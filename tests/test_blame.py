@@ -2,12 +2,12 @@ import random
 from collections import Counter
 
 import pytest
-from helpers import PRIORITY
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from prompt_regress.analysis.blame.edit import Edit
 from prompt_regress.domain import Prompt, Version
+from tests.support.project import PRIORITY
 
 OLD = "Classify the query.\nKeep negations.\nReply briefly.\n"
 RULES = [f"Rule {n:02} applies." for n in range(32)]

@@ -1,7 +1,8 @@
 import json
 
 import pytest
-from fake_server import Http, chat
+
+from tests.support.server import Http, chat
 
 # The check as a golden file has it, the reply, and the name of the check that fails.
 ROWS = [

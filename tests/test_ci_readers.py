@@ -6,9 +6,9 @@ import shutil
 from xml.etree import ElementTree
 
 import pytest
-from test_docs import blocks, needs_shell
 
 from prompt_regress.formats.yaml import loads
+from tests.support.manual import blocks, needs_shell
 
 # Lists the comments in comments.json through the real jq, and prints any other call.
 GH = """#!/bin/sh

@@ -10,11 +10,11 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
-from fake_server import Http, Server
-from helpers import REPOSITORY, TOOL
 
 from prompt_regress.domain import Reply, ToolCall
 from prompt_regress.providers.dialects import dialect_of
+from tests.support.project import REPOSITORY, TOOL
+from tests.support.server import Http, Server
 
 INSTALLED = os.environ.get("PROMPT_REGRESS_TEST_CLIENTS", "")
 pytestmark = pytest.mark.skipif(not INSTALLED, reason="PROMPT_REGRESS_TEST_CLIENTS names no folder; see .ci/run")

@@ -6,13 +6,13 @@ import json
 import re
 
 import pytest
-from helpers import REPOSITORY
 
 from prompt_regress.errors import Place
 from prompt_regress.files.tree import DiskTree
 from prompt_regress.project.cases.entries import NoCheck
 from prompt_regress.project.cases.plain import CaseMaker
 from prompt_regress.project.load import load_suite
+from tests.support.project import REPOSITORY
 
 
 def lines(*rows):

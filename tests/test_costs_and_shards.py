@@ -2,8 +2,9 @@ import shutil
 from collections import Counter
 
 import pytest
-from fake_server import Http, chat, refusal
-from helpers import Project
+
+from tests.support.project import Project
+from tests.support.server import Http, chat, refusal
 
 PRICE = "price = { input = 1000, output = 2000 }"
 

@@ -6,8 +6,9 @@ import re
 import pytest
 import yaml
 from markdown_it import MarkdownIt
-from test_apps import APP, app
-from test_history import PROMPT, flaky
+
+from tests.support.apps import APP, app
+from tests.support.team import PROMPT, flaky
 
 RULES = [f"Rule number {n}." for n in range(20)]
 NEEDS = {"q0": RULES[2], "q1": RULES[9], "q2": RULES[9], "q3": RULES[17]}

@@ -6,10 +6,11 @@ import threading
 from contextlib import contextmanager
 
 import pytest
-from test_apps import SOURCE, app
-from test_history import CONFIG, PROMPT, edit, land, obedient, team
-from test_judge import graded
-from test_tool_calls import broken
+
+from tests.support.agents import broken
+from tests.support.apps import SOURCE, app
+from tests.support.judge import graded
+from tests.support.team import CONFIG, PROMPT, edit, land, obedient, team
 
 
 def three_models(project, server):

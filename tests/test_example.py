@@ -1,5 +1,6 @@
 import pytest
-from helpers import PRIORITY, REPOSITORY
+
+from tests.support.project import PRIORITY, REPOSITORY
 
 SCORES = {
     "simple_intent": (10, [10, 4, 8, 9, 10]),

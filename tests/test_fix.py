@@ -3,9 +3,10 @@
 import json
 
 import pytest
-from helpers import PRIORITY
-from test_apps import APP, SOURCE, app
-from test_history import PROMPT, edit, flaky, land, team
+
+from tests.support.apps import APP, SOURCE, app
+from tests.support.project import PRIORITY
+from tests.support.team import PROMPT, edit, flaky, land, team
 
 SIMULATOR = """
 import json

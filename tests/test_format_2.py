@@ -17,8 +17,9 @@ import json
 import shutil
 
 import pytest
-from helpers import REPOSITORY
-from stored_reports import differences
+
+from tests.support.project import REPOSITORY
+from tests.support.stored_reports import differences
 
 STORED = REPOSITORY / "tests/stored/format_2"
 COMMANDS = {

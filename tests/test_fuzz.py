@@ -1,5 +1,6 @@
 import pytest
-from fuzzing import CLEAN, FUZZERS, attempt, whole_run
+
+from tests.support.fuzzing import CLEAN, FUZZERS, attempt, whole_run
 
 
 def test_the_seeds_are_valid():

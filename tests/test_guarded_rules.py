@@ -3,7 +3,7 @@
 import json
 from collections import Counter
 
-from fake_server import refusal
+from tests.support.server import refusal
 
 
 def answering(server, script):

@@ -3,8 +3,9 @@
 import json
 
 import pytest
-from fake_server import chat, refusal
-from test_apps import with_body
+
+from tests.support.apps import with_body
+from tests.support.server import chat, refusal
 
 QUERY, REPLY = "Is the ZEBRA tariff still on sale?", "The ZEBRA tariff ended in spring."
 FILES = ("out.txt", "out.json", "out.md", "out.xml", "out.html")

@@ -3,8 +3,9 @@
 import shutil
 
 import pytest
-from helpers import REPOSITORY, Project
-from test_docs import follow, needs_shell
+
+from tests.support.manual import follow, needs_shell
+from tests.support.project import REPOSITORY, Project
 
 pytest.importorskip("jinja2")
 

@@ -5,7 +5,8 @@ import shutil
 import sys
 
 import pytest
-from helpers import PRIORITY, Project, copy_checkout
+
+from tests.support.project import PRIORITY, Project, copy_checkout
 
 V1 = "prompts/v1.yaml"
 

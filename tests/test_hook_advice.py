@@ -8,8 +8,9 @@ import shutil
 import sys
 
 import pytest
-from helpers import Project
-from test_history import CONFIG, PROMPT, edit, land, team
+
+from tests.support.project import Project
+from tests.support.team import CONFIG, PROMPT, edit, land, team
 
 on_posix = pytest.mark.skipif(sys.platform == "win32", reason="needs symbolic links and POSIX rights")
 

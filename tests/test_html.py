@@ -9,10 +9,11 @@ import shutil
 from itertools import accumulate, pairwise
 
 import pytest
-from test_attachments import RED_TEXT, attaching
-from test_judge import graded
-from test_noise import scripted
-from test_tool_calls import broken
+
+from tests.support.agents import broken
+from tests.support.attachments import RED_TEXT, attaching
+from tests.support.judge import graded
+from tests.support.scripted import scripted
 
 NASTY = '</script><img src=x onerror="window.owned=1"> a<b> & <!-- c'
 

@@ -6,7 +6,8 @@ import sys
 import venv
 
 import pytest
-from helpers import Project, copy_checkout
+
+from tests.support.project import Project, copy_checkout
 
 
 @pytest.fixture(scope="module", params=["wheel", "git"])

@@ -1,9 +1,9 @@
 import pytest
-from helpers import REPOSITORY
-from shared_data import rows
 
 from prompt_regress.errors import UserError
 from prompt_regress.formats.json_schema import first_problem, load_schema
+from tests.support.project import REPOSITORY
+from tests.support.shared_data import rows
 
 
 def test_an_infinite_multiple_is_refused():

@@ -2,10 +2,10 @@ import os
 import sys
 
 import pytest
-from helpers import REPOSITORY, Project
-from test_docs import blocks
 
 import prompt_regress
+from tests.support.manual import blocks
+from tests.support.project import REPOSITORY, Project
 
 
 def test_the_report_is_the_commands(example):

@@ -3,28 +3,13 @@ from collections import Counter
 from itertools import combinations
 
 import pytest
-from benchmarks import blame, history, noise
-from fake_server import in_turn, refusal
 
 from prompt_regress.analysis.lint import detectable_drop
 from prompt_regress.domain import Rules
 from prompt_regress.gate.sampling.statistics import Evidence, chance_of_drop, interval
-
-
-def scripted(project, server, script, cases=6):
-    """`script` maps a prompt and a query to its successive answers, such as "fp"; the last one repeats."""
-    asked = Counter()
-
-    def respond(call):
-        answers = script.get((call.system, call.query), "p")
-        with server.lock:
-            answer = answers[min(asked[call.system, call.query], len(answers) - 1)]
-            asked[call.system, call.query] += 1
-        return {"p": "ok", "f": "wrong", "e": refusal(500)}[answer]
-
-    server.respond = respond
-    project.model(server, cases=cases, settings="retries = 0")
-    return project.write("prompts/v1.txt", "old").write("prompts/v2.txt", "new")
+from tests.benchmarks import blame, history, noise
+from tests.support.scripted import scripted
+from tests.support.server import in_turn
 
 
 def test_a_drop_that_does_not_hold_up_is_shown_and_does_not_block(project, server):

@@ -6,10 +6,10 @@ import json
 import shutil
 
 import pytest
-from test_spreadsheets import saved, workbook
 
 from prompt_regress.formats.tables import Unclear
 from prompt_regress.formats.xlsx import read_workbook
+from tests.support.workbooks import saved, workbook
 
 SHOWN = [
     (2.5, "0", "3"),

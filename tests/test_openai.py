@@ -3,7 +3,8 @@ import json
 import threading
 
 import pytest
-from fake_server import Http, chat, raw, refusal
+
+from tests.support.server import Http, chat, raw, refusal
 
 KEY = "sk-test-0123456789abcdef"
 FINE = json.dumps(chat("fine").body).encode()

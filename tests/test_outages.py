@@ -12,7 +12,8 @@ from email.utils import formatdate
 
 import pytest
 import trustme
-from fake_server import Http, Server, chat, in_turn, raw, refusal, reset
+
+from tests.support.server import Http, Server, chat, in_turn, raw, refusal, reset
 
 KEY = "sk-test-0123456789abcdef"
 SOON = {"retry-after-ms": "1"}

@@ -6,23 +6,10 @@ import math
 import time
 
 import pytest
-from fake_server import Http, chat, in_turn, raw, refusal
 
 from prompt_regress.net.pacing import Pace
-
-
-class Bucket:
-    def __init__(self, rate, size):
-        self.rate, self.size, self.tokens, self.filled_at = rate, size, size, None
-
-    def wait(self, now):
-        """0 if the call may go through."""
-        self.tokens = min(self.size, self.tokens + (now - (self.filled_at or now)) * self.rate)
-        self.filled_at = now
-        if self.tokens < 1:
-            return (1 - self.tokens) / self.rate
-        self.tokens -= 1
-        return 0
+from tests.support.rate_limit import Bucket
+from tests.support.server import Http, chat, in_turn, raw, refusal
 
 
 def paced(cases, bucket_at, is_hinted):

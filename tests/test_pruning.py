@@ -5,8 +5,9 @@ import sys
 import threading
 
 import pytest
-from fake_server import Http
-from test_recordings import recorded
+
+from tests.support.recordings import recorded
+from tests.support.server import Http
 
 both_ways = pytest.mark.parametrize("tidy", [("run", "--prune"), ("stage",)], ids=["prune", "stage"])
 

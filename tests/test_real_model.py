@@ -4,9 +4,10 @@ import json
 import os
 
 import pytest
-from helpers import REPOSITORY
-from shared_data import rows
-from test_docs import follow
+
+from tests.support.manual import follow
+from tests.support.project import REPOSITORY
+from tests.support.shared_data import rows
 
 SERVER = os.environ.get("PROMPT_REGRESS_TEST_SERVER", "")
 MODEL = os.environ.get("PROMPT_REGRESS_TEST_MODEL", "smollm2-360m")

@@ -3,7 +3,8 @@
 import os
 
 import pytest
-from test_attachments import png
+
+from tests.support.attachments import png
 
 SERVER = os.environ.get("PROMPT_REGRESS_TEST_VISION_SERVER", "")
 MODEL = os.environ.get("PROMPT_REGRESS_TEST_VISION_MODEL", "smolvlm")

@@ -1,14 +1,10 @@
-import json
 import sys
 import threading
 
 import pytest
-from fake_server import Http, in_turn
 
-
-def recorded(project):
-    rows = [json.loads(line) for file in project.stored_files("recordings") for line in file.read_text().splitlines()]
-    return [row for row in rows if "key" in row]
+from tests.support.recordings import recorded
+from tests.support.server import Http, in_turn
 
 
 def test_a_replay_needs_no_call_and_no_key_and_gives_the_same_report(project, server):

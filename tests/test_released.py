@@ -16,13 +16,13 @@ gone. Nothing in stored/released is ever rewritten: if a test here fails, users'
 
 import json
 import shutil
-from pathlib import Path
 
 import pytest
-from helpers import REPOSITORY
-from stored_reports import differences
 
-RELEASED = Path(__file__).parent / "stored/released"
+from tests.support.project import REPOSITORY
+from tests.support.stored_reports import differences
+
+RELEASED = REPOSITORY / "tests/stored/released"
 EDIT = "  Be brief.\n"
 COMMANDS = {
     "run": ["run"],

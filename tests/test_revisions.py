@@ -1,4 +1,4 @@
-from helpers import PRIORITY, Project
+from tests.support.project import PRIORITY, Project
 
 
 def test_a_revision_gives_its_prompt_and_simulator_with_todays_cases(project):

@@ -2,7 +2,8 @@ import json
 import sys
 
 import pytest
-from shared_data import rows
+
+from tests.support.shared_data import rows
 
 
 def simulator(project, body):

@@ -3,8 +3,9 @@ import io
 import shutil
 import zipfile
 
-import openpyxl
 import pytest
+
+from tests.support.workbooks import saved, workbook
 
 CLEAN = """id,query,expected_intent,expected_patterns,expected_n,reply
 1,"Tea, or ""jam""?",007,,,007
@@ -30,21 +31,6 @@ ROWS = [
     [4, "flag", True, '["TRUE"]', None, True],
     [5, "wrong ", "x", None, None, "y"],
 ]
-
-
-def workbook(**sheets):
-    book = openpyxl.Workbook()
-    book.remove(book.active)
-    for name, rows in sheets.items():
-        sheet = book.create_sheet(name)
-        for row in rows:
-            sheet.append(row)
-    return book
-
-
-def saved(book):
-    book.save(file := io.BytesIO())
-    return file.getvalue()
 
 
 def read(project, name, content):

@@ -1,14 +1,15 @@
 """What users stored must open in every later release. Never rewrite tests/stored; add a folder for a new format."""
 
 import shutil
-from pathlib import Path
 
 import pytest
+
+from tests.support.project import REPOSITORY
 
 
 @pytest.fixture
 def stored(project):
-    shutil.copytree(Path(__file__).parent / "stored/format_1", project.root, dirs_exist_ok=True)
+    shutil.copytree(REPOSITORY / "tests/stored/format_1", project.root, dirs_exist_ok=True)
     return project
 
 

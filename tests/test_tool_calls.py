@@ -4,26 +4,11 @@ import json
 import sys
 
 import pytest
-from fake_server import Http, chat, in_turn, refusal
-from test_docs import blocks
 
 from prompt_regress.providers.tools import for_api
-
-# Makes the calls that the variable named like the prompt's first word lists, one at a time, then repeats the results.
-AGENT = """
-def simulate(request):
-    plan = request.vars.get(request.system.split()[0], request.vars.get("plan", []))
-    results = [message["content"] for message in request.messages if message["role"] == "tool"]
-    return {"tool_calls": [plan[len(results)]]} if plan[len(results):] else "done " + " ".join(results)
-"""
-FIND = {"name": "find", "arguments": {"order": "1182", "filter": {"paid": True}}}
-REFUND = {"name": "refund", "arguments": {"amount": 25}}
-RESULTS = {"find": "shipped", "refund": {"ok": True}}
-
-
-def agent(project, *plan, **case):
-    project.write("prompts/v1.txt", "v1 prompt").write("simulators/default.py", AGENT)
-    return project.write("golden/a.json", [{"id": "a", "query": "q", "vars": {"plan": plan}, **case}])
+from tests.support.agents import AGENT, FIND, REFUND, RESULTS, agent, broken
+from tests.support.manual import blocks
+from tests.support.server import Http, chat, in_turn, refusal
 
 
 @pytest.mark.parametrize(
@@ -238,12 +223,6 @@ def test_a_model_that_only_writes_of_a_call_made_none(project, server):
     server.respond = lambda call: json.dumps({"tool_calls": [FIND, REFUND]})
     on_model(project, server)
     assert [project.case()["status"], project.case("--offline")["status"]] == ["fail", "fail"]
-
-
-def broken(project, **case):
-    plans = {"v1": [FIND], "v2": [FIND, REFUND]}
-    agent(project, vars=plans, tool_results=RESULTS, must_not_call="refund", **case)
-    return project.write("prompts/v2.txt", "v2 prompt")
 
 
 def test_reports_mark_the_first_difference(project):

@@ -6,8 +6,9 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from helpers import REPOSITORY, Project
-from test_apps import CLIENT
+
+from tests.support.apps import CLIENT
+from tests.support.project import REPOSITORY, Project
 
 HOME = os.environ.get("PROMPT_REGRESS_TEST_WINDOWS", "")
 pytestmark = pytest.mark.skipif(not HOME, reason="set PROMPT_REGRESS_TEST_WINDOWS to the folder of a Windows Python")

@@ -6,11 +6,11 @@ import pytest
 import yaml as pyyaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from shared_data import rows
 
 from prompt_regress.errors import UserError
 from prompt_regress.formats.values import Typed, plain
 from prompt_regress.formats.yaml import loads, loads_located
+from tests.support.shared_data import rows
 
 SEEDED = settings(derandomize=True, database=None, deadline=None, max_examples=200)
 

@@ -8,13 +8,10 @@ import sys
 import tempfile
 from pathlib import Path
 
-from tests.benchmarks.measure import REPOSITORY, TOOL, process
-
-sys.path.insert(0, str(REPOSITORY / "tests"))
-
-from helpers import Project
-from shared_data import rows
-from test_logs import bare, call, imported, lines
+from tests.benchmarks.measure import TOOL, process
+from tests.support.logs import bare, call, imported, lines
+from tests.support.project import Project
+from tests.support.shared_data import rows
 
 CASES, SEEDS = 100, 5
 

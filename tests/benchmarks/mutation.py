@@ -18,7 +18,7 @@ CONFIG = f"""
 source_paths = ["prompt_regress"]
 only_mutate = ["{GATE}/*"]
 pytest_add_cli_args_test_selection = ["tests/gate"]
-pytest_add_cli_args = ["--assert=plain", "--tb=no", "-p", "no:cacheprovider"]
+pytest_add_cli_args = ["--assert=plain", "--tb=no", "-p", "no:cacheprovider", "-o", "pythonpath=."]
 """
 
 
@@ -34,10 +34,10 @@ class Undecorated(ast.NodeTransformer):
 
 
 def prepare(folder):
-    for part in ("prompt_regress", "tests/gate"):
+    for part in ("prompt_regress", "tests/gate", "tests/support"):
         shutil.copytree(REPOSITORY / part, folder / part, ignore=shutil.ignore_patterns("__pycache__"))
     (folder / "pyproject.toml").write_text(CONFIG, encoding="utf-8")
-    for path in (folder / GATE).glob("*.py"):
+    for path in (folder / GATE).rglob("*.py"):
         path.write_text(ast.unparse(Undecorated().visit(ast.parse(path.read_bytes()))) + "\n", encoding="utf-8")
 
 
@@ -50,7 +50,7 @@ def python(folder, *arguments):
 
 def report(folder):
     exit_codes = {}
-    for path in sorted((folder / "mutants" / GATE).glob("*.meta")):
+    for path in sorted((folder / "mutants" / GATE).rglob("*.meta")):
         exit_codes |= json.loads(path.read_bytes())["exit_code_by_key"]
     survivors = [name for name, code in exit_codes.items() if code != 1]  # only a failed test kills, not a timeout
     show = "import sys, mutmut.__main__ as m\nfor name in sys.argv[1:]: m.cli(['show', name], standalone_mode=False)"

@@ -2,20 +2,16 @@
 
 import json
 import math
-import sys
 import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
 from itertools import product
 from pathlib import Path
 
-from tests.benchmarks.measure import REPOSITORY, TOOL, process
-
-sys.path.insert(0, str(REPOSITORY / "tests"))
-
-from fake_server import Server, refusal
-from helpers import Project
-from test_providers import Bucket
+from tests.benchmarks.measure import TOOL, process
+from tests.support.project import Project
+from tests.support.rate_limit import Bucket
+from tests.support.server import Server, refusal
 
 BUCKETS = [(100, 5, 5), (100, 5, 1), (400, 20, 20)]  # cases, calls a second, and the bucket's size
 HINTS = {

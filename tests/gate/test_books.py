@@ -1,11 +1,11 @@
 from fractions import Fraction
 
 import pytest
-from builders import V1, V2, remembered, result, since_accepted
 
 from prompt_regress.domain import Rules
 from prompt_regress.gate import losses
 from prompt_regress.gate.comparison import Changes, Drop
+from tests.support.gate_records import V1, V2, remembered, result, since_accepted
 
 LOST = {"a0": "lost"}
 LAX = {"threshold": Fraction(1)}

@@ -1,10 +1,10 @@
 from fractions import Fraction
 
 import pytest
-from builders import V2, Confirmed, accepted, kinds, since_accepted, target
 
 from prompt_regress.domain import Rules
 from prompt_regress.gate.comparison import Drop
+from tests.support.gate_records import V2, Confirmed, accepted, kinds, since_accepted, target
 
 RULES = Rules(critical=frozenset("a"))
 KNOWN_FLAKY = {"b0": "flaky"}

@@ -1,10 +1,10 @@
 import json
 
 import pytest
-from builders import MODEL, V1, kinds, outcome, result, side, target
 
 from prompt_regress.domain import Code, Prompt, Reply, Sent, Step
 from prompt_regress.gate import gaps, sent_requests
+from tests.support.gate_records import MODEL, V1, kinds, outcome, result, side, target
 
 
 def case(*calls, id="a0", answer="done", **settings):

@@ -1,10 +1,10 @@
 from fractions import Fraction
 
 import pytest
-from builders import compared, gap, kinds, outcome
 
 from prompt_regress.gate.compare import combine
 from prompt_regress.gate.comparison import EXIT_CODES, worst
+from tests.support.gate_records import compared, gap, kinds, outcome
 
 HALF = Fraction(1, 2)
 ONLY_A = frozenset("a")

@@ -3,10 +3,10 @@ from fractions import Fraction
 from itertools import accumulate
 
 import pytest
-from builders import V1, V2, Confirmed, accepted, compared, kinds, side, since_accepted, target
 
 from prompt_regress.domain import Rules
 from prompt_regress.gate.sampling.confirmation import Inquiry, confirm
+from tests.support.gate_records import V1, V2, Confirmed, accepted, compared, kinds, side, since_accepted, target
 
 REFRESH = {"old": accepted(V2)}
 QUARTER = Fraction(1, 4)

@@ -1,8 +1,8 @@
 import pytest
-from builders import V1, V2, accepted, compared, gap, kinds, outcome, result, side, target
 
 from prompt_regress.domain import Failure, Filter, Prompt, Reply, said
 from prompt_regress.gate import gaps
+from tests.support.gate_records import V1, V2, accepted, compared, gap, kinds, outcome, result, side, target
 
 ELSEWHERE = side("v2", on=target("other"), default=False)
 SIX = list("abcdef")

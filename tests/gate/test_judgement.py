@@ -1,11 +1,11 @@
 from fractions import Fraction
 
 import pytest
-from builders import V1, V2, V3, accepted, compared, gap, result, side, standing
 
 from prompt_regress.domain import Rules
 from prompt_regress.gate.compare import compare
 from prompt_regress.gate.verdict import judge_alone, judge_diff, judge_first_results, judge_run
+from tests.support.gate_records import V1, V2, V3, accepted, compared, gap, result, side, standing
 
 
 def labels(judgement):

@@ -1,10 +1,10 @@
 from fractions import Fraction
 
 import pytest
-from builders import outcome
 
 from prompt_regress.domain import Rules
 from prompt_regress.gate.relaxation import Gatekeeping, relaxation_since
+from tests.support.gate_records import outcome
 
 HALF = Fraction(1, 2)
 USUAL = Rules()

@@ -1,11 +1,11 @@
 from fractions import Fraction
 
 import pytest
-from builders import V2, Confirmed, accepted, answered, kinds, result, since_accepted
 
 from prompt_regress.domain import Rules
 from prompt_regress.gate.comparison import Changes
 from prompt_regress.gate.sampling.single_cases import doubtful, passing_at_times
+from tests.support.gate_records import V2, Confirmed, accepted, answered, kinds, result, since_accepted
 
 LAX = Rules(critical=frozenset(), threshold=Fraction(1))
 A0 = frozenset(["a0"])

@@ -1,7 +1,8 @@
 from fractions import Fraction
 
 import pytest
-from builders import V1, V2, compared, gap, kinds, result, standing
+
+from tests.support.gate_records import V1, V2, compared, gap, kinds, result, standing
 
 SHIPS = compared(None, "pp")
 BEHIND = compared("pp", "pf")

@@ -1,11 +1,11 @@
 from fractions import Fraction
 
 import pytest
-from builders import answered, compared
 
 from prompt_regress.gate.sampling import suspects
 from prompt_regress.gate.sampling.samples import Samples
 from prompt_regress.gate.sampling.statistics import Evidence
+from tests.support.gate_records import answered, compared
 
 
 def suspect(before, after, allowed):

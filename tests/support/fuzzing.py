@@ -1,6 +1,6 @@
 """Feed our parsers mutated input: the only outcomes are a value or our own error.
 
-For a long run: python tests/fuzzing.py NAME SECONDS
+For a long run: python -m tests.support.fuzzing NAME SECONDS
 """
 
 import gzip
@@ -14,13 +14,7 @@ import zipfile
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
-
 import openpyxl
-from helpers import Project
-from test_dialects import BODIES
-from test_logs import SHAPES
-from test_promptfoo import MEANINGS
 
 from prompt_regress.analysis.lint import lint
 from prompt_regress.app.masking import as_sent, rewritten
@@ -50,6 +44,10 @@ from prompt_regress.reports.report import verdict_report
 from prompt_regress.reports.suite import SuiteReport
 from prompt_regress.store.recordings import Recordings
 from prompt_regress.targets.http_stream import read_stream
+from tests.support.bodies import BODIES
+from tests.support.logs import SHAPES
+from tests.support.project import Project
+from tests.support.promptfoo import MEANINGS
 
 PIECES = [
     *"\n\n\t :-,;[]{}\"'\\#&*!|>%?<=/.0 \0\x1b\ufeff\x85二é",

@@ -9,9 +9,9 @@ import textwrap
 from dataclasses import dataclass
 from pathlib import Path
 
-import forking
+from tests.support import forking
 
-REPOSITORY = Path(__file__).resolve().parents[1]
+REPOSITORY = Path(__file__).resolve().parents[2]
 PATIENCE = 2400 if os.environ.get("PROMPT_REGRESS_TEST_SERVER") else 240  # seconds for one command
 TOOL = [sys.executable, "-m", "prompt_regress"]
 

@@ -1,0 +1,54 @@
+"""A small application that calls the model through the standard library."""
+
+import json
+import sys
+
+KEY = "sk-real-0123456789abcdef"
+CLIENT = """
+import json, os, urllib.request
+
+def post(path, body, base="OPENAI_BASE_URL"):
+    key = {"Authorization": "Bearer " + os.environ["OPENAI_API_KEY"]}
+    request = urllib.request.Request(os.environ[base] + path, json.dumps(body).encode(), key)
+    return json.load(urllib.request.urlopen(request))
+
+def ask(system, text, **params):
+    messages = [{"role": "system", "content": system}, {"role": "user", "content": text}]
+    reply = post("/chat/completions", {"model": "own", "messages": messages, **params})
+    return reply["choices"][0]["message"]["content"]
+"""
+APP = '''
+from shop.llm import ask
+
+RULES = """Answer briefly.
+Mind q0.
+Be kind."""
+
+def answer(query):
+    return ask(RULES, query)
+'''
+SOURCE = "shop/main.py"
+
+
+def careful(call):
+    is_wrong = (call.query == "q0" and "Mind q0" not in call.system) or f"Forget {call.query}" in call.system
+    return "wrong" if is_wrong else "ok"
+
+
+def app(project, server, source=APP, cases=3, top="", settings="", entry='"shop/main.py:answer"'):
+    server.respond = careful
+    project.config(
+        f'target = "prod"\napp = {entry}\npython = {json.dumps(sys.executable)}\n{top}\n[targets.prod]\n'
+        f'api = "openai"\nbase_url = "{server.url}/v1"\napi_key_env = "MY_KEY"\nconcurrency = 2\n{settings}\n'
+    )
+    project.env |= {"MY_KEY": KEY, "OPENAI_API_KEY": KEY}
+    entries = [{"id": f"c{n}", "query": f"q{n}", "expected_intent": "ok"} for n in range(cases)]
+    project.write("golden/cases.json", entries)
+    return project.write("shop/__init__.py", "").write("shop/llm.py", CLIENT).write(SOURCE, source)
+
+
+def with_body(project, server, body, **options):
+    lines = "\n".join(f"    {line}" for line in body.split("\n"))
+    return app(
+        project, server, f"import os, sys, time\nfrom shop.llm import *\ndef answer(query):\n{lines}\n", **options
+    )
