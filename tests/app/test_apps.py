@@ -1,4 +1,4 @@
-"""An unchanged application under the gate, through the relay. tests/test_clients.py has the real SDKs."""
+"""An unchanged application under the gate, through the relay. tests/app/test_clients.py has the real SDKs."""
 
 import json
 import os
