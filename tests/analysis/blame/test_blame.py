@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 from prompt_regress.analysis.blame.edit import Edit
 from prompt_regress.domain import Prompt, Version
+from tests.benchmarks import blame
 from tests.support.project import PRIORITY
 
 OLD = "Classify the query.\nKeep negations.\nReply briefly.\n"
@@ -300,3 +301,9 @@ def test_a_tools_description_and_an_example_are_lines_of_the_prompt(project, ser
     }
     project.model(server, cases=2).write("prompts/a.yaml", old).write("prompts/b.yaml", new)
     assert lines(project.json("blame", "a", "b")) == {"cases": [line]}
+
+
+def test_blame_names_the_one_guilty_line_on_a_flaky_model():
+    trials = list(filter(None, (blame.trial(seed, blame.ROWS["one"]) for seed in range(5))))
+    assert len(trials) >= 4
+    assert all(trial.right for trial in trials)
