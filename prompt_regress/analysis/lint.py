@@ -94,7 +94,7 @@ def _words(text: str) -> str:
 def _leaks(suite: Suite, cases: list[Case]) -> Iterator[Weakness]:
     queries = [(case, [_words(turn.query) for turn in case.turns]) for case in cases]
     for version in suite.versions.values():
-        text = f" {' | '.join(_words(message.text) for message in version.prompt.messages)} "
+        text = f" {' | '.join(_words(message.text) for message in version.template.messages)} "
         lines = [f" {_words(line)} " for line in version.source.split("\n")]
         for case, turns in queries:
             if leaked := next((f" {q} " for q in turns if len(q.encode()) >= _SHORTEST_LEAK and f" {q} " in text), ""):
@@ -175,7 +175,7 @@ def _variables(suite: Suite, cases: list[Case]) -> Iterator[Weakness]:
     for version in suite.versions.values():
         for error in missing_variables(suite.side(version.name, None), cases):
             yield Weakness("missing_variable", error.place, error.message, error.hint)
-        if "query" not in used_variables(version.prompt) and "query" not in (target.body_variables or ()):
+        if "query" not in used_variables(version.template) and "query" not in (target.body_variables or ()):
             message = "the prompt never uses {{query}}, so a model does not see it"
             yield Weakness("unused_variable", Place(version.file), message, "Put {{query}} into 'user'.")
     first_places = {name: case.place for case in reversed(cases) for name in case.vars}

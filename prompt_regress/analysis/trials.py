@@ -4,7 +4,7 @@ from collections.abc import Collection
 from typing import Protocol
 
 from prompt_regress.analysis.blame.edit import Change
-from prompt_regress.domain import Case, Draw, Failure, Prompt, Side
+from prompt_regress.domain import Case, Draw, Failure, Side, Subject
 from prompt_regress.engine.runner import Runner
 from prompt_regress.gate.sampling.statistics import Evidence
 from prompt_regress.project.prompts.requests import fits
@@ -18,7 +18,7 @@ class Undoable(Protocol):
 
     steps: list[list[Change]]
 
-    def without(self, steps: Collection[int]) -> Prompt: ...
+    def without(self, steps: Collection[int]) -> Subject: ...
 
 
 class NoEvidence(Exception):
@@ -42,7 +42,7 @@ class Trials:
         return len({undone for undone, _, _ in self._passes} - {frozenset(), self.everything})
 
     def side(self, undone: Steps) -> Side:
-        return self.candidate._replace(version=self.candidate.version._replace(prompt=self.edit.without(undone)))
+        return self.candidate._replace(version=self.candidate.version._replace(subject=self.edit.without(undone)))
 
     def passes(self, undone: Steps, samples: list[Sample]) -> list[bool]:
         """Whether each sample passes with these steps taken back."""

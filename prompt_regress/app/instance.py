@@ -7,7 +7,7 @@ from prompt_regress.app.process import AppFailed, Process
 from prompt_regress.app.relay import Relay, refusal
 from prompt_regress.app.router import Router, Visit
 from prompt_regress.app.runtime import Runtime
-from prompt_regress.domain import MAX_REPLY_BYTES, Reply, Request
+from prompt_regress.domain import MAX_REPLY_BYTES, PythonFunction, Reply, Request
 from prompt_regress.net.client import TOO_LARGE, well_formed
 
 _LEAST_SECONDS_TO_START = 30
@@ -20,7 +20,7 @@ class Instance:
         self.visit = visit
         self.cases = 0
         self.can_start_anew = False
-        self.is_function = isinstance(runtime.code.entry, str)
+        self.is_function = isinstance(runtime.code.entry, PythonFunction)
         self.is_ready = not self.is_function
         self.relay = Relay(
             lambda path, body: router.answer(self.visit, path, body) if router else refusal("a prompt makes no call"),

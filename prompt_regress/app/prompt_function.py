@@ -8,7 +8,7 @@ from prompt_regress.app.masking import Body, as_sent, first_difference, rewritte
 from prompt_regress.app.process import AppFailed
 from prompt_regress.app.router import Visit
 from prompt_regress.app.runtime import Runtime
-from prompt_regress.domain import Message, Reply, Request, Step, digest, said
+from prompt_regress.domain import PLAIN, Message, Reply, Request, Step, digest, said
 from prompt_regress.errors import UserError
 from prompt_regress.providers.dialects import dialect_of
 from prompt_regress.targets.responder import Arrived, Job, Responder
@@ -17,13 +17,13 @@ _CHAT = dialect_of("/chat/completions")
 _NOT_PARAMS = ("messages", "system", "tools", "params", "model", "stream")  # the target chooses the model
 
 
-class PromptFunction:
+class PromptFunctionResponder:
     calls = 0
 
-    def __init__(self, runtime: Runtime, model: Responder, has_own_user: bool) -> None:
+    def __init__(self, runtime: Runtime, model: Responder) -> None:
         self.runtime = runtime
         self.model = model
-        self.has_own_user = has_own_user
+        self.has_own_user = runtime.code.template.user != PLAIN.user
         self.identity = model.identity
         self.deterministic = model.deterministic
         self.recorded = model.recorded

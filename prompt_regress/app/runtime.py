@@ -11,7 +11,7 @@ from typing import Any
 
 from prompt_regress.app.masking import RequestMasker
 from prompt_regress.app.secrets import known_secrets, without_keys
-from prompt_regress.domain import Code, Sent, Target
+from prompt_regress.domain import Code, PythonFunction, Sent, Target
 from prompt_regress.files.interpreter import find_python
 from prompt_regress.net.environment import Environment, redact
 from prompt_regress.targets.responder import Responder
@@ -64,10 +64,10 @@ class Runtime:
 
     def words(self) -> list[str]:
         python, entry = find_python(self.work_root, self.python), self.code.entry
-        if not isinstance(entry, str):
-            return [python if entry[0] in ("python", "python3") else entry[0], *entry[1:]]
-        file, _, name = entry.rpartition(":")
-        return [python, "-B", str(WORKER), file, name, str(self.work_root)]
+        if isinstance(entry, PythonFunction):
+            return [python, "-B", str(WORKER), entry.file, entry.name, str(self.work_root)]
+        program, *arguments = entry.written
+        return [python if program in ("python", "python3") else program, *arguments]
 
     def environment(self) -> dict[str, str]:
         return environment_for(self.folder(), self.all_targets)

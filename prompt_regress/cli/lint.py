@@ -42,7 +42,7 @@ def _lint(suite: Suite, arguments: Namespace) -> tuple[str, bool]:
     """The output, and whether there is a weak spot."""
     found, drops = lint(suite), detectable_drops(suite)
     tokens = {
-        name: estimate_tokens(without_tags("".join(message.text for message in version.prompt.messages)))
+        name: estimate_tokens(without_tags("".join(message.text for message in version.template.messages)))
         for name, version in suite.versions.items()
     }
     if arguments.format == "json":

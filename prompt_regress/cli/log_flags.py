@@ -27,7 +27,7 @@ def add_to(parser: ArgumentParser, what: str, sample_help: str) -> None:
 
 def log_and_reader(suite: Suite, arguments: Namespace) -> tuple[LogFile, EntryReader]:
     log = LogFile(arguments.source, lambda lines: console.show_progress(f"{lines:,} lines read"))
-    return log, EntryReader(suite.versions[suite.baseline].prompt, dict(arguments.map), arguments.where)
+    return log, EntryReader(suite.versions[suite.baseline].template, dict(arguments.map), arguments.where)
 
 
 def new_cases(suite: Suite, arguments: Namespace) -> NewCases:

@@ -1,101 +1,10 @@
 """The immutable records that flow from files to reports."""
 
-from prompt_regress.domain.cases import UNREVIEWED, Answer, Case, Check, Filter, Rubric, Selection, Similar, Turn
-from prompt_regress.domain.messages import (
-    MAX_REPLY_BYTES,
-    Attachment,
-    Message,
-    Original,
-    Reply,
-    Request,
-    Step,
-    ToolCall,
-    ToolResult,
-    Transcript,
-    cache_tokens,
-    parsed_arguments,
-    said,
-    written_arguments,
-)
-from prompt_regress.domain.names import digest, natural_order, property_order, with_order
-from prompt_regress.domain.prompts import SYNTAXES, Prompt
-from prompt_regress.domain.results import (
-    CaseState,
-    Draw,
-    Failure,
-    Opinion,
-    Outcome,
-    Result,
-    Review,
-    Status,
-    Tally,
-    Usage,
-    result_of,
-    tally,
-    tally_by_category,
-)
-from prompt_regress.domain.rules import Rules
-from prompt_regress.domain.sides import AcceptedSide, LiveSide, PastSide, Side, Version, address, identity_of
-from prompt_regress.domain.subjects import Code, Rewrite, Sent, SourceFile
-from prompt_regress.domain.targets import SIMULATOR, Capabilities, Price, Target
-
-__all__ = [
-    "MAX_REPLY_BYTES",
-    "SIMULATOR",
-    "SYNTAXES",
-    "UNREVIEWED",
-    "AcceptedSide",
-    "Answer",
-    "Attachment",
-    "Capabilities",
-    "Case",
-    "CaseState",
-    "Check",
-    "Code",
-    "Draw",
-    "Failure",
-    "Filter",
-    "LiveSide",
-    "Message",
-    "Opinion",
-    "Original",
-    "Outcome",
-    "PastSide",
-    "Price",
-    "Prompt",
-    "Reply",
-    "Request",
-    "Result",
-    "Review",
-    "Rewrite",
-    "Rubric",
-    "Rules",
-    "Selection",
-    "Sent",
-    "Side",
-    "Similar",
-    "SourceFile",
-    "Status",
-    "Step",
-    "Tally",
-    "Target",
-    "ToolCall",
-    "ToolResult",
-    "Transcript",
-    "Turn",
-    "Usage",
-    "Version",
-    "address",
-    "cache_tokens",
-    "digest",
-    "identity_of",
-    "natural_order",
-    "parsed_arguments",
-    "property_order",
-    "result_of",
-    "said",
-    "tally",
-    "tally_by_category",
-    "with_order",
-    "written_arguments",
-]
+from prompt_regress.domain.cases import *
+from prompt_regress.domain.messages import *
+from prompt_regress.domain.names import *
+from prompt_regress.domain.results import *
+from prompt_regress.domain.rules import *
+from prompt_regress.domain.sides import *
+from prompt_regress.domain.subjects import *
+from prompt_regress.domain.targets import *

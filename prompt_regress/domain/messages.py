@@ -5,8 +5,6 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any, Literal, NamedTuple
 
-from prompt_regress.domain.subjects import Sent
-
 MAX_REPLY_BYTES = 10_000_000
 
 
@@ -169,6 +167,15 @@ class Request(NamedTuple):
         history = [message.as_json() for message in self.messages[:-1]]
         own = {"system": self.system, "query": self.query, "user": self.messages[-1].text, "messages": self.chat}
         return {**self.vars, **own, "history": history, "vars": self.vars}
+
+
+class Sent(NamedTuple):
+    """A request that code made, without its volatile text and its secrets."""
+
+    key: str
+    system: str
+    rest: str  # the other messages and the tools, as lines
+    settings: str  # the code's own model and params, as JSON
 
 
 class Reply(NamedTuple):

@@ -2,15 +2,15 @@
 
 from typing import NamedTuple
 
-from prompt_regress.domain.prompts import Prompt
+from prompt_regress.domain.subjects import Subject, Template
 from prompt_regress.domain.targets import Target
 
 
 class Version(NamedTuple):
-    """A prompt with its name, and where it is written."""
+    """A subject with its name, and where it is written."""
 
     name: str
-    prompt: Prompt
+    subject: Subject
     file: str = ""
     source: str = ""  # the file's text
     label: str = ""
@@ -18,6 +18,10 @@ class Version(NamedTuple):
     other_sources: tuple[tuple[str, str], ...] = ()  # further files that a part of it stands in, with their texts
     is_computed: bool = False  # its file had to be run, so any of the project's files may have gone into it
     is_in_place: bool = False  # the config's `prompt` points at it
+
+    @property
+    def template(self) -> Template:
+        return self.subject.template
 
 
 class LiveSide(NamedTuple):

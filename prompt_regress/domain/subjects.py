@@ -1,6 +1,51 @@
-"""An application's code as a prompt, and the requests that it made."""
+"""The subject is what a suite puts under test: a prompt's template, a function that builds one, or an application."""
 
-from typing import Literal, NamedTuple
+import re
+from typing import Any, NamedTuple
+
+from prompt_regress.domain.messages import Message, said
+from prompt_regress.domain.names import property_order
+
+SYNTAXES = ("braces", "format", "jinja", "none")
+
+
+class Template(NamedTuple):
+    """A prompt before it is filled in for a case. Two are equal if they make the same requests."""
+
+    messages: tuple[Message, ...]  # the system message, any example turns, and the user's message
+    tools: tuple[dict[str, Any], ...]
+    params: dict[str, Any]
+    syntax: str = "braces"
+    includes: tuple[tuple[str, str, str], ...] = ()  # of Jinja: each template's name, file and text
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Template) and tuple(self) == tuple(other) and self.order == other.order
+
+    def __ne__(self, other: object) -> bool:
+        return not self == other
+
+    @classmethod
+    def of(cls, system: str, user: str = "{{query}}", params: dict[str, Any] | None = None) -> "Template":
+        return cls((said("system", system), said("user", user)), (), params or {})
+
+    @property
+    def system(self) -> str:
+        return self.messages[0].text
+
+    @property
+    def order(self) -> list[list[str]]:
+        return property_order([self.params, self.tools])
+
+    @property
+    def user(self) -> str:
+        return self.messages[-1].text
+
+    @property
+    def template(self) -> "Template":
+        return self
+
+
+PLAIN = Template.of("")  # sends the case's own words, and nothing else
 
 
 class SourceFile(NamedTuple):
@@ -18,17 +63,54 @@ class Rewrite(NamedTuple):
     param: str | None = None  # if it is this param that is changed; then `new` is JSON
 
 
-class Code(NamedTuple):
-    kind: Literal["app", "function"]  # an app calls the model itself; a function returns the request
-    entry: str | tuple[str, ...]  # FILE.py:NAME, or a program's words
+class PythonFunction(NamedTuple):
+    file: str
+    name: str
+
+    @property
+    def written(self) -> str:
+        return f"{self.file}:{self.name}"
+
+
+class LineProgram(NamedTuple):
+    """A program that reads a line of JSON for each case, and writes one."""
+
+    written: tuple[str, ...]
+
+
+Entry = PythonFunction | LineProgram
+
+
+def read_entry(written: object) -> Entry | None:
+    """Return the entry that the config, or a stored file, spells this way."""
+    match written:
+        case str() if found := re.fullmatch(r"(.+\.py):([^:/\\]+)", written):
+            return PythonFunction(*found.groups())
+        case [_, *_] if all(isinstance(word, str) for word in written):
+            return LineProgram(tuple(map(str, written)))
+    return None
+
+
+class PromptFunction(NamedTuple):
+    """A function of the application that returns the request, which we then send."""
+
+    entry: PythonFunction
+    template: Template  # the config's user message, tools and params, which go with it
     sources: tuple[SourceFile, ...] = ()
     rewrites: tuple[Rewrite, ...] = ()
 
 
-class Sent(NamedTuple):
-    """A request that code made, without its volatile text and its secrets."""
+class App(NamedTuple):
+    """An application that calls its model itself, through the relay."""
 
-    key: str
-    system: str
-    rest: str  # the other messages and the tools, as lines
-    settings: str  # the code's own model and params, as JSON
+    entry: Entry
+    sources: tuple[SourceFile, ...] = ()
+    rewrites: tuple[Rewrite, ...] = ()
+
+    @property
+    def template(self) -> Template:
+        return PLAIN
+
+
+Code = PromptFunction | App
+Subject = Template | Code

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from prompt_regress.app.runtime import Runtime
-from prompt_regress.domain import AcceptedSide, Code, LiveSide, PastSide, Prompt, Sent, Side, Target
+from prompt_regress.domain import AcceptedSide, App, Code, LiveSide, PastSide, Sent, Side, SourceFile, Target
 from prompt_regress.files.checkout import checkout
 from prompt_regress.files.git import GitTree
 from prompt_regress.files.listing import keep_in_git, listing
@@ -51,14 +51,14 @@ class CodeSides:
 
     def _running(self, side: Side) -> Responder:
         runtime = self._runtime(side)
-        if runtime.code.kind == "app":
+        if isinstance(runtime.code, App):
             from prompt_regress.app.application import Application
 
             return Application(runtime)
-        from prompt_regress.app.prompt_function import PromptFunction
+        from prompt_regress.app.prompt_function import PromptFunctionResponder
 
         model = runtime.simulator if side.target.can.is_simulated else self.responders.of_target(side.target)
-        return PromptFunction(runtime, model, has_own_user=side.version.prompt.user != Prompt.of("").user)
+        return PromptFunctionResponder(runtime, model)
 
     def _recorded(self, side: AcceptedSide, running: Responder) -> Responder:
         """The former code's transcripts are recorded whole, so that an offline verdict needs neither it nor git."""
@@ -71,10 +71,10 @@ class CodeSides:
         return self.recorders[-1]
 
     def _runtime(self, side: Side) -> Runtime:
-        responders, config, code = self.responders, self.suite.config, side.version.prompt.code
-        assert code
+        responders, config, code = self.responders, self.suite.config, side.version.subject
+        assert isinstance(code, Code)
         tree = responders.past[side.revision] if isinstance(side, PastSide) else self.suite.tree
-        former = code._replace(rewrites=()) if isinstance(side, AcceptedSide) else None
+        former = code.sources if isinstance(side, AcceptedSide) else None
         return Runtime(
             code,
             side.target,
@@ -104,17 +104,17 @@ class CodeSides:
                 self._relayed[target.name] = target, self.responders.of_target(relayed)
             return self._relayed[target.name][1]
 
-    def _folder(self, tree: Tree, former: Code | None) -> Path:
+    def _folder(self, tree: Tree, former: tuple[SourceFile, ...] | None) -> Path:
         """The work tree; or a checkout of staged or past files; or one of today's with the former sources."""
-        if not former and not isinstance(tree, GitTree | EditedTree):
+        if former is None and not isinstance(tree, GitTree | EditedTree):
             return tree.root
         files = {path: file for path, file in self.listing(tree).items() if not path.startswith(f"{FOLDER}/")}
-        if former:
+        if former is not None:
             is_source = matcher(self.suite.config.source.sources)
             files = {path: file for path, file in files.items() if not is_source(path)}
             if not isinstance(tree, GitTree):
                 keep_in_git(tree, tuple(files.values()))
-            files |= {file.path: file for file in former.sources}
+            files |= {file.path: file for file in former}
         return self.cleanup.enter_context(checkout(tree.root, files.values()))
 
     def _accepted_requests(self, side: Side, case_id: str) -> list[Sent]:

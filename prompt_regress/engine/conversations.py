@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from prompt_regress.domain import Draw, Reply, Step, Transcript
+from prompt_regress.domain import App, Draw, Reply, Step, Transcript
 from prompt_regress.engine.responders import Responders
 from prompt_regress.project.prompts.requests import build_request
 from prompt_regress.targets.responder import Job, Responder, replies_of
@@ -30,7 +30,7 @@ def converse(draws: list[Draw], responders: Responders) -> list[Transcript]:
 
 
 def next_job(draw: Draw, so_far: Transcript, steps: tuple[Step, ...] = ()) -> Job:
-    request = build_request(draw.side.version.prompt, draw.case, so_far)
+    request = build_request(draw.side.version.template, draw.case, so_far)
     if steps:
         request = request._replace(messages=(*request.messages, *(one for step in steps for one in step.messages)))
     if draw.case.check_vars and not draw.side.target.can.is_simulated:  # or a changed check would need a new reply
@@ -42,8 +42,7 @@ def next_job(draw: Draw, so_far: Transcript, steps: tuple[Step, ...] = ()) -> Jo
 
 
 def _advance(draw: Draw, so_far: Transcript, steps: tuple[Step, ...], reply: Reply) -> Step | Reply:
-    code = draw.side.version.prompt.code
-    if draw.case.tool_results is None or (code and code.kind == "app") or draw.side.target.can.runs_tools:
+    if draw.case.tool_results is None or isinstance(draw.side.version.subject, App) or draw.side.target.can.runs_tools:
         return reply  # an application and a service run their own tools
     from prompt_regress.engine.tool_loop import advance
 

@@ -4,7 +4,7 @@ import time
 from collections.abc import Collection, Mapping, Sequence
 from typing import TYPE_CHECKING, Literal, NamedTuple, Self
 
-from prompt_regress.domain import AcceptedSide, Case, LiveSide, Result, Rules, Selection, Side, Usage
+from prompt_regress.domain import AcceptedSide, Case, Code, LiveSide, Result, Rules, Selection, Side, Usage
 from prompt_regress.engine.new_cases import Completed, completed
 from prompt_regress.engine.options import Listener, Options
 from prompt_regress.engine.references import References
@@ -106,7 +106,7 @@ class Engine:
             found += gaps.gone(self.references.left_behind(reference.side), self.selection.filter, candidate.side)
         comparison = compare(whole.reference, candidate, self.rules)
         is_certain = reference.deterministic and candidate.deterministic
-        if candidate.side.version.prompt.code:
+        if isinstance(candidate.side.version.subject, Code):
             from prompt_regress.gate import sent_requests
 
             is_certain = is_certain or sent_requests.differ_by_code_alone(whole.reference, candidate)
@@ -122,7 +122,7 @@ class Engine:
         """A simulator, a command and an application are given the query itself."""
         side = result.side
         if side.target.can.gets_query or (
-            side.target.body_variables is None and side.version.prompt.user == "{{query}}"
+            side.target.body_variables is None and side.version.template.user == "{{query}}"
         ):
             return []
         from prompt_regress.project.prompts.unsent_query import unsent_query

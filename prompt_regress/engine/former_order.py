@@ -4,7 +4,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import cached_property
 
-from prompt_regress.domain import Prompt, Request, Target, property_order
+from prompt_regress.domain import Request, Target, Template, property_order
 from prompt_regress.errors import UserError
 from prompt_regress.files.git import Repository
 from prompt_regress.project.config.load import load_config
@@ -42,16 +42,22 @@ class FormerOrder:
         return then.unordered_identity == now.unordered_identity and then.identity != now.identity
 
     @cached_property
-    def _accepted(self) -> list[Prompt]:
-        return [one.version.prompt for one in load_accepted(self.suite.store, self.target.name).versions.values()]
+    def _accepted(self) -> list[Template]:
+        return [
+            one.version.template
+            for one in load_accepted(self.suite.store, self.target.name).versions.values()
+            if isinstance(one.version.subject, Template)
+        ]
 
     @cached_property
-    def _head(self) -> tuple[list[Prompt], dict[str, Target]]:
+    def _head(self) -> tuple[list[Template], dict[str, Target]]:
         with suppress(UserError):  # there is no commit that has the project
             repository = Repository(self.suite.tree.root)
             head = repository.revision("HEAD").at(repository.prefix)
             config = load_config(head, self.suite.name)
-            return [version.prompt for version in versions_of(head, config, []).values()], config.targets
+            return [
+                one.subject for one in versions_of(head, config, []).values() if isinstance(one.subject, Template)
+            ], config.targets
         return [], {}
 
 
@@ -59,10 +65,10 @@ def _order_in(request: Request) -> list[list[str]]:
     return property_order([request.params, request.tools])
 
 
-def _asks_the_same(prompt: Prompt, job: Job) -> bool:
+def _asks_the_same(prompt: Template, job: Job) -> bool:
     """In all but order."""
     request = job.request
-    if not job.case or prompt.code or (prompt.params, prompt.tools) != (request.params, request.tools):
+    if not job.case or (prompt.params, prompt.tools) != (request.params, request.tools):
         return False
     with suppress(UserError):  # the case lacks one of its variables
         first = build_request(prompt, job.case)

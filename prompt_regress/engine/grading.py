@@ -8,13 +8,13 @@ from typing import Any, NamedTuple
 from prompt_regress.checks import CALL_CHECKS, form, judge, similarity
 from prompt_regress.checks.answer import CheckBroke, has_broken_arguments, quote, read_answer
 from prompt_regress.domain import (
+    PLAIN,
     Answer,
     Check,
     Draw,
     Failure,
     Opinion,
     Outcome,
-    Prompt,
     Reply,
     Request,
     Rubric,
@@ -113,7 +113,7 @@ class _Grader:
         side, case = marks.draw.side, marks.draw.case
         left = False
         for number, (turn, reply) in enumerate(zip(case.turns, marks.transcript, strict=False)):
-            request = partial(build_request, side.version.prompt, case, marks.transcript[:number])
+            request = partial(build_request, side.version.template, case, marks.transcript[:number])
             if not (answer := _read(marks, number, request)):
                 break
             for check in turn.checks:
@@ -189,7 +189,7 @@ class _Grader:
             rubric: Rubric = question.expected
             # Without the prompt's own wrapping of the query, equal replies of two versions share a verdict.
             case, sample = question.marks.draw.case, question.marks.draw.sample
-            conversation = build_request(Prompt.of(""), case, question.marks.transcript[: question.turn]).messages
+            conversation = build_request(PLAIN, case, question.marks.transcript[: question.turn]).messages
             request = judge.judge_request(rubric, question.answer, conversation, self.config.judge)
             jobs.append(question.job(request, sample, partial(judge.objection, rubric)))
         for question, reply in zip(questions, self.ask(self.config.judge, jobs), strict=True):

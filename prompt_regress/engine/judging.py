@@ -30,7 +30,7 @@ def chosen_versions(engine: Engine) -> list[str]:
         return [suite.baseline, *names] if only_drafts else names
     names = list(suite.config.versions or suite.versions)
     own = engine.references.side(suite.baseline, baseline)
-    is_edited = own and own.version.prompt != baseline.version.prompt
+    is_edited = own and own.version.subject != baseline.version.subject
     is_promoted = engine.references.on(baseline.target.name).ships not in (None, suite.baseline)
     is_moved = engine.references.on_former_target(baseline) or (own and own.target_identity != baseline.target.identity)
     if is_edited or is_promoted or is_moved or all(suite.versions[name].draft for name in names):
@@ -72,7 +72,7 @@ def _situation(engine: Engine, result: Result, baseline: Result, commit: Commit)
         vs_baseline=vs_baseline.with_gaps(engine.blindness(baseline, result)),
         vs_references=[engine.compare(reference, result, "protect", known) for reference in references],
         baseline=baseline.side,
-        is_accepted=own is not None and own.side.version.prompt == side.version.prompt,
+        is_accepted=own is not None and own.side.version.subject == side.version.subject,
         protector=protector,
         blind=_blind_to_new_prompt(engine, result, commit.at_head),
         shipping_is_unknown=bool(accepted.versions) and not accepted.ships,
@@ -111,7 +111,7 @@ def _blind_to_new_prompt(engine: Engine, result: Result, at_head: Mapping[str, V
     side = result.side
     can_be_blind = result.deterministic or side.target.body_variables is not None
     accepted = engine.references.on(side.target.name).versions.values()
-    if not can_be_blind or any(one.version.prompt == side.version.prompt for one in accepted):
+    if not can_be_blind or any(one.version.subject == side.version.subject for one in accepted):
         return []
     for other in _known_results(engine, result, at_head):
         if found := engine.blindness(other, result):
@@ -125,7 +125,7 @@ def _known_results(engine: Engine, result: Result, at_head: Mapping[str, Version
         if accepted := engine.references.find(other, side):
             yield accepted
     # An earlier edit that passed without being accepted must not vouch for this one.
-    if result.deterministic and name in at_head and at_head[name].prompt != side.version.prompt:
+    if result.deterministic and name in at_head and at_head[name].subject != side.version.subject:
         last = side._replace(label=f"HEAD:{name}", version=at_head[name]._replace(name=name))
         if not missing_variables(last, engine.selection.cases):
             yield from engine.runner.run([last], engine.selection.cases)

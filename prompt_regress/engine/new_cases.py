@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from typing import NamedTuple
 
-from prompt_regress.domain import Case, Outcome, Result, Side, identity_of, result_of
+from prompt_regress.domain import Case, Code, Outcome, Result, Side, identity_of, result_of
 from prompt_regress.engine.runner import Runner
 from prompt_regress.errors import UserError
 from prompt_regress.gate import gaps
@@ -27,7 +27,7 @@ def completed(reference: Result, candidate: Result, runner: Runner, known_elsewh
     outcomes, refused = _answer(old, [candidate.outcomes[id].case for id in ids], runner)
     errors = [outcome for outcome in outcomes if outcome.status == "error"]
     if (
-        identity_of(old) != identity_of(new) or reference.deterministic or old.version.prompt.code
+        identity_of(old) != identity_of(new) or reference.deterministic or isinstance(old.version.subject, Code)
     ):  # then a fault will not pass
         refused |= {one.case.id: one.failures[-1].message for one in errors if one.failures[-1].check == "reply"}
     unanswered = gaps.errors(outcome for outcome in errors if outcome.case.id not in refused)

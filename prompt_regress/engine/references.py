@@ -7,8 +7,10 @@ from prompt_regress.domain import (
     AcceptedSide,
     Case,
     CaseState,
+    Code,
     Draw,
     Outcome,
+    PromptFunction,
     Reply,
     Result,
     Side,
@@ -115,7 +117,7 @@ class References:
 
     def with_usage(self, result: Result) -> Result:
         """With each reply's tokens and time, which only the recordings hold."""
-        if not result.recorded or not can_be_asked(result.side) or result.side.version.prompt.code:
+        if not result.recorded or not can_be_asked(result.side) or isinstance(result.side.version.subject, Code):
             return result
         shelf, target = self.runner.responders.shelf(result.side.target.name), result.side.target
         key, unordered_key = RequestKeys(target), RequestKeys(target, sees_order=False)
@@ -183,11 +185,15 @@ class References:
         if not accepted.has_states and identity != target.identity and self._is_the_same_in_format_1(identity, target):
             identity = target.identity
         version = accepted.version
-        if version.prompt.syntax == "jinja":
+        if version.template.syntax == "jinja":
             from prompt_regress.project.prompts.jinja import with_interpreter
 
+            ready, subject = (
+                with_interpreter(version.template, self.suite.tree, self.suite.config.source.python),
+                version.subject,
+            )
             version = version._replace(
-                prompt=with_interpreter(version.prompt, self.suite.tree, self.suite.config.source.python)
+                subject=subject._replace(template=ready) if isinstance(subject, PromptFunction) else ready
             )
         return AcceptedSide(label, version, target, now.on_default_target, identity, accepted.has_states)
 
@@ -209,7 +215,7 @@ class References:
 
     def _checked_today(self, draw: Draw, transcript: Transcript) -> Outcome | None:
         today = self._today.get(draw.side.version.name)
-        if today and today.side.version.prompt == draw.side.version.prompt and draw.case.id in today.outcomes:
+        if today and today.side.version.subject == draw.side.version.subject and draw.case.id in today.outcomes:
             outcome = today.outcomes[draw.case.id].samples[draw.sample]
             if _content(outcome.transcript) == _content(transcript):
                 return outcome._replace(transcript=transcript)
@@ -224,9 +230,9 @@ def _content(transcript: Transcript) -> list[object]:
 
 
 def _variables_of(side: Side) -> set[str]:
-    if side.version.prompt.code:
+    if isinstance(side.version.subject, Code):
         return _ALL
-    return used_variables(side.version.prompt) | (side.target.body_variables or set())
+    return used_variables(side.version.template) | (side.target.body_variables or set())
 
 
 def inputs_of(result: Result) -> dict[str, str]:

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from functools import cache, cached_property, partial
 from typing import TYPE_CHECKING
 
-from prompt_regress.domain import PastSide, Side, Target, Usage
+from prompt_regress.domain import Code, PastSide, Side, Target, Usage
 from prompt_regress.engine.options import Listener, Options
 from prompt_regress.errors import UserError
 from prompt_regress.files.tree import DiskTree, Tree
@@ -40,7 +40,7 @@ class Responders:
 
     def of_side(self, side: Side) -> Responder:
         if id(side) not in self._by_side:  # an identity takes longer to work out than a replay
-            if side.version.prompt.code:
+            if isinstance(side.version.subject, Code):
                 responder = self.code_sides.responder(side)
             else:
                 responder = self.simulator(side) if side.target.can.is_simulated else self.of_target(side.target)

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 
 from prompt_regress.domain import (
     AcceptedSide,
+    Code,
     Failure,
     Filter,
     Outcome,
@@ -57,7 +58,7 @@ def can_be_asked(side: Side) -> bool:
 
 
 def sides_differ(old: Side, new: Side) -> bool:
-    return old.version.prompt != new.version.prompt or identity_of(old) != identity_of(new)
+    return old.version.subject != new.version.subject or identity_of(old) != identity_of(new)
 
 
 def undecided(name: str, old: Side, new: Side) -> Gap:
@@ -143,9 +144,9 @@ def always_fails(before: Tally, after: Tally) -> bool:
 
 def blind_target(reference: Result, candidate: Result) -> list[Gap]:
     old, new = reference.side, candidate.side
-    if old.version.prompt == new.version.prompt or old.target != new.target:
+    if old.version.subject == new.version.subject or old.target != new.target:
         return []
-    if new.version.prompt.code and old.version.prompt.code:
+    if isinstance(new.version.subject, Code) and isinstance(old.version.subject, Code):
         from prompt_regress.gate import sent_requests
 
         is_blind = not sent_requests.same_requests(reference, candidate) and sent_requests.same_model_replies(
@@ -156,7 +157,7 @@ def blind_target(reference: Result, candidate: Result) -> list[Gap]:
 
 
 def _edit_not_sent(old: Side, new: Side) -> list[Gap]:
-    sent, before, after = new.target.body_variables, old.version.prompt, new.version.prompt
+    sent, before, after = new.target.body_variables, old.version.template, new.version.template
     if sent is None or "messages" in sent or before.params != after.params:
         return []
     if property_order(before.params) != property_order(after.params):
@@ -175,7 +176,7 @@ def _edit_not_sent(old: Side, new: Side) -> list[Gap]:
 
 
 def query_not_sent(side: Side, count: int, by_the_body: bool, placeholder: str) -> Gap:
-    prompt, cases = side.version.prompt, counted(count, "case")
+    prompt, cases = side.version.template, counted(count, "case")
     instead = f", but {placeholder} as text" if placeholder else ""
     if by_the_body:
         problem = f"the body of {side.target.name} does not send the query of {cases}{instead}"

@@ -2,7 +2,7 @@
 
 import json
 
-from prompt_regress.domain import Outcome, Result, Sent
+from prompt_regress.domain import App, Code, Outcome, Result, Sent
 
 
 def requests_of(outcome: Outcome) -> list[Sent]:
@@ -25,7 +25,7 @@ def same_model_replies(reference: Result, candidate: Result) -> bool:
 
 def differ_by_code_alone(reference: Result, candidate: Result) -> bool:
     """The model was asked the same and said the same. Then no flip is chance, and there is nothing to sample."""
-    if not (reference.side.version.prompt.code and candidate.side.version.prompt.code):
+    if not (isinstance(reference.side.version.subject, Code) and isinstance(candidate.side.version.subject, Code)):
         return False
     return same_requests(reference, candidate) and same_model_replies(reference, candidate)
 
@@ -44,7 +44,6 @@ def overridden_changes(reference: Result, candidate: Result) -> list[str]:
 
 
 def _said(outcome: Outcome, result: Result) -> list[str]:
-    code = result.side.version.prompt.code
-    if code and code.kind == "app":
+    if isinstance(result.side.version.subject, App):
         return sorted(step.reply.text for reply in outcome.transcript for step in reply.steps)
     return [reply.text for reply in outcome.transcript]

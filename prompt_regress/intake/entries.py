@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from prompt_regress.checks import is_check
 from prompt_regress.checks.answer import spelling
-from prompt_regress.domain import Prompt, Reply
+from prompt_regress.domain import Reply, Template
 from prompt_regress.formats.values import MAX_DEPTH
 from prompt_regress.intake.log_file import DAMAGED, LogFile
 from prompt_regress.intake.spans import call_in, spans_in, unpacked
@@ -36,7 +36,7 @@ class Entry(NamedTuple):
 
 
 class EntryReader:
-    def __init__(self, prompt: Prompt, paths: Mapping[str, str], where: Sequence[tuple[str, str]]) -> None:
+    def __init__(self, prompt: Template, paths: Mapping[str, str], where: Sequence[tuple[str, str]]) -> None:
         """`paths` gives the place in a record of a case's field, or of the reply."""
         self.unfiller = Unfiller(prompt)
         self.paths = paths

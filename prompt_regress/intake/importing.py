@@ -5,7 +5,7 @@ from itertools import islice
 from typing import Any, NamedTuple
 
 from prompt_regress.checks import CALL_CHECKS, is_check
-from prompt_regress.domain import UNREVIEWED, digest
+from prompt_regress.domain import UNREVIEWED, Code, digest
 from prompt_regress.errors import UserError
 from prompt_regress.intake.entries import Entry, EntryReader, LeftOut, Position
 from prompt_regress.intake.expectations import expectations, is_label, label_in, label_of
@@ -65,8 +65,12 @@ def import_log(log: LogFile, reader: EntryReader, wish: Wish, new: NewCases) -> 
 
 def _unset_params(suite: Suite) -> set[str]:
     """Code sends its own, and a simulator takes none."""
-    prompt, target = suite.versions[suite.baseline].prompt, suite.config.target
-    return set() if prompt.code or target.can.is_simulated else _SHAPING - prompt.params.keys() - target.params.keys()
+    prompt, target = suite.versions[suite.baseline].subject, suite.config.target
+    return (
+        set()
+        if isinstance(prompt, Code) or target.can.is_simulated
+        else _SHAPING - prompt.params.keys() - target.params.keys()
+    )
 
 
 def _usable(log: LogFile, reader: EntryReader, wish: Wish) -> Iterator[tuple[Position, str, dict[str, Any]]]:

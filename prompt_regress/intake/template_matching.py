@@ -3,7 +3,7 @@
 from contextlib import suppress
 from typing import Any
 
-from prompt_regress.domain import Message, Prompt
+from prompt_regress.domain import Message, Template
 from prompt_regress.errors import UserError
 from prompt_regress.project.prompts import syntaxes
 
@@ -11,7 +11,7 @@ _MARK = "\ue000"  # around a variable's name; a character for private use
 
 
 class Unfiller:
-    def __init__(self, prompt: Prompt) -> None:
+    def __init__(self, prompt: Template) -> None:
         self.system = _pieces(prompt.system, prompt, is_user=False)
         self.user = _pieces(prompt.user, prompt, is_user=True)
         self.examples = [(message.role, message.text) for message in prompt.messages[1:-1]]
@@ -29,7 +29,7 @@ class Unfiller:
         return {name: value for name, value in values.items() if name != "query"}
 
 
-def _pieces(template: str, prompt: Prompt, is_user: bool) -> list[str]:
+def _pieces(template: str, prompt: Template, is_user: bool) -> list[str]:
     """Text, a variable's name, text, and so on."""
     with suppress(UserError):  # it does more with a variable than write it
         names = syntaxes.variables(template, prompt.syntax, is_user)

@@ -131,7 +131,7 @@ def _may_have_variables_in_checks(cases: list[Case]) -> bool:
 
 def sent_as_text(suite: Suite) -> list[UserError]:
     """Other tools' syntax in the prompts and variables. Most projects have no trace of any, and load no more."""
-    prompts = [version.prompt for version in suite.versions.values()]
+    prompts = [version.template for version in suite.versions.values()]
     texts = [text for prompt in prompts for text in literal_texts(prompt)]
     values = (case.vars.get(name) for name in set().union(*map(used_variables, prompts)) for case in suite.cases)
     has_braces = any(part[:1] not in ('"', "}", " ", "\n") for text in texts for part in text.split("{")[1:])
@@ -156,7 +156,7 @@ def check_graders(config: Config, cases: list[Case]) -> None:
 
 def variables_in_use(suite: Suite) -> set[str]:
     in_bodies = (target.body_variables or () for target in suite.config.targets.values())
-    in_prompts = (used_variables(version.prompt) for version in suite.versions.values())
+    in_prompts = (used_variables(version.template) for version in suite.versions.values())
     return set[str]().union(*in_prompts, *in_bodies, MATERIAL if suite.config.judge else ())
 
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Sequence
 
-from prompt_regress.domain import SourceFile, Version
+from prompt_regress.domain import Code, SourceFile, Version
 from prompt_regress.errors import UserError
 from prompt_regress.files.listing import listing
 from prompt_regress.files.tree import Tree
@@ -27,7 +27,11 @@ def source_files(tree: Tree, globs: Sequence[str] | None, always: str = "") -> t
 
 def watched_by(config: Config, tree: Tree, version: Version | None) -> Callable[[str], bool]:
     """Whether a path of the project is a source of the suite's code or of its default target, or was one until now."""
-    tests = [matcher(config.source.sources)] if version and (version.prompt.code or version.is_computed) else []
+    tests = (
+        [matcher(config.source.sources)]
+        if version and (isinstance(version.subject, Code) or version.is_computed)
+        else []
+    )
     if globs := globs_of(config.target, config, tree) or config.target.settings.get("command"):
         tests.append(matcher(globs))
     return lambda path: any(test(path) for test in tests)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from prompt_regress.checks.answer import spelling
-from prompt_regress.domain import Check, Outcome, Reply, Side
+from prompt_regress.domain import Check, Code, Outcome, Reply, Side
 from prompt_regress.project.prompts.requests import build_request
 from prompt_regress.reports import json, sentences
 from prompt_regress.reports.terminal import Screen, join_blocks
@@ -35,8 +35,8 @@ def items_of(outcome: Outcome, side: Side) -> Iterator[Item]:
 
 def _sent(outcome: Outcome, side: Side, turn: int) -> Iterator[tuple[str, str]]:
     """Of a later turn, only what is new."""
-    prompt, case = side.version.prompt, outcome.case
-    if prompt.code:  # its requests stand in the reply's steps
+    prompt, case = side.version.subject, outcome.case
+    if isinstance(prompt, Code):  # its requests stand in the reply's steps
         yield "query", case.turns[turn].query
         return
     request = build_request(prompt, case, outcome.transcript[:turn])

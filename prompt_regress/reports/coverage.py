@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 from prompt_regress.analysis.coverage.search import Coverage, Line, Status
 from prompt_regress.analysis.coverage.suggesting import Suggestions
+from prompt_regress.domain import Code
 from prompt_regress.formats.amounts import counted, listed, percent
 from prompt_regress.reports import json, markdown, sentences
 from prompt_regress.reports.html import bullets, page
@@ -35,7 +36,7 @@ class Covered(NamedTuple):
 
     def file_of(self, line: Line) -> str:
         version = self.found.result.side.version
-        return line.change.file or ("" if version.prompt.code else version.file)
+        return line.change.file or ("" if isinstance(version.subject, Code) else version.file)
 
     def place(self, line: Line) -> str:
         file, number = self.file_of(line), str(line.change.line or "")

@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 from typing import Literal
 
-from prompt_regress.domain import Prompt, Result
+from prompt_regress.domain import PLAIN, Code, Result, Template
 from prompt_regress.gate.comparison import Comparison
 
 Mark = Literal["+", "-", " "]
@@ -17,10 +17,11 @@ def prompt_lines(comparison: Comparison) -> list[tuple[Mark, str]]:
 
     if not comparison.reference:
         return []
-    old, new = comparison.reference.side.version.prompt, comparison.candidate.side.version.prompt
-    if new.code:
+    old, new = comparison.reference.side.version.subject, comparison.candidate.side.version.subject
+    if isinstance(new, Code):
         return _request_lines(comparison.reference, comparison.candidate)
-    with_user = old.user != new.user or new.user != Prompt.of("").user
+    old = old.template
+    with_user = old.user != new.user or new.user != PLAIN.user
     before, after = lines_of(old, with_user), lines_of(new, with_user)
     marked: list[tuple[Mark, str]] = []
     for tag, start, end, new_start, new_end in SequenceMatcher(None, before, after).get_opcodes():
@@ -31,7 +32,10 @@ def prompt_lines(comparison: Comparison) -> list[tuple[Mark, str]]:
 
 def changed_lines(comparison: Comparison) -> list[tuple[Mark, str]]:
     """Blank lines count only if nothing else changed."""
-    if not comparison.reference or comparison.reference.side.version.prompt == comparison.candidate.side.version.prompt:
+    if (
+        not comparison.reference
+        or comparison.reference.side.version.subject == comparison.candidate.side.version.subject
+    ):
         return []
     changed = [marked for marked in prompt_lines(comparison) if marked[0] != " "]
     return [marked for marked in changed if marked[1].strip()] or changed
@@ -64,7 +68,7 @@ def _request_lines(reference: Result, candidate: Result) -> list[tuple[Mark, str
     return marked
 
 
-def lines_of(prompt: Prompt, with_user: bool) -> list[str]:
+def lines_of(prompt: Template, with_user: bool) -> list[str]:
     return [
         *prompt.system.removesuffix("\n").split("\n"),
         *(f"{one.role}: {line}" for one in prompt.messages[1:-1] for line in (one.text or str(one.calls)).split("\n")),

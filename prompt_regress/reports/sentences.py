@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from prompt_regress.checks.answer import quote
-from prompt_regress.domain import AcceptedSide, Outcome, Result, Side, Target, Usage, Version, address
+from prompt_regress.domain import AcceptedSide, App, Code, Outcome, Result, Side, Target, Usage, Version, address
 from prompt_regress.formats.amounts import counted, listed, percent
 from prompt_regress.gate.comparison import CategoryChange, Comparison, Drop, Gap, GapKind, Recheck
 from prompt_regress.gate.gaps import accept_command, stage_command, unanswered_in
@@ -68,8 +68,8 @@ def answerer(target: Target) -> str:
 
 
 def answerer_of(side: Side) -> str:
-    code, target = side.version.prompt.code, side.target
-    if not code or code.kind != "app":
+    target = side.target
+    if not isinstance(side.version.subject, App):
         return answerer(target)
     if target.override:
         return f"the app on {answerer(target)}, which overrides the app's own model and params"
@@ -251,7 +251,7 @@ def _can_be_blamed(comparison: Comparison) -> bool:
     return (
         any(drop.blocks for drop in comparison.drops)
         and not (comparison.broken and all(comparison.candidate.outcomes[id].case.held_out for id in comparison.broken))
-        and comparison.reference.side.version.prompt != comparison.candidate.side.version.prompt
+        and comparison.reference.side.version.subject != comparison.candidate.side.version.subject
     )
 
 
@@ -482,4 +482,4 @@ def recorded_shard(name: str, samples: int, usage: list[Usage]) -> list[str]:
 
 def changed_place(version: Version) -> str:
     """An application's lines may stand in any of its files."""
-    return f"the requests of {version.file}" if version.prompt.code else version.file
+    return f"the requests of {version.file}" if isinstance(version.subject, Code) else version.file

@@ -8,8 +8,15 @@ from prompt_regress.files.tree import Tree
 from prompt_regress.files.writing import file_name, name_of_file, write_atomically, writing
 from prompt_regress.formats.values import MAX_FILE_BYTES
 from prompt_regress.store import Store, jsonl
-from prompt_regress.store.app_state import Texts, read_code, read_source_row, source_rows
-from prompt_regress.store.prompts import prompt_row, read_prompt
+from prompt_regress.store.prompts import (
+    Texts,
+    code_row,
+    prompt_row,
+    read_code,
+    read_prompt,
+    read_source_row,
+    source_rows,
+)
 
 _OTHER_BRANCH = "+merged.jsonl"  # no version's file can end so, since `file_name` spells out a plus
 _STATES = get_args(CaseState)
@@ -88,13 +95,13 @@ def write_accepted(store: Store, path: str, accepted: Accepted) -> None:
 
 
 def _content(path: str, accepted: Accepted) -> list[bytes]:
-    code, texts = accepted.version.prompt.code, Texts()
+    subject, texts = accepted.version.subject, Texts()
     about = {
         "version": accepted.version.name,
         "target": accepted.target_identity,
         "settings": accepted.target_table,
-        "prompt": prompt_row(accepted.version.prompt),
-        "code": code and {"kind": code.kind, "entry": code.entry},
+        "prompt": prompt_row(subject.template),
+        "code": code_row(subject),
         "sources": accepted.target_sources,
         "merged": accepted.merged,
     }
@@ -108,7 +115,7 @@ def _content(path: str, accepted: Accepted) -> list[bytes]:
         }
         for id, case in accepted.cases.items()
     ]
-    rows = [*source_rows(code), *texts.rows(), *rows]
+    rows = [*source_rows(subject), *texts.rows(), *rows]
     header = jsonl.header(**{key: value for key, value in about.items() if value})
     content = [header, *map(jsonl.line, rows)]
     if (size := sum(map(len, content))) > MAX_FILE_BYTES:
@@ -175,11 +182,9 @@ def read_accepted(content: bytes, path: str) -> Accepted:
         if not samples or not all(samples) or row.get("state") not in (None, *_STATES):
             raise _damaged(path, number)
         cases[row["id"]] = AcceptedCase(row["input"], row["category"], samples, row.get("state"))
-    if "code" in head:
-        if not (code := read_code(head["code"], sources)):
-            raise _damaged(path, 1)
-        prompt = prompt._replace(code=code)
-    version = Version(head["version"], prompt, path)
+    if not (subject := read_code(head["code"], prompt, sources) if "code" in head else prompt):
+        raise _damaged(path, 1)
+    version = Version(head["version"], subject, path)
     return Accepted(
         version,
         head["target"],

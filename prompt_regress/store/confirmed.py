@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
-from prompt_regress.domain import Prompt, Side
+from prompt_regress.domain import Side, Template
 from prompt_regress.files.writing import write_atomically, writing
 from prompt_regress.store import Store, jsonl
 from prompt_regress.store.keys import side_key
@@ -15,7 +15,7 @@ Drops = set[tuple[str, str]]  # each drop's scope and name
 class Confirmed(NamedTuple):
     file: str
     reference: str  # the key of that side
-    candidate: Prompt | None
+    candidate: Template | None
     drops: Drops
 
 
@@ -26,7 +26,7 @@ def load_confirmed(store: Store, old: Side, new: Side) -> Drops:
 
 def save_confirmed(store: Store, old: Side, new: Side, drops: Drops) -> None:
     """A file for each pair, so that branches never conflict."""
-    header = jsonl.header(reference=side_key(old), prompt=prompt_row(new.version.prompt))
+    header = jsonl.header(reference=side_key(old), prompt=prompt_row(new.version.template))
     rows = (jsonl.line({"scope": scope, "name": name}) for scope, name in sorted(drops))
     write_atomically(store.tree.root / _file(store, old, new), [header, *rows])
 

@@ -5,11 +5,13 @@ from collections.abc import Iterable
 from typing import Any
 
 from prompt_regress.domain import (
+    App,
     Case,
     Message,
     Request,
     Side,
     Target,
+    Template,
     Transcript,
     Turn,
     digest,
@@ -75,8 +77,16 @@ def sample_part(key: str) -> tuple[int, bool] | None:
 
 
 def side_key(side: Side) -> str:
-    prompt = side.version.prompt
-    return digest(with_order([prompt_row(prompt), prompt.code, identity_of(side)], [prompt.params, prompt.tools]), 12)
+    subject, prompt = side.version.subject, side.version.template
+    code = None
+    if not isinstance(subject, Template):
+        code = [
+            "app" if isinstance(subject, App) else "function",
+            subject.entry.written,
+            subject.sources,
+            subject.rewrites,
+        ]
+    return digest(with_order([prompt_row(prompt), code, identity_of(side)], [prompt.params, prompt.tools]), 12)
 
 
 def input_part(key: str) -> str:

@@ -49,7 +49,7 @@ def joined(results: Results, store: Store) -> Results:
     present, both = results_in(store), dict(results)
     for path in results.keys() & present.keys():
         new, old = results[path], present[path]
-        if (new.version.prompt, new.target_identity) != (old.version.prompt, old.target_identity):
+        if (new.version.subject, new.target_identity) != (old.version.subject, old.target_identity):
             message = f"{old.version.name} is accepted here already, with another prompt or model"
             raise UserError(message, "Delete this file if the others are to take its place.", file=old.version.file)
         both[path] = old._replace(cases=old.cases | new.cases)

@@ -1,13 +1,28 @@
-"""A prompt as it is stored. Its code, if it has any, is stored by `accepted`."""
+"""A subject as it is stored: its template and, of code, the hashes of its sources and the requests that it made."""
 
+from collections.abc import Callable
 from typing import Any
 
-from prompt_regress.domain import SYNTAXES, Message, Prompt
+from prompt_regress.domain import (
+    SYNTAXES,
+    App,
+    Code,
+    Message,
+    PromptFunction,
+    PythonFunction,
+    Reply,
+    Sent,
+    SourceFile,
+    Subject,
+    Template,
+    digest,
+    read_entry,
+)
 from prompt_regress.formats import template
 from prompt_regress.store.jsonl import Row, has
 
 
-def prompt_row(prompt: Prompt) -> Row:
+def prompt_row(prompt: Template) -> Row:
     """A prompt of format 1's shape has that format's keys alone."""
     later = {
         "examples": [message.as_json() for message in prompt.messages[1:-1]],
@@ -19,11 +34,11 @@ def prompt_row(prompt: Prompt) -> Row:
     return row | {key: value for key, value in later.items() if value}
 
 
-def read_prompt(row: Any) -> Prompt | None:
+def read_prompt(row: Any) -> Template | None:
     """None if the row is damaged."""
     if not has(row, system=str, user=str, params=dict) or row.get("syntax", "braces") not in SYNTAXES:
         return None
-    prompt = Prompt.of(row["system"], row["user"], row["params"])
+    prompt = Template.of(row["system"], row["user"], row["params"])
     try:
         examples = tuple(map(Message.from_json, row.get("examples", ())))
         includes = tuple((str(name), str(path), str(text)) for name, path, text in row.get("includes", ()))
@@ -34,3 +49,64 @@ def read_prompt(row: Any) -> Prompt | None:
         template.variables([row["system"], row["user"]])
     messages = (prompt.messages[0], *examples, prompt.messages[-1])
     return prompt._replace(messages=messages, tools=tools, syntax=row.get("syntax", "braces"), includes=includes)
+
+
+def code_row(subject: Subject) -> Row | None:
+    if isinstance(subject, Template):
+        return None
+    return {"kind": "app" if isinstance(subject, App) else "function", "entry": subject.entry.written}
+
+
+def source_rows(subject: Subject) -> list[Row]:
+    sources = () if isinstance(subject, Template) else subject.sources
+    return [{"source": file.path, "mode": file.mode, "blob": file.blob} for file in sources]
+
+
+def read_source_row(row: Row) -> SourceFile | None:
+    is_whole = has(row, source=str, mode=str, blob=str) and row["blob"].isalnum()
+    return SourceFile(row["source"], row["mode"], row["blob"]) if is_whole else None
+
+
+def read_code(row: Any, template: Template, sources: list[SourceFile]) -> Code | None:
+    entry = read_entry(row.get("entry")) if isinstance(row, dict) else None
+    if entry and row.get("kind") == "app":
+        return App(entry, tuple(sources))
+    if isinstance(entry, PythonFunction) and row.get("kind") == "function":
+        return PromptFunction(entry, template, tuple(sources))
+    return None
+
+
+class Texts:
+    """Most requests share their system text and their settings, so each text is stored once, under a name."""
+
+    def __init__(self) -> None:
+        self.by_name: dict[str, str] = {}
+
+    def shortened(self, reply: Reply) -> Reply:
+        return _with_texts(reply, self._name)
+
+    def restored(self, reply: Reply) -> Reply:
+        return _with_texts(reply, lambda name: self.by_name.get(name, ""))
+
+    def rows(self) -> list[Row]:
+        return [{"name": name, "text": text} for name, text in sorted(self.by_name.items())]
+
+    def read(self, row: Row) -> bool:
+        if is_text := has(row, name=str, text=str):
+            self.by_name[row["name"]] = row["text"]
+        return is_text
+
+    def _name(self, text: str) -> str:
+        name = digest(text, 12)
+        self.by_name[name] = text
+        return name
+
+
+def _with_texts(reply: Reply, change: Callable[[str], str]) -> Reply:
+    if not reply.steps:
+        return reply
+    steps = (
+        step._replace(sent=Sent(step.sent.key, *map(change, step.sent[1:]))) if step.sent else step
+        for step in reply.steps
+    )
+    return reply._replace(steps=tuple(steps))

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from contextlib import ExitStack
 from typing import NamedTuple
 
-from prompt_regress.domain import CaseState
+from prompt_regress.domain import CaseState, Code
 from prompt_regress.engine.engine import Engine, Findings
 from prompt_regress.engine.judging import chosen_versions, judge_versions
 from prompt_regress.engine.options import Listener, Options
@@ -95,7 +95,7 @@ def store_results(engine: Engine, standings: Iterable[Standing], write_off: bool
             for id, outcome in result.outcomes.items()
         }
         target = result.side.target
-        if code := result.side.version.prompt.code:
+        if isinstance(code := result.side.version.subject, Code):
             keep_in_git(store.tree, code.sources)
         table = None if target.can.is_simulated else table_of(target)
         merged = before.versions[name].merged if name in before.versions else ""

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import TYPE_CHECKING, NamedTuple
 
-from prompt_regress.domain import SIMULATOR, Version
+from prompt_regress.domain import SIMULATOR, Code, Version
 from prompt_regress.engine.engine import Engine, Findings
 from prompt_regress.engine.judging import Commit, judge_versions, versions_to_commit
 from prompt_regress.engine.options import Listener, Options
@@ -212,7 +212,7 @@ def head_tree(repository: Repository, prefix: str) -> GitTree | None:
 
 def versions_at(head: GitTree | None, suite: str | None, edited: list[Version]) -> dict[str, Version]:
     """Code is left out, since its requests show whether it was edited."""
-    names = [version.name for version in edited if not version.prompt.code]
+    names = [version.name for version in edited if not isinstance(version.subject, Code)]
     versions = {}
     for name in names:
         with suppress(UserError, KeyError):  # it is new, or was broken

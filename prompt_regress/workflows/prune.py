@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from contextlib import suppress
 
-from prompt_regress.domain import Case, Draw, Filter, LiveSide, Prompt, Side, Target, Version, address
+from prompt_regress.domain import Case, Code, Draw, Filter, LiveSide, Side, Target, Template, Version, address
 from prompt_regress.engine.addresses import Address, past_side
 from prompt_regress.engine.conversations import next_job
 from prompt_regress.engine.engine import Engine
@@ -92,25 +92,27 @@ def _replay_all_in_use(
         baseline._replace(version=Version(baseline.label, _like(prompt, baseline))) for prompt in rejected if former
     ]
 
-    if baseline.version.prompt.code:
+    if isinstance(baseline.version.subject, Code):
         _replay_code(replay, baseline, targets, past)
         return sides
-    _replay(replay, [side for side in (*sides, *others) if not side.version.prompt.code], suite.cases)
+    _replay(replay, [side for side in (*sides, *others) if not isinstance(side.version.subject, Code)], suite.cases)
     for _, then in former:
         today = {(case.input_digest, repr(case.turns)) for case in suite.cases}
         cases = [case for case in then.cases if (case.input_digest, repr(case.turns)) not in today]
         _replay(
             Runner(suite._replace(config=then.config), replay.responders),
-            [side for side in (baseline, *past) if not side.version.prompt.code],
+            [side for side in (baseline, *past) if not isinstance(side.version.subject, Code)],
             cases,
         )
     return sides
 
 
-def _like(stored: Prompt, today: Side) -> Prompt:
+def _like(stored: Template, today: Side) -> Template:
     """Today's syntax knows which Python renders it."""
     return (
-        stored._replace(syntax=today.version.prompt.syntax) if stored.syntax == today.version.prompt.syntax else stored
+        stored._replace(syntax=today.version.template.syntax)
+        if stored.syntax == today.version.template.syntax
+        else stored
     )
 
 

@@ -10,11 +10,11 @@ from types import SimpleNamespace
 from prompt_regress.analysis.coverage.instructions import instructions_of
 from prompt_regress.analysis.coverage.search import coverage
 from prompt_regress.analysis.trials import Trials
-from prompt_regress.domain import Outcome, Prompt, Reply, Version, result_of
+from prompt_regress.domain import Outcome, Reply, Template, Version, result_of
 from tests.benchmarks.noise import OLD, make_cases
 
 LINES = [f"Rule {n}." for n in range(20)]
-SIDE = OLD._replace(version=Version("v1", Prompt.of("\n".join(LINES))))
+SIDE = OLD._replace(version=Version("v1", Template.of("\n".join(LINES))))
 
 
 def trial(rng, size, flaky_share, chance_without):
@@ -24,7 +24,7 @@ def trial(rng, size, flaky_share, chance_without):
     needs = {line: {case.id for case in rng.sample(cases, rng.randint(1, 4))} for line in rng.sample(LINES, 3)}
 
     def answer(side, case, sample, *_):
-        system = side.version.prompt.system
+        system = side.version.template.system
         is_hit = any(case.id in ids and line not in system for line, ids in needs.items())
         passes = rng.random() < chances.get(case.id, 1) * (chance_without if is_hit else 1)
         return Outcome(case, (Reply(),), "pass" if answers.setdefault((system, case.id, sample), passes) else "fail")

@@ -15,10 +15,10 @@ from prompt_regress.domain import (
     Draw,
     LiveSide,
     Outcome,
-    Prompt,
     Reply,
     Request,
     Target,
+    Template,
     Version,
     result_of,
 )
@@ -129,7 +129,7 @@ class InMemory:
 
     def commit(self, snapshot):
         cases = [self._case(id, entry) for id, entry in snapshot.cases.items()]
-        version, target = Version("v1", Prompt.of(snapshot.prompt)), Target("m", "", {"model": snapshot.model}, {})
+        version, target = Version("v1", Template.of(snapshot.prompt)), Target("m", "", {"model": snapshot.model}, {})
         result = self._result(LiveSide(snapshot.prompt, version, target, True), cases)
         comparisons = [self._compare(*accepted, result, cases) for accepted in self.accepted]
         if refusal := next((one.verdict for one in comparisons if one.verdict != "pass"), None):
@@ -151,7 +151,7 @@ class InMemory:
 
     def _compare(self, side, snapshot, states, result, cases):
         same = [case for case in cases if case.id in states and snapshot.cases[case.id].query == case.input_digest]
-        is_edited = (side.version.prompt, side.target) != (result.side.version.prompt, result.side.target)
+        is_edited = (side.version.subject, side.target) != (result.side.version.subject, result.side.target)
         kept = {id: "lost" for id in states if states[id] == "lost"} | {case.id: states[case.id] for case in same}
         reference = self._result(side, cases if is_edited else same)._replace(states=kept)
         inquiry = Inquiry(self.rules, decides=True, protects=True)

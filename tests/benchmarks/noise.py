@@ -6,7 +6,7 @@ Runs the product's own comparison and confirmation. Only the model is simulated:
 import random
 import sys
 
-from prompt_regress.domain import Case, Draw, LiveSide, Outcome, Prompt, Reply, Rules, Target, Version, result_of
+from prompt_regress.domain import Case, Draw, LiveSide, Outcome, Reply, Rules, Target, Template, Version, result_of
 from prompt_regress.errors import Place
 from prompt_regress.gate.compare import compare
 from prompt_regress.gate.sampling.confirmation import Inquiry, confirm
@@ -14,7 +14,7 @@ from prompt_regress.gate.sampling.confirmation import Inquiry, confirm
 SIZES = {"ten": 10, "six": 6, "a": 6, "b": 6, "c": 8, "d": 4}
 CRITICAL = Rules(critical=frozenset({"ten", "six"}))
 MODEL = Target("model", "openai", {}, {})
-OLD, NEW = (LiveSide(name, Version(name, Prompt.of(name)), MODEL, True) for name in ("old", "new"))
+OLD, NEW = (LiveSide(name, Version(name, Template.of(name)), MODEL, True) for name in ("old", "new"))
 
 
 def make_cases(sizes):

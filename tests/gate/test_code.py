@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from prompt_regress.domain import Code, Prompt, Reply, Sent, Step
+from prompt_regress.domain import PLAIN, App, PromptFunction, PythonFunction, Reply, Sent, Step
 from prompt_regress.gate import gaps, sent_requests
 from tests.support.gate_records import MODEL, V1, kinds, outcome, result, side, target
 
@@ -16,7 +16,12 @@ def case(*calls, id="a0", answer="done", **settings):
 
 def edit(before, after, kind="app", on=MODEL, deterministic=False):
     """The results of the code before and after an edit."""
-    old, new = (side(name, Prompt.of("")._replace(code=Code(kind, name)), on) for name in ("old", "new"))
+
+    def code(name):
+        entry = PythonFunction(f"{name}.py", "answer")
+        return App(entry) if kind == "app" else PromptFunction(entry, PLAIN)
+
+    old, new = (side(name, code(name), on) for name in ("old", "new"))
     return result(old, before, deterministic), result(new, after, deterministic)
 
 

@@ -1,6 +1,6 @@
 import pytest
 
-from prompt_regress.domain import Failure, Filter, Prompt, Reply, said
+from prompt_regress.domain import Failure, Filter, Reply, Template, said
 from prompt_regress.gate import gaps
 from tests.support.gate_records import V1, V2, accepted, compared, gap, kinds, outcome, result, side, target
 
@@ -89,7 +89,7 @@ def simulated(of, cases):
         ("p", V2, [outcome("a0", "p", reply="in other words")]),
         ("pe", V2, "pe"),
         ({"b": "p"}, V2, "p"),
-        ("pf", side("copy", V1.version.prompt), "pf"),
+        ("pf", side("copy", V1.version.subject), "pf"),
         ("pf", ELSEWHERE, "pf"),
     ],
 )
@@ -130,8 +130,8 @@ def gaps_of_edit(before, after, sent):
     ],
 )
 def test_an_edit_is_a_gap_if_the_body_sends_no_part_of_it(sent, edit, is_gap):
-    edited = Prompt.of(**{"system": "old", **edit})
-    assert gaps_of_edit(Prompt.of("old"), edited, sent) == ["edit_not_sent"] * is_gap
+    edited = Template.of(**{"system": "old", **edit})
+    assert gaps_of_edit(Template.of("old"), edited, sent) == ["edit_not_sent"] * is_gap
 
 
 def test_a_new_revision_of_the_service_stands_for_the_edit_that_is_not_sent():
@@ -147,7 +147,7 @@ def schema(*names):
     return {"schema": {"properties": {name: {} for name in names}}}
 
 
-ASKING = Prompt.of("old", params=schema("a", "b"))
+ASKING = Template.of("old", params=schema("a", "b"))
 WITH_EXAMPLE = ASKING._replace(messages=(ASKING.messages[0], said("assistant", "example"), ASKING.messages[1]))
 
 
@@ -156,7 +156,7 @@ WITH_EXAMPLE = ASKING._replace(messages=(ASKING.messages[0], said("assistant", "
     [
         ("history", WITH_EXAMPLE, False),
         ("system", WITH_EXAMPLE, True),
-        ("history", Prompt.of("new", "new", ASKING.params), True),
+        ("history", Template.of("new", "new", ASKING.params), True),
         ("system", ASKING._replace(syntax="jinja"), False),
         ("user", ASKING._replace(includes=(("part", "part.j2", "new"),)), False),
         ("query", ASKING._replace(syntax="jinja"), True),

@@ -296,7 +296,7 @@ def log(rng):
     with scratch_project() as (root, new):
         (root / "a").write_bytes(mutate(rng, gzip.compress(data, mtime=0)) if rng.random() < 0.1 else data)
         paths = rng.choice([{}, {}, {"query": "request.messages"}, {"history": "request", "tags": "response"}])
-        reader = EntryReader(new.suite.versions["v1"].prompt, paths, [])
+        reader = EntryReader(new.suite.versions["v1"].template, paths, [])
         import_log(LogFile(root / "a"), reader, Wish(["intent"], rng.choice([None, 2])), new)
 
 

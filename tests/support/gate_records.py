@@ -8,10 +8,10 @@ from prompt_regress.domain import (
     Failure,
     LiveSide,
     Outcome,
-    Prompt,
     Reply,
     Rules,
     Target,
+    Template,
     Version,
     result_of,
 )
@@ -33,7 +33,7 @@ MODEL = target()
 
 
 def side(name, prompt=None, on=MODEL, default=True):
-    version = Version(name=name, prompt=prompt or Prompt.of(f"You are {name}."))
+    version = Version(name=name, subject=prompt or Template.of(f"You are {name}."))
     return LiveSide(label=name, version=version, target=on, on_default_target=default)
 
 

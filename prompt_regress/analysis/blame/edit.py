@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from difflib import SequenceMatcher
 from typing import Any, Literal
 
-from prompt_regress.domain import Message, Prompt, Version, property_order, said
+from prompt_regress.domain import Message, Template, Version, property_order, said
 from prompt_regress.formats.template import block_tags
 from prompt_regress.formats.values import dig
 
@@ -57,8 +57,8 @@ class _Swap:
 
 
 class Edit:
-    def __init__(self, old: Prompt, new: Version) -> None:
-        self.old, self.new = old, new.prompt
+    def __init__(self, old: Template, new: Version) -> None:
+        self.old, self.new = old, new.template
         self.steps: list[list[Change]] = []  # a step has one change, or several that cannot be parted
         self._sources = [(file, text.split("\n")) for file, text in (("", new.source), *new.other_sources)]
         self._all_lines = [(file, n, line) for file, lines in self._sources for n, line in enumerate(lines, 1)]
@@ -76,7 +76,7 @@ class Edit:
         self._examples = self._swaps(_exchanges(old), _exchanges(self.new))
         self._tools = self._tool_pieces(old.tools, self.new.tools)
 
-    def without(self, steps: Collection[int]) -> Prompt:
+    def without(self, steps: Collection[int]) -> Template:
         """The new prompt with these steps taken back."""
         params = dict(self.new.params)
         for key in (key for key, step in self._params.items() if step in steps):
@@ -178,7 +178,7 @@ def _block_tags(text: str) -> list[str]:
     return block_tags(text) + re.findall(r"\{%.*?%\}", text)
 
 
-def _exchanges(prompt: Prompt) -> dict[str, Exchange]:
+def _exchanges(prompt: Template) -> dict[str, Exchange]:
     """The example turns, each from a user's message to the next, under their text."""
     exchanges: list[list[Message]] = []
     for message in prompt.messages[1:-1]:

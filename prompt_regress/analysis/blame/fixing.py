@@ -10,7 +10,7 @@ from prompt_regress.analysis.blame.losses import BLOCKING
 from prompt_regress.analysis.blame.patching import Patcher
 from prompt_regress.analysis.blame.search import Blame, blame, edit_in, on_whole_set
 from prompt_regress.analysis.trials import Steps, Undoable
-from prompt_regress.domain import Prompt
+from prompt_regress.domain import Code, Subject, Template
 from prompt_regress.engine.engine import Engine
 from prompt_regress.gate.comparison import Comparison
 from prompt_regress.gate.gaps import unanswered_in
@@ -33,7 +33,7 @@ class _Rest:
         self.numbers = [number for number in range(len(edit.steps)) if number not in undone]
         self.steps = [edit.steps[number] for number in self.numbers]
 
-    def without(self, steps: Collection[int]) -> Prompt:
+    def without(self, steps: Collection[int]) -> Subject:
         return self.edit.without(self.undone | {self.numbers[step] for step in steps})
 
 
@@ -46,7 +46,7 @@ def fix(found: Blame, engine: Engine) -> Fix:
 
     @cache
     def compared(undone: Steps, on: Engine = whole) -> Comparison:
-        version = new.version._replace(prompt=_tidy_without(edit, undone))
+        version = new.version._replace(subject=_tidy_without(edit, undone))
         return on.diff(old, new._replace(label=f"{new.label} as fixed", version=version) if undone else new)
 
     undone: Steps = frozenset()
@@ -65,11 +65,11 @@ def fix(found: Blame, engine: Engine) -> Fix:
     checked, patcher = compared(undone), Patcher(engine, new.version)
     if not undone:
         return Fix(checked)
-    if new.version.prompt.code:
-        codes = (edit.without({step}).code for step in sorted(undone, reverse=True))
-        texts = patcher.for_requests(
-            checked.candidate, [code.rewrites[0] for code in codes if code], old.version.prompt.code
-        )
+    if isinstance(new.version.subject, Code):
+        codes = (edit.without({step}) for step in sorted(undone, reverse=True))
+        former = old.version.subject if isinstance(old.version.subject, Code) else None
+        rewrites = [code.rewrites[0] for code in codes if isinstance(code, Code)]
+        texts = patcher.for_requests(checked.candidate, rewrites, former)
     else:
         in_turn = sorted(undone)
         texts = patcher.for_prompts([_tidy_without(edit, frozenset(in_turn[: n + 1])) for n in range(len(in_turn))])
@@ -79,11 +79,11 @@ def fix(found: Blame, engine: Engine) -> Fix:
     return Fix(checked, _changes(edit, undone), patcher.contents(texts))
 
 
-def _tidy_without(edit: Undoable, undone: Steps) -> Prompt:
+def _tidy_without(edit: Undoable, undone: Steps) -> Template:
     """A paragraph takes its blank line along. Most files cannot even end their text in one."""
 
     def spare_breaks(steps: Steps) -> int:
-        texts = (message.text for message in edit.without(steps).messages)
+        texts = (message.text for message in edit.without(steps).template.messages)
         return sum(len(text) - len(text.strip("\n")) + len(re.findall("\n(?=\n\n)", text)) for text in texts)
 
     usual = spare_breaks(frozenset())
@@ -91,7 +91,7 @@ def _tidy_without(edit: Undoable, undone: Steps) -> Prompt:
         is_blank = 0 <= step < len(edit.steps) and not any(change.text for change in edit.steps[step])
         if is_blank and usual <= spare_breaks(undone | {step}) < spare_breaks(undone):
             undone |= {step}
-    return edit.without(undone)
+    return edit.without(undone).template
 
 
 def _holds(comparison: Comparison) -> bool:

@@ -9,7 +9,7 @@ from pathlib import Path
 from prompt_regress.analysis.blame.edit import align, descriptions, tool_name
 from prompt_regress.analysis.blame.request_edit import changed_files, words_of
 from prompt_regress.analysis.blame.splices import Splice, line_splices, spliced
-from prompt_regress.domain import Code, Prompt, Result, Rewrite, Version
+from prompt_regress.domain import Code, Result, Rewrite, Template, Version
 from prompt_regress.engine.engine import Engine
 from prompt_regress.errors import UserError
 from prompt_regress.files.git import Repository
@@ -38,11 +38,11 @@ class Patcher:
         tree = self.suite.tree
         return {file: saved_like(tree.read(file), text) for file, text in texts.items() if text != tree.text(file)}
 
-    def for_prompts(self, prompts: list[Prompt]) -> Texts | None:
+    def for_prompts(self, prompts: list[Template]) -> Texts | None:
         """Each prompt is one change further from the version's, and is read back before the next is tried."""
         files = [self.version.file, *(file for file, _ in self.version.other_sources), self.suite.config.table.file]
         texts: Texts | None = {file: self.suite.tree.text(file) for file in files if file}
-        now = self.version.prompt
+        now = self.version.template
         for wanted in prompts:
             assert texts
             tries = islice(_ways(texts, list(_prompt_splices(now, wanted))), _MOST_READINGS)
@@ -53,8 +53,8 @@ class Patcher:
 
     def for_requests(self, tried: Result, rewrites: list[Rewrite], former: Code | None) -> Texts | None:
         """The changed code must send the very requests that were tried. `rewrites` has one for each line of it."""
-        code = tried.side.version.prompt.code
-        assert code
+        code = tried.side.version.subject
+        assert isinstance(code, Code)
         texts = {}
         for file in changed_files(former, code) if former else [file.path for file in code.sources]:
             with suppress(UserError):  # it is gone, or is no text
@@ -69,7 +69,7 @@ class Patcher:
     def _tree(self, texts: Texts) -> EditedTree:
         return EditedTree(self.suite.tree.root, self.contents(texts))
 
-    def _gives(self, texts: Texts, wanted: Prompt) -> bool:
+    def _gives(self, texts: Texts, wanted: Template) -> bool:
         tree = self._tree(texts)
         try:
             found = versions_of(tree, load_config(tree, self.suite.name), []).get(self.version.name)
@@ -77,8 +77,8 @@ class Patcher:
             return False
         if not found or (found.label, found.draft) != (self.version.label, self.version.draft):
             return False
-        included = {name for name, _, _ in found.prompt.includes}
-        return found.prompt == wanted._replace(
+        included = {name for name, _, _ in found.template.includes}
+        return found.subject == wanted._replace(
             includes=tuple(sorted(one for one in wanted.includes if one[0] in included))
         )
 
@@ -114,7 +114,7 @@ def _ways(texts: Texts, splices: list[Splice], further: Further = lambda *_: ite
             yield from _ways(changed, splices[1:], further)
 
 
-def _prompt_splices(now: Prompt, wanted: Prompt) -> Iterator[Splice]:
+def _prompt_splices(now: Template, wanted: Template) -> Iterator[Splice]:
     """None for what cannot be put back, such as a whole tool. Then the prompt that is read back differs."""
     if len(now.messages) == len(wanted.messages):
         for ours, theirs in zip(now.messages, wanted.messages, strict=True):

@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import Any
 
 from prompt_regress.analysis.blame.edit import Change, align
-from prompt_regress.domain import Code, Outcome, Prompt, Result, Rewrite, Sent
+from prompt_regress.domain import Code, Outcome, Result, Rewrite, Sent
 from prompt_regress.errors import UserError
 from prompt_regress.files.tree import Tree
 from prompt_regress.gate.sent_requests import answered_pairs, requests_of
@@ -46,10 +46,10 @@ def changed_files(old: Code, new: Code) -> list[str]:
 
 class RequestEdit:
     def __init__(self, reference: Result, candidate: Result, ids: Collection[str], tree: Tree) -> None:
-        self.prompt = candidate.side.version.prompt
-        old, new = reference.side.version.prompt.code, self.prompt.code
-        assert new
-        changed = changed_files(old, new) if old else [file.path for file in new.sources]
+        old, new = reference.side.version.subject, candidate.side.version.subject
+        assert isinstance(new, Code)
+        self.code = new
+        changed = changed_files(old, new) if isinstance(old, Code) else [file.path for file in new.sources]
         sources = SourceLines(tree, changed)
         # One line of a template makes another line in each case's request.
         groups: dict[object, list[tuple[Rewrite, Change]]] = {}
@@ -59,13 +59,12 @@ class RequestEdit:
         self.steps = [[group[0][1]] for group in groups.values()]
         self._rewrites = [[rewrite for rewrite, _ in group] for group in groups.values()]
 
-    def without(self, steps: Collection[int]) -> Prompt:
-        assert self.prompt.code
+    def without(self, steps: Collection[int]) -> Code:
         # Lines are put back first, while those that they follow are still there; the last first, to keep their order.
         rewrites = [rewrite for step in sorted(steps) for rewrite in self._rewrites[step]]
         put_back = [rewrite for rewrite in reversed(rewrites) if rewrite.old is None and not rewrite.param]
         others = [rewrite for rewrite in rewrites if rewrite not in put_back]
-        return self.prompt._replace(code=self.prompt.code._replace(rewrites=(*put_back, *others)))
+        return self.code._replace(rewrites=(*put_back, *others))
 
 
 def _lines(sent: Sent) -> list[str]:

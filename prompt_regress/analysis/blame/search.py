@@ -18,7 +18,7 @@ from prompt_regress.analysis.blame.harmed_cases import (
 from prompt_regress.analysis.blame.losses import BLOCKING, Effect, Loss, losses_in
 from prompt_regress.analysis.blame.request_edit import RequestEdit, changed_files
 from prompt_regress.analysis.trials import NoEvidence, Steps, Trials, Undoable
-from prompt_regress.domain import Filter
+from prompt_regress.domain import Code, Filter
 from prompt_regress.engine.engine import Engine
 from prompt_regress.gate import gaps
 from prompt_regress.gate.comparison import Comparison, Gap
@@ -117,16 +117,20 @@ def blame(comparison: Comparison, engine: Engine, edit: Undoable | None = None) 
 def edit_in(comparison: Comparison, engine: Engine) -> Undoable:
     assert comparison.reference
     old, new = comparison.reference.side.version, comparison.candidate.side.version
-    if new.prompt.code:
+    if isinstance(new.subject, Code):
         ids = {case.id for loss in losses_in(comparison) for case in loss.broken}
         return RequestEdit(comparison.reference, comparison.candidate, ids, engine.suite.tree)
-    return Edit(old.prompt, new)
+    return Edit(old.template, new)
 
 
 def _code_as_cause(comparison: Comparison) -> tuple[str, ...]:
     assert comparison.reference
-    old, new = comparison.reference.side.version.prompt.code, comparison.candidate.side.version.prompt.code
-    if old and new and differ_by_code_alone(comparison.reference, comparison.candidate):
+    old, new = comparison.reference.side.version.subject, comparison.candidate.side.version.subject
+    if (
+        isinstance(old, Code)
+        and isinstance(new, Code)
+        and differ_by_code_alone(comparison.reference, comparison.candidate)
+    ):
         return tuple(changed_files(old, new))
     return ()
 

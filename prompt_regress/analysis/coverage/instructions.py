@@ -8,7 +8,7 @@ from typing import Any
 from prompt_regress.analysis.blame.edit import LONG_LINE, Change, Edit, sentences
 from prompt_regress.analysis.blame.request_edit import SourceLines
 from prompt_regress.analysis.trials import Undoable
-from prompt_regress.domain import Prompt, Result, Rewrite, Version, said
+from prompt_regress.domain import Code, Result, Rewrite, Template, Version, said
 from prompt_regress.files.tree import Tree
 from prompt_regress.gate.sent_requests import requests_of
 
@@ -19,7 +19,7 @@ _ROLE = re.compile(r"\[\w+\]")  # as a stored request marks its messages
 def instructions_of(result: Result, tree: Tree) -> Undoable:
     """Each step is one instruction, and to take it back is to leave it out."""
     version = result.side.version
-    return _OfRequests(result, tree) if version.prompt.code else _OfTemplates(version)
+    return _OfRequests(result, tree) if isinstance(version.subject, Code) else _OfTemplates(version)
 
 
 def _says_something(text: str) -> bool:
@@ -30,7 +30,7 @@ class _OfTemplates:
     """The edit that wrote the prompt from nothing. Lines that send the query or open a block must stay."""
 
     def __init__(self, version: Version) -> None:
-        prompt = version.prompt
+        prompt = version.template
         bare = prompt._replace(
             messages=(said("system", ""), said("user", "")),
             tools=tuple(map(_without_descriptions, prompt.tools)),
@@ -40,7 +40,7 @@ class _OfTemplates:
         self.numbers = [number for number, step in enumerate(self.edit.steps) if _is_instruction(step[0])]
         self.steps = [self.edit.steps[number] for number in self.numbers]
 
-    def without(self, steps: Collection[int]) -> Prompt:
+    def without(self, steps: Collection[int]) -> Template:
         return self.edit.without({self.numbers[step] for step in steps})
 
 
@@ -64,9 +64,9 @@ class _OfRequests:
     """The lines that code sends, left out in the relay."""
 
     def __init__(self, result: Result, tree: Tree) -> None:
-        self.prompt = result.side.version.prompt
-        assert self.prompt.code
-        sources = SourceLines(tree, [file.path for file in self.prompt.code.sources])
+        assert isinstance(result.side.version.subject, Code)
+        self.code = result.side.version.subject
+        sources = SourceLines(tree, [file.path for file in self.code.sources])
         # A step leaves one piece out of each of its lines: a line of a template makes another for each case.
         groups: dict[object, list[tuple[str, str]]] = {}
         self.steps: list[list[Change]] = []
@@ -81,13 +81,12 @@ class _OfRequests:
                     groups.setdefault(key, []).append((line, piece))
         self.pieces = list(groups.values())
 
-    def without(self, steps: Collection[int]) -> Prompt:
-        assert self.prompt.code
+    def without(self, steps: Collection[int]) -> Code:
         left: dict[str, str] = {}
         for line, piece in (one for step in sorted(steps) for one in self.pieces[step]):
             left[line] = left.get(line, line).replace(piece, "", 1)
         rewrites = tuple(Rewrite(line, rest or None) for line, rest in left.items())
-        return self.prompt._replace(code=self.prompt.code._replace(rewrites=rewrites))
+        return self.code._replace(rewrites=rewrites)
 
 
 def _sent_lines(result: Result) -> Iterator[tuple[str, bool, bool]]:

@@ -9,7 +9,7 @@ from prompt_regress.analysis.coverage.search import WHOLE, Coverage, falling
 from prompt_regress.analysis.trials import NoEvidence, Trials
 from prompt_regress.checks.answer import read_answer
 from prompt_regress.checks.judge import closed_object, request_for_json
-from prompt_regress.domain import Case, Failure, Reply, Request, digest
+from prompt_regress.domain import Case, Code, Failure, Reply, Request, digest
 from prompt_regress.errors import UserError
 from prompt_regress.formats.values import with_texts
 from prompt_regress.gate import gaps
@@ -101,7 +101,7 @@ def _as_fields(tests: list[dict[str, Any]], found: Coverage, new: NewCases) -> I
     """Every free check comes before any that takes a judge. The prompt's variables are those of another case."""
     cases = (outcome.case for outcome in found.result.outcomes.values() if not outcome.case.held_out)
     given = next((case.vars for case in cases), {})
-    is_code = found.result.side.version.prompt.code is not None
+    is_code = isinstance(found.result.side.version.subject, Code)
     variables = {k: v for k, v in given.items() if k in new.maker.variables or (is_code and k not in LATE_FIELDS)}
     for key, check in (
         ("must_contain", "expected_patterns"),

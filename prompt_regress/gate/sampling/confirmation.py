@@ -3,7 +3,7 @@
 from fractions import Fraction
 from typing import NamedTuple
 
-from prompt_regress.domain import AcceptedSide, Failure, LiveSide, Rules, Side, identity_of
+from prompt_regress.domain import AcceptedSide, Code, Failure, LiveSide, Rules, Side, identity_of
 from prompt_regress.gate import gaps
 from prompt_regress.gate.compare import scopes
 from prompt_regress.gate.comparison import Changes, Comparison, Drop, Finding, Scope
@@ -51,7 +51,9 @@ def _is_former_target(old: Side, new: Side) -> bool:
 
 def _is_former_code(old: Side, new: Side) -> bool:
     """It may not run any more, or git may not have it."""
-    return not isinstance(old, LiveSide) and old.version.prompt.code not in (None, new.version.prompt.code)
+    return (
+        not isinstance(old, LiveSide) and isinstance(code := old.version.subject, Code) and code != new.version.subject
+    )
 
 
 def _examine(comparison: Comparison, inquiry: Inquiry, samples: Samples, both_sides: bool) -> Sampling[Comparison]:

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from prompt_regress.checks.from_files import ProjectFiles
-from prompt_regress.domain import Attachment, Case, Side, Target
+from prompt_regress.domain import App, Attachment, Case, Side, Target
 from prompt_regress.errors import UserError
 from prompt_regress.files.tree import DiskTree, Tree
 from prompt_regress.formats.amounts import listed
@@ -77,9 +77,7 @@ def _scratch() -> Path:
 
 def refuse_unsendable(cases: list[Case], sides: list[Side], judge: Target | None) -> None:
     """To send a case without its attachments would check something else."""
-    targets = [
-        side.target for side in sides if not (side.version.prompt.code and side.version.prompt.code.kind == "app")
-    ]
+    targets = [side.target for side in sides if not isinstance(side.version.subject, App)]
     for case in cases:
         is_judged = judge and any(check.field == "judge" for check in case.checks)
         for target in [*targets, judge] if judge and is_judged else targets:

@@ -3,7 +3,7 @@
 import re
 from typing import Any, NamedTuple
 
-from prompt_regress.domain import SYNTAXES, Target
+from prompt_regress.domain import SYNTAXES, Entry, Target, read_entry
 from prompt_regress.errors import Place, UserError, suggest
 from prompt_regress.formats.regex import compile_regex
 from prompt_regress.project.config import settings
@@ -20,7 +20,7 @@ class Source(NamedTuple):
     """With neither `prompt` nor `app`, the versions are the files in prompts/."""
 
     prompt: str | None = None
-    app: str | tuple[str, ...] | None = None
+    app: Entry | None = None
     place: Place = Place()  # of that key
     syntax: str | None = None
     user: str | None = None
@@ -62,11 +62,9 @@ def read_source(table: Table, inherited: Source, targets: dict[str, Target]) -> 
     return source
 
 
-def _app(value: Any) -> str | tuple[str, ...]:
-    if isinstance(value, str) and re.fullmatch(r".+\.py:[\w.]+", value):
-        return value
-    if isinstance(value, list) and value and all(isinstance(word, str) for word in value):
-        return tuple(value)
+def _app(value: Any) -> Entry:
+    if entry := read_entry(value):
+        return entry
     raise UserError("expected a function or a program", 'Write "app/rag.py:answer", or ["node", "answer.js"].')
 
 

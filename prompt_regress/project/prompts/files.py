@@ -3,7 +3,7 @@
 from pathlib import PurePosixPath
 from typing import Any
 
-from prompt_regress.domain import Prompt, Version, natural_order
+from prompt_regress.domain import Template, Version, natural_order
 from prompt_regress.errors import UserError, collected, located, raise_all, suggest
 from prompt_regress.files.tree import Tree
 from prompt_regress.formats import template, yaml
@@ -37,7 +37,7 @@ def load_versions(
     for file in readable_files(tree, folder, (".yaml", ".yml", *_TEXT_SUFFIXES), warnings):
         with collected(errors), located(file):
             version = read_version(file, tree.text(file))
-            version = version._replace(prompt=made_ready(version.prompt, tree, file, python))
+            version = version._replace(subject=made_ready(version.template, tree, file, python))
             if (first := versions.setdefault(version.name, version)) is not version:
                 hint = "Rename one of the files, or change its 'version'."
                 raise UserError(f"version {version.name!r} is also in {first.file}", hint, line=1)
@@ -72,7 +72,7 @@ def read_version(file: str, source: str) -> Version:
     source = source.removesuffix("\n") + "\n"
     if suffix(file) in _TEXT_SUFFIXES:
         template.parse(source)
-        version = Version(name, Prompt.of(source.rstrip("\n")), file, source)
+        version = Version(name, Template.of(source.rstrip("\n")), file, source)
     else:
         with odd_spaces_named(source):
             version = _read_mapping(yaml.loads_located(source), name, file, source)
@@ -107,7 +107,7 @@ def _read_mapping(document: Any, name: str, file: str, source: str) -> Version:
     raise_all(errors)
     if "system" not in values and "messages" not in values:
         raise UserError("there is no 'system' text", "Add 'system: |' with the prompt indented below it.", line=1)
-    prompt = Prompt.of(values.get("system", ""), values.get("user", "{{query}}"), values.get("params", {}))
+    prompt = Template.of(values.get("system", ""), values.get("user", "{{query}}"), values.get("params", {}))
     if "messages" in values:
         from prompt_regress.project.prompts.parts import in_order
 

@@ -20,14 +20,14 @@ _FILE = re.compile(r"\s*file://[^\n]+\s*")
 
 def foreign_syntax(versions: Iterable[Version], cases: list[Case]) -> list[UserError]:
     """Each is a warning, with a place and a hint."""
-    versions = [version for version in versions if version.prompt.syntax != "none"]
+    versions = [version for version in versions if version.template.syntax != "none"]
     names = {"query"}.union(*(case.vars for case in cases))
     found = [one for version in versions for one in _in_prompt(version, names)]
-    return [*found, *_in_variables(set().union(*(used_variables(version.prompt) for version in versions)), cases)]
+    return [*found, *_in_variables(set().union(*(used_variables(version.template) for version in versions)), cases)]
 
 
 def _in_prompt(version: Version, names: Collection[str]) -> Iterator[UserError]:
-    prompt, file = version.prompt, PurePosixPath(version.file)
+    prompt, file = version.template, PurePosixPath(version.file)
     is_bare_text = not version.is_in_place and file.suffix.lower() in (".txt", ".md")
     where = f"in a {file.stem}.yaml that has this text as its `system`" if is_bare_text else "for this prompt"
 

@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from prompt_regress.domain import Code, Message, Prompt, Version, said
+from prompt_regress.domain import Message, PromptFunction, PythonFunction, Subject, Template, Version, said
 from prompt_regress.errors import UserError, located
 from prompt_regress.files.tree import Tree
 from prompt_regress.project.config.source import Source
@@ -32,20 +32,19 @@ def read_in_place(name: str, tree: Tree, source: Source) -> Version:
 
     syntax = source.syntax or ("jinja" if suffix(main.file) in _JINJA_FILES else "braces")
     with located(main.file):
-        if main.value is None:
-            code = Code("function", f"{main.file}:{source.prompt.partition(':')[2]}")
-            prompt = Prompt(in_order([], user), (), {}, code, syntax)
-        else:
-            prompt = Prompt(_messages(main, user, syntax, tree), (), {}, None, syntax)
-        prompt = prompt._replace(tools=read_tools(tools) if source.tools else (), params=source.params or {})
+        messages = in_order([], user) if main.value is None else _messages(main, user, syntax, tree)
+        prompt = Template(messages, read_tools(tools) if source.tools else (), source.params or {}, syntax)
         prompt = syntaxes.made_ready(prompt, tree, main.file, source.python)
     other_sources = (
         *((one.file, one.source) for one in others if one.file != main.file),
         *(one[1:] for one in prompt.includes),
     )
     is_computed = any(one.is_computed for one in (main, *others))
+    subject: Subject = prompt
+    if main.value is None:
+        subject = PromptFunction(PythonFunction(main.file, source.prompt.partition(":")[2]), prompt)
     return Version(
-        name, prompt, main.file, main.source, other_sources=other_sources, is_computed=is_computed, is_in_place=True
+        name, subject, main.file, main.source, other_sources=other_sources, is_computed=is_computed, is_in_place=True
     )
 
 
@@ -75,6 +74,6 @@ def _messages(pointed: Pointed, user: str | None, syntax: str, tree: Tree) -> tu
     if syntax == "jinja":
         from prompt_regress.project.prompts.jinja import included
 
-        texts += [text for _, _, text in included(Prompt.of(value), tree, pointed.file)]
+        texts += [text for _, _, text in included(Template.of(value), tree, pointed.file)]
     is_the_users = not user and any(syntaxes.writes_query(text, syntax) for text in texts)
     return in_order([said("user" if is_the_users else "system", value)], user)

@@ -10,7 +10,7 @@ from functools import cache, lru_cache
 from pathlib import Path, PurePosixPath
 from typing import Any
 
-from prompt_regress.domain import Prompt
+from prompt_regress.domain import Template
 from prompt_regress.errors import UserError
 from prompt_regress.files.interpreter import find_python
 from prompt_regress.files.tree import Tree
@@ -25,13 +25,13 @@ class _Jinja(str):
     python = ""
 
 
-def with_interpreter(prompt: Prompt, tree: Tree, python: str | None) -> Prompt:
+def with_interpreter(prompt: Template, tree: Tree, python: str | None) -> Template:
     syntax = _Jinja("jinja")
     syntax.python = find_python(tree.root, python)
     return prompt._replace(syntax=syntax)
 
 
-def included(prompt: Prompt, tree: Tree, file: str) -> tuple[tuple[str, str, str], ...]:
+def included(prompt: Template, tree: Tree, file: str) -> tuple[tuple[str, str, str], ...]:
     """Each name is looked for beside the template, and in the folders above it."""
     found: dict[str, tuple[str, str, str]] = {}
     pending = [message.text for message in prompt.messages]
@@ -44,7 +44,7 @@ def included(prompt: Prompt, tree: Tree, file: str) -> tuple[tuple[str, str, str
     return tuple(sorted(found.values()))
 
 
-def render(text: str, values: Mapping[str, Any], prompt: Prompt) -> str:
+def render(text: str, values: Mapping[str, Any], prompt: Template) -> str:
     python = getattr(prompt.syntax, "python", "") or find_python(Path.cwd(), None)
     includes = {name: source for name, _, source in prompt.includes}
     answer = _ask(python, json.dumps({"text": text, "includes": includes, "values": values}))

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from prompt_regress.domain import Message, Prompt, said
+from prompt_regress.domain import Message, Template, said
 from prompt_regress.errors import UserError
 from prompt_regress.formats.values import dig
 
@@ -35,7 +35,7 @@ def in_order(messages: list[Message], user: str | None) -> tuple[Message, ...]:
         messages = messages[1:]
     if messages and messages[-1].role == "user":
         user, messages = user or messages[-1].text, messages[:-1]
-    return (said("system", "\n\n".join(system)), *messages, said("user", user or Prompt.of("").user))
+    return (said("system", "\n\n".join(system)), *messages, said("user", user or Template.of("").user))
 
 
 def read_tools(value: Any) -> tuple[dict[str, Any], ...]:

@@ -2,20 +2,20 @@
 
 from typing import Any
 
-from prompt_regress.domain import Case, Message, Prompt, Request, Side, Transcript
+from prompt_regress.domain import Case, Message, Request, Side, Template, Transcript
 from prompt_regress.errors import UserError, located
 from prompt_regress.formats import template
 from prompt_regress.project.prompts.syntaxes import fill, variables
 
 
-def used_variables(prompt: Prompt) -> set[str]:
+def used_variables(prompt: Template) -> set[str]:
     texts = [*(message.text for message in prompt.messages[:-1]), *(text for _, _, text in prompt.includes)]
     return variables(prompt.user, prompt.syntax, is_user=True).union(
         *(variables(text, prompt.syntax) for text in texts)
     )
 
 
-def build_request(prompt: Prompt, case: Case, earlier: Transcript = ()) -> Request:
+def build_request(prompt: Template, case: Case, earlier: Transcript = ()) -> Request:
     """The request for the turn that follows the `earlier` replies."""
     messages, user = list(case.history), prompt.user
     for number, turn in enumerate(case.turns[: len(earlier) + 1]):
@@ -29,7 +29,7 @@ def build_request(prompt: Prompt, case: Case, earlier: Transcript = ()) -> Reque
     return Request(system, tuple(messages), turn.query, case.vars, prompt.params, prompt.tools)
 
 
-def _filled(example: Message, values: dict[str, Any], prompt: Prompt) -> Message:
+def _filled(example: Message, values: dict[str, Any], prompt: Template) -> Message:
     return example._replace(parts=tuple(fill(p, values, prompt) if isinstance(p, str) else p for p in example.parts))
 
 
@@ -39,14 +39,14 @@ def fits(side: Side, case: Case) -> bool:
 
 def missing_variables(side: Side, cases: list[Case]) -> list[UserError]:
     """One error for each variable that some case does not give."""
-    if used_variables(side.version.prompt) <= {"query"} and not side.target.body_variables:
+    if used_variables(side.version.template) <= {"query"} and not side.target.body_variables:
         return []
     lacking: dict[tuple[str, str], list[Case]] = {}
     for case in cases:
         user = side.version.file
         try:
             with located(side.version.file):
-                request = build_request(side.version.prompt, case)
+                request = build_request(side.version.template, case)
             user = f"the body of the target {side.target.name}"
             template.fill_data(side.target.settings.get("body"), request.body_values)
         except template.MissingVariable as error:

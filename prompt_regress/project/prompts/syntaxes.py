@@ -5,19 +5,19 @@ from collections.abc import Mapping
 from string import Formatter
 from typing import Any
 
-from prompt_regress.domain import Prompt
+from prompt_regress.domain import Template
 from prompt_regress.errors import UserError
 from prompt_regress.files.tree import Tree
 from prompt_regress.formats import template
 
-_ONLY_THE_QUERY = Prompt.of("").user  # in every syntax
+_ONLY_THE_QUERY = Template.of("").user  # in every syntax
 _JINJA_TAG = r"\{\{.*?\}\}|\{%.*?%\}"
 _JINJA_SILENT = r"\{#.*?#\}|\{%[-+]?\s*raw\b.*?endraw\s*[-+]?%\}"
 _JINJA_OWN_QUERY = r"\{%[-+]?\s*for\s[\w\s,]*\bquery\b[\w\s,]*?\sin\s.*?endfor\s*[-+]?%\}"  # a loop's variable
 _JINJA_NO_VALUE = r"""\{%[-+]?\s*(?:el)?if\b.*|"[^"]*"|'[^']*'|\bif\b.*?(?=\belse\b|\Z)"""  # tests and strings
 
 
-def fill(text: str, values: Mapping[str, Any], prompt: Prompt, is_user: bool = False) -> str:
+def fill(text: str, values: Mapping[str, Any], prompt: Template, is_user: bool = False) -> str:
     if _takes_braces(text, prompt.syntax, is_user):
         return template.fill(text, values)
     if prompt.syntax == "format":
@@ -58,7 +58,7 @@ def always_writes_query(text: str, syntax: str, is_user: bool) -> bool:
     return writes_query(text, syntax)
 
 
-def literal_texts(prompt: Prompt) -> list[str]:
+def literal_texts(prompt: Template) -> list[str]:
     """What each of the prompt's templates sends as it stands."""
 
     def literal(text: str, is_user: bool = False) -> str:
@@ -77,7 +77,7 @@ def _takes_braces(text: str, syntax: str, is_user: bool) -> bool:
     return syntax == "braces" or text == _ONLY_THE_QUERY or (is_user and syntax == "none")
 
 
-def made_ready(prompt: Prompt, tree: Tree, file: str, python: str | None) -> Prompt:
+def made_ready(prompt: Template, tree: Tree, file: str, python: str | None) -> Template:
     """With its templates checked, and for Jinja with its interpreter and the templates that it includes."""
     if prompt.syntax == "jinja":
         from prompt_regress.project.prompts.jinja import included, with_interpreter

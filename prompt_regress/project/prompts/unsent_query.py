@@ -5,7 +5,7 @@ import re
 from contextlib import suppress
 from typing import NamedTuple
 
-from prompt_regress.domain import Case, Result, Side, Turn
+from prompt_regress.domain import Case, Code, Result, Side, Turn
 from prompt_regress.errors import UserError
 from prompt_regress.formats import template
 from prompt_regress.project.prompts import syntaxes
@@ -25,8 +25,8 @@ class Unsent(NamedTuple):
 def unsent_query(result: Result, cases: list[Case]) -> Unsent:
     """Of all of a suite's cases, since a filter could hide that they make the same request."""
     side = result.side
-    prompt, in_body = side.version.prompt, side.target.body_variables
-    if prompt.code:
+    prompt, in_body = side.version.subject, side.target.body_variables
+    if isinstance(prompt, Code):
         return _of_a_function(result)
     is_written = any(
         syntaxes.always_writes_query(message.text, prompt.syntax, is_user=message is prompt.messages[-1])
@@ -59,7 +59,7 @@ def _of_a_function(result: Result) -> Unsent:
 def _sent(side: Side, case: Case) -> str:
     """Nothing if the templates cannot be filled, which is told elsewhere."""
     with suppress(UserError):
-        request = build_request(side.version.prompt, case)
+        request = build_request(side.version.template, case)
         body = side.target.settings.get("body")
         return json.dumps(request.chat if body is None else template.fill_data(body, request.body_values))
     return ""
@@ -70,7 +70,7 @@ def _reworded(case: Case) -> Case:
 
 
 def _placeholder(side: Side, in_the_body: bool) -> str:
-    prompt = side.version.prompt
+    prompt = side.version.template
     texts = [template.without_tags(json.dumps(side.target.settings.get("body")))]
     if not in_the_body:
         texts += syntaxes.literal_texts(prompt)
@@ -81,5 +81,5 @@ def _has_other_input(side: Side, unsent: list[tuple[Case, str]]) -> bool:
     """Then the query only names the case. A variable that is the same for all cases is no input."""
     if len({case.query for case, _ in unsent}) > 1:
         return len({sent for _, sent in unsent}) > 1
-    case, used = unsent[0][0], used_variables(side.version.prompt) | (side.target.body_variables or set())
+    case, used = unsent[0][0], used_variables(side.version.template) | (side.target.body_variables or set())
     return bool(case.history or used & case.vars.keys() or ("vars" in used and case.vars))

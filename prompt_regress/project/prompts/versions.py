@@ -1,6 +1,6 @@
 """A suite's versions: the files in prompts/, or the one prompt or application that the config points at."""
 
-from prompt_regress.domain import Code, Prompt, Target, Version
+from prompt_regress.domain import PLAIN, App, Target, Template, Version
 from prompt_regress.errors import UserError, located
 from prompt_regress.files.tree import Tree
 from prompt_regress.project.config.load import Config
@@ -18,14 +18,13 @@ def versions_of(tree: Tree, config: Config, warnings: list[str], only_needed: st
             return {CURRENT: _with_sources(_pointed_at(tree, config), tree, config)}
     has_own_prompt = config.target.can.has_sources
     if has_own_prompt and config.target.sources and all(map(is_ignored, tree.files(config.layout.prompts))):
-        return {CURRENT: Version(CURRENT, Prompt.of(""), config.table.file)}
+        return {CURRENT: Version(CURRENT, PLAIN, config.table.file)}
     return load_versions(tree, config.layout.prompts, warnings, only_needed, source.python)
 
 
 def for_version(target: Target, version: Version, config: Config, is_named: bool) -> Target:
     """A target's model and params replace an application's own only if the config, a flag or a side asks for it."""
-    code = version.prompt.code
-    is_app = code is not None and code.kind == "app"
+    is_app = isinstance(version.subject, App)
     if needs_model(target) and not is_app:
         raise UserError(f"the target {target.name!r} has no model", "Add model = ... to its table.")
     is_wanted = is_named or config.source.override or target.override
@@ -39,16 +38,17 @@ def _pointed_at(tree: Tree, config: Config) -> Version:
         from prompt_regress.project.prompts.in_place import read_in_place
 
         return read_in_place(CURRENT, tree, config.source)
-    file = app.rpartition(":")[0] if isinstance(app, str) else next(filter(tree.is_file, reversed(app)), app[0])
-    if isinstance(app, str) and not tree.is_file(file):
+    if not isinstance(app.written, str):  # a program, which is known by the last of its words that names a file
+        return Version(CURRENT, App(app), next(filter(tree.is_file, reversed(app.written)), app.written[0]))
+    if not tree.is_file(file := app.written.rpartition(":")[0]):
         raise UserError(f"app: there is no file {file}", "Give its path from the project's folder.")
-    return Version(CURRENT, Prompt.of("")._replace(code=Code("app", app)), file)
+    return Version(CURRENT, App(app), file)
 
 
 def _with_sources(version: Version, tree: Tree, config: Config) -> Version:
-    if not (code := version.prompt.code):
+    if isinstance(code := version.subject, Template):
         return version
     from prompt_regress.project.sources import source_files
 
     code = code._replace(sources=source_files(tree, config.source.sources, always=version.file))
-    return version._replace(prompt=version.prompt._replace(code=code))
+    return version._replace(subject=code)

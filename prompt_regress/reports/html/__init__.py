@@ -6,6 +6,7 @@ import json
 from collections.abc import Iterable, Sequence
 from importlib.resources import files
 
+from prompt_regress.domain import Code
 from prompt_regress.formats.amounts import counted
 from prompt_regress.gate.comparison import Comparison, Verdict
 from prompt_regress.reports import costs, figures, sentences, stability
@@ -152,7 +153,7 @@ def _chooser(comparisons: list[Comparison]) -> str:
 def _comparison(report: SuiteReport, comparison: Comparison, number: int) -> str:
     file = text(sentences.changed_place(comparison.candidate.side.version))
     heading = "What changed" if comparison.reference else "The prompt"
-    has_lines = comparison.reference or not comparison.candidate.side.version.prompt.code
+    has_lines = comparison.reference or not isinstance(comparison.candidate.side.version.subject, Code)
     body = f"<h2>{heading} <small>{file}</small></h2>{prompt_markup(comparison)}" if has_lines else ""
     notes = bullets(map(text, sentences.noise(report, comparison)))
     return f'<section data-comparison="{number}"{" hidden" if number else ""}>{body}{notes}</section>'

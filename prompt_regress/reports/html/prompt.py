@@ -6,6 +6,7 @@ from difflib import SequenceMatcher
 from itertools import groupby
 
 from prompt_regress.analysis.blame.edit import align
+from prompt_regress.domain import Code
 from prompt_regress.formats.amounts import counted
 from prompt_regress.gate.comparison import Comparison
 from prompt_regress.reports.html.markup import text
@@ -20,8 +21,8 @@ def prompt_markup(comparison: Comparison) -> str:
     """Lines that are far from any change are folded."""
     version = comparison.candidate.side.version
     lines = prompt_lines(comparison)
-    if not comparison.reference and not version.prompt.code:
-        lines = [(" ", line) for line in lines_of(version.prompt, with_user=True)]
+    if not comparison.reference and not isinstance(version.subject, Code):
+        lines = [(" ", line) for line in lines_of(version.subject, with_user=True)]
     changed = [n for n, (mark, _) in enumerate(lines) if mark != " "]
     near = {n + step for n in changed for step in range(-_CONTEXT_LINES, _CONTEXT_LINES + 1)}
     old = _numbers(lines, "+", comparison.reference.side.version.source if comparison.reference else "")

@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from prompt_regress.analysis.blame.edit import Edit
-from prompt_regress.domain import Prompt, Version
+from prompt_regress.domain import Template, Version
 from tests.benchmarks import blame
 from tests.support.project import PRIORITY
 
@@ -262,7 +262,7 @@ texts = st.lists(
 @settings(derandomize=True, database=None, deadline=None, max_examples=300)
 @given(texts, texts)
 def test_an_edits_changes_lead_from_one_prompt_to_the_other(old, new):
-    before, after = Prompt.of(old, params={"a": 1, "b": 2}), Prompt.of(new, user=old, params={"b": 3, "c": 4})
+    before, after = Template.of(old, params={"a": 1, "b": 2}), Template.of(new, user=old, params={"b": 3, "c": 4})
     edit = Edit(before, Version("new", after))
     assert (edit.without(()), edit.without(range(len(edit.steps)))) == (after, before)
 
