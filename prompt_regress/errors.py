@@ -80,7 +80,7 @@ def closest(word: str, options: Iterable[str]) -> str | None:
 
 
 def suggest(word: str, options: Iterable[str]) -> str:
-    """A hint for a name that is not among `options`."""
+    """Return a hint for a name that is not among `options`."""
     names = sorted(options)
     if close := closest(word, names):
         return f"Did you mean {close!r}?"

@@ -37,7 +37,7 @@ KINDS = {
     "expected_similar": Kind("similar", similarity.read_similar, None),
     "judge": Kind("judge", judge.read_rubric, None),
 }
-CALL_CHECKS = ("must_call", "must_not_call")  # these came later: see project/late_fields.py
+CALL_CHECKS = ("must_call", "must_not_call")  # these came later: see project/cases/late_fields.py
 CALL_FIELDS = (*CALL_CHECKS, "call_order")
 
 
@@ -46,7 +46,7 @@ def is_check(field: str) -> bool:
 
 
 def checks_of(case: Case) -> object:
-    """A value that is equal for two cases whose checks are, even if they were loaded apart."""
+    """Return a value that is equal for two cases whose checks are, even if they were loaded apart."""
     return [[(check.field, _content(check)) for check in sorted(turn.checks, key=_field)] for turn in case.turns]
 
 
@@ -61,7 +61,7 @@ def _content(check: Check) -> object:
 
 
 class CheckBuilder:
-    """Many cases have the same checks, so those that are plain text are built once and shared."""
+    """A builder that shares plain-text checks between cases, since many cases have the same ones."""
 
     def __init__(self, tree: Tree) -> None:
         self.files = ProjectFiles(tree)
@@ -78,7 +78,7 @@ class CheckBuilder:
 
 
 def _build(field: str, value: Any, files: ProjectFiles) -> Check | None:
-    """The check that a case's field asks for. A field that is left blank asks for none."""
+    """Build the check that a case's field asks for. A field that is left blank asks for none."""
     if field not in KINDS:
         key = field.removeprefix("expected_")
         return None if value == Typed("", None) else Check(key, field, (key, value), fields.has_field)

@@ -41,12 +41,12 @@ def _taken_apart(body: str) -> tuple[Any, tuple[str, ...]]:
 
 
 def whole_value(body: str) -> Any:
-    """If all of the reply is JSON, bare or fenced; else `NOT_JSON`."""
+    """Return the JSON value that is the whole reply, bare or fenced, or else `NOT_JSON`."""
     return json_in_prose.strict_value(re.sub(r"\A```\w*\n|\n```\Z", "", body) if body.startswith("```") else body)
 
 
 def has_broken_arguments(call: ToolCall) -> bool:
-    """A custom tool takes any text, so only what starts as JSON counts."""
+    """Tell whether the arguments start as JSON but are not. A custom tool may take any other text."""
     is_meant_as_json = isinstance(call.arguments, str) and call.arguments.lstrip().startswith("{")
     return is_meant_as_json and json_in_prose.strict_value(call.arguments) is json_in_prose.NOT_JSON
 
@@ -62,7 +62,7 @@ def _values(value: Any, depth: int = 0) -> Iterator[str]:
 
 
 def spelling(value: Any) -> str:
-    """A value of a reply or of a case, as it was written."""
+    """Return a value of a reply or of a case, as it was written."""
     if isinstance(value, str):
         return value
     if isinstance(value, json_in_prose.Number | Typed):
@@ -83,14 +83,14 @@ def same_text(a: str, b: str) -> bool:
 
 
 def quote(value: Any, limit: int = 160) -> str:
-    """A value as failure messages show it."""
+    """Format a value for a failure message."""
     text = spelling(value)
     text = text if len(text) <= limit else text[: limit - 3] + "..."
     return f'"{text}"' if isinstance(value, str) else text
 
 
 def excerpt(text: str, position: int) -> str:
-    """The part of a long reply that a guard tripped on."""
+    """Quote the part of a long reply that a guard tripped on."""
     line_start = text.rfind("\n", 0, position) + 1
     start = max(line_start, position - 40)
     end = text.find("\n", position + 20)

@@ -57,7 +57,7 @@ def _pattern(item: Any) -> Pattern:
 
 
 def _typed(value: Any) -> Any:
-    """As the parsers give it, so that 1182 also matches "1182"."""
+    """Wrap scalars as the parsers do, so that 1182 also matches "1182"."""
     if isinstance(value, dict):
         return {key: _typed(item) for key, item in value.items()}
     if isinstance(value, list):

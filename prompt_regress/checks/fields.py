@@ -54,7 +54,7 @@ def has_field(expected: tuple[str, Any], answer: Answer) -> str | None:
 
 
 def equals(expected: Any, got: Any) -> bool:
-    """Text is compared as it was typed, and numbers as numbers."""
+    """Compare text as it was typed, and numbers as numbers."""
     if isinstance(got, str):
         return isinstance(expected, str | Typed) and same_text(spelling(expected), got)
     if isinstance(got, list):

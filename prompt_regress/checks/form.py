@@ -20,7 +20,7 @@ _LONGEST_OBJECT = 10_000
 
 
 def wrong_form(check: Check, answer: Answer) -> Form | None:
-    """For a check that failed."""
+    """Return the kind of form that alone made this check fail, if any."""
     if _is_decorated_label(check, answer):
         return "label"
     reads_fields = check.test in (fields.has_intent, fields.has_field, fields.has_keys, fields.has_paths)

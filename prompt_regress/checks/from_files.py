@@ -23,7 +23,7 @@ class Validate(NamedTuple):
 
 
 class ProjectFiles:
-    """Reads each file once, however many cases name it."""
+    """A cache that reads each file once, however many cases name it."""
 
     def __init__(self, tree: Tree) -> None:
         self.tree = tree

@@ -25,7 +25,7 @@ def has_pattern(answer: Answer, pattern: str) -> bool:
 
 
 def guard_position(answer: Answer, guard: str) -> int:
-    """About where it stands in the text, or -1. A guard also fires inside a number."""
+    """Return about where the guard stands in the text, or -1. A guard also fires inside a number."""
     position = answer.folded.find(fold(guard))
     if position < 0 and (plain := _plain_pattern(guard)):
         return _plain_reply(answer.pieces).find(plain)
@@ -34,7 +34,7 @@ def guard_position(answer: Answer, guard: str) -> int:
 
 @lru_cache(maxsize=1024)
 def _plain_pattern(pattern: str) -> str:
-    """Empty if the pattern is about the typography itself."""
+    """Return the pattern without typography, or "" if it is about the typography itself."""
     is_literal = not any(map(str.isalnum, pattern)) or pattern[0] == "\n" or _without_emphasis(pattern) != pattern
     return "" if is_literal else _plain(pattern)
 
@@ -54,7 +54,7 @@ def _without_emphasis(text: str) -> str:
 
 
 def _unless_emphasis(marks: re.Match[str]) -> str:
-    """`2*3`, `a * b` and `snake_case` have none."""
+    """Drop marks of emphasis, but keep those in `2*3`, `a * b` and `snake_case`."""
     around = marks.string[max(marks.start() - 1, 0) : marks.start()] + marks.string[marks.end() : marks.end() + 1]
     is_text = around.isdigit() or around.isspace() or (marks[0][0] == "_" and around.isalnum())
     return marks[0] if len(around) == 2 and is_text else ""

@@ -24,7 +24,7 @@ def without_reasoning(text: str) -> str:
 
 
 def _outside_marks(text: str) -> str:
-    """Some servers drop the opening mark, and a cut-off reply lacks the closing one."""
+    """Cut out marked reasoning. Some servers drop the opening mark, and a cut-off reply lacks the closing one."""
     kept: list[str] = []
     pos, opened = 0, None
     for mark in re.finditer(_MARK, text):
@@ -39,7 +39,7 @@ def _outside_marks(text: str) -> str:
 
 
 def _outside_analysis(text: str) -> str:
-    """Of gpt-oss, whose messages each name a channel."""
+    """Drop the analysis channel from a reply of gpt-oss, whose messages each name a channel."""
     messages = (part.partition("<|message|>") for part in text.split("<|channel|>")[1:])
     shown = (body for channel, _, body in messages if not channel.lstrip().startswith("analysis"))
     return "\n".join(re.split(_END_OF_MESSAGE, body, maxsplit=1)[0] for body in shown).strip()

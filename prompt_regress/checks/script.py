@@ -28,7 +28,7 @@ def read_scripts(value: Any) -> tuple[str, ...]:
 
 
 def is_written_in(scripts: tuple[str, ...], answer: Answer) -> str | None:
-    """More than half of the words must be, which leaves room for names and terms from elsewhere."""
+    """Require more than half of the words in these scripts, which leaves room for foreign names and terms."""
     words: Counter[str] = Counter()
     for script, letters in groupby(map(_script, answer.folded)):
         if script:

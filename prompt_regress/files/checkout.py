@@ -16,7 +16,7 @@ from prompt_regress.files.tree import EditedTree, Tree
 
 @contextmanager
 def on_disk(tree: Tree) -> Iterator[Path]:
-    """The project's folder, with the tree's files in it."""
+    """Yield the project's folder, with the tree's files in it."""
     if isinstance(tree, GitTree | EditedTree):
         with checkout(tree.root, listing(tree).values()) as root:
             yield root
@@ -26,7 +26,7 @@ def on_disk(tree: Tree) -> Iterator[Path]:
 
 @contextmanager
 def checkout(work_root: Path, files: Iterable[SourceFile]) -> Iterator[Path]:
-    """The project with these files. What git ignores in it, and all that lies beside it, is linked in."""
+    """Yield a copy of the project with these files. What git ignores in it, and all beside it, is linked in."""
     repository = Repository(work_root)
     with tempfile.TemporaryDirectory(prefix="prompt-regress-", ignore_cleanup_errors=True) as temporary:
         top = Path(temporary).resolve()
@@ -47,7 +47,7 @@ def checkout(work_root: Path, files: Iterable[SourceFile]) -> Iterator[Path]:
 
 
 def _is_inside(path: str) -> bool:
-    """The paths come from stored files, which anyone can commit."""
+    """Tell whether a path stays in the project. Paths come from stored files, which anyone can commit."""
     return not os.path.isabs(path) and not os.path.splitdrive(path)[0] and ".." not in Path(path).parts
 
 

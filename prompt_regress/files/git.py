@@ -20,7 +20,7 @@ _hook_variables: dict[str, str] = {}
 
 
 def take_over_environment() -> None:
-    """Call before leaving the directory in which git started us.
+    """Move git's variables out of the environment. Call this before leaving the folder in which git started us.
 
     Git tells a hook about the commit through variables that hold only there. We keep them for our own calls,
     and hide them from users' code, whose git commands would otherwise write into the pending commit.
@@ -33,7 +33,7 @@ def take_over_environment() -> None:
 
 
 class UnknownRevision(UserError):
-    """As opposed to one that git knows, but cannot read."""
+    """Git does not know the revision, as opposed to knowing it and failing to read it."""
 
 
 class Repository:
@@ -47,38 +47,38 @@ class Repository:
         return self.top / self._git("rev-parse", "--git-path", "hooks").removesuffix("\n")
 
     def shares_its_hooks(self) -> bool:
-        """Whether the user's or the system's git config gives all repositories one folder of hooks."""
+        """Tell whether the user's or the system's git config gives all repositories one folder of hooks."""
         scope, _, path = self._git("config", "--show-scope", "--type=path", "--default=", "core.hooksPath").partition(
             "\t"
         )
         return scope in ("global", "system") and os.path.isabs(path)
 
     def shared_folder(self) -> Path:
-        """Git's own directory; the same for all linked worktrees."""
+        """Return git's own directory, which all linked worktrees share."""
         return self.top / self._git("rev-parse", "--git-common-dir").removesuffix("\n")
 
     def add(self, path: str) -> None:
         self._git("add", "--all", "--", f":(literal){path}")
 
     def status(self, folder: str) -> dict[str, str]:
-        """Each changed path below the folder, with its two letters: for the index, and for the work tree."""
+        """Map each changed path below the folder to its two letters: for the index, and for the work tree."""
         flags = ("--porcelain", "-z", "--no-renames", "--untracked-files=all")
         rows = self._git("status", *flags, "--", f":(literal){folder or '.'}").split("\0")[:-1]
         return {row[3:]: row[:2] for row in rows}
 
     def index(self) -> dict[str, tuple[str, str]]:
-        """Each staged path's mode and object. Unlike `staged`, this writes nothing and works during a merge."""
+        """Map each staged path to its mode and object. Unlike `staged`, this writes nothing and works in a merge."""
         rows = (row.partition("\t") for row in self._git("ls-files", "--stage", "-z").split("\0")[:-1])
         return {path: (about[:6], about.split()[1]) for about, _, path in rows}
 
     def ignored(self, folder: str) -> list[str]:
-        """A folder that is ignored as a whole is named in place of its files."""
+        """List what git ignores below the folder. A folder that is ignored as a whole stands for its files."""
         flags = ("--others", "--ignored", "--exclude-standard", "--directory", "-z")
         paths = self._git("ls-files", *flags, "--", f":(literal){folder or '.'}").split("\0")[:-1]
         return [path.removesuffix("/") for path in paths]
 
     def ignored_among(self, paths: list[str]) -> list[str]:
-        """Those that `add` would pass over."""
+        """Return the paths that `git add` would pass over."""
         folder = posixpath.commonpath(paths) if paths else "."
         flags = ("--others", "--ignored", "--exclude-standard", "-z")
         ignored = set(self._git("ls-files", *flags, "--", f":(literal){folder}").split("\0")) if paths else set()
@@ -90,11 +90,11 @@ class Repository:
         return self._git("hash-object", *flags, given=os.fsencode(names)).split() if files else []
 
     def store(self, content: bytes, path: Path) -> str:
-        """The object that git would make of a file with this content."""
+        """Write the object that git would make of a file with this content, and return its id."""
         return self._git("hash-object", "-w", "--stdin", f"--path={path.as_posix()}", given=content).strip()
 
     def unmerged(self) -> dict[str, dict[int, str]]:
-        """Each conflicted path's objects: 1 of the merge base, 2 ours, 3 theirs."""
+        """Map each conflicted path to its objects: 1 is the merge base's, 2 ours, 3 theirs."""
         found: dict[str, dict[int, str]] = {}
         for row in self._git("ls-files", "--unmerged", "-z").split("\0")[:-1]:
             about, _, path = row.partition("\t")
@@ -103,7 +103,7 @@ class Repository:
         return found
 
     def merge_base(self, *others: str) -> str | None:
-        """Of HEAD and the first of these revisions that exists."""
+        """Return the merge base of HEAD and the first of these revisions that exists."""
         for other in others:
             with suppress(UserError):
                 return self._git("merge-base", "HEAD", other).strip()
@@ -136,7 +136,7 @@ class Repository:
             raise UnknownRevision(f"git does not know the revision {name!r}", hint) from None
 
     def entries(self, tree_id: str) -> dict[str, tuple[str, str]]:
-        """Each path's mode and object."""
+        """Map each path of a git tree to its mode and object."""
         rows = (
             row.partition("\t") for row in self._git("ls-tree", "-r", "-z", "--full-tree", tree_id).split("\0")[:-1]
         )
@@ -212,7 +212,7 @@ class Snapshot:
         return found
 
     def was_consulted(self, path: str) -> bool:
-        """Whether anything asked for the path, or for a folder that vanished with it."""
+        """Tell whether anything asked for the path, or for a folder that vanished with it."""
         while path not in self.looked_at:
             path = posixpath.dirname(path)
             if path in self.folders:
@@ -270,7 +270,7 @@ class GitTree(Tree):
         return self.snapshot.repository.blob(entry[1], path)
 
     def root_on_disk(self, folder: str) -> Path:
-        """The work tree if its data files beside the code are the same; else a temporary copy of the folder."""
+        """Return the work tree if its data files beside the code are the same, or else a temporary copy."""
         disk = DiskTree(self.root)
         data = [path for path in self.files(folder) if not path.endswith(".py")] if folder else []
         if all(disk.is_file(path) and disk.read(path) == self.read(path) for path in data):

@@ -11,7 +11,7 @@ _UNFORESEEABLE = re.compile(rb"\b(importlib|__import__|runpy|exec|eval|sys\.path
 
 
 def follow_imports(tree: Tree, files: list[str]) -> bool:
-    """Ask the tree for every file that these could import. False if they may import others as well."""
+    """Ask the tree for every file that these could import. Return False if they may import others as well."""
     roots = {"", "src", *map(posixpath.dirname, files)}
     pending, seen = list(files), set(files)
     while pending:

@@ -11,7 +11,7 @@ _IN_ENVIRONMENT = ("bin/python", "Scripts/python.exe", "python.exe")
 
 
 def find_python(root: Path, configured: str | None) -> str:
-    """The configured one; else that of the project's .venv, of the active environment, or ours."""
+    """Return the configured Python, or else that of the project's .venv, of the active environment, or ours."""
     if configured:
         found = str(root / configured) if (root / configured).is_file() else shutil.which(configured)
         if not found:

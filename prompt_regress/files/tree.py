@@ -20,7 +20,7 @@ class Tree(ABC):
 
     @abstractmethod
     def files(self, folder: str) -> list[str]:
-        """The files at any depth below the folder, sorted, without hidden ones."""
+        """List the files at any depth below the folder, sorted, without hidden ones."""
 
     @abstractmethod
     def read(self, path: str) -> bytes: ...
@@ -30,7 +30,7 @@ class Tree(ABC):
             return decode(self.read(path))
 
     def root_on_disk(self, folder: str) -> Path:
-        """A root under which code in `folder` can open the data files beside it."""
+        """Return a root under which code in `folder` can open the data files beside it."""
         return self.root
 
 
@@ -83,10 +83,10 @@ class EditedTree(DiskTree):
 
 
 class WatchedTree(DiskTree):
-    """Notes how each file and folder was when it was first asked for, so that a change can be seen."""
+    """A work tree that notes how each file and folder was when first asked for, so that a change can be seen."""
 
     def __init__(self, root: Path, ignored: str) -> None:
-        """`ignored` is a folder."""
+        """Watch all below `root` but the folder `ignored`."""
         super().__init__(root)
         self.ignored = f"{ignored}/"
         self.stamps: dict[str, object] = {}

@@ -39,7 +39,7 @@ underway = _Underway()
 
 
 class UserCode:
-    """One Python file with everything that it imports from the tree. Is its own import finder and loader."""
+    """One Python file with everything that it imports from the tree. It is its own import finder and loader."""
 
     def __init__(self, tree: Tree, path: str) -> None:
         self.tree = tree
@@ -125,7 +125,7 @@ class UserCode:
             exec(compile(self.tree.read(file), str(self.root / file), "exec", dont_inherit=True), module.__dict__)
 
     def _namesakes(self) -> list[str]:
-        """Modules that the calling program has loaded, under names that mean something else in this project."""
+        """List modules that the calling program has loaded, under names that mean something else in this project."""
         tops = {name.partition(".")[0] for name in list(sys.modules) if not _is_reserved(name)}
         stems = [(top, posixpath.join(folder, top)) for top in tops for folder in {self.folder, "", "src"}]
         ours = {top for top, stem in stems if any(self.tree.is_file(stem + ending) for ending in _ENDINGS)}
@@ -150,7 +150,7 @@ class UserCode:
         return ["" if path == "." else path for path in relative]
 
     def _place(self, error: BaseException) -> Place:
-        """The innermost line of the user's own code."""
+        """Return the innermost line of the user's own code."""
         from traceback import walk_tb
 
         frames = [(frame.f_code.co_filename, line) for frame, line in walk_tb(error.__traceback__)]
@@ -163,7 +163,7 @@ class UserCode:
 
 
 def is_failed_assertion(error: BaseException) -> bool:
-    """From `assert`, or from `pytest.fail`, whose exception is no `Exception`."""
+    """Tell whether the error comes from `assert`, or from `pytest.fail`, which raises no `Exception`."""
     pytest = sys.modules.get("pytest")
     return isinstance(error, AssertionError) or (pytest is not None and isinstance(error, pytest.fail.Exception))
 

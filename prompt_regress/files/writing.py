@@ -12,7 +12,7 @@ from prompt_regress.errors import UserError
 
 
 def file_name(name: str) -> str:
-    """A version's or target's name, as every file system takes it."""
+    """Escape a version's or target's name so that every file system takes it."""
     return re.sub(r"^\.|\.$|[^\w.-]", lambda found: f"%{ord(found[0]):02X}", name)
 
 
@@ -30,7 +30,7 @@ def writing(path: Path) -> Iterator[None]:
 
 
 def saved_like(old: bytes, text: str) -> bytes:
-    """A user's file with a new text, and the line ends and byte order mark that it had."""
+    """Encode a file's new text with the line ends and byte order mark that the file had."""
     content = text.encode(errors="replace")
     if b"\r\n" in old:
         had_no_return = {line for line in old.split(b"\n")[:-1] if line and not line.endswith(b"\r")}

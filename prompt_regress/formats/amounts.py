@@ -15,5 +15,5 @@ def listed(names: Collection[str], most: int | None = None) -> str:
 
 
 def percent(share: Fraction | float) -> str:
-    """Never rounds an imperfect score to 100%, or a score above zero to 0%."""
+    """Format a share, but never round an imperfect score to 100%, or a score above zero to 0%."""
     return f"{min(max(float(share), 0.001), 0.999) if 0 < share < 1 else float(share):.1%}"

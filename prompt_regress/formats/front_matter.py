@@ -6,6 +6,6 @@ _FRONT_MATTER = re.compile(r"---[ \t]*\n(?=[^\s#][^\n]*?:|#[^\n]*\n[\w-]+:)(?:[^
 
 
 def without_front_matter(text: str) -> str:
-    """A text that only starts with a rule has none."""
+    """Strip the front matter. A text that only starts with a horizontal rule has none."""
     block = _FRONT_MATTER.match(text)
     return text[block.end() :] if block else text

@@ -70,7 +70,7 @@ def _is_one_value(text: str, openers: str) -> bool:
 
 
 def _outline(text: str, line: int) -> Iterator[list[int]]:
-    """For each object, in the order in which they close: its line and those of its keys. `json` tells neither."""
+    """List each object's line and those of its keys, in the order in which they close. `json` tells neither."""
     closed: list[list[int]] = []
     stack: list[list[int]] = []
     for token in _TOKEN.finditer(text):

@@ -39,7 +39,7 @@ NOT_JSON = object()
 
 
 def strict_value(text: str) -> Any:
-    """The value if the whole text is JSON, else `NOT_JSON`."""
+    """Return the value if the whole text is JSON, else `NOT_JSON`."""
     try:
         return _STRICT.decode(_well_formed(text))
     except ValueError:
@@ -49,12 +49,12 @@ def strict_value(text: str) -> Any:
 
 
 def _well_formed(text: str) -> str:
-    """An escape can name half of a surrogate pair, which no file or terminal takes."""
+    """Replace each escape that names half of a surrogate pair, which no file or terminal takes."""
     return _SURROGATE.sub(lambda escape: "\ufffd" if escape[1] else escape[0], text) if "\\u" in text else text
 
 
 def values(text: str) -> list[tuple[int, int, Any]]:
-    """Start, end and value of each outermost object, or array with an object. A piece of a broken one is none."""
+    """Return start, end and value of each outermost object, or array with one. Pieces of a broken one are skipped."""
     found: list[tuple[int, int, list[str]]] = []
     broken: list[int] = []  # for each open bracket of a broken value, how many had been found before it
     pos, has_broken = 0, False
@@ -75,12 +75,12 @@ def values(text: str) -> list[tuple[int, int, Any]]:
 
 
 def _is_placed_as_a_piece(text: str, start: int) -> bool:
-    """In a value that was cut off, no closing bracket tells."""
+    """Tell from the text before it whether a value lies inside another, which may have been cut off."""
     return text[max(start - 200, 0) : start].rstrip().endswith(_BEFORE_A_PIECE)
 
 
 def _scan(text: str, pos: int) -> tuple[int, list[str], int]:
-    """Read one value. Gives where to look next, its tokens without trailing commas, and how many brackets stay open.
+    """Read one value. Return where to look next, its tokens without trailing commas, and how many brackets are open.
 
     A failed scan resumes where it failed, not at the next brace: that keeps the search linear, and keeps the
     inner objects of a cut-off reply from passing for the answer.

@@ -25,7 +25,7 @@ _EXACT = Context(prec=1000, rounding=ROUND_HALF_UP)
 
 
 def shown(value: str, code: str, epoch: datetime) -> str:
-    """An `Unclear` cell where the format is not understood, or depends on the computer."""
+    """Format a number. The cell is `Unclear` if the format is not understood, or depends on the computer."""
     if value.isdecimal() and code.lower() in ("", "general"):
         return value
     number = Decimal(f"{float(value):.15g}")  # 15 digits are what a spreadsheet keeps
@@ -48,7 +48,7 @@ def shown(value: str, code: str, epoch: datetime) -> str:
 
 @lru_cache(maxsize=256)
 def _sections(code: str) -> list[list[str]]:
-    """For positive numbers, negative ones and zero."""
+    """Split a format into the tokens for positive numbers, negative ones and zero."""
     sections: list[list[str]] = [[]]
     for token in _TOKEN.findall(code):
         if token == ";":
@@ -82,7 +82,7 @@ def _general(number: Decimal) -> str:
 
 
 def _filled(number: Decimal, tokens: list[str]) -> str | None:
-    """None for a fraction, and for what no spreadsheet writes."""
+    """Put the number into the format. Return None for a fraction, and for what no spreadsheet writes."""
     if any(token.lower() in ("general", "@") for token in tokens):
         return "".join(_general(number) if token.lower() in ("general", "@") else _literal(token) for token in tokens)
     if "/" in tokens or tokens.count(".") > 1 or tokens.count("%") > 1:
@@ -110,7 +110,7 @@ def _rounded(number: Decimal, places: int) -> Decimal:
 
 
 def _whole(digits: str, tokens: list[str], is_grouped: bool) -> str:
-    """Digits fill their places from the right, and the first place takes all that are left."""
+    """Fill the places with digits from the right. The first place takes all that are left."""
     places = [n for n, token in enumerate(tokens) if token in _DIGITS]
     if not places:
         return "".join(map(_literal, tokens)) + digits

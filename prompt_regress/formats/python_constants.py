@@ -28,7 +28,7 @@ class Constants:
         self.pending: set[ast.AST] = set()
 
     def names(self) -> list[str]:
-        """All that a pointer could name."""
+        """List every name that a pointer could refer to."""
         return list(dict.fromkeys(_names(self.module.body, "")))
 
     def is_function(self, name: str) -> bool:
@@ -81,7 +81,7 @@ class Constants:
         return any(node.attr == name and not isinstance(node.ctx, ast.Load) for node in attributes)
 
     def _may_be_changed(self, name: str) -> bool:
-        """A list or a dict, as by `NAME.append(...)` or `NAME[key] = ...`."""
+        """Tell whether code may change a list or a dict, as by `NAME.append(...)` or `NAME[key] = ...`."""
         for node in ast.walk(self.module):
             is_store = isinstance(node, ast.Subscript) and not isinstance(node.ctx, ast.Load)
             is_method = isinstance(node, ast.Call) and isinstance(node.func, ast.Attribute)
@@ -150,7 +150,7 @@ def _item(value: Any, key: str) -> Any:
 
 
 def _bindings(scope: ast.AST) -> Iterator[str]:
-    """A name for each time that it is bound in this scope, or declared global anywhere below."""
+    """Yield a name for each time that it is bound in this scope, or declared global anywhere below."""
     for node in ast.iter_child_nodes(scope):
         if isinstance(node, (*_FUNCTIONS, ast.ClassDef)):
             yield node.name

@@ -11,7 +11,7 @@ class Event(NamedTuple):
 
 
 def events(text: str) -> Iterator[Event]:
-    """An event that the stream broke off in is left out."""
+    """Yield the events of a stream, without one that it broke off in."""
     name, data = "", list[str]()
     for line in re.split(r"\r\n|\n|\r", text.removeprefix("\ufeff"))[:-1]:
         field, _, value = line.partition(":")

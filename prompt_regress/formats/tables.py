@@ -41,16 +41,16 @@ class Sheet:
 
 
 def find_header(rows: list[Row], is_header: Callable[[str], bool]) -> int | None:
-    """The position of the first row that has such a cell and others beside it, which a title has not.
+    """Return the position of the first row that has such a cell and others beside it, which a title has not.
 
-    Else it is the first row of all, in a file of one column.
+    In a file of one column, it is the first row of all.
     """
     having = [n for n, (_, cells) in enumerate(rows[:_HEADER_WITHIN]) if any(map(is_header, cells.values()))]
     return next((n for n in having if len(rows[n][1]) > 1), 0 if 0 in having else None)
 
 
 def read_delimited(text: str, is_header: Callable[[str], bool]) -> Sheet:
-    """The separator is the one under which the header appears."""
+    """Read CSV or TSV with the separator under which the header appears."""
     csv.field_size_limit(MAX_FILE_BYTES)
     separator = max(",;\t", key=lambda candidate: _header_width(text, candidate, is_header))
     rows: list[Row] = []

@@ -55,7 +55,7 @@ def fill_data(template: Any, values: Mapping[str, Any]) -> Any:
 
 
 def variables(template: Any) -> set[str]:
-    """The names that a template, or JSON with templates in it, reads. Of `user.name`, that is `user` as well."""
+    """Return the names that a template, or JSON with templates in it, reads. `user.name` reads `user` too."""
     if not isinstance(template, str):
         items = template.values() if isinstance(template, dict) else template if isinstance(template, list) else ()
         return set().union(*map(variables, items))
@@ -69,7 +69,7 @@ def variables(template: Any) -> set[str]:
 
 
 def written(template: str, always: bool = False) -> set[str]:
-    """The names that a template writes, as opposed to tests. With `always`, only those outside its blocks."""
+    """Return the names that a template writes and not just tests; with `always`, only those outside blocks."""
     names, pending = set(), [parse(template)]
     while pending:
         for part in pending.pop():

@@ -46,7 +46,7 @@ class Map(dict[str, Any]):
 
 
 def resolve(text: str) -> Any:
-    """The value of an unquoted scalar under YAML's core schema."""
+    """Return the value of an unquoted scalar under YAML's core schema."""
     if text in _WORDS:
         return _WORDS[text]
     number = _NUMBER.fullmatch(text) if text[0] in "0123456789+-." else None
@@ -65,7 +65,7 @@ def typed(text: str) -> str | Typed:
 
 
 def plain(value: Any) -> Any:
-    """The same data as ordinary JSON values."""
+    """Return the same data as ordinary JSON values."""
     if isinstance(value, Typed):
         return value.text if isinstance(value.value, float) and not math.isfinite(value.value) else value.value
     if isinstance(value, dict):
@@ -74,7 +74,7 @@ def plain(value: Any) -> Any:
 
 
 def verbatim(value: Any) -> Any:
-    """Like `plain`, but a number that would not be written back as it was typed (`007`, `1.10`) stays text."""
+    """Return ordinary JSON values, but keep as text a number that would not be written back as typed (`007`)."""
     if isinstance(value, Typed):
         is_number = value.value is not None and not isinstance(value.value, bool)
         return value.text if is_number and repr(value.value) != value.text else value.value
@@ -84,7 +84,7 @@ def verbatim(value: Any) -> Any:
 
 
 def as_parsed(value: Any, line: int) -> Any:
-    """Ordinary values as a parser would have given them, had they stood on this line."""
+    """Return ordinary values as a parser would have given them, had they stood on this line."""
     if isinstance(value, dict):
         mapping = Map(line)
         mapping.update((str(key), as_parsed(item, line)) for key, item in value.items())
@@ -97,7 +97,7 @@ def as_parsed(value: Any, line: int) -> Any:
 
 
 def with_texts(value: Any, change: Callable[[str], str]) -> Any:
-    """A JSON value with each of its texts changed, keys included."""
+    """Return a JSON value with each of its texts changed, keys included."""
     if isinstance(value, dict):
         return {change(key): with_texts(item, change) for key, item in value.items()}
     if isinstance(value, list):
@@ -106,7 +106,7 @@ def with_texts(value: Any, change: Callable[[str], str]) -> Any:
 
 
 def shared_start(a: Sequence[Any], b: Sequence[Any]) -> int:
-    """How many first items the two have in common."""
+    """Count how many first items the two have in common."""
     return next((n for n, (x, y) in enumerate(zip(a, b, strict=False)) if x != y), min(len(a), len(b)))
 
 
@@ -138,7 +138,7 @@ def as_mapping(value: Any, example: str) -> Map:
 
 
 def decode(data: bytes) -> str:
-    """A file's text, the same whichever line ends or byte order mark its editor wrote."""
+    """Return a file's text, the same whichever line ends or byte order mark its editor wrote."""
     try:
         text = data.decode("utf-8-sig")
     except UnicodeDecodeError as error:
@@ -154,7 +154,10 @@ def decode(data: bytes) -> str:
 
 
 def _conflict_line(text: str) -> int:
-    """Also of one that is half settled. Prompts use such lines too: around a document, or to show an edit."""
+    """Return the line of a merge conflict, even a half-settled one, or 0.
+
+    Prompts use such lines too: around a document, or to show an edit.
+    """
     marks = re.finditer(r"^(?:={7}$|(?:<{7}|>{7})(?! (?:SEARCH|REPLACE|ORIGINAL|UPDATED)\b)(?: .*)?$)", text, re.M)
     signs = [(mark[0][0], mark) for mark in marks]
     kinds = "".join(kind for kind, _ in signs)
@@ -167,7 +170,7 @@ def _conflict_line(text: str) -> int:
 
 @contextmanager
 def odd_spaces_named(text: str) -> Iterator[None]:
-    """Text copied from a web page has no-break spaces, which look like the plain ones that the syntax needs."""
+    """Point out no-break spaces in a syntax error's hint. They come from web pages, and look like plain ones."""
     try:
         yield
     except UserError as error:

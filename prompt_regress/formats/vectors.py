@@ -10,7 +10,7 @@ def pack(vector: Sequence[float]) -> str:
 
 
 def unpack(text: str) -> Sequence[float]:
-    """Empty if the text is no vector."""
+    """Decode a vector, or return an empty one if the text is none."""
     try:
         data = binascii.a2b_base64(text)
         return struct.unpack(f"<{len(data) // 4}f", data)

@@ -117,7 +117,7 @@ class _Workbook:
         return [(number, rows[number]) for number in numbers]
 
     def _counted(self, text: str) -> str:
-        """Shared and merged cells can multiply one text past the limit."""
+        """Count a text towards the size limit, since shared and merged cells can multiply one past it."""
         self.characters += len(text)
         if self.characters > MAX_FILE_BYTES:
             raise _too_large()
@@ -141,7 +141,7 @@ class _Workbook:
         return _unescape(value)
 
     def _relations(self, path: str) -> dict[str, tuple[str, str]]:
-        """The kind and path of each part that this part refers to."""
+        """Return the kind and path of each part that this part refers to."""
         folder, name = posixpath.split(path)
         return {
             link.attrib["Id"]: (
@@ -152,7 +152,7 @@ class _Workbook:
         }
 
     def _elements(self, path: str | None, *tags: str) -> Iterator[Element]:
-        """Each such element, without namespaces. It is emptied afterwards, so that a large sheet stays small."""
+        """Yield the elements with these tags, without namespaces. Each is then emptied, to save memory."""
         data = self.archive.read(path) if path else b"<none/>"
         if b"<!DOCTYPE" in data.replace(b"\0", b""):  # no spreadsheet writes one, and its entities can explode
             raise ValueError
@@ -183,7 +183,7 @@ def _position(reference: str) -> tuple[int, int]:
 
 
 def _rich_text(item: Element) -> str:
-    """Without the phonetic hints that Japanese Excel adds."""
+    """Return an item's text without the phonetic hints that Japanese Excel adds."""
     return _unescape("".join(part.text or "" for part in (*item.iterfind("t"), *item.iterfind("r/t"))))
 
 

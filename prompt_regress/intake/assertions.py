@@ -17,7 +17,7 @@ _JAVASCRIPT = re.compile(r"\\k<(\w+)>|\\.|\[\^\]|\[(?:\\.|[^\]\\])*\]|\(\?<(?![=
 
 
 class NoEqual(Exception):
-    """Its text names what cannot be carried over."""
+    """Something of promptfoo's has no equivalent here. The message names it."""
 
 
 def add_check(checks: dict[str, Any], assertion: dict[str, Any], config: Config) -> None:
@@ -44,7 +44,7 @@ def add_check(checks: dict[str, Any], assertion: dict[str, Any], config: Config)
 
 
 def _expressions(kind: str, value: Any) -> list[str]:
-    """All of which must be found. Our own patterns would forgive more, such as case and typography."""
+    """Return regular expressions that must all match. Our own patterns would forgive case and typography."""
     if kind in _TEXTS:
         is_several = kind.endswith(("-all", "-any"))
         if isinstance(value, dict) or (isinstance(value, list) and not is_several):

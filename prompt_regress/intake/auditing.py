@@ -80,7 +80,7 @@ def audit(task: Task, listener: Listener, log: LogFile, reader: EntryReader, by:
 
 
 def _shown_name(name: str, mask: bool, number: int) -> str:
-    """Two addresses must not get one stand-in."""
+    """Mask a group's name, and number it so that two addresses do not get one stand-in."""
     masked: str = cleaned(name, mask)
     return masked if masked == name else f"{masked} ({number})"
 

@@ -24,7 +24,7 @@ Position = tuple[int, int]  # a line, and a record on it
 
 
 class LeftOut(Exception):
-    """Its text follows a count: "3 lines without a query"."""
+    """A record makes no case. The message is worded to follow a count: "3 lines without a query"."""
 
 
 class Entry(NamedTuple):
@@ -115,7 +115,7 @@ def _is_field(name: str) -> bool:
 
 
 def at(value: Any, path: str) -> Any:
-    """A dotted path. A key may have dots itself, as a span's attributes do, and a text may hold JSON."""
+    """Follow a dotted path. A key may have dots itself, as a span's attributes do, and a text may hold JSON."""
     steps = path.split(".", MAX_DEPTH)
     while steps and value is not None:
         value = unpacked(value)
@@ -135,7 +135,7 @@ def text_at(record: Body, path: str) -> str:
 
 
 def _body(value: Any) -> Body:
-    """Batch files and proxies wrap it once more."""
+    """Return a request's or response's body, which batch files and proxies wrap once more."""
     outer = mapping(unpacked(value))
     return mapping(unpacked(outer.get("body"))) or outer
 

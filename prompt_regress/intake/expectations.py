@@ -15,7 +15,7 @@ _ABSENT = object()
 
 
 def expectations(reply: Reply | None, names: Sequence[str]) -> dict[str, Any]:
-    """`intent` is also a reply that is nothing but a label, and `output` is a whole reply."""
+    """Return checks on these fields of a reply. `intent` also takes a bare label, and `output` a whole reply."""
     if not names:
         return {}
     try:
@@ -37,13 +37,13 @@ def expectations(reply: Reply | None, names: Sequence[str]) -> dict[str, Any]:
 
 
 def _as_expected(value: Any) -> Any:
-    """A text that starts like a comparison would be read as one."""
+    """Write a value as an expectation, with `==` before a text that would be read as a comparison."""
     is_like_a_comparison = isinstance(value, str) and value.lstrip().startswith(("<", ">", "==", "!="))
     return f"=={value}" if is_like_a_comparison else _as_json(value)
 
 
 def _as_json(value: Any) -> Any:
-    """A reply's numbers remember their spelling, which a file need not."""
+    """Turn a reply's whole floats into integers, since a file need not keep their spelling."""
     if isinstance(value, dict):
         return {key: _as_json(item) for key, item in value.items()}
     if isinstance(value, list):
@@ -56,7 +56,7 @@ def is_label(value: Any) -> bool:
 
 
 def label_in(fields: dict[str, Any]) -> str:
-    """What a case's first expectation wants."""
+    """Return what a case's first expectation wants."""
     values = [
         fields.get("expected_intent"),
         fields.get("expected_output"),

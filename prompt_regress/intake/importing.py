@@ -1,4 +1,4 @@
-"""`import` of a log."""
+"""Turn the records of a log into new cases."""
 
 from collections.abc import Iterator, Sequence
 from itertools import islice
@@ -35,9 +35,9 @@ class Wish(NamedTuple):
 
 
 def import_log(log: LogFile, reader: EntryReader, wish: Wish, new: NewCases) -> dict[str, Any] | None:
-    """The params that shaped all of those replies, and that the suite lacks.
+    """Offer the log's cases to `new`. Return the params that shaped all of their replies, and that the suite lacks.
 
-    None if this very sample was imported before. Picking another each time would make a script unsafe.
+    Return None if this very sample was imported before. Picking another each time would make a script unsafe.
     """
     if not (wish.expect or any(is_check(name) or name in CALL_CHECKS for name in reader.paths) or new.maker.has_checks):
         hint = "Add --expect FIELD to expect that field of each logged reply, or put checks under [defaults]."
@@ -64,7 +64,7 @@ def import_log(log: LogFile, reader: EntryReader, wish: Wish, new: NewCases) -> 
 
 
 def _unset_params(suite: Suite) -> set[str]:
-    """Code sends its own, and a simulator takes none."""
+    """Return the params that the suite leaves unset. Code sends its own, and a simulator takes none."""
     prompt, target = suite.versions[suite.baseline].subject, suite.config.target
     return (
         set()
@@ -74,7 +74,7 @@ def _unset_params(suite: Suite) -> set[str]:
 
 
 def _usable(log: LogFile, reader: EntryReader, wish: Wish) -> Iterator[tuple[Position, str, dict[str, Any]]]:
-    """Each with its input as one text, and its fields."""
+    """Yield each entry that can become a case: its position, its input as one text, and its fields."""
     for position, entry in reader.entries(log):
         try:
             if entry.is_after_tools:

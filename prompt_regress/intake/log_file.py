@@ -29,7 +29,7 @@ class LogFile:
         self.first_lines.setdefault(reason, line)
 
     def records(self) -> Iterator[tuple[int, dict[str, Any]]]:
-        """Each with its line's number. What is no JSON object is counted."""
+        """Yield each record with its line's number, and count the lines that are no JSON object."""
         for number, line in enumerate(self._lines(), 1):
             if number % 10_000 == 0:
                 self.progress(number)
@@ -42,7 +42,7 @@ class LogFile:
                     yield number, record
 
     def records_on(self, numbers: Collection[int]) -> Iterator[tuple[int, dict[str, Any]]]:
-        """A second pass, so that the first need keep no record."""
+        """Yield the records on these lines in a second pass, so that the first need keep none."""
         for number, line in zip(range(1, max(numbers, default=0) + 1), self._lines(), strict=False):
             if number in numbers and (record := _parsed(line)) is not None:
                 yield number, record

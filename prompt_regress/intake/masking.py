@@ -30,7 +30,7 @@ _CARD_INSIDE = re.compile(r"\d{4}([ -]?)\d{4}\1\d{4}\1\d{4}")
 
 
 class Masker:
-    """One for each case: the same value gets the same stand-in wherever it stands."""
+    """A masker for one case, in which the same value gets the same stand-in wherever it stands."""
 
     def __init__(self) -> None:
         self.known: dict[str, dict[str, int]] = {}  # by kind, each value's number
@@ -76,7 +76,7 @@ class Masker:
 
 
 def cleaned(value: Any, is_masked: bool) -> Any:
-    """Also without the halves of surrogate pairs, which JSON can carry and no file takes."""
+    """Mask a value if asked to, and mend halves of surrogate pairs, which JSON can carry and no file takes."""
     value = with_texts(value, well_formed)
     return Masker().value(value) if is_masked else value
 

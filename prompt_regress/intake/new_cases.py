@@ -26,7 +26,7 @@ class NewCases:
         self.categories = {fold(case.category): case.category for case in suite.cases}
 
     def offer(self, fields: dict[str, Any], may_repeat_an_input: bool = False) -> None:
-        """Raises `LeftOut` for a case that is there already, or with which the suite would not run."""
+        """Take a case, or raise `LeftOut` if it is there already or would keep the suite from running."""
         if isinstance(category := fields.get("category"), str):
             fields = fields | {"category": self.categories.get(fold(category.strip()), category)}
         try:
@@ -49,5 +49,5 @@ class NewCases:
 
 
 def _problem(error: UserError) -> str:
-    """Without the case's id, so that one cause is one reason."""
+    """Word an error without the case's id, so that one cause is counted as one reason."""
     return re.sub(r"case case-\w+", "the case", each_error(error)[0].message)

@@ -1,4 +1,4 @@
-"""`import` of promptfoo's tests."""
+"""Turn promptfoo's tests into new cases."""
 
 import re
 from collections.abc import Iterator
@@ -27,7 +27,7 @@ Losses = dict[str, list[str]]  # for each thing that was not carried over, the t
 
 
 def import_tests(path: Path, query_name: str | None, category: str | None, new: NewCases) -> Losses:
-    """A test that has anything without an equal is written as skipped, so it never seems to check more than it does."""
+    """Offer the tests to `new`. One that loses anything is skipped, so it never seems to check more than it does."""
     notes: list[str] = []
     losses: Losses = {}
     for test in read_tests(path, notes):
@@ -46,7 +46,7 @@ def import_tests(path: Path, query_name: str | None, category: str | None, new: 
 
 
 def _expanded(test: Test) -> Iterator[Body]:
-    """A list of texts makes a test for each."""
+    """Yield the test's variables, once for each choice among its lists of texts."""
     given = test.fields["vars"]
     if isinstance(given, str):
         given = resolved(f"file://{given.removeprefix('file://')}", test.folder)
@@ -90,7 +90,7 @@ def _as_case(test: Test, variables: Body, query_name: str | None, new: NewCases)
 
 
 def _assertions(given: Any) -> Iterator[Body]:
-    """One with a weight of 0 never fails."""
+    """Yield the assertions that can fail, which one with a weight of 0 cannot."""
     for assertion in map(mapping, as_list(given)):
         if assertion.get("type") == "assert-set" and "threshold" not in assertion:
             yield from _assertions(assertion.get("assert", []))

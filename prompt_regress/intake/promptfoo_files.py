@@ -42,7 +42,7 @@ def is_promptfoo(path: Path) -> bool:
 
 
 def read_tests(path: Path, notes: list[str]) -> list[Test]:
-    """Each with the config's `defaultTest` in it. `notes` gets what else the config has."""
+    """Return the tests, each with the config's `defaultTest` in it. Add what else the config has to `notes`."""
     document = _document(path)
     config = document if isinstance(document, dict) and "assert" not in document else {"tests": document}
     if path.suffix.lower() == ".jsonl" or not config.keys() & {"tests", "scenarios", "defaultTest"}:
@@ -59,7 +59,7 @@ def read_tests(path: Path, notes: list[str]) -> list[Test]:
 
 
 def resolved(value: Any, folder: Path) -> Any:
-    """What a `file://` stands for."""
+    """Return what a `file://` reference stands for, and any other value as it is."""
     if not (isinstance(value, str) and value.startswith("file://")):
         return value
     path = folder / value.removeprefix("file://")

@@ -10,7 +10,7 @@ from prompt_regress.providers.dialects.shapes import Body, listed, mapping, mapp
 
 
 def spans_in(record: Body) -> Iterator[Body]:
-    """A line of OTLP holds many. Any other record is itself. Attributes become a plain mapping."""
+    """Yield the spans of an OTLP line, or else the record itself, with attributes as a plain mapping."""
     if "resourceSpans" not in record:
         yield _with_plain_attributes(record)
     for resource in mappings(record.get("resourceSpans")):
@@ -34,7 +34,7 @@ def _value(wrapped: Any) -> Any:
 
 
 def unpacked(value: Any) -> Any:
-    """Logs often hold JSON inside a string."""
+    """Parse a string that holds JSON, as those in logs often do."""
     if isinstance(value, str) and value.lstrip().startswith(("[", "{")):
         with suppress(ValueError, RecursionError):
             return json.loads(value, parse_constant=lambda _: None)
@@ -42,7 +42,7 @@ def unpacked(value: Any) -> Any:
 
 
 def call_in(span: Body) -> tuple[Body, Body] | None:
-    """The request and the response."""
+    """Return the request and the response of a span, if it is a call to a model."""
     attributes = mapping(span.get("attributes"))
     if not (asked := _messages(attributes, "gen_ai.input.messages", "gen_ai.prompt")):
         return None

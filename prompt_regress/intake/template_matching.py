@@ -21,7 +21,7 @@ class Unfiller:
         return messages[len(self.examples) :] if start == self.examples else messages
 
     def query(self, message: str) -> str:
-        """The whole message, unless it fits the template."""
+        """Return the query inside a message, or the whole message if it does not fit the template."""
         return _values(self.user, message).get("query", message)
 
     def variables(self, system: str, message: str) -> dict[str, Any]:
@@ -30,7 +30,7 @@ class Unfiller:
 
 
 def _pieces(template: str, prompt: Template, is_user: bool) -> list[str]:
-    """Text, a variable's name, text, and so on."""
+    """Split a template into text, a variable's name, text, and so on."""
     with suppress(UserError):  # it does more with a variable than write it
         names = syntaxes.variables(template, prompt.syntax, is_user)
         marks = {name: f"{_MARK}{name}{_MARK}" for name in names}

@@ -20,7 +20,7 @@ _WORD = re.compile(r"[\u2e80-\u9fff]|[^\W\d\u2e80-\u9fff]+")
 
 
 def rank(seed: int, text: str) -> bytes:
-    """The same on every machine, wherever the text stands in the log."""
+    """Hash a text to a rank that is the same on every machine, wherever the text stands in the log."""
     return hashlib.blake2b(f"{seed} {text}".encode(errors="replace"), digest_size=8).digest()
 
 
@@ -51,7 +51,7 @@ class Candidate(NamedTuple):
 
 
 def telling_words(query: str) -> str:
-    """Without numbers, which make no other kind of query."""
+    """Return a query's words without its numbers, which make no other kind of query."""
     words = _WORD.findall((query if len(query) < 2000 else f"{query[:1000]} {query[-1000:]}").casefold())
     return " ".join(words if len(words) <= 2 * _MOST_WORDS else words[:_MOST_WORDS] + words[-_MOST_WORDS:])
 
@@ -74,7 +74,7 @@ class Candidates:
             self.by_label.setdefault(candidate.label, Lowest(_FOR_A_LABEL)).offer(wording, candidate)
 
     def most_varied(self, present: Iterable[tuple[str, str]]) -> Iterator[Position]:
-        """Each is of the label with the fewest cases so far, and the least like any of those cases.
+        """Yield candidates, each of the label with the fewest cases so far, and the least like any case.
 
         `present` has the query and the label of each case that the golden set has already.
         """
@@ -117,7 +117,7 @@ class _Likeness:
                 self.having.setdefault(word, []).append(number)
 
     def add(self, text: str) -> None:
-        """Its neighbours count too, since they have the other words for the same thing."""
+        """Count a text as taken, and partly its neighbours, which have other words for the same thing."""
         cosines = self._raise_nearest(text, 1)
         for number in heapq.nlargest(_NEIGHBOURS + 1, cosines, key=cosines.__getitem__):
             if cosines[number] > _NEAR:

@@ -124,7 +124,7 @@ def _children(node: dict[str, Any]) -> Iterator[tuple[str, str, Any]]:
 
 
 def _as_python(pattern: str) -> str:
-    """In a schema's dialect `$` is the very end, and `\\s` covers Unicode while `\\d` and `\\w` do not."""
+    """Translate a schema's pattern, in which `$` is the very end, and `\\s` covers Unicode but `\\d` and `\\w` do not."""
     outside = {"$": r"\Z", r"\s": f"[{_ECMA_SPACE}]", r"\S": f"[^{_ECMA_SPACE}]", ".": r"[^\n\r\u2028\u2029]"}
     parts, in_class = [], False
     for token in re.findall(r"\\?.", pattern, re.DOTALL):

@@ -1,4 +1,4 @@
-"""Hold a value against a schema that has been loaded."""
+"""Validate a value against a schema that has been loaded."""
 
 import json
 import math
@@ -22,7 +22,7 @@ Seen = set[str | int]  # the keys or positions that some keyword has looked at
 
 
 class _Invalid(Exception):
-    """Holds the parts of the message, which is only put together if it is shown."""
+    """The parts of a message, which is only put together if it is shown."""
 
     def __init__(self, path: str, expected: str, got: Any) -> None:
         self.path, self.expected, self.got = path, expected, got
@@ -127,7 +127,7 @@ class _Validator:
         return seen
 
     def _rest(self, node: Any, value: Any, path: str, seen: Seen) -> None:
-        """Hold every member that has not been seen against the node, if there is one."""
+        """Validate every member that has not been seen against the node, if there is one."""
         for key in () if node is None else value if isinstance(value, dict) else range(len(value)):
             if key not in seen:
                 self.check(node, value[key], f"{path}.{str(key)[:80]}")
@@ -167,7 +167,7 @@ def _has_type(value: Any, name: str) -> bool:
 
 
 def _identity(value: Any) -> Hashable:
-    """Equal for values that JSON holds equal: 1 and 1.0, but not 1 and true."""
+    """Return a key that is equal for values that JSON holds equal: 1 and 1.0, but not 1 and true."""
     if isinstance(value, dict):
         return frozenset((key, _identity(item)) for key, item in value.items())
     if isinstance(value, list):

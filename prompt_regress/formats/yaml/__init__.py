@@ -8,10 +8,10 @@ __all__ = ["loads", "loads_located"]
 
 
 def loads(text: str) -> Any:
-    """The document as dicts, lists and scalars. Raises a `ValueError` subclass that gives line and column."""
+    """Parse a document into dicts, lists and scalars. Errors are `ValueError`s that give line and column."""
     return Parser(text, located=False).document()
 
 
 def loads_located(text: str) -> Any:
-    """The document with `Map` for mappings, text for keys, and `Typed` for scalars that are not plainly text."""
+    """Parse a document with `Map` for mappings, text for keys, and `Typed` for scalars not plainly text."""
     return Parser(text, located=True).document()

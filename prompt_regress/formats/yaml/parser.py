@@ -76,7 +76,7 @@ class Parser(Scanner):
     # Block nodes
 
     def _value(self, parent: int, in_mapping: bool, anchored: bool = False) -> Any:
-        """The node after `key:`, `-`, `---` or an anchor, on this line or below it."""
+        """Read the node after `key:`, `-`, `---` or an anchor, on this line or below it."""
         text, pos = self.text, self.pos
         while text[pos] in " \t":
             pos += 1
@@ -338,7 +338,7 @@ class Parser(Scanner):
         return slot[0]
 
     def _measure(self, value: Any) -> tuple[int, int]:
-        """How many nodes a value expands to, and how deep it is."""
+        """Return how many nodes a value expands to, and how deep it is."""
         if not isinstance(value, list | dict):
             return 1 + (len(value) // _CHARACTERS_PER_NODE if isinstance(value, str) else 0), 0
         if id(value) not in self.sizes:

@@ -11,7 +11,7 @@ _SWITCHES = ("yes", "no", "on", "off", "y", "n")  # of YAML 1.1
 
 
 def field_lines(key: str, value: Any) -> list[str]:
-    """One line, or for a list of mappings one more for each."""
+    """Write a field as one line, or a list of mappings with one more line for each."""
     if isinstance(value, list) and value and all(isinstance(item, dict) for item in value):
         return [f"{_scalar(key, '- {}')}:", *(f"  - {_flow(item, '- {}')}" for item in value)]
     return [f"{_scalar(key, '- {}')}: {_flow(value, '- {}')}"]
@@ -26,7 +26,7 @@ def _flow(value: Any, context: str = "[{}]") -> str:
 
 
 def _scalar(text: str, context: str) -> str:
-    """Without quotes wherever that reads as the same text."""
+    """Write a text, without quotes wherever it reads back the same."""
     with suppress(UserError):
         is_word = text[:1].isalpha() and text.isprintable() and text.lower() not in _SWITCHES
         if is_word and not ("[" in context and "?" in text) and loads(context.format(text)) == [text]:

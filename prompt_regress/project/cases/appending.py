@@ -27,7 +27,7 @@ def add_cases(suite: Suite, file: str, entries: list[Entry]) -> None:
 
 
 def with_cases(suite: Suite, file: str, entries: list[Entry]) -> tuple[bytes, list[Case]]:
-    """The file's new content, and the new cases. Reading it back proves that nothing else changed."""
+    """Return the file's new content and the new cases. Reading it back proves that nothing else changed."""
     refusal = UserError(f"cannot add to {file} and keep its layout", "Add the case by hand, or name another --file.")
     old = suite.tree.read(file) if suite.tree.is_file(file) else b""
     text = decode(old)
@@ -46,7 +46,7 @@ def with_cases(suite: Suite, file: str, entries: list[Entry]) -> tuple[bytes, li
 
 
 def named_file(suite: Suite, name: str, start: Path) -> str:
-    """The golden file that a flag names: from the folder `start`, from the project's, or from golden/."""
+    """Find the golden file that a flag names: from the folder `start`, from the project's, or from golden/."""
     root, golden = suite.tree.root, suite.config.layout.golden
     for path in (Path(os.path.abspath(folder / name)) for folder in (start.resolve(), root, root / golden)):
         if path.is_relative_to(root / golden) and suffix(path.name) in APPENDERS:

@@ -30,7 +30,7 @@ _SIGNS = (
 
 
 def _names_in(value: Any) -> list[str]:
-    """A spreadsheet's cell has one on each line."""
+    """Return the file names in a value. A spreadsheet's cell has one on each line."""
     return [line.strip() for item in as_list(value) for line in as_text(item).split("\n") if line.strip()]
 
 
@@ -66,7 +66,7 @@ def _read(path: str, tree: Tree) -> Attachment:
 
 @cache
 def _scratch() -> Path:
-    """For what git has, and the work tree has not."""
+    """Return a temporary folder for attachments that git has and the work tree has not."""
     import shutil
     import tempfile
 
@@ -76,7 +76,7 @@ def _scratch() -> Path:
 
 
 def refuse_unsendable(cases: list[Case], sides: list[Side], judge: Target | None) -> None:
-    """To send a case without its attachments would check something else."""
+    """Raise if a target cannot take an attachment, since to leave it out would check something else."""
     targets = [side.target for side in sides if not isinstance(side.version.subject, App)]
     for case in cases:
         is_judged = judge and any(check.field == "judge" for check in case.checks)

@@ -24,13 +24,13 @@ def is_chat(value: Any) -> bool:
 
 
 def part(chat: list[Map], name: str) -> str | None:
-    """The text of the system messages, or of the assistant's message at the end."""
+    """Return the text of the system messages, or of the assistant's message at the end."""
     candidates = chat if name == "system" else chat[-1:]
     return "\n\n".join(_text(item) for item in candidates if _role(item) == name) or None
 
 
 def without_parts(chat: list[Map], paths: Collection[str]) -> list[Map]:
-    """Without the messages that these paths put to another use."""
+    """Drop the messages that these paths put to another use."""
     steps = {path.partition(".")[0] for path in paths}
     if steps & {"assistant", "-1", str(len(chat) - 1)} and _role(chat[-1]) == "assistant":
         chat = chat if chat[-1].get("tool_calls") else chat[:-1]
@@ -38,7 +38,7 @@ def without_parts(chat: list[Map], paths: Collection[str]) -> list[Map]:
 
 
 def unfolded(entry: Map, key: str, is_judged: bool) -> Map:
-    """The entry with `history` and `query` in place of the messages under `key`."""
+    """Return the entry with `history` and `query` in place of the messages under `key`."""
     line = entry.line_of(key)
     with located("", line):
         messages = [_message(item) for item in entry[key]]
@@ -105,7 +105,7 @@ def _text(item: Map) -> str:
 
 
 def _message(item: Map) -> Map:
-    """As `history` takes it. Keys such as `weight` and `metadata` say nothing to a model."""
+    """Convert a message to the shape of `history`. Keys such as `weight` and `metadata` say nothing to a model."""
     message = _map(item.line, role=_role(item), content=_text(item), tool_call_id=item.get("tool_call_id"))
     if (calls := item.get("tool_calls")) and not is_null(calls):
         message["tool_calls"] = [_call(call, item.line) for call in as_list(calls)]

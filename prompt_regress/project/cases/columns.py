@@ -44,7 +44,7 @@ class Columns:
         return self._routes[columns]
 
     def values(self, routes: Routes, read: Callable[[str, Route], Any]) -> Iterator[tuple[str, Route, Any]]:
-        """Each field with the first of its columns that is filled. `read` gives None for one that is not."""
+        """Yield each field with the first of its columns that is filled. `read` gives None for one that is not."""
         for field, candidates in routes.items():
             filled = [(route, value) for route in candidates if not is_null(value := read(field, route))]
             if filled or not all(route.path for route in candidates):
@@ -64,7 +64,10 @@ class Columns:
             yield field, route, value
 
     def mapped(self, entry: Map, has_checks: bool) -> Map:
-        """An entry of a YAML or JSON file under our names. `has_checks` says whether its file's defaults have one."""
+        """Rename the keys of a YAML or JSON entry to ours.
+
+        `has_checks` says whether its file's defaults have a check.
+        """
         if not (routes := self.routes(tuple(entry))):
             return entry
         result = Map(entry.line)
@@ -97,14 +100,14 @@ def _find(sources: list[str], names: Mapping[str, str]) -> Iterator[Route]:
 
 
 def _with_chat(routes: Routes, entry: Map) -> Routes:
-    """Messages that feed another field still give the query."""
+    """Route a list of messages to the query, even though it feeds another field."""
     columns = [route.column for some in routes.values() for route in some if route.path]
     chat = next((column for column in columns if chats.is_chat(entry[column])), None)
     return {"query": [Route(chat)]} | routes if chat and "query" not in entry else routes
 
 
 def with_own_columns(routes: Routes, own_fields: Mapping[str, str]) -> Routes:
-    """Also the columns that have a field's own name. `own_fields` gives the field that each column's name spells."""
+    """Add routes for columns that have a field's own name. `own_fields` gives the field that each name spells."""
     feeds: dict[str, list[str]] = {}
     for field, some in routes.items():
         for route in some:
@@ -120,7 +123,7 @@ def with_own_columns(routes: Routes, own_fields: Mapping[str, str]) -> Routes:
 
 
 def follow(value: Any, path: str) -> Any:
-    """Like `dig`. The step `*` is every item of a list, and a list of messages has `system` and `assistant`."""
+    """Follow a dotted path, in which `*` is every item of a list, and a chat has `system` and `assistant`."""
     if not path:
         return value
     if (found := dig(value, path, None)) is not None:
@@ -139,7 +142,7 @@ def _paths_below(route: Route, others: Iterator[Route]) -> list[str]:
 
 
 def _take(entry: Map, route: Route) -> None:
-    """What feeds a field is no variable as well, or an edited expectation would count as another input."""
+    """Remove what feeds a field. As a variable, it would make an edited expectation count as another input."""
     if route.column not in entry or (route.path and route.column in KNOWN and not is_check(route.column)):
         return
     if rest := _without(entry[route.column], route.path):
@@ -149,7 +152,7 @@ def _take(entry: Map, route: Route) -> None:
 
 
 def _without(value: Any, path: str) -> Map | None:
-    """What is left of a mapping. Of anything else, nothing is."""
+    """Return a mapping without the path. Of any other value, nothing is left."""
     if not path or not isinstance(value, Map):
         return None
     step, _, below = (path, "", "") if path in value else path.partition(".")

@@ -13,7 +13,7 @@ _ABOUT_THE_FILE = ("id", "name", "metadata", "tags")
 
 
 def other_list(document: Any) -> str:
-    """The key of the only list of mappings. What stands beside it describes the file, and must not be a check."""
+    """Return the key of the only list of mappings. What stands beside it describes the file, and is no check."""
     mapping = document if isinstance(document, Map) else Map(1)
     if "tests" in mapping and mapping.keys() & {"prompts", "providers", "defaultTest"}:
         raise UserError("this is a config of promptfoo", IMPORT_HINT, line=mapping.line_of("tests"))

@@ -40,7 +40,7 @@ class WrittenCase:
         self._save(self.lines[:start] + self.lines[end:], None)
 
     def change(self, changes: dict[str, Any]) -> None:
-        """Of fields that it has. An empty list removes one."""
+        """Set fields that the case already has. An empty list removes one."""
         wanted = {key: value for key, value in (self.fields | changes).items() if value != [] or key not in changes}
         lines = list(self.lines)
         if suffix(self.file) == ".jsonl":
@@ -57,7 +57,7 @@ class WrittenCase:
         self._save(lines, wanted)
 
     def _end_of(self, key_line: int) -> int:
-        """The number of the last line of that key's value."""
+        """Return the number of the last line of that key's value."""
         depth, end = _depth(self.lines[key_line - 1]), key_line
         for number, line in enumerate(self.lines[key_line:], key_line + 1):
             indent = len(line) - len(line.lstrip())
@@ -67,7 +67,7 @@ class WrittenCase:
         return end
 
     def _save(self, lines: list[str], wanted: dict[str, Any] | None) -> None:
-        """Reading it back proves that nothing else changed."""
+        """Write the lines, once reading them back has proved that nothing else changed."""
         expected = [wanted if one is self.entry else verbatim(one) for one in self.entries]
         try:
             is_right = verbatim(self._entries(lines)) == list(filter(None, expected))
@@ -92,5 +92,5 @@ class WrittenCase:
 
 
 def _depth(line: str) -> int:
-    """The column of a line's key."""
+    """Return the column of a line's key."""
     return len(line) - len(line.lstrip(" -"))

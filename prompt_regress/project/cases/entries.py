@@ -128,7 +128,7 @@ class Fields:
         raise_all(errors)
 
     def over(self, base: "Fields") -> "Fields":
-        """These defaults, with those of `base` that they do not replace."""
+        """Return these defaults, with those of `base` that they do not replace."""
         variables = {name: value for name, value in base.known.get("vars", {}).items() if name not in self.strays}
         joined = {
             "vars": variables | self.known.get("vars", {}),
@@ -158,7 +158,7 @@ class Fields:
 
 
 def config_defaults(config: "Config", builder: CheckBuilder) -> Fields:
-    """The config's [defaults]: a suite's own over those at the top."""
+    """Read the config's [defaults]: a suite's own over those at the top."""
     defaults = Fields(Map(), builder)
     for table in config.defaults:
         entry = Map(table.line_of("defaults"))
@@ -171,7 +171,7 @@ def config_defaults(config: "Config", builder: CheckBuilder) -> Fields:
 
 
 def _without_chat(entry: Map, defaults: Fields) -> Map:
-    """A list of messages is the history and the query."""
+    """Turn an entry's list of messages, if it has one, into the history and the query."""
     has_query = "query" in entry or "turns" in entry or "query" in defaults.known or "turns" in defaults.known
     for key in _CHAT_KEYS[:1] if has_query else _CHAT_KEYS:
         if isinstance(entry.get(key), list):

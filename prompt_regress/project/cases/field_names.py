@@ -34,12 +34,12 @@ _OTHER_TOOLS = {
 
 
 class FieldError(UserError):
-    """Names its field itself."""
+    """An error whose message already names its field."""
 
 
 @lru_cache(maxsize=1024)
 def meant_field(name: str) -> str | None:
-    """The field that `name` was probably meant to be, if it is not one itself."""
+    """Return the field that `name` was probably meant to be, if it is not one itself."""
     if name in KNOWN:
         return None
     bare = _bare(name)
@@ -88,7 +88,7 @@ def _is_typo(word: str, known: str) -> bool:
 
 
 def _within(a: str, b: str, edits: int) -> bool:
-    """Whether so many insertions, deletions, changes or swaps turn one word into the other."""
+    """Tell whether so many insertions, deletions, changes or swaps turn one word into the other."""
     if abs(len(a) - len(b)) > edits:
         return False
     while a and b and a[0] == b[0]:

@@ -16,7 +16,7 @@ _ABSENT = object()
 
 
 def with_filled_checks(cases: list[Case]) -> tuple[list[Case], frozenset[str]]:
-    """And the variables that went into them. A name that is no variable of the case stays text."""
+    """Return the filled cases, and the variables that went into them. A name that is no variable stays text."""
     filled, used, errors = [], set[str](), list[UserError]()
     for case in cases:
         with collected(errors), located(case.place.file, case.place.line):
@@ -37,7 +37,7 @@ class _Filler:
         return check if expected == check.expected else check._replace(expected=expected)
 
     def _expected(self, check: Check) -> Any:
-        """A guard keeps its literal text too, which finds a template that the application left unfilled."""
+        """Fill a check's value. A guard keeps its literal text too, to find a template that an app left unfilled."""
         expected = check.expected
         match check.field:
             case "must_not_contain":
@@ -69,7 +69,7 @@ class _Filler:
         return tuple(texts)
 
     def _each(self, texts: tuple[str, ...]) -> list[str]:
-        """A list that stands alone is one text for each of its items."""
+        """Fill each text. A list variable that stands alone gives one text for each of its items."""
         filled: list[str] = []
         for text in texts:
             alone = _VARIABLE.fullmatch(text.strip())
@@ -78,7 +78,7 @@ class _Filler:
         return filled
 
     def _value(self, value: Any) -> Any:
-        """A variable that stands alone keeps its type, so that it can equal a number."""
+        """Fill a JSON value. A variable that stands alone keeps its type, so that it can equal a number."""
         if isinstance(value, dict):
             return {key: self._value(item) for key, item in value.items()}
         if isinstance(value, list):
@@ -108,7 +108,7 @@ def _as_text(value: Any) -> str:
 
 
 def _as_written(value: Any) -> Any:
-    """As if it stood in the golden file in the variable's place."""
+    """Convert a variable's value to what the parser would give, had it stood in the golden file."""
     if isinstance(value, dict):
         return {key: _as_written(item) for key, item in value.items()}
     if isinstance(value, list):

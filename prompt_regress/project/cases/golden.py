@@ -67,7 +67,7 @@ def load_cases(
 
 
 def _unfound_columns(config: Config, found: set[str], folder: str) -> list[str]:
-    """A misspelt path would leave a check out without a word."""
+    """Warn of [columns] that no case has, since a misspelt path would leave a check out without a word."""
     return [
         f"[columns] has no effect on {field}: no case in {folder}/ has {listed([repr(name) for name in names])}"
         for field, names in config.columns.items()
@@ -76,7 +76,7 @@ def _unfound_columns(config: Config, found: set[str], folder: str) -> list[str]:
 
 
 def _difference(case: Case, first: Case) -> str:
-    """What keeps two cases with one input from counting as one."""
+    """Name what keeps two cases with one input from counting as one."""
     for name, differs in (
         ("input", case.input_digest != first.input_digest),
         ("conflicting expectations", checks_of(case) != checks_of(first)),
@@ -90,7 +90,7 @@ def _difference(case: Case, first: Case) -> str:
 
 
 def _twin_categories(cases: Iterable[Case]) -> list[UserError]:
-    """`Billing` beside `billing` would take cases out of a critical category without a word."""
+    """Refuse `Billing` beside `billing`, which would take cases out of a critical category without a word."""
     spellings: dict[str, Case] = {}
     errors = []
     for case in {case.category: case for case in cases}.values():
@@ -114,7 +114,7 @@ def duplicate_error(case: Case, first: Case) -> UserError:
 
 
 class GoldenReader:
-    """Raises for a file that cannot be read at all, and collects the errors of single cases."""
+    """A reader that raises for a file that cannot be read at all, and collects the errors of single cases."""
 
     def __init__(self, tree: Tree, config: Config | None = None) -> None:
         self.tree = tree
@@ -192,7 +192,7 @@ class GoldenReader:
 
 
 def case_list(document: Any) -> str:
-    """The key under which a mapping has its cases."""
+    """Return the key under which a mapping has its cases."""
     lists = [key for key in CASE_LISTS if key in document] if isinstance(document, Map) else []
     if not lists:
         from prompt_regress.project.cases.documents import other_list

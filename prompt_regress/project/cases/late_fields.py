@@ -31,7 +31,7 @@ def _switch(value: Any) -> bool:
 
 
 def _with_attachments(case: Case, value: Any, files: ProjectFiles) -> Case:
-    """They come with the first query."""
+    """Attach the named files to the case's first query."""
     from prompt_regress.project.cases.attachments import read_attachments
 
     first, *others = case.turns

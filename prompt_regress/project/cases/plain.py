@@ -15,7 +15,7 @@ from prompt_regress.project.prompts.requests import missing_variables
 
 
 class CaseMaker:
-    """A case is what the same fields would give in a golden file of the suite, with the config's [defaults]."""
+    """A maker of the case that the same fields would give in a golden file, with the config's [defaults]."""
 
     def __init__(self, suite: Suite) -> None:
         self.suite = suite
@@ -24,11 +24,11 @@ class CaseMaker:
 
     @property
     def has_checks(self) -> bool:
-        """Whether the defaults give every case one."""
+        """Tell whether the defaults give every case a check."""
         return any(self.defaults.checks.values()) or not self.defaults.strays.keys().isdisjoint(CALL_CHECKS)
 
     def make(self, fields: Mapping[str, Any], must_run: bool = True) -> Case:
-        """Raises whatever would keep the suite from loading with this case, or with `must_run` from running."""
+        """Make a case, or raise what would keep the suite from loading with it or, with `must_run`, from running."""
         (case,), _ = with_filled_checks([read_case(as_parsed(dict(fields), 0), self.defaults, "", "imported")])
         case = with_late_fields(case._replace(place=Place()), self.variables, self.defaults.builder.files, [])
         check_graders(self.suite.config, [case])

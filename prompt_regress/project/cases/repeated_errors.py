@@ -35,7 +35,7 @@ def _counted(group: list[UserError]) -> UserError:
 
 
 def warnings_without_floods(warnings: list[str]) -> list[str]:
-    """Each starts with its place."""
+    """Merge warnings that differ only in their particulars. Each must start with its place."""
     kinds: dict[str, list[str]] = {}
     for warning in warnings:
         kinds.setdefault(_PARTICULARS.sub("", warning.partition(": ")[2]), []).append(warning)

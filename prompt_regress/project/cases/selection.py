@@ -38,7 +38,7 @@ def select(
 
 
 def _sample(cases: list[Case], size: int, seed: int, critical: Collection[str]) -> list[Case]:
-    """One case of each category, critical ones first; then the critical ones in turns; then the others.
+    """Pick one case of each category, critical ones first; then the critical ones in turns; then the others.
 
     Ranks come from the ids, so adding a case or reordering a file hardly changes the sample.
     """

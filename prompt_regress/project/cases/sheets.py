@@ -39,7 +39,7 @@ _MAY_DIFFER_BY_TURN = ("id", "name", "failure_mode", "metadata")
 
 
 class Headers(NamedTuple):
-    """From the headers that people write to the names of fields."""
+    """The way from the headers that people write to the names of fields."""
 
     columns: Columns
     with_default: Collection[str]  # the variables that a blank cell leaves to the config's [defaults]
@@ -160,7 +160,7 @@ def _value(field: str, cell: str, row: int) -> Any:
 
 
 def _expected_value(cell: str, row: int) -> Any:
-    """A number matches a reply's number by its value, and a reply's text as it is shown."""
+    """Read a cell so that a number matches a reply's number by its value, and a reply's text as it is shown."""
     text = unicodedata.normalize("NFKC", cell)  # full-width digits, no-break spaces
     if re.fullmatch(r"-?[0-9]+,[0-9]+", text) and not isinstance(cell, Figure):
         raise UserError(
@@ -192,7 +192,7 @@ def _list(field: str, cell: str, row: int) -> Any:
 
 
 def _on_row(value: Any, row: int) -> Any:
-    """Lines inside a cell mean nothing to the user."""
+    """Place a parsed value on its row, since lines inside a cell mean nothing to the user."""
     if isinstance(value, Map):
         value.line, value.lines = row, {}
     for item in value.values() if isinstance(value, dict) else value if isinstance(value, list) else ():

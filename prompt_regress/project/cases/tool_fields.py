@@ -15,7 +15,7 @@ _MOST_STEPS = 1000
 
 
 def _unpacked(value: Any) -> Any:
-    """A spreadsheet's cell holds YAML, JSON, or a name on each line."""
+    """Parse a spreadsheet's cell, which holds YAML, JSON, or a name on each line."""
     if not isinstance(value, str):
         return value
     if value.lstrip().startswith(("[", "{", "- ")) or ": " in value or ":\n" in value:
@@ -47,7 +47,7 @@ def with_max_steps(case: Case, value: Any) -> Case:
 
 
 def with_check(case: Case, field: str, value: Any) -> Case:
-    """It runs after the last turn, on the calls of all turns."""
+    """Add a check that runs after the last turn, on the calls of all turns."""
     if not (check := calls.build(field, _unpacked(value), of_all_turns=True)):
         return case
     *earlier, last = case.turns
@@ -70,7 +70,7 @@ def _ordered(turn: Turn, order: str) -> Turn:
 
 
 def checks_of_turn(fields: Mapping[str, Any]) -> tuple[Check, ...]:
-    """They see the calls of that turn alone."""
+    """Build the checks that see the calls of one turn alone."""
     if "call_order" in fields and "must_call" not in fields:
         raise UserError("this turn has call_order, but no must_call", "List the calls under must_call.")
     order = calls.read_order(fields["call_order"]) if "call_order" in fields else None

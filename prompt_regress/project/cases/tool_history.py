@@ -13,7 +13,7 @@ _RESULT = "{role: tool, content: shipped}"
 
 
 def read_history(items: list[Any], read_plain: Callable[[Map], Message]) -> tuple[Message, ...]:
-    """Ids may be left out: then the results answer the calls in their order."""
+    """Read the messages. Where ids are left out, the results answer the calls in their order."""
     messages: list[Message] = []
     waiting: list[ToolCall] = []
     for item in items:
