@@ -1,4 +1,4 @@
-"""What blocks."""
+"""The config's rules. Each field is a key of the config, and gate/rules.py says what it does."""
 
 from collections.abc import Mapping
 from fractions import Fraction

@@ -14,7 +14,7 @@ from prompt_regress.files.tree import Tree
 from prompt_regress.gate import gaps
 from prompt_regress.gate.compare import compare
 from prompt_regress.gate.comparison import Comparison, Gap
-from prompt_regress.gate.losses import with_blocking_losses
+from prompt_regress.gate.rules import apply_rules
 from prompt_regress.gate.verdict import Judgement
 from prompt_regress.project.cases.selection import select
 from prompt_regress.project.load import Suite
@@ -115,7 +115,7 @@ class Engine:
             )
         if self.rules.confirm and not is_certain:
             comparison = self._confirmed(comparison, purpose)
-        comparison = with_blocking_losses(comparison, self.rules).with_gaps(found + whole.impossible)
+        comparison = apply_rules(comparison, self.rules, after_sampling=True).with_gaps(found + whole.impossible)
         return gaps.with_new_rule_gaps(comparison, whole.unanswered)
 
     def _unsent_query(self, result: Result) -> list[Gap]:

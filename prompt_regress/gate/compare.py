@@ -7,6 +7,8 @@ from typing import Literal
 from prompt_regress.domain import Outcome, Result, Rules, Status, Tally, natural_order, tally
 from prompt_regress.gate import gaps
 from prompt_regress.gate.comparison import CategoryChange, Changes, Comparison, Drop, Scope
+from prompt_regress.gate.losses import tolerated_losses
+from prompt_regress.gate.rules import apply_rules
 
 Pair = tuple[Outcome, Outcome]  # one case, before and after
 
@@ -25,11 +27,6 @@ def compare(reference: Result | None, candidate: Result, rules: Rules) -> Compar
         drops = [
             drop for drop in scopes(reference, candidate, rules) if len(broke.intersection(drop.ids)) > drop.allowed
         ]
-    for id in broken:
-        if candidate.outcomes[id].case.must_pass:
-            drops.append(Drop("pinned", id, [id], Fraction(0), 1))
-        elif rules.strict:
-            drops.append(Drop("case", id, [id], Fraction(0), 1))
 
     before, after = _tallies(pairs)
     found = gaps.errors([*earlier.values(), *candidate.outcomes.values()])
@@ -45,12 +42,12 @@ def compare(reference: Result | None, candidate: Result, rules: Rules) -> Compar
         fixed,
         new=[id for id in candidate.outcomes if id not in earlier] if reference else [],
         drops=[],
-        missed_floor=_missed_floor(candidate.overall, rules),
+        breaches=[],
         gaps=found,
         rechecks={},
         changes=Changes(lost=frozenset(broken), gained=frozenset(fixed)),
     )
-    return comparison.with_drops(drops)
+    return apply_rules(comparison.with_drops(drops), rules, after_sampling=False)
 
 
 def scopes(reference: Result, candidate: Result, rules: Rules) -> list[Drop]:
@@ -62,11 +59,6 @@ def scopes(reference: Result, candidate: Result, rules: Rules) -> list[Drop]:
         *(_drop("category", name, groups[name], tolerated, rules.threshold_of(name)) for name in critical),
         _drop("overall", "overall", pairs, tolerated, rules.threshold),
     ]
-
-
-def tolerated_losses(reference: Result | None) -> set[str]:
-    """Losses that a threshold tolerated earlier."""
-    return {id for id, state in reference.states.items() if state == "lost"} if reference else set()
 
 
 def combine(samples: list[Outcome], pass_rate: Fraction) -> Outcome:
@@ -83,12 +75,6 @@ def combine(samples: list[Outcome], pass_rate: Fraction) -> Outcome:
     else:
         status = "fail"
     return samples[statuses.index(status)]._replace(repeats=tuple(samples))
-
-
-def _missed_floor(overall: Tally, rules: Rules) -> Fraction | None:
-    if rules.min_score is not None and overall.passed + overall.errors < rules.min_score * overall.total:
-        return rules.min_score
-    return None
 
 
 def _pairs(reference: Result | None, candidate: Result) -> list[Pair]:

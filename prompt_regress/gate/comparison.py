@@ -60,6 +60,14 @@ class Drop(NamedTuple):
         return self.lost > self.allowed and not self.blocks
 
 
+class Breach(NamedTuple):
+    """A limit that the candidate itself is past. No `accept` lifts it, so the config must change."""
+
+    reason: str
+    way_out: str
+    is_new: bool  # the reference was within it
+
+
 class Recheck(NamedTuple):
     """How often a case passed in fresh samples."""
 
@@ -116,7 +124,7 @@ class Comparison(NamedTuple):
     fixed: list[str]
     new: list[str]
     drops: list[Drop]
-    missed_floor: Fraction | None
+    breaches: list[Breach]
     gaps: list[Gap]
     rechecks: dict[str, Recheck]
     changes: Changes = Changes()
@@ -149,7 +157,7 @@ class Comparison(NamedTuple):
 
     @property
     def blocked(self) -> bool:
-        return self.missed_floor is not None or any(drop.blocks for drop in self.drops)
+        return bool(self.breaches) or any(drop.blocks for drop in self.drops)
 
     @property
     def flaky(self) -> list[str]:

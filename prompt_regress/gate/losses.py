@@ -1,36 +1,20 @@
-"""Losses add up: what they block by themselves, and what accepted results remember of each case."""
+"""Losses add up from commit to commit. This is what accepted results remember of each case."""
 
 from collections.abc import Collection
-from fractions import Fraction
 
-from prompt_regress.domain import CaseState, Result, Rules
-from prompt_regress.gate.compare import tolerated_losses
-from prompt_regress.gate.comparison import Comparison, Drop
+from prompt_regress.domain import CaseState, Result
+from prompt_regress.gate.comparison import Comparison
+
+
+def tolerated_losses(reference: Result | None) -> set[str]:
+    """Return the cases that were lost earlier, within a threshold."""
+    return {id for id, state in reference.states.items() if state == "lost"} if reference else set()
 
 
 def still_lost(comparison: Comparison) -> set[str]:
     """Earlier losses that did not come back, and the new ones."""
     earlier = tolerated_losses(comparison.reference) & comparison.candidate.outcomes.keys()
     return (earlier - comparison.changes.gained) | comparison.changes.lost
-
-
-def with_blocking_losses(comparison: Comparison, rules: Rules) -> Comparison:
-    """Those of `must_pass` and `max_broken`, which no gain makes up for."""
-    outcomes = comparison.candidate.outcomes
-    lost = still_lost(comparison)
-    failing = [id for id, outcome in outcomes.items() if id in lost and outcome.status == "fail"] if lost else []
-    pinned = {id for id in failing if outcomes[id].case.must_pass}
-    drops = [drop for drop in comparison.drops if not (drop.scope == "pinned" and drop.name in pinned)]
-    drops += [Drop("pinned", id, [id], Fraction(0), 1, "confirmed") for id in failing if id in pinned]
-    if rules.max_broken is not None:
-        by_category: dict[str, list[str]] = {}
-        for id in failing:
-            by_category.setdefault(outcomes[id].case.category, []).append(id)
-        for name, ids in by_category.items():
-            owed = tuple(id for id in ids if id not in comparison.changes.lost)
-            if rules.is_critical(name) and len(ids) > max(rules.max_broken, len(owed)):
-                drops.append(Drop("losses", name, ids, Fraction(rules.max_broken), len(ids), "confirmed", owed))
-    return comparison if drops == comparison.drops else comparison.with_drops(drops)
 
 
 def with_gains_of(other: Result, reference: Result) -> Result:

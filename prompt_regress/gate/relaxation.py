@@ -6,6 +6,7 @@ from typing import NamedTuple
 from prompt_regress.domain import Case, CaseState, Rules
 from prompt_regress.formats.amounts import listed, percent
 from prompt_regress.gate.comparison import Comparison
+from prompt_regress.gate.rules import RULES
 
 
 class Relaxation(NamedTuple):
@@ -71,18 +72,7 @@ def _relaxed(old: Rules, new: Rules, categories: list[str]) -> list[str]:
         found.append(f"no longer critical: {listed(names, 5)}")
     if names := [name for name in new.known_failures if name not in old.known_failures]:
         found.append(f"newly among known_failures: {listed(names, 5)}")
-    if old.min_score and (new.min_score or 0) < old.min_score:
-        found.append(f"min_score fell from {percent(old.min_score)} to {percent(new.min_score or 0)}")
-    if new.pass_rate < old.pass_rate:
-        found.append(f"pass_rate fell from {percent(old.pass_rate)} to {percent(new.pass_rate)}")
-    if old.max_broken is not None and new.max_broken is None:
-        found.append("max_broken is off")
-    elif old.max_broken is not None and new.max_broken is not None and new.max_broken > old.max_broken:
-        found.append(f"max_broken rose from {old.max_broken} to {new.max_broken}")
-    if old.strict and not new.strict:
-        found.append("strict is off")
-    if new.reword and not old.reword:
-        found.append("reword is on")
-    if new.loose_labels and not old.loose_labels:
-        found.append("loose_labels is on")
+    for rule in RULES:
+        if rule.relaxed and (how := rule.relaxed(getattr(old, rule.key), getattr(new, rule.key))):
+            found.append(f"{rule.key} {how}")
     return found

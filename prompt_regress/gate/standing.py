@@ -83,4 +83,4 @@ def _comparison_that_counts(situation: Situation) -> Comparison:
 
 def _as_history(comparison: Comparison) -> Comparison:
     """A version that was accepted as it is, and does not ship, answers for getting worse but not for being bad."""
-    return comparison._replace(missed_floor=None, gaps=[gap for gap in comparison.gaps if gap.kind != "nothing_passes"])
+    return comparison._replace(breaches=[], gaps=[gap for gap in comparison.gaps if gap.kind != "nothing_passes"])

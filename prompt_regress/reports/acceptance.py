@@ -6,9 +6,9 @@ from itertools import chain
 from prompt_regress.engine.options import Options
 from prompt_regress.engine.work import Work
 from prompt_regress.formats.amounts import counted, listed
-from prompt_regress.gate.compare import tolerated_losses
 from prompt_regress.gate.comparison import Comparison
 from prompt_regress.gate.gaps import accept_command
+from prompt_regress.gate.losses import tolerated_losses
 from prompt_regress.reports import figures, sentences
 from prompt_regress.reports.suite import SuiteReport
 from prompt_regress.store import FOLDER

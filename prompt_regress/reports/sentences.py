@@ -7,6 +7,7 @@ from prompt_regress.domain import AcceptedSide, App, Code, Outcome, Result, Side
 from prompt_regress.formats.amounts import counted, listed, percent
 from prompt_regress.gate.comparison import CategoryChange, Comparison, Drop, Gap, GapKind, Recheck
 from prompt_regress.gate.gaps import accept_command, stage_command, unanswered_in
+from prompt_regress.gate.rules import blocks_by_rules
 from prompt_regress.gate.standing import Standing
 from prompt_regress.reports.figures import TONES, counts, money, title
 from prompt_regress.reports.prompt_diff import touched_among
@@ -187,17 +188,7 @@ def _blocks(comparison: Comparison) -> list[str]:
     for drop in drops:
         if drop.scope == "overall" and not fallen:
             blocks.append(f"more cases were lost than the threshold allows{_owed(drop)}")
-        elif drop.scope == "losses" and drop.name not in fallen:
-            blocks.append(
-                f"{drop.name} (critical) has lost {counted(drop.lost, 'case')}, and max_broken is {drop.allowed}"
-            )
-    if pinned := [drop.name for drop in drops if drop.scope == "pinned"]:
-        blocks.append(f"{listed(pinned, 3)} must pass")
-    if strict := [drop.name for drop in drops if drop.scope == "case"]:
-        blocks.append(f"strict mode allows no broken case ({listed(strict, 3)})")
-    if comparison.missed_floor is not None:
-        blocks.append(f"the score is under min_score ({percent(comparison.missed_floor)})")
-    return blocks
+    return blocks + blocks_by_rules(comparison, list(fallen))
 
 
 def _fall(category: CategoryChange, drop: Drop) -> str:
@@ -273,8 +264,8 @@ def gap_advice(report: SuiteReport, gap: Gap) -> Advice:
 def way_past_block(report: SuiteReport) -> Advice:
     """For the hook and `stage`."""
     blocked = [comparison for comparison in report.comparisons if comparison.blocked]
-    is_under_floor = any(comparison.missed_floor is not None for comparison in blocked)  # which no accept lifts
-    words = "If the loss is intended" + (", lower min_score in the config, and then:" if is_under_floor else ":")
+    first = dict.fromkeys(breach.way_out for comparison in blocked for breach in comparison.breaches)
+    words = "If the loss is intended" + (f", {', '.join(first)}, and then:" if first else ":")
     return Advice(words, _accept_and_stage(report, [one.candidate for one in blocked], "--force"))
 
 

@@ -26,6 +26,7 @@ from prompt_regress.engine.options import Listener, Options
 from prompt_regress.errors import Place
 from prompt_regress.gate import losses
 from prompt_regress.gate.compare import compare
+from prompt_regress.gate.rules import apply_rules
 from prompt_regress.gate.sampling.confirmation import Inquiry, confirm
 from prompt_regress.gate.sampling.single_cases import passing_at_times
 from prompt_regress.library import report_on_run
@@ -156,7 +157,7 @@ class InMemory:
         reference = self._result(side, cases if is_edited else same)._replace(states=kept)
         inquiry = Inquiry(self.rules, decides=True, protects=True)
         comparison = self._settle(confirm(compare(reference, result, self.rules), inquiry))
-        return losses.with_blocking_losses(comparison, self.rules)
+        return apply_rules(comparison, self.rules, after_sampling=True)
 
     def _case(self, id, entry):
         if entry.query not in self.cases:

@@ -94,7 +94,8 @@ def test_strict_mode_adds_a_drop_for_each_broken_case():
 @pytest.mark.parametrize(("after", "missed"), [("ppff", None), ("peff", None), ("pfff", HALF), ("efff", HALF)])
 def test_min_score_blocks_only_a_score_that_is_certainly_under_it(after, missed):
     comparison = compared(None, after, min_score=HALF)
-    assert (comparison.missed_floor, comparison.blocked) == (missed, missed is not None)
+    assert comparison.blocked == (missed is not None)
+    assert [one.reason for one in comparison.breaches] == ["the score is under min_score (50.0%)"] * bool(missed)
 
 
 @pytest.mark.parametrize(

@@ -67,12 +67,10 @@ def _loss(comparison: Comparison, category: CategoryChange, broken: list[Case]) 
 
 
 def _effect(comparison: Comparison, category: CategoryChange, drops: list[Drop]) -> Effect:
-    assert comparison.reference
-    floor = comparison.missed_floor
     own = [drop for drop in drops if drop.scope != "overall"]
     if any(drop.blocks for drop in own):
         return "blocks"
-    if any(drop.blocks for drop in drops) or (floor is not None and comparison.reference.overall.score >= floor):
+    if any(drop.blocks for drop in drops) or any(breach.is_new for breach in comparison.breaches):
         return "adds"
     if any(drop.finding == "left" for drop in own):
         return "left"

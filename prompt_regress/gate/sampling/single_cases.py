@@ -1,8 +1,8 @@
 """Tell which single cases an edit lost or gained, and which only flipped by chance."""
 
 from prompt_regress.domain import Result
-from prompt_regress.gate.compare import tolerated_losses
 from prompt_regress.gate.comparison import Comparison
+from prompt_regress.gate.losses import tolerated_losses
 from prompt_regress.gate.sampling.samples import Samples, Sampling
 from prompt_regress.gate.sampling.statistics import CONVINCING, chance_of_drop
 

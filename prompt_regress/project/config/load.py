@@ -4,7 +4,7 @@ import re
 import tomllib
 from collections.abc import Collection, Iterator
 from fractions import Fraction
-from typing import NamedTuple
+from typing import Any, NamedTuple, get_args
 
 from prompt_regress.domain import SIMULATOR, Rules, Target
 from prompt_regress.errors import UserError, collected, raise_all, suggest
@@ -23,8 +23,7 @@ PYPROJECT = "pyproject.toml"
 _MISNAMED = ("prompt_regress.toml", ".prompt-regress.toml", "prompt-regress.TOML", "prompt-regress.toml.txt")
 _KEYS = (
     *("baseline", "versions", "target", "targets"),
-    *("critical", "threshold", "thresholds", "known_failures", "min_score", "strict", "pass_rate"),
-    *("max_broken", "reword", "loose_labels"),
+    *Rules._fields,
     *("columns", "defaults", "judge", "judge_band", "embeddings", "similarity"),
     *source.KEYS,
 )
@@ -120,19 +119,21 @@ def _suites(top: Config) -> dict[str | None, Config]:
 
 
 def _rules(table: Table, inherited: Rules) -> Rules:
-    own = table.values
-    return inherited._replace(
-        critical=table.get("critical", lambda names: frozenset(settings.texts(names)), inherited.critical),
-        threshold=table.get("threshold", settings.share, inherited.threshold),
-        thresholds=table.table("thresholds").each(settings.share) if "thresholds" in own else inherited.thresholds,
-        known_failures=_known_failures(table) if "known_failures" in own else inherited.known_failures,
-        min_score=table.get("min_score", settings.share, inherited.min_score),
-        strict=table.get("strict", settings.flag, inherited.strict),
-        pass_rate=table.get("pass_rate", _pass_rate, inherited.pass_rate),
-        max_broken=table.get("max_broken", settings.number(0, 10**9, whole=True), inherited.max_broken),
-        reword=table.get("reword", settings.flag, inherited.reword),
-        loose_labels=table.get("loose_labels", settings.flag, inherited.loose_labels),
-    )
+    """Read each rule as its type says, so that a new one needs no line here."""
+    by_type = {Fraction: settings.share, bool: settings.flag, int: settings.number(0, 10**9, whole=True)}
+    special = {"critical": lambda names: frozenset(settings.texts(names)), "pass_rate": _pass_rate}
+    values: dict[str, Any] = {}
+    for key, kind in Rules.__annotations__.items():
+        if key not in table.values:
+            continue
+        if key == "thresholds":
+            values[key] = table.table(key).each(settings.share)
+        elif key == "known_failures":
+            values[key] = _known_failures(table)
+        else:
+            read = special.get(key) or by_type[next(iter(get_args(kind)), kind)]
+            values[key] = table.get(key, read, getattr(inherited, key))
+    return inherited._replace(**values)
 
 
 def _read(table: Table, inherited: Config) -> Config:

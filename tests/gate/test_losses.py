@@ -5,6 +5,7 @@ import pytest
 from prompt_regress.domain import Rules
 from prompt_regress.gate import losses
 from prompt_regress.gate.comparison import Changes, Drop
+from prompt_regress.gate.rules import apply_rules
 from tests.support.gate_records import V1, V2, remembered, result, since_accepted
 
 LOST = {"a0": "lost"}
@@ -29,7 +30,7 @@ def test_losses_in_other_categories_add_up_overall():
 
 def test_earlier_losses_never_block_by_themselves():
     comparison = since_accepted("ffp", "ffp", {"a0": "lost", "a1": "lost"})
-    assert losses.with_blocking_losses(comparison, Rules(max_broken=0)).verdict == "pass"
+    assert apply_rules(comparison, Rules(max_broken=0), after_sampling=True).verdict == "pass"
 
 
 @pytest.mark.parametrize(("after", "lost"), [("fpp", {"a0"}), ("ffp", {"a0", "a1"}), ("pfp", {"a1"}), ("ppp", set())])
@@ -53,13 +54,15 @@ def test_a_lucky_pass_does_not_clear_the_books():
     ],
 )
 def test_max_broken_counts_a_critical_categorys_losses_whatever_it_gained(before, after, states, rules, blocking):
-    comparison = losses.with_blocking_losses(since_accepted(before, after, states, **LAX), Rules(**rules))
+    comparison = apply_rules(since_accepted(before, after, states, **LAX), Rules(**rules), after_sampling=True)
     assert (comparison.blocking, comparison.blocked) == (blocking, bool(blocking))
 
 
 @pytest.mark.parametrize(("before", "states", "blocks"), [("pp", {}, True), ("fp", {}, False), ("fp", LOST, True)])
 def test_a_pinned_case_blocks_once_it_has_passed(before, states, blocks):
-    comparison = losses.with_blocking_losses(since_accepted(before, "fp", states, pinned=["a0"], **LAX), Rules(**LAX))
+    comparison = apply_rules(
+        since_accepted(before, "fp", states, pinned=["a0"], **LAX), Rules(**LAX), after_sampling=True
+    )
     assert [(drop.scope, drop.name, drop.blocks) for drop in comparison.drops] == [("pinned", "a0", True)] * blocks
 
 
@@ -96,7 +99,7 @@ def test_a_first_failure_that_passes_at_times_is_remembered_as_flaky():
 
 
 def test_a_block_by_max_broken_names_its_cases_and_those_that_were_lost_earlier():
-    comparison = losses.with_blocking_losses(since_accepted("fpff", "ffpp", LOST, **LAX), Rules(max_broken=1))
+    comparison = apply_rules(since_accepted("fpff", "ffpp", LOST, **LAX), Rules(max_broken=1), after_sampling=True)
     assert comparison.drops == [Drop("losses", "a", ["a0", "a1"], 1, 2, "confirmed", ("a0",))]
 
 
@@ -104,7 +107,7 @@ def test_a_lost_pin_joins_the_other_drops():
     comparison = since_accepted("pp", "fp", pinned=["a0"])
     others = [drop for drop in comparison.drops if drop.scope != "pinned"]
     assert others
-    assert losses.with_blocking_losses(comparison, Rules()).drops == [
+    assert apply_rules(comparison, Rules(), after_sampling=True).drops == [
         *others,
         Drop("pinned", "a0", ["a0"], 0, 1, "confirmed"),
     ]
