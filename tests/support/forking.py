@@ -4,6 +4,7 @@ Hooks, installed tools and tests that set a PYTHON variable still start a Python
 """
 
 import atexit
+import gc
 import importlib
 import json
 import os
@@ -12,6 +13,8 @@ import signal
 import subprocess
 import sys
 import tempfile
+import threading
+import traceback
 from functools import cache
 
 
@@ -47,12 +50,32 @@ def _serve():
     sys.exit()
 
 
-if __name__ == "__main__":
+def _load():
     import prompt_regress
 
     for module in pkgutil.walk_packages(prompt_regress.__path__, "prompt_regress."):
         if not module.name.endswith(("__main__", "windows_processes")):
             importlib.import_module(module.name)
+    gc.freeze()  # or a fork's collector would touch, and so copy, every page
+
+
+def _run_command():
+    """Ends as Python does, but does not free each object: in a fork, that takes longer than most commands."""
+    leave = os._exit  # which the command replaces
+    try:
+        code = importlib.import_module("prompt_regress.cli").main()
+    except BaseException:
+        traceback.print_exc()
+        code = 1
+    threading._shutdown()
+    atexit._run_exitfuncs()
+    sys.stdout.flush()
+    sys.stderr.flush()
+    leave(code)
+
+
+if __name__ == "__main__":
+    _load()
     arguments, cwd, env, streams, timeout = _serve()
     signal.alarm(timeout)
     for number, path in enumerate(streams):
@@ -61,4 +84,4 @@ if __name__ == "__main__":
     os.environ.clear()
     os.environ.update(env)
     sys.argv[1:] = arguments
-    importlib.import_module("prompt_regress.__main__")
+    _run_command()
