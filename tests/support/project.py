@@ -32,7 +32,7 @@ def copy_checkout(destination):
 
 def clean_environment():
     """No key, proxy or git setting of the developer's reaches a test."""
-    unwanted = ("OPENAI_", "ANTHROPIC_", "GIT_", "NO_COLOR", "COLUMNS", "PYTHON")
+    unwanted = ("OPENAI_", "ANTHROPIC_", "GIT_", "NO_COLOR", "COLUMNS", "PYTHON", "PYTEST_")
     kept = {k: v for k, v in os.environ.items() if not k.startswith(unwanted) and not k.lower().endswith("_proxy")}
     return kept | {
         "PYTHONPATH": str(REPOSITORY),
