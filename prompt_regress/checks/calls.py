@@ -6,13 +6,12 @@ from prompt_regress.checks.answer import CheckBroke, quote
 from prompt_regress.checks.fields import meets
 from prompt_regress.domain import Answer, Check, ToolCall
 from prompt_regress.errors import UserError, suggest
-from prompt_regress.formats.values import Typed, as_list, as_text, dig, is_null, plain
+from prompt_regress.formats.values import ABSENT, Typed, as_list, as_text, dig, is_null, map_scalars, plain
 
 ORDERS = ("any", "in_order", "exact")
 
-_ABSENT = object()
 _EXAMPLE = "Write it like this: [find_order, {name: refund, arguments: {order: 1182}}]"
-_MOST_SHOWN = 8
+_MAX_SHOWN = 8
 
 
 class Pattern(NamedTuple):
@@ -37,7 +36,7 @@ def build(field: str, value: Any, *, of_all_turns: bool, order: str | None = Non
 
 
 def read_order(value: Any) -> str:
-    if (order := as_text(_typed(value)).strip().lower()) not in ORDERS:
+    if (order := as_text(map_scalars(value, _typed)).strip().lower()) not in ORDERS:
         raise UserError(f"unknown order {order!r}", suggest(order, ORDERS))
     return order
 
@@ -53,15 +52,11 @@ def _pattern(item: Any) -> Pattern:
         raise UserError(f"expected the name of one tool, found {quote(name)}", _EXAMPLE)
     if not is_null(arguments) and not isinstance(arguments, dict):
         raise UserError(f"the arguments of {name} are not a mapping", _EXAMPLE)
-    return Pattern(name.strip(), {} if is_null(arguments) else _typed(arguments))
+    return Pattern(name.strip(), {} if is_null(arguments) else map_scalars(arguments, _typed))
 
 
 def _typed(value: Any) -> Any:
-    """Wrap scalars as the parsers do, so that 1182 also matches "1182"."""
-    if isinstance(value, dict):
-        return {key: _typed(item) for key, item in value.items()}
-    if isinstance(value, list):
-        return list(map(_typed, value))
+    """Wrap a scalar as the parsers do, so that 1182 also matches "1182"."""
     return value if isinstance(value, str | Typed) else Typed(quote(value), value)
 
 
@@ -104,12 +99,12 @@ def _require_all_seen(answer: Answer) -> None:
 
 def _matches(pattern: Pattern, call: ToolCall) -> bool:
     return pattern.name == call.name and all(
-        (got := dig(call.arguments, path, _ABSENT)) is not _ABSENT and meets(value, got)
+        (got := dig(call.arguments, path)) is not ABSENT and meets(value, got)
         for path, value in pattern.arguments.items()
     )
 
 
 def _listed(calls: tuple[ToolCall, ...]) -> str:
-    shown = [f"{call.name} {quote(call.arguments)}" if call.arguments else call.name for call in calls[:_MOST_SHOWN]]
-    more = [f"{len(calls) - _MOST_SHOWN} more"] if calls[_MOST_SHOWN:] else []
+    shown = [f"{call.name} {quote(call.arguments)}" if call.arguments else call.name for call in calls[:_MAX_SHOWN]]
+    more = [f"{len(calls) - _MAX_SHOWN} more"] if calls[_MAX_SHOWN:] else []
     return ", then ".join(shown + more) or "no call"

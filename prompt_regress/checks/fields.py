@@ -8,10 +8,9 @@ from prompt_regress.checks.answer import quote, quote_all, same_text, spelling
 from prompt_regress.domain import Answer
 from prompt_regress.errors import UserError
 from prompt_regress.formats.json_in_prose import NOT_JSON, strict_value
-from prompt_regress.formats.values import Typed, as_mapping, as_text, dig, typed
+from prompt_regress.formats.values import ABSENT, Typed, as_mapping, as_text, dig, typed
 
-_ABSENT = object()
-_ORDERS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
+_COMPARISONS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 
 
 def has_keys(keys: tuple[str, ...], answer: Answer) -> str | None:
@@ -75,9 +74,9 @@ def has_paths(expected: tuple[tuple[str, Any], ...], answer: Answer) -> str | No
     if answer.value is None:
         return f"expected a JSON object, got {quote(answer.body)}"
     problems = [
-        f"expected {path} to be {quote(value)}, got {'no such field' if got is _ABSENT else quote(got)}"
+        f"expected {path} to be {quote(value)}, got {'no such field' if got is ABSENT else quote(got)}"
         for path, value in expected
-        if (got := dig(answer.value, path, _ABSENT)) is _ABSENT or not meets(value, got)
+        if (got := dig(answer.value, path)) is ABSENT or not meets(value, got)
     ]
     return "; ".join(problems) or None
 
@@ -91,4 +90,4 @@ def meets(expected: Any, got: Any) -> bool:
         return equals(operand, got) == (sign == "==")
     if not isinstance(operand, Typed) or type(operand.value) not in (int, float):
         return equals(expected, got)  # text such as "<b>"
-    return isinstance(got, int | float) and not isinstance(got, bool) and bool(_ORDERS[sign](got, operand.value))
+    return isinstance(got, int | float) and not isinstance(got, bool) and bool(_COMPARISONS[sign](got, operand.value))

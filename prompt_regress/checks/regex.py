@@ -7,8 +7,7 @@ from prompt_regress.checks.answer import excerpt, quote
 from prompt_regress.checks.text import read_texts
 from prompt_regress.domain import Answer
 from prompt_regress.errors import UserError, suggest
-from prompt_regress.formats.regex import compile_regex
-from prompt_regress.formats.values import as_list, as_mapping, as_text
+from prompt_regress.formats.values import as_list, as_mapping, as_text, compile_regex
 
 Wanted = tuple[re.Pattern[str], dict[str, str]]  # and the values of its named groups
 

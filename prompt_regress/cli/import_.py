@@ -16,7 +16,7 @@ from prompt_regress.engine.options import Options
 from prompt_regress.engine.work import open_for_new_cases
 from prompt_regress.errors import UserError
 from prompt_regress.formats.amounts import counted
-from prompt_regress.intake.importing import MOST_CASES, Wish, import_log
+from prompt_regress.intake.importing import MAX_CASES, ImportOptions, import_log
 from prompt_regress.intake.new_cases import KNOWN, NewCases
 from prompt_regress.intake.promptfoo import import_tests
 from prompt_regress.intake.promptfoo_files import is_promptfoo
@@ -34,8 +34,8 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def execute(options: Options, arguments: Namespace) -> int:
-    if (options.sample or 0) > MOST_CASES:
-        raise UserError(f"--sample takes at most {MOST_CASES:,} here", "Pick fewer.")
+    if (options.sample or 0) > MAX_CASES:
+        raise UserError(f"--sample takes at most {MAX_CASES:,} here", "Pick fewer.")
     new = log_flags.new_cases(open_for_new_cases(options, console.LISTENER).suite, arguments)
     is_log = not is_promptfoo(arguments.source)
     if is_log:
@@ -52,7 +52,7 @@ def execute(options: Options, arguments: Namespace) -> int:
 
 def _from_log(new: NewCases, options: Options, arguments: Namespace) -> None:
     log, reader = log_flags.log_and_reader(new.suite, arguments)
-    wish = Wish(arguments.expect, options.sample, options.seed, not arguments.no_mask, arguments.category)
+    wish = ImportOptions(arguments.expect, options.sample, options.seed, not arguments.no_mask, arguments.category)
     params = import_log(log, reader, wish, new)
     console.clear_progress()
     console.say(f"Read {counted(log.lines, 'line')} of {log.path}.")

@@ -9,8 +9,8 @@ from pathlib import Path, PurePosixPath
 
 from prompt_regress.domain import SourceFile
 from prompt_regress.errors import UserError
-from prompt_regress.files.git import GitTree, Repository
-from prompt_regress.files.listing import EXECUTABLE, LINK, SUBMODULE, listing
+from prompt_regress.files.git import EXECUTABLE, LINK, SUBMODULE, GitTree, Repository
+from prompt_regress.files.listing import listing
 from prompt_regress.files.tree import EditedTree, Tree
 
 

@@ -13,7 +13,7 @@ from prompt_regress.errors import UserError, located
 from prompt_regress.files.tree import DiskTree, Tree, too_large
 from prompt_regress.formats.values import MAX_FILE_BYTES
 
-_LINK, _SUBMODULE = "120000", "160000"
+PLAIN, EXECUTABLE, LINK, SUBMODULE = "100644", "100755", "120000", "160000"  # the modes of files
 _PATH_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY")
 
 _hook_variables: dict[str, str] = {}
@@ -197,7 +197,7 @@ class Snapshot:
         self.repository = repository
         self.id = tree_id
         self.entries = repository.entries(tree_id)
-        self.links = {path for path, (mode, _) in self.entries.items() if mode == _LINK}
+        self.links = {path for path, (mode, _) in self.entries.items() if mode == LINK}
         self.looked_at: set[str] = set()
 
     def at(self, prefix: str) -> "GitTree":
@@ -263,9 +263,9 @@ class GitTree(Tree):
 
     def read(self, path: str) -> bytes:
         entry = self.snapshot.entries.get(self.locate(path))
-        if not entry or entry[0] == _LINK:
+        if not entry or entry[0] == LINK:
             raise UserError("git does not have this file", "Put it inside the repository, and `git add` it.", file=path)
-        if entry[0] == _SUBMODULE:
+        if entry[0] == SUBMODULE:
             raise UserError("git has no content for this path", "A submodule cannot be read from git.", file=path)
         return self.snapshot.repository.blob(entry[1], path)
 

@@ -7,10 +7,9 @@ from pathlib import Path
 
 from prompt_regress.domain import SourceFile
 from prompt_regress.errors import UserError
-from prompt_regress.files.git import GitTree, Repository
+from prompt_regress.files.git import EXECUTABLE, LINK, PLAIN, GitTree, Repository
 from prompt_regress.files.tree import DiskTree, EditedTree, Tree
 
-PLAIN, EXECUTABLE, LINK, SUBMODULE = "100644", "100755", "120000", "160000"
 _GENERATED = ("__pycache__", "node_modules", "venv")  # what git would be told to ignore, where there is none
 
 

@@ -49,7 +49,7 @@ class UserCode:
         self.modules: dict[str, ModuleType] = {}
         self.module: ModuleType | None = None
         self.added_paths: list[str] = []  # what the code has put on sys.path
-        self.shadowed = self._namesakes()
+        self.shadowed = self._shadowed_modules()
 
     def function(self, name: str, signature: str) -> Callable[..., Any]:
         if self.module is None:
@@ -124,7 +124,7 @@ class UserCode:
             # Always from source: cached bytecode misses an edit that keeps the size and the second.
             exec(compile(self.tree.read(file), str(self.root / file), "exec", dont_inherit=True), module.__dict__)
 
-    def _namesakes(self) -> list[str]:
+    def _shadowed_modules(self) -> list[str]:
         """List modules that the calling program has loaded, under names that mean something else in this project."""
         tops = {name.partition(".")[0] for name in list(sys.modules) if not _is_reserved(name)}
         stems = [(top, posixpath.join(folder, top)) for top in tops for folder in {self.folder, "", "src"}]

@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 from decimal import ROUND_HALF_UP, Context, Decimal
 from functools import lru_cache
 
-from prompt_regress.formats.tables import Figure, unclear
+from prompt_regress.formats.tables import FormattedNumber, unclear
 
 _TOKEN = re.compile(r'"[^"]*"|[\\_*].|\[[^\[\]]*\]|general|e[+-]|.', re.IGNORECASE | re.DOTALL)
 _DIGITS = ("0", "#", "?")
@@ -41,7 +41,7 @@ def shown(value: str, code: str, epoch: datetime) -> str:
     if not is_known or len(code) > _MAX_CODE or (text := _filled(abs(number), tokens)) is None:
         return unclear(_general(number), f"a number in a format that is not read, {code[:60]}")
     sign = "-" if number < 0 and position == 0 and re.search("[1-9]", text) else ""
-    figure = Figure((sign + text).strip())
+    figure = FormattedNumber((sign + text).strip())
     figure.number = _general(number)
     return figure
 

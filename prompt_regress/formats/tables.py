@@ -25,7 +25,7 @@ def unclear(text: str, why: str, is_date: bool = False) -> Unclear:
     return cell
 
 
-class Figure(str):
+class FormattedNumber(str):
     """A number in a format, such as `$1,200.50`."""
 
     number = ""  # without the format

@@ -1,18 +1,16 @@
 """Templates with `{{name}}` and `{{#if name}}...{{else}}...{{/if}}`. Any other braces are text."""
 
-import json
 import re
 from collections.abc import Iterator, Mapping
 from functools import lru_cache
 from typing import Any, NamedTuple
 
 from prompt_regress.errors import UserError
-from prompt_regress.formats.values import MAX_DEPTH, dig, too_deep
+from prompt_regress.formats.values import ABSENT, MAX_DEPTH, dig, text_or_json, too_deep
 
 _NAME = r"[^\W\d][\w.-]*"
 _TAG = re.compile(rf"\{{\{{[ \t]*(?:({_NAME})[ \t]*|([#/][^{{}}\n]*))\}}\}}")
 _IF = re.compile(rf"#if[ \t]+({_NAME})[ \t]*")
-_ABSENT = object()
 
 
 class _Slot(NamedTuple):
@@ -126,7 +124,7 @@ def _error(tag: re.Match[str], problem: str, hint: str) -> UserError:
 
 
 def _lookup(name: str, values: Mapping[str, Any]) -> Any:
-    if (value := dig(values, name, _ABSENT)) is _ABSENT:
+    if (value := dig(values, name)) is ABSENT:
         raise MissingVariable(name)
     return value
 
@@ -138,4 +136,4 @@ def _render(parts: _Parts, values: Mapping[str, Any]) -> Iterator[str]:
         elif part.branches:
             yield from _render(part.branches[0 if dig(values, part.name, None) else 1], values)
         elif (value := _lookup(part.name, values)) is not None:
-            yield value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+            yield text_or_json(value)

@@ -1,8 +1,9 @@
-"""What every parser returns: values that remember their line and the way they were typed."""
+"""What every parser returns, values that remember their line and spelling, and helpers to read them."""
 
 import json
 import math
 import re
+import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, NamedTuple
@@ -11,6 +12,7 @@ from prompt_regress.errors import UserError, each_error
 
 MAX_DEPTH = 100
 MAX_FILE_BYTES = 200_000_000
+ABSENT = object()  # what a path leads to if it leads nowhere, since null is a value
 
 _WORDS: dict[str, Any] = {
     **dict.fromkeys(("", "~", "null", "Null", "NULL")),
@@ -105,6 +107,17 @@ def with_texts(value: Any, change: Callable[[str], str]) -> Any:
     return change(value) if isinstance(value, str) else value
 
 
+def map_scalars(value: Any, change: Callable[[Any], Any]) -> Any:
+    """Return a JSON value with each of its scalars changed, and its keys as they are."""
+    if isinstance(value, dict):
+        return {key: map_scalars(item, change) for key, item in value.items()}
+    return [map_scalars(item, change) for item in value] if isinstance(value, list) else change(value)
+
+
+def text_or_json(value: Any) -> str:
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
 def shared_start(a: Sequence[Any], b: Sequence[Any]) -> int:
     """Count how many first items the two have in common."""
     return next((n for n, (x, y) in enumerate(zip(a, b, strict=False)) if x != y), min(len(a), len(b)))
@@ -184,16 +197,22 @@ def too_deep(line: int = 0, column: int = 0) -> UserError:
     return UserError(f"nested more than {MAX_DEPTH} levels deep", "Flatten the data.", line=line, column=column)
 
 
-_MISSING = object()
-
-
-def dig(value: Any, path: str, default: Any) -> Any:
+def dig(value: Any, path: str, default: Any = ABSENT) -> Any:
     """Follow a dotted path such as `items.0.name`. A key that itself has dots is found too."""
     if isinstance(value, dict) and path in value:
         return value[path]
     for step in path.split("."):
         if isinstance(value, list) and re.fullmatch(r"-?[0-9]{1,9}", step) and -len(value) <= int(step) < len(value):
             value = value[int(step)]
-        elif not isinstance(value, dict) or (value := value.get(step, _MISSING)) is _MISSING:
+        elif not isinstance(value, dict) or (value := value.get(step, ABSENT)) is ABSENT:
             return default
     return value
+
+
+def compile_regex(pattern: str, flags: int = 0) -> re.Pattern[str]:
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return re.compile(pattern, flags)
+    except (re.error, RecursionError, OverflowError, ValueError) as error:
+        hint = "Use Python's syntax, such as (?P<name>...) for a group, and single quotes in YAML."
+        raise UserError(f"{pattern} is not a regular expression: {error}", hint) from None

@@ -14,13 +14,12 @@ from prompt_regress.intake.entries import Entry, EntryReader, LeftOut, Position,
 from prompt_regress.intake.importing import as_unreviewed
 from prompt_regress.intake.log_file import LogFile
 from prompt_regress.intake.masking import cleaned
-from prompt_regress.intake.new_cases import NewCases
-from prompt_regress.intake.variety import Lowest, rank
-from prompt_regress.project.cases.plain import CaseMaker
+from prompt_regress.intake.new_cases import CaseMaker, NewCases
+from prompt_regress.intake.variety import LowestRanked, rank
 
 USUAL_SAMPLE = 200
-_MOST_GROUPS = 20
-_LEAST_FOR_A_GROUP = 30
+_MAX_GROUPS = 20
+_MIN_PER_GROUP = 30
 OTHERS = "(others)"
 
 
@@ -51,20 +50,20 @@ def audit(task: Task, listener: Listener, log: LogFile, reader: EntryReader, by:
         )
         raise UserError("there is no check to apply", hint)
     size = options.sample or USUAL_SAMPLE
-    overall, groups, counts = Lowest[Position](size), dict[str, Lowest[Position]](), Counter[str]()
+    overall, groups, counts = LowestRanked[Position](size), dict[str, LowestRanked[Position]](), Counter[str]()
     for position, entry in reader.entries(log):
         if not entry.reply:
             log.leave_out("without a reply", position[0])
             continue
         # All samples share their ranks, so a group's own overlaps with the overall one and both stay uniform.
         order, name = rank(options.seed, str(position)), text_at(entry.record, by) if by else ""
-        name = name if name in groups or len(groups) < _MOST_GROUPS else OTHERS
+        name = name if name in groups or len(groups) < _MAX_GROUPS else OTHERS
         overall.offer(order, position)
-        groups.setdefault(name, Lowest(size)).offer(order, position)
+        groups.setdefault(name, LowestRanked(size)).offer(order, position)
         counts[name] += 1
     uniform = {position for _, position in overall.items()}
     members = {
-        name: [one for n, (_, one) in enumerate(group.items()) if one in uniform or n < _LEAST_FOR_A_GROUP]
+        name: [one for n, (_, one) in enumerate(group.items()) if one in uniform or n < _MIN_PER_GROUP]
         for name, group in groups.items()
     }
     entries = reader.entries_at(log, [position for some in members.values() for position in some])

@@ -1,16 +1,15 @@
 """What one record of a log says: the case's input, and the reply."""
 
-import json
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from prompt_regress.checks import is_check
 from prompt_regress.checks.answer import spelling
 from prompt_regress.domain import Reply, Template
-from prompt_regress.formats.values import MAX_DEPTH
+from prompt_regress.formats.values import MAX_DEPTH, text_or_json
 from prompt_regress.intake.log_file import DAMAGED, LogFile
 from prompt_regress.intake.spans import call_in, spans_in, unpacked
-from prompt_regress.intake.template_matching import Unfiller
+from prompt_regress.intake.template_matching import TemplateMatcher
 from prompt_regress.project.cases.field_names import KNOWN
 from prompt_regress.project.cases.late_fields import LATE_FIELDS
 from prompt_regress.providers.dialects import Dialect, anthropic, chat, responses
@@ -38,7 +37,7 @@ class Entry(NamedTuple):
 class EntryReader:
     def __init__(self, prompt: Template, paths: Mapping[str, str], where: Sequence[tuple[str, str]]) -> None:
         """`paths` gives the place in a record of a case's field, or of the reply."""
-        self.unfiller = Unfiller(prompt)
+        self.matcher = TemplateMatcher(prompt)
         self.paths = paths
         self.where: dict[str, set[str]] = {}
         for path, value in where:
@@ -87,7 +86,7 @@ class EntryReader:
         return entry._replace(fields=fields)
 
     def _asked(self, request: Body, dialect: Dialect, record: Body, reply: Reply | None) -> Entry:
-        messages = self.unfiller.without_examples(dialect.messages(request))
+        messages = self.matcher.without_examples(dialect.messages(request))
         if not (asked := [number for number, message in enumerate(messages) if message.role == "user"]):
             raise LeftOut(NO_QUERY)
         if _has_more_than_text(request):
@@ -96,9 +95,9 @@ class EntryReader:
             raise LeftOut("whose history only the provider has")
         last = messages[asked[-1]].text
         fields = {
-            "query": self.unfiller.query(last),
+            "query": self.matcher.query(last),
             "history": [message.as_json() for message in messages[: asked[-1]]],
-            "vars": self.unfiller.variables(dialect.system(request), last),
+            "vars": self.matcher.variables(dialect.system(request), last),
         }
         is_after_tools = messages[-1].role == "tool"
         return Entry(
@@ -130,8 +129,7 @@ def at(value: Any, path: str) -> Any:
 
 
 def text_at(record: Body, path: str) -> str:
-    value = at(record, path)
-    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+    return text_or_json(at(record, path))
 
 
 def _body(value: Any) -> Body:

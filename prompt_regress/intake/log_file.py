@@ -10,7 +10,7 @@ from typing import Any
 
 from prompt_regress.errors import UserError
 
-LONGEST_LINE = 10_000_000  # bytes
+_MAX_LINE_BYTES = 10_000_000
 DAMAGED = "damaged"
 _GZIP = b"\x1f\x8b"
 
@@ -53,10 +53,10 @@ class LogFile:
         with open(self.path, "rb") as raw:
             stream = gzip.GzipFile(fileobj=raw) if raw.peek(2).startswith(_GZIP) else raw
             try:
-                while line := stream.readline(LONGEST_LINE):
-                    is_whole = len(line) < LONGEST_LINE or line.endswith(b"\n")
+                while line := stream.readline(_MAX_LINE_BYTES):
+                    is_whole = len(line) < _MAX_LINE_BYTES or line.endswith(b"\n")
                     while line and not is_whole and not line.endswith(b"\n"):
-                        line = stream.readline(LONGEST_LINE)
+                        line = stream.readline(_MAX_LINE_BYTES)
                     yield line if is_whole else b"too long"
             except (EOFError, zlib.error, gzip.BadGzipFile):
                 yield b"the archive breaks off"

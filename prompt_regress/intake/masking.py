@@ -1,10 +1,9 @@
 """Replace e-mail addresses, phone and card numbers and keys by stand-ins of the same kind."""
 
 import re
-from collections.abc import Callable
 from typing import Any
 
-from prompt_regress.formats.values import with_texts
+from prompt_regress.formats.values import map_scalars, with_texts
 from prompt_regress.net.client import well_formed
 
 # No \b: it sees no boundary beside Chinese, nor after the \n of JSON inside a text.
@@ -38,7 +37,7 @@ class Masker:
 
     def value(self, value: Any) -> Any:
         with_texts(value, self._note_named_keys)  # such a key is known by its name only, which may come later
-        return with_texts(_with_long_numbers_as_text(value, self.text), self.text)
+        return with_texts(map_scalars(value, self._as_text_if_private), self.text)
 
     def text(self, text: str) -> str:
         for secret, stand_in in self.secrets.items():
@@ -46,6 +45,10 @@ class Masker:
         text = _KEY.sub(lambda found: self._key(found[0]), text)
         text = _EMAIL.sub(lambda found: f"user{self._number('email', found[0].lower())}@example.com", text)
         return _NUMBER.sub(lambda found: self._card_or_phone(found[0]), text)
+
+    def _as_text_if_private(self, value: Any) -> Any:
+        """Turn an integer that is a card or phone number into text, so that it gets masked."""
+        return str(value) if type(value) is int and self.text(str(value)) != str(value) else value
 
     def _note_named_keys(self, text: str) -> str:
         self.secrets |= {secret: self._key(secret) for secret in _NAMED_KEY.findall(text)}
@@ -79,14 +82,6 @@ def cleaned(value: Any, is_masked: bool) -> Any:
     """Mask a value if asked to, and mend halves of surrogate pairs, which JSON can carry and no file takes."""
     value = with_texts(value, well_formed)
     return Masker().value(value) if is_masked else value
-
-
-def _with_long_numbers_as_text(value: Any, masked: Callable[[str], str]) -> Any:
-    if isinstance(value, dict):
-        return {key: _with_long_numbers_as_text(item, masked) for key, item in value.items()}
-    if isinstance(value, list):
-        return [_with_long_numbers_as_text(item, masked) for item in value]
-    return str(value) if type(value) is int and masked(str(value)) != str(value) else value
 
 
 def _digits(text: str) -> str:

@@ -12,10 +12,10 @@ from prompt_regress.domain import digest
 from prompt_regress.errors import UserError
 from prompt_regress.formats import template
 from prompt_regress.formats.values import as_list, with_texts
-from prompt_regress.intake.assertions import NoEqual, add_check
 from prompt_regress.intake.entries import LeftOut
-from prompt_regress.intake.importing import MOST_CASES
+from prompt_regress.intake.importing import MAX_CASES
 from prompt_regress.intake.new_cases import NewCases
+from prompt_regress.intake.promptfoo_assertions import NoEquivalent, add_check
 from prompt_regress.intake.promptfoo_files import Test, read_tests, resolved
 from prompt_regress.providers.dialects.shapes import Body, mapping
 
@@ -40,7 +40,7 @@ def import_tests(path: Path, query_name: str | None, category: str | None, new: 
                     new.offer(fields | ({"category": category} if category else {}), may_repeat_an_input=True)
                 except LeftOut as reason:
                     losses.setdefault(f"a test {reason}", []).append(test.name)
-        except NoEqual as what:
+        except NoEquivalent as what:
             losses.setdefault(str(what), []).append(test.name)
     return losses | {note: [] for note in notes}
 
@@ -55,8 +55,8 @@ def _expanded(test: Test) -> Iterator[Body]:
         name: value if expands and isinstance(value, list) and value and isinstance(value[0], str) else [value]
         for name, value in mapping(given).items()
     }
-    if prod(map(len, choices.values())) > MOST_CASES:
-        raise NoEqual(f"lists that make more than {MOST_CASES:,} tests")
+    if prod(map(len, choices.values())) > MAX_CASES:
+        raise NoEquivalent(f"lists that make more than {MAX_CASES:,} tests")
     for values in product(*choices.values()):
         yield {name: resolved(value, test.folder) for name, value in zip(choices, values, strict=True)}
 
@@ -64,7 +64,7 @@ def _expanded(test: Test) -> Iterator[Body]:
 def _as_case(test: Test, variables: Body, query_name: str | None, new: NewCases) -> tuple[Body, list[str]]:
     name = query_name or next((name for name in (*_USUAL_QUERIES, *variables) if name in variables), "")
     if not spelling(variables.get(name) or "").strip():
-        raise NoEqual("a test without a variable for the query (--map query=NAME names it)")
+        raise NoEquivalent("a test without a variable for the query (--map query=NAME names it)")
     lacking = [f"a test's {key}" for key in test.fields if key not in _HARMLESS_KEYS]
     lacking += [f"the option {key}" for key in test.fields["options"] if key not in _HARMLESS_OPTIONS]
     checks: Body = {}
@@ -72,7 +72,7 @@ def _as_case(test: Test, variables: Body, query_name: str | None, new: NewCases)
         try:
             value = with_texts(resolved(assertion.get("value"), test.folder), lambda text: _filled(text, variables))
             add_check(checks, assertion | {"value": value}, new.suite.config)
-        except NoEqual as what:
+        except NoEquivalent as what:
             lacking.append(str(what))
     if not (checks or lacking or new.maker.has_checks):
         lacking.append("a test without an assertion")
@@ -104,4 +104,4 @@ def _filled(text: str, variables: Body) -> str:
             return template.fill(text, variables)
     except UserError:
         pass
-    raise NoEqual("a template with more than variables")
+    raise NoEquivalent("a template with more than variables")

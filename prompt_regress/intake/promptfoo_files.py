@@ -12,8 +12,8 @@ from prompt_regress.errors import UserError, located
 from prompt_regress.files.tree import DiskTree
 from prompt_regress.formats import json_document, yaml
 from prompt_regress.formats.values import MAX_FILE_BYTES, as_list, verbatim
-from prompt_regress.intake.assertions import TYPES, NoEqual
 from prompt_regress.intake.log_file import LogFile
+from prompt_regress.intake.promptfoo_assertions import TYPES, NoEquivalent
 from prompt_regress.providers.dialects.shapes import Body, mapping
 
 _DOCUMENTS = (".yaml", ".yml", ".json")
@@ -50,7 +50,7 @@ def read_tests(path: Path, notes: list[str]) -> list[Test]:
     notes += [key for key in ("prompts", "providers", "scenarios", "extensions", "redteam") if config.get(key)]
     try:
         default = mapping(resolved(config.get("defaultTest"), path.parent))
-    except NoEqual as what:
+    except NoEquivalent as what:
         raise UserError(f"defaultTest is {what}", "Write it out in the config.", file=str(path)) from None
     tests = list(_tests(config.get("tests") or [], path, notes, (path.resolve(),)))
     if not tests:
@@ -64,7 +64,7 @@ def resolved(value: Any, folder: Path) -> Any:
         return value
     path = folder / value.removeprefix("file://")
     if path.suffix.lower() not in (*_DOCUMENTS, *_TEXTS) or "*" in value:
-        raise NoEqual(f"a reference to {path.name}")
+        raise NoEquivalent(f"a reference to {path.name}")
     return _document(path) if path.suffix.lower() in _DOCUMENTS else _text(path).strip()
 
 

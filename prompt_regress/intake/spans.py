@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
+from prompt_regress.formats.values import text_or_json
 from prompt_regress.providers.dialects.shapes import Body, listed, mapping, mappings
 
 
@@ -72,8 +73,7 @@ def _as_chat(message: Body) -> list[Body]:
         if part.get("type") == "tool_call":
             calls.append({"id": part.get("id"), "function": part})
         elif part.get("type") == "tool_call_response":
-            result = part.get("response", part.get("result"))
-            text = result if isinstance(result, str) else json.dumps(result, ensure_ascii=False)
+            text = text_or_json(part.get("response", part.get("result")))
             results.append({"role": "tool", "tool_call_id": part.get("id"), "content": text})
         else:
             content.append({"type": part.get("type"), "text": part.get("content")})

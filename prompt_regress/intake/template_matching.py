@@ -10,7 +10,7 @@ from prompt_regress.project.prompts import syntaxes
 _MARK = "\ue000"  # around a variable's name; a character for private use
 
 
-class Unfiller:
+class TemplateMatcher:
     def __init__(self, prompt: Template) -> None:
         self.system = _pieces(prompt.system, prompt, is_user=False)
         self.user = _pieces(prompt.user, prompt, is_user=True)

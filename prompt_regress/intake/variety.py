@@ -11,11 +11,11 @@ from typing import Generic, NamedTuple, TypeVar
 from prompt_regress.intake.entries import Position
 
 T = TypeVar("T")
-_LEAST_POOL = 5_000
-_MOST_LABELS = 1_000
-_FOR_A_LABEL = 20
-_MOST_WORDS = 40  # from each end of a query
-_NEIGHBOURS, _NEAR, _AT_SECOND_HAND = 6, 0.3, 0.7
+_MIN_POOL = 5_000
+_MAX_LABELS = 1_000
+_POOL_PER_LABEL = 20
+_MAX_WORDS = 40  # from each end of a query
+_NEIGHBOURS, _NEAR, _NEIGHBOUR_WEIGHT = 6, 0.3, 0.7
 _WORD = re.compile(r"[\u2e80-\u9fff]|[^\W\d\u2e80-\u9fff]+")
 
 
@@ -24,7 +24,7 @@ def rank(seed: int, text: str) -> bytes:
     return hashlib.blake2b(f"{seed} {text}".encode(errors="replace"), digest_size=8).digest()
 
 
-class Lowest(Generic[T]):
+class LowestRanked(Generic[T]):
     """The items with the lowest ranks, one for each rank. With hashes for ranks, that is a uniform sample."""
 
     def __init__(self, size: int) -> None:
@@ -50,28 +50,28 @@ class Candidate(NamedTuple):
     label: str
 
 
-def telling_words(query: str) -> str:
+def _keywords(query: str) -> str:
     """Return a query's words without its numbers, which make no other kind of query."""
     words = _WORD.findall((query if len(query) < 2000 else f"{query[:1000]} {query[-1000:]}").casefold())
-    return " ".join(words if len(words) <= 2 * _MOST_WORDS else words[:_MOST_WORDS] + words[-_MOST_WORDS:])
+    return " ".join(words if len(words) <= 2 * _MAX_WORDS else words[:_MAX_WORDS] + words[-_MAX_WORDS:])
 
 
 class Candidates:
     def __init__(self, wanted: int, seed: int) -> None:
         self.seed = seed
-        self.by_input = Lowest[Candidate](3 * wanted)
-        self.by_wording = Lowest[Candidate](max(_LEAST_POOL, 3 * wanted))
-        self.by_label: dict[str, Lowest[Candidate]] = {}
+        self.by_input = LowestRanked[Candidate](3 * wanted)
+        self.by_wording = LowestRanked[Candidate](max(_MIN_POOL, 3 * wanted))
+        self.by_label: dict[str, LowestRanked[Candidate]] = {}
 
     def offer(self, position: Position, whole_input: str, query: str, label: str) -> None:
-        candidate = Candidate(rank(self.seed, whole_input), position, telling_words(query), label[:200])
+        candidate = Candidate(rank(self.seed, whole_input), position, _keywords(query), label[:200])
         self.by_input.offer(candidate.rank, candidate)
         wording = rank(self.seed, candidate.words)
         self.by_wording.offer(wording, candidate)
         if candidate.label in self.by_label:
             self.by_label[candidate.label].offer(wording, candidate)
-        elif len(self.by_label) < _MOST_LABELS:
-            self.by_label.setdefault(candidate.label, Lowest(_FOR_A_LABEL)).offer(wording, candidate)
+        elif len(self.by_label) < _MAX_LABELS:
+            self.by_label.setdefault(candidate.label, LowestRanked(_POOL_PER_LABEL)).offer(wording, candidate)
 
     def most_varied(self, present: Iterable[tuple[str, str]]) -> Iterator[Position]:
         """Yield candidates, each of the label with the fewest cases so far, and the least like any case.
@@ -80,15 +80,15 @@ class Candidates:
         """
         samples = (self.by_input, self.by_wording, *self.by_label.values())
         candidates = sorted({one.rank: one for sample in samples for _, one in sample.items()}.values())
-        likeness, taken = _Likeness([one.words for one in candidates]), Counter[str]()
+        similarity, taken = _Similarity([one.words for one in candidates]), Counter[str]()
         for query, label in present:
-            likeness.add(telling_words(query))
+            similarity.add(_keywords(query))
             taken[label] += 1
         # Labels that are nearly all different, such as whole replies, say nothing of a query's kind.
-        has_labels = len(self.by_label) < _MOST_LABELS
+        has_labels = len(self.by_label) < _MAX_LABELS
 
         def order(number: int) -> tuple[bool, int, float, int]:
-            nearest = likeness.nearest[number]
+            nearest = similarity.nearest[number]
             return nearest > 0.999, taken[candidates[number].label] if has_labels else 0, nearest, number
 
         waiting = sorted(map(order, range(len(candidates))))
@@ -98,11 +98,11 @@ class Candidates:
                 heapq.heappush(waiting, order(number))
                 continue
             yield candidates[number].position
-            likeness.add(candidates[number].words)
+            similarity.add(candidates[number].words)
             taken[candidates[number].label] += 1
 
 
-class _Likeness:
+class _Similarity:
     """For each text, the cosine to the nearest of those that were added. Rare words weigh most."""
 
     def __init__(self, texts: list[str]) -> None:
@@ -121,7 +121,7 @@ class _Likeness:
         cosines = self._raise_nearest(text, 1)
         for number in heapq.nlargest(_NEIGHBOURS + 1, cosines, key=cosines.__getitem__):
             if cosines[number] > _NEAR:
-                self._raise_nearest(self.texts[number], _AT_SECOND_HAND)
+                self._raise_nearest(self.texts[number], _NEIGHBOUR_WEIGHT)
 
     def _raise_nearest(self, text: str, weight: float) -> dict[int, float]:
         products: dict[int, float] = {}

@@ -30,7 +30,7 @@ from prompt_regress.formats import template, yaml
 from prompt_regress.formats.front_matter import without_front_matter
 from prompt_regress.formats.json_schema import first_problem, load_schema
 from prompt_regress.intake.entries import EntryReader
-from prompt_regress.intake.importing import Wish, import_log
+from prompt_regress.intake.importing import ImportOptions, import_log
 from prompt_regress.intake.log_file import LogFile
 from prompt_regress.intake.new_cases import NewCases
 from prompt_regress.intake.promptfoo import import_tests
@@ -297,7 +297,7 @@ def log(rng):
         (root / "a").write_bytes(mutate(rng, gzip.compress(data, mtime=0)) if rng.random() < 0.1 else data)
         paths = rng.choice([{}, {}, {"query": "request.messages"}, {"history": "request", "tags": "response"}])
         reader = EntryReader(new.suite.versions["v1"].template, paths, [])
-        import_log(LogFile(root / "a"), reader, Wish(["intent"], rng.choice([None, 2])), new)
+        import_log(LogFile(root / "a"), reader, ImportOptions(["intent"], rng.choice([None, 2])), new)
 
 
 def promptfoo(rng):

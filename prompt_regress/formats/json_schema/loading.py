@@ -8,7 +8,7 @@ from typing import Any
 from urllib.parse import unquote
 
 from prompt_regress.errors import UserError, suggest
-from prompt_regress.formats.regex import compile_regex
+from prompt_regress.formats.values import compile_regex
 
 _DRAFT = "https://json-schema.org/draft/2020-12/schema"
 TYPES = ("null", "boolean", "object", "array", "number", "integer", "string")
@@ -124,7 +124,7 @@ def _children(node: dict[str, Any]) -> Iterator[tuple[str, str, Any]]:
 
 
 def _as_python(pattern: str) -> str:
-    """Translate a schema's pattern, in which `$` is the very end, and `\\s` covers Unicode but `\\d` and `\\w` do not."""
+    """Translate a pattern in which `$` is the very end, and `\\s` covers Unicode but `\\d` and `\\w` do not."""
     outside = {"$": r"\Z", r"\s": f"[{_ECMA_SPACE}]", r"\S": f"[^{_ECMA_SPACE}]", ".": r"[^\n\r\u2028\u2029]"}
     parts, in_class = [], False
     for token in re.findall(r"\\?.", pattern, re.DOTALL):

@@ -15,9 +15,9 @@ from prompt_regress.formats.amounts import listed
 from prompt_regress.formats.values import as_list, as_text
 from prompt_regress.project.folders import ATTACHABLE, suffix
 
-MOST_BYTES = 20_000_000  # for a file
+_MAX_BYTES = 20_000_000  # for a file
 # A file's first bytes decide, since a provider refuses a JPEG that is called a PNG.
-_SIGNS = (
+_MAGIC_BYTES = (
     (0, b"\x89PNG", "image/png"),
     (0, b"\xff\xd8\xff", "image/jpeg"),
     (0, b"GIF8", "image/gif"),
@@ -50,9 +50,9 @@ def _read(path: str, tree: Tree) -> Attachment:
         raise UserError(f"{path} cannot be attached", f"Name a file that ends in {listed(ATTACHABLE)}.")
     if not tree.is_file(path):
         raise UserError(f"there is no file {path}", "Give its path from the project's folder.")
-    if len(content := tree.read(path)) > MOST_BYTES:
-        raise UserError(f"{path} is larger than {MOST_BYTES // 10**6} MB", "Make it smaller.")
-    media_type = next((kind for at, sign, kind in _SIGNS if content.startswith(sign, at)), None)
+    if len(content := tree.read(path)) > _MAX_BYTES:
+        raise UserError(f"{path} is larger than {_MAX_BYTES // 10**6} MB", "Make it smaller.")
+    media_type = next((kind for at, sign, kind in _MAGIC_BYTES if content.startswith(sign, at)), None)
     if not media_type:
         hint = "Convert it. A file that is kept in Git LFS cannot be read from git."
         raise UserError(f"{path} is no PNG, JPEG, GIF, WebP, PDF, MP4, MOV or WebM file", hint)

@@ -37,7 +37,7 @@ def without_parts(chat: list[Map], paths: Collection[str]) -> list[Map]:
     return [item for item in chat if "system" not in steps or _role(item) != "system"]
 
 
-def unfolded(entry: Map, key: str, is_judged: bool) -> Map:
+def as_history_and_query(entry: Map, key: str, is_judged: bool) -> Map:
     """Return the entry with `history` and `query` in place of the messages under `key`."""
     line = entry.line_of(key)
     with located("", line):

@@ -26,7 +26,7 @@ class Route(NamedTuple):
 Routes = dict[str, list[Route]]  # for each field, where to look for it
 
 
-def tidy(header: str) -> str:
+def normalize_header(header: str) -> str:
     return "_".join(re.split(r"[\s_-]+", unicodedata.normalize("NFKC", header).strip(" \t\n\ufeff\u200b")))
 
 
@@ -38,7 +38,8 @@ class Columns:
 
     def routes(self, columns: tuple[str, ...]) -> Routes:
         if columns not in self._routes:
-            names = {tidy(column).lower(): column for column in columns} | {column: column for column in columns}
+            names = {normalize_header(column).lower(): column for column in columns}
+            names |= {column: column for column in columns}
             routes = {field: list(_find(sources, names)) for field, sources in self.configured.items()}
             self._routes[columns] = {field: some for field, some in routes.items() if some}
         return self._routes[columns]
@@ -94,7 +95,7 @@ def _find(sources: list[str], names: Mapping[str, str]) -> Iterator[Route]:
         steps = source.split(".")
         for length in range(len(steps), 0, -1):  # a column's own name may have dots
             name = ".".join(steps[:length])
-            if column := names.get(name) or names.get(tidy(name).lower()):
+            if column := names.get(name) or names.get(normalize_header(name).lower()):
                 yield Route(column, ".".join(steps[length:]))
                 break
 

@@ -57,7 +57,7 @@ def _history(value: Any) -> tuple[Message, ...]:
     messages = []
     for item in as_list(value):
         if "tool_calls" in as_mapping(item, example) or item.get("role") == "tool":
-            from prompt_regress.project.cases.tool_history import read_history
+            from prompt_regress.project.cases.tool_fields import read_history
 
             return read_history(as_list(value), lambda other: _history(other)[0])
         if item.keys() != {"role", "content"}:
@@ -179,7 +179,7 @@ def _without_chat(entry: Map, defaults: Fields) -> Map:
 
             if chats.is_chat(entry[key]):
                 is_judged = entry["judge"] if "judge" in entry else defaults.checks.get("judge")
-                return chats.unfolded(entry, key, bool(is_judged) and not is_null(is_judged))
+                return chats.as_history_and_query(entry, key, bool(is_judged) and not is_null(is_judged))
     return entry
 
 

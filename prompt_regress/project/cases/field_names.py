@@ -79,10 +79,8 @@ def _bare(name: str) -> str:
 def _is_typo(word: str, known: str) -> bool:
     if word.removesuffix("s") == known.removesuffix("s"):
         return True
-    if len(known) <= 4 or known in (
-        "turns",
-        "judge",
-    ):  # `game`, `terms` and `nudge` are words of their own, `nmae` is not
+    # `game`, `terms` and `nudge` are words of their own, but `nmae` is not.
+    if len(known) <= 4 or known in ("turns", "judge"):
         return sorted(word) == sorted(known) and _within(word, known, 1)
     return _within(word, known, 1 if len(known) < 10 else 2)
 

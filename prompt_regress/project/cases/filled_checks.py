@@ -8,11 +8,9 @@ from prompt_regress.checks.fields import has_field
 from prompt_regress.domain import Case, Check, Turn
 from prompt_regress.errors import UserError, collected, located, raise_all
 from prompt_regress.formats import template
-from prompt_regress.formats.regex import compile_regex
-from prompt_regress.formats.values import Typed, dig
+from prompt_regress.formats.values import ABSENT, Typed, compile_regex, dig, map_scalars
 
 _VARIABLE = re.compile(r"\{\{[ \t]*([^\W\d][\w.-]*)[ \t]*\}\}")
-_ABSENT = object()
 
 
 def with_filled_checks(cases: list[Case]) -> tuple[list[Case], frozenset[str]]:
@@ -57,9 +55,9 @@ class _Filler:
                 groups = ({name: self._text(text) for name, text in own.items()} for _, own in expected)
                 return tuple(zip(map(compile_regex, patterns), groups, strict=True))
             case "expected_fields":
-                return tuple((path, self._value(value)) for path, value in expected)
+                return tuple((path, map_scalars(value, self._scalar)) for path, value in expected)
         if check.test is has_field:
-            return expected[0], self._value(expected[1])
+            return expected[0], map_scalars(expected[1], self._scalar)
         return expected
 
     def _wanted(self, check: Check, texts: list[str]) -> tuple[str, ...]:
@@ -77,20 +75,17 @@ class _Filler:
             filled += map(_as_text, items) if isinstance(items, list) else [self._text(text)]
         return filled
 
-    def _value(self, value: Any) -> Any:
-        """Fill a JSON value. A variable that stands alone keeps its type, so that it can equal a number."""
-        if isinstance(value, dict):
-            return {key: self._value(item) for key, item in value.items()}
-        if isinstance(value, list):
-            return list(map(self._value, value))
+    def _scalar(self, value: Any) -> Any:
+        """Fill a scalar. A variable that stands alone keeps its type, so that it can equal a number."""
         if not isinstance(value, str):
             return value
         alone = _VARIABLE.fullmatch(value)
-        return _as_written(found) if alone and (found := self._look_up(alone[1])) is not _ABSENT else self._text(value)
+        found = self._look_up(alone[1]) if alone else ABSENT
+        return self._text(value) if found is ABSENT else map_scalars(found, _as_written)
 
     def _text(self, text: str, escape: Callable[[str], str] = str) -> str:
         def filled(tag: re.Match[str]) -> str:
-            return tag[0] if (value := self._look_up(tag[1])) is _ABSENT else escape(_as_text(value))
+            return tag[0] if (value := self._look_up(tag[1])) is ABSENT else escape(_as_text(value))
 
         return _VARIABLE.sub(filled, text)
 
@@ -98,7 +93,7 @@ class _Filler:
         return any(not self._text(tag[0]).strip() for tag in _VARIABLE.finditer(text))
 
     def _look_up(self, name: str) -> Any:
-        if (value := dig(self.values, name, _ABSENT)) is not _ABSENT:
+        if (value := dig(self.values, name)) is not ABSENT:
             self.used |= {name, name.partition(".")[0]}
         return value
 
@@ -109,8 +104,4 @@ def _as_text(value: Any) -> str:
 
 def _as_written(value: Any) -> Any:
     """Convert a variable's value to what the parser would give, had it stood in the golden file."""
-    if isinstance(value, dict):
-        return {key: _as_written(item) for key, item in value.items()}
-    if isinstance(value, list):
-        return list(map(_as_written, value))
     return value if isinstance(value, str) else Typed(_as_text(value), value)

@@ -54,10 +54,10 @@ def load_cases(
     if not (cases or errors or may_be_empty):
         hint = f"Add a file such as {folder}/cases.yaml, or make cases from a log with `import`."
         raise UserError(f"there is no case in {folder}/", hint)
-    if errors := errors + _twin_categories(cases.values()):
-        from prompt_regress.project.cases.repeated_errors import without_floods
+    if errors := errors + _misspelt_categories(cases.values()):
+        from prompt_regress.project.cases.repeated_errors import grouped_errors
 
-        raise_all(without_floods(errors))
+        raise_all(grouped_errors(errors))
     if repeats:
         more = f", as is the case with {counted(len(repeats) - 1, 'more repeat')}" if repeats[1:] else ""
         warnings.append(f"{repeats[0].place} repeats {cases[repeats[0].id].place} and is counted once{more}")
@@ -89,7 +89,7 @@ def _difference(case: Case, first: Case) -> str:
     return ""
 
 
-def _twin_categories(cases: Iterable[Case]) -> list[UserError]:
+def _misspelt_categories(cases: Iterable[Case]) -> list[UserError]:
     """Refuse `Billing` beside `billing`, which would take cases out of a critical category without a word."""
     spellings: dict[str, Case] = {}
     errors = []

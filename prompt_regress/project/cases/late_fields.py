@@ -95,8 +95,8 @@ def all_with_late_fields(
     if errors or ignored:
         from prompt_regress.project.cases import repeated_errors
 
-        warnings += repeated_errors.warnings_without_floods(ignored)
-        raise_all(repeated_errors.without_floods(errors))
+        warnings += repeated_errors.grouped_warnings(ignored)
+        raise_all(repeated_errors.grouped_errors(errors))
     return done
 
 

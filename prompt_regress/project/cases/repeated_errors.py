@@ -6,11 +6,11 @@ from prompt_regress.errors import UserError, each_error
 from prompt_regress.formats.amounts import counted, listed
 
 _FEW = 5  # so many errors that differ in a value are still shown one by one
-_MOST = 50
+_MAX_GROUPS = 50
 _PARTICULARS = re.compile(r"""(?<!\w)'[^']*'|"[^"]*"|\S+:[0-9]+|\b[0-9]+""")
 
 
-def without_floods(errors: list[UserError]) -> list[UserError]:
+def grouped_errors(errors: list[UserError]) -> list[UserError]:
     kinds: dict[str, dict[str, list[UserError]]] = {}
     for error in (single for one in errors for single in each_error(one)):
         wording = re.sub(r"\b(row|case) [0-9]+", r"\1", f"{error.message}\n{error.hint}")
@@ -18,8 +18,8 @@ def without_floods(errors: list[UserError]) -> list[UserError]:
     groups: list[list[UserError]] = []
     for kind in kinds.values():
         groups += kind.values() if len(kind) <= _FEW else [[error for group in kind.values() for error in group]]
-    shown = list(map(_counted, groups[:_MOST]))
-    if rest := sum(map(len, groups[_MOST:])):
+    shown = list(map(_counted, groups[:_MAX_GROUPS]))
+    if rest := sum(map(len, groups[_MAX_GROUPS:])):
         shown.append(UserError(f"and {counted(rest, 'more error')}", "Mend those above, and run it again."))
     return shown
 
@@ -34,7 +34,7 @@ def _counted(group: list[UserError]) -> UserError:
     return error
 
 
-def warnings_without_floods(warnings: list[str]) -> list[str]:
+def grouped_warnings(warnings: list[str]) -> list[str]:
     """Merge warnings that differ only in their particulars. Each must start with its place."""
     kinds: dict[str, list[str]] = {}
     for warning in warnings:

@@ -9,10 +9,10 @@ from typing import Any, NamedTuple
 from prompt_regress.checks import CALL_FIELDS, KINDS, is_check
 from prompt_regress.errors import UserError, collected, each_error, located, raise_all
 from prompt_regress.formats import json_document, yaml
-from prompt_regress.formats.tables import Figure, Row, Sheet, Unclear, find_header
+from prompt_regress.formats.tables import FormattedNumber, Row, Sheet, Unclear, find_header
 from prompt_regress.formats.values import Map, Typed, typed
 from prompt_regress.project.cases.chats import is_chat
-from prompt_regress.project.cases.columns import Columns, Route, Routes, follow, tidy, with_own_columns
+from prompt_regress.project.cases.columns import Columns, Route, Routes, follow, normalize_header, with_own_columns
 from prompt_regress.project.cases.field_names import KNOWN, is_assertion_column, refuse_typo
 
 CONVERSATION = "conversation"
@@ -58,7 +58,7 @@ class _Layout(NamedTuple):
 
 
 def _own_field(header: str) -> str:
-    name = tidy(header)
+    name = normalize_header(header)
     if (snake_case := re.sub("(?<=[a-z])(?=[A-Z])", "_", name).lower()) in KNOWN:
         return snake_case
     return name if re.search("[a-z][A-Z]", name) else name.lower()  # camelCase is meant
@@ -145,7 +145,7 @@ def _read(field: str, cell: str, row: int, route: Route | None = None) -> Any:
 def _value(field: str, cell: str, row: int) -> Any:
     if isinstance(cell, Unclear) and field != "metadata" and (field in KNOWN or is_check(field) or not cell.is_date):
         raise UserError(f"the cell holds {cell.why}", "Format the cell as text, type the value again, and save.")
-    if isinstance(cell, Figure) and field in _COUNTS:
+    if isinstance(cell, FormattedNumber) and field in _COUNTS:
         return typed(cell.number)
     if field in _MAPPINGS:
         return _on_row(yaml.loads_located(cell), row)
@@ -162,16 +162,16 @@ def _value(field: str, cell: str, row: int) -> Any:
 def _expected_value(cell: str, row: int) -> Any:
     """Read a cell so that a number matches a reply's number by its value, and a reply's text as it is shown."""
     text = unicodedata.normalize("NFKC", cell)  # full-width digits, no-break spaces
-    if re.fullmatch(r"-?[0-9]+,[0-9]+", text) and not isinstance(cell, Figure):
+    if re.fullmatch(r"-?[0-9]+,[0-9]+", text) and not isinstance(cell, FormattedNumber):
         raise UserError(
             f"{cell!r} could be a decimal number, thousands or text", "Write it with a point, or in quotes."
         )
-    if not isinstance(cell, Figure) and cell[0] + cell[-1] in ("[]", "{}", '""'):
+    if not isinstance(cell, FormattedNumber) and cell[0] + cell[-1] in ("[]", "{}", '""'):
         return _on_row(json_document.loads(cell), row)
     number = typed(text)
     if not isinstance(number, Typed) and (parts := _GROUPED.fullmatch(text)):
         number = typed(parts[1].replace(parts["mark"], "") + (f".{parts[3]}" if parts[3] else ""))
-    if not isinstance(number, Typed) and isinstance(cell, Figure):
+    if not isinstance(number, Typed) and isinstance(cell, FormattedNumber):
         number = typed(cell.number)
     return Typed(str(cell), number.value) if isinstance(number, Typed) else str(cell)
 

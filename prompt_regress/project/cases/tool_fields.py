@@ -1,17 +1,19 @@
-"""The fields of a case or a turn that are about tools."""
+"""The fields of a case or a turn that are about tools, and a `history` with tool calls and their results."""
 
-import json
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from prompt_regress.checks import calls
-from prompt_regress.domain import Case, Check, Turn
-from prompt_regress.errors import UserError
+from prompt_regress.domain import Case, Check, Message, ToolCall, ToolResult, Turn
+from prompt_regress.errors import UserError, located
 from prompt_regress.formats import yaml
-from prompt_regress.formats.values import verbatim
+from prompt_regress.formats.values import Map, as_list, as_mapping, as_text, is_null, text_or_json, verbatim
 
-_RESULTS = "Write it like this: tool_results: {order_status: {status: shipped}}"
-_MOST_STEPS = 1000
+_RESULTS_EXAMPLE = "Write it like this: tool_results: {order_status: {status: shipped}}"
+_MAX_STEPS = 1000
+
+_CALL_EXAMPLE = "{role: assistant, tool_calls: [{name: order_status, arguments: {order: 1182}}]}"
+_RESULT_EXAMPLE = "{role: tool, content: shipped}"
 
 
 def _unpacked(value: Any) -> Any:
@@ -28,21 +30,18 @@ def _unpacked(value: Any) -> Any:
 
 def with_results(case: Case, value: Any) -> Case:
     if not isinstance(given := _unpacked(value), dict):
-        raise UserError("expected a mapping from a tool's name to its result", _RESULTS)
-    results = {name: tuple(map(_text, one)) if isinstance(one, list) else _text(one) for name, one in given.items()}
+        raise UserError("expected a mapping from a tool's name to its result", _RESULTS_EXAMPLE)
+    results = {
+        name: tuple(map(text_or_json, one)) if isinstance(one, list) else text_or_json(one)
+        for name, one in given.items()
+    }
     return case._replace(tool_results=results)
-
-
-def _text(result: Any) -> str:
-    return result if isinstance(result, str) else json.dumps(result, ensure_ascii=False)
 
 
 def with_max_steps(case: Case, value: Any) -> Case:
     digits = str(value).strip()
-    if not (digits.isdecimal() and len(digits) < 9 and 1 <= int(digits) <= _MOST_STEPS):
-        raise UserError(
-            f"expected a whole number from 1 to {_MOST_STEPS}, found {value!r}", "For example: max_steps: 5"
-        )
+    if not (digits.isdecimal() and len(digits) < 9 and 1 <= int(digits) <= _MAX_STEPS):
+        raise UserError(f"expected a whole number from 1 to {_MAX_STEPS}, found {value!r}", "For example: max_steps: 5")
     return case._replace(max_steps=int(digits))
 
 
@@ -80,3 +79,58 @@ def checks_of_turn(fields: Mapping[str, Any]) -> tuple[Check, ...]:
         if field != "call_order"
     )
     return tuple(filter(None, built))
+
+
+def read_history(items: list[Any], read_plain: Callable[[Map], Message]) -> tuple[Message, ...]:
+    """Read the messages. Where ids are left out, the results answer the calls in their order."""
+    messages: list[Message] = []
+    waiting: list[ToolCall] = []
+    for item in items:
+        with located("", as_mapping(item, _CALL_EXAMPLE).line):
+            if item.get("role") == "tool":
+                messages.append(_result(item, waiting))
+                continue
+            _require_none(waiting)
+            if item.get("tool_calls") and not is_null(item["tool_calls"]):
+                messages.append(_calls(item, len(messages)))
+                waiting = messages[-1].calls
+            else:
+                rest = Map(item.line)
+                rest.update({key: value for key, value in item.items() if key != "tool_calls"})
+                messages.append(read_plain(rest))
+    _require_none(waiting)
+    return tuple(messages)
+
+
+def _require_none(waiting: list[ToolCall]) -> None:
+    if waiting:
+        raise UserError(f"the call of {waiting[0].name} has no result", f"Put one right after it: {_RESULT_EXAMPLE}")
+
+
+def _calls(item: Map, position: int) -> Message:
+    if item.get("role") != "assistant" or item.keys() - {"role", "content", "tool_calls"}:
+        raise UserError("tool calls stand in a message of the assistant", f"Write it like this: {_CALL_EXAMPLE}")
+    calls = []
+    for number, call in enumerate(as_list(item["tool_calls"])):
+        function = as_mapping(call, _CALL_EXAMPLE).get("function", call)
+        if not isinstance(function, Map) or function.keys() - {"id", "type", "name", "arguments"}:
+            raise UserError("a tool call has 'name' and 'arguments'", f"Write it like this: {_CALL_EXAMPLE}")
+        id = as_text(call.get("id")) or f"past{position:03}{number:02}"
+        calls.append({"id": id, "function": verbatim(function)})
+    content = "" if is_null(item.get("content")) else as_text(item["content"])
+    try:
+        return Message.from_json({"role": "assistant", "content": content, "tool_calls": calls})
+    except ValueError:
+        raise UserError("a tool call has no name", f"Write it like this: {_CALL_EXAMPLE}") from None
+
+
+def _result(item: Map, waiting: list[ToolCall]) -> Message:
+    if "content" not in item or item.keys() - {"role", "content", "tool_call_id", "name"}:
+        raise UserError("a tool's result has 'role' and 'content'", f"Write it like this: {_RESULT_EXAMPLE}")
+    id, name = as_text(item.get("tool_call_id")), as_text(item.get("name"))
+    call = next((call for call in waiting if id in ("", call.id) and name in ("", call.name)), None)
+    if not call:
+        raise UserError("this result answers no call", f"Put its call before it: {_CALL_EXAMPLE}")
+    waiting.remove(call)
+    text = text_or_json(verbatim(item["content"]))
+    return Message("tool", (ToolResult(call.id, text),))

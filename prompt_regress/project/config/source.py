@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from prompt_regress.domain import SYNTAXES, Entry, Target, read_entry
 from prompt_regress.errors import Place, UserError, suggest
-from prompt_regress.formats.regex import compile_regex
+from prompt_regress.formats.values import compile_regex
 from prompt_regress.project.config import settings
 from prompt_regress.project.config.settings import Table
 from prompt_regress.project.config.targets import check_params, find_target

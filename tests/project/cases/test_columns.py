@@ -9,8 +9,8 @@ import pytest
 
 from prompt_regress.errors import Place
 from prompt_regress.files.tree import DiskTree
+from prompt_regress.intake.new_cases import CaseMaker
 from prompt_regress.project.cases.entries import NoCheck
-from prompt_regress.project.cases.plain import CaseMaker
 from prompt_regress.project.load import load_suite
 from tests.support.project import REPOSITORY
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from prompt_regress.checks.regex import RAW
 from prompt_regress.errors import UserError
-from prompt_regress.formats.regex import compile_regex
+from prompt_regress.formats.values import compile_regex
 from prompt_regress.project.config.load import Config
 
 _TEXTS = ("contains", "contains-all", "contains-any", "icontains", "icontains-all", "icontains-any")
@@ -16,7 +16,7 @@ _SIMILAR_ENOUGH = 0.75  # promptfoo's default
 _JAVASCRIPT = re.compile(r"\\k<(\w+)>|\\.|\[\^\]|\[(?:\\.|[^\]\\])*\]|\(\?<(?![=!])|\$", re.DOTALL)
 
 
-class NoEqual(Exception):
+class NoEquivalent(Exception):
     """Something of promptfoo's has no equivalent here. The message names it."""
 
 
@@ -25,18 +25,18 @@ def add_check(checks: dict[str, Any], assertion: dict[str, Any], config: Config)
     kind = whole_type.removeprefix("not-")
     allowed = (*_HARMLESS_KEYS, "threshold") if kind == "similar" else _HARMLESS_KEYS
     if kind not in TYPES:
-        raise NoEqual(whole_type)
+        raise NoEquivalent(whole_type)
     if others := sorted(assertion.keys() - allowed):
-        raise NoEqual(f"{whole_type} with {others[0]}")
+        raise NoEquivalent(f"{whole_type} with {others[0]}")
     if value in (None, "", []) and not kind.endswith("-json"):
-        raise NoEqual(f"{whole_type} without a value")
+        raise NoEquivalent(f"{whole_type} without a value")
     if expressions := _expressions(kind, value):
         if kind == whole_type:
             checks.setdefault("expected_regex", []).extend(RAW + one for one in expressions)
         else:
             checks.setdefault("must_not_match", []).append(RAW + _all_of(expressions))
     elif kind != whole_type:
-        raise NoEqual(whole_type)
+        raise NoEquivalent(whole_type)
     elif kind in ("similar", "llm-rubric"):
         _add_graded(checks, assertion, config)
     else:
@@ -48,7 +48,7 @@ def _expressions(kind: str, value: Any) -> list[str]:
     if kind in _TEXTS:
         is_several = kind.endswith(("-all", "-any"))
         if isinstance(value, dict) or (isinstance(value, list) and not is_several):
-            raise NoEqual(f"{kind} with a list or a mapping")
+            raise NoEquivalent(f"{kind} with a list or a mapping")
         items = [item.strip() for item in value.split(",")] if is_several and isinstance(value, str) else value
         texts = [_literal(item) for item in (items if isinstance(items, list) else [items])]
         texts = ["|".join(texts)] if kind.endswith("-any") else texts
@@ -73,7 +73,7 @@ def _from_javascript(expression: str) -> str:
         if token[1]:
             return f"(?P={token[1]})"
         if token[0] in (r"\A", r"\Z", r"\a", r"\N", r"\U", "[]"):  # these mean something else there
-            raise NoEqual(f"regex with {token[0]}")
+            raise NoEquivalent(f"regex with {token[0]}")
         spaces = {r"\s": r"(?u:\s)", r"\S": r"(?u:\S)"}
         return {"$": r"\Z", "[^]": r"[\s\S]", "(?<": "(?P<", **spaces}.get(token[0], token[0])
 
@@ -81,7 +81,7 @@ def _from_javascript(expression: str) -> str:
     try:
         compile_regex(translated)
     except UserError:
-        raise NoEqual("regex that Python cannot read") from None
+        raise NoEquivalent("regex that Python cannot read") from None
     return translated
 
 
@@ -92,7 +92,7 @@ def _add_json(checks: dict[str, Any], kind: str, value: Any) -> None:
     if not schema and kind == "contains-json":
         schema = {"type": ["object", "array"]}
     if schema and not isinstance(schema, dict):
-        raise NoEqual(f"{kind} with a schema in a text")
+        raise NoEquivalent(f"{kind} with a schema in a text")
     if schema:
         earlier = checks.get("expected_json_schema")
         checks["expected_json_schema"] = {"allOf": [earlier, schema]} if earlier else schema
@@ -102,9 +102,9 @@ def _add_graded(checks: dict[str, Any], assertion: dict[str, Any], config: Confi
     kind, value = assertion["type"], assertion["value"]
     key, grader = ("embeddings", config.embeddings) if kind == "similar" else ("judge", config.judge)
     if not grader:
-        raise NoEqual(f"{kind}, until the config has `{key}`")
+        raise NoEquivalent(f"{kind}, until the config has `{key}`")
     if not isinstance(value, str) or (kind == "similar" and "expected_similar" in checks):
-        raise NoEqual(f"{kind} with several texts")
+        raise NoEquivalent(f"{kind} with several texts")
     if kind == "similar":
         checks["expected_similar"] = {"text": value, "threshold": assertion.get("threshold", _SIMILAR_ENOUGH)}
     else:
