@@ -13,10 +13,11 @@ import shlex
 from argparse import ArgumentParser, Namespace
 
 from prompt_regress.cli import console
+from prompt_regress.engine.lost_results import TOP
 from prompt_regress.engine.options import Options
 from prompt_regress.errors import UserError
 from prompt_regress.formats.amounts import counted, listed
-from prompt_regress.workflows.carry import TOP, carry
+from prompt_regress.workflows.carry import carry
 
 
 def configure(parser: ArgumentParser) -> None:

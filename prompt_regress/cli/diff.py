@@ -15,7 +15,7 @@ from argparse import ArgumentParser, Namespace
 from prompt_regress.cli import console, flags
 from prompt_regress.cli.publish import publish
 from prompt_regress.engine.options import Options
-from prompt_regress.library import report_on_diff
+from prompt_regress.workflows.diff import report_on_diff
 
 
 def configure(parser: ArgumentParser) -> None:

@@ -5,6 +5,7 @@ import sys
 from argparse import Namespace
 
 from prompt_regress.cli import console
+from prompt_regress.domain import SOLE_SUITE
 from prompt_regress.files.writing import write_atomically
 from prompt_regress.reports import Format, Report
 from prompt_regress.reports.suite import heading
@@ -26,9 +27,9 @@ def publish(report: Report, arguments: Namespace) -> int:
 
 
 def publish_parts(parts: dict[str, str], format: str, shared: dict[str, str]) -> None:
-    """The text or JSON of each suite as one. A project without suites has one part, with no name."""
-    if "" in parts:
-        output = parts[""]
+    """The text or JSON of each suite as one."""
+    if SOLE_SUITE in parts:
+        output = parts[SOLE_SUITE]
     elif format == "json":
         from prompt_regress.reports.json import dumps
 

@@ -15,7 +15,7 @@ from prompt_regress.cli import console, flags
 from prompt_regress.cli.publish import publish
 from prompt_regress.engine.options import Options, read_shard
 from prompt_regress.errors import UserError
-from prompt_regress.library import report_on_run
+from prompt_regress.workflows.run import report_on_run
 
 
 def configure(parser: ArgumentParser) -> None:

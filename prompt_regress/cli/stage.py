@@ -14,9 +14,8 @@ from prompt_regress.cli import console, flags
 from prompt_regress.engine.options import Options
 from prompt_regress.gate.comparison import EXIT_CODES
 from prompt_regress.reports import acceptance
-from prompt_regress.reports.overview import Overview, line_of, overview_report
-from prompt_regress.reports.report import verdict_report
 from prompt_regress.reports.suite import SuiteReport
+from prompt_regress.reports.work import report_on_work
 from prompt_regress.workflows.accept import open_for_accepting
 from prompt_regress.workflows.stage import stage
 
@@ -36,10 +35,9 @@ def execute(options: Options, arguments: Namespace) -> int:
     if not any(one.refusal for one in done):
         console.say_all(acceptance.staged(done))
         return 0
-    suites = {one.task.name: SuiteReport(one.findings, one.task.options, "stage") for one in done}
-    lines = [line_of(name, suite) for name, suite in suites.items()]
-    report = overview_report(Overview(lines, options, (), work.left_out)) if work.names else verdict_report(suites[""])
+    report = report_on_work(work, [one.findings for one in done], options, console.LISTENER, "stage")
     console.write(sys.stdout, report.render("text", console.screen()))
-    for advice in dict.fromkeys(acceptance.way_past(suites[one.task.name]) for one in done if one.refusal):
+    refused = (SuiteReport(one.findings, one.task.options, "stage") for one in done if one.refusal)
+    for advice in dict.fromkeys(map(acceptance.way_past, refused)):
         console.note(advice)
     return report.exit_code

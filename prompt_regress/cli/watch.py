@@ -14,7 +14,6 @@ from prompt_regress.errors import UserError
 from prompt_regress.files.listing import listing
 from prompt_regress.files.tree import WatchedTree
 from prompt_regress.formats.amounts import listed
-from prompt_regress.library import report_on_run
 from prompt_regress.net.client import Budget
 from prompt_regress.project.config.load import load_configs
 from prompt_regress.project.folders import is_ignored
@@ -22,6 +21,7 @@ from prompt_regress.project.load import nearest_project
 from prompt_regress.project.prompts.versions import CURRENT, versions_of
 from prompt_regress.project.sources import watched_by
 from prompt_regress.store import FOLDER
+from prompt_regress.workflows.run import report_on_run
 
 _SECONDS = 0.2  # between two looks
 

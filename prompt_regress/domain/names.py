@@ -33,3 +33,6 @@ def with_order(parts: list[object], value: object) -> list[object]:
 def natural_order(name: str) -> tuple[str, str]:
     """A sort key that puts v2 before v10."""
     return re.sub(r"[0-9]+", lambda digits: digits[0].zfill(20), name), name
+
+
+SOLE_SUITE = ""  # the name of the one suite that a project without [suites] is

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from prompt_regress.domain import PastSide, Side, Target
 from prompt_regress.engine.engine import Engine
 from prompt_regress.engine.options import Listener
+from prompt_regress.engine.references import first_of
 from prompt_regress.engine.work import Task, Work
 from prompt_regress.errors import UserError, each_error, suggest
 from prompt_regress.files.tree import Tree
@@ -15,7 +16,7 @@ from prompt_regress.project.config.load import NoSuchSuite, load_config, with_ve
 from prompt_regress.project.load import Suite
 from prompt_regress.project.prompts.files import pick_version, shipping_name
 from prompt_regress.project.prompts.versions import for_version, versions_of
-from prompt_regress.project.target_sources import with_source_digests
+from prompt_regress.project.sources import with_source_digests
 from prompt_regress.store.accepted import load_accepted
 
 
@@ -103,13 +104,12 @@ def past_side(suite: Suite, tree: Tree, address: Address, target: Target | None)
 
 
 def _as_accepted(now: Side, engine: Engine) -> Side | None:
-    ships = now.version.name == engine.suite.baseline
-    former = engine.references.on_former_target(now) if ships else None
+    references = engine.references.of(now, ships=now.version.name == engine.suite.baseline)
+    found = first_of(references, "former_target")
     # In a merge, either branch's results may be the ones that block.
-    theirs = engine.references.of_other_branch(now.version.name, now)
-    if theirs and not former and engine.diff(theirs, now).blocked:
+    if not found and (theirs := first_of(references, "other_branch")) and engine.diff(theirs, now).blocked:
         return theirs
-    return former or engine.references.side(now.version.name, now)
+    return found or first_of(references, "own")
 
 
 def _accepted_in_place_of_file(address: Address, engine: Engine) -> Side | None:
@@ -130,7 +130,7 @@ def open_on_sides(task: Task, listener: Listener, with_holdout: bool = True) -> 
 
 def with_sides_only(work: Work) -> Work:
     """Without the suites that lack a version that a side names."""
-    if not work.names:
+    if not work.has_suites:
         return work
     missing = [_missing_version(task) for task in work.tasks]
     if not all(missing):

@@ -1,10 +1,11 @@
 """What every command that runs cases works with: the project, the selection, the rules and a runner."""
 
 import time
-from collections.abc import Collection, Mapping, Sequence
-from typing import TYPE_CHECKING, Literal, NamedTuple, Self
+from collections.abc import Collection, Mapping
+from typing import TYPE_CHECKING, Literal, Self
 
 from prompt_regress.domain import AcceptedSide, Case, Code, LiveSide, Result, Rules, Selection, Side, Usage
+from prompt_regress.engine.findings import Findings
 from prompt_regress.engine.new_cases import Completed, completed
 from prompt_regress.engine.options import Listener, Options
 from prompt_regress.engine.references import References
@@ -26,17 +27,6 @@ if TYPE_CHECKING:
 
 # What a comparison is for: only to be shown, to give a verdict, or also to find the gains that want protecting.
 Purpose = Literal["show", "decide", "protect"]
-
-
-class Findings(NamedTuple):
-    """All that a report is made of."""
-
-    judgement: Judgement
-    selection: Selection
-    usage: list[Usage]
-    seconds: float
-    relaxation: "Relaxation | None" = None
-    unguarded: Sequence[str] = ()  # lines of the references' prompts, as `coverage` last found them
 
 
 class Engine:

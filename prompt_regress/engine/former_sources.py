@@ -6,7 +6,7 @@ from prompt_regress.domain import Target
 from prompt_regress.errors import UserError
 from prompt_regress.files.git import Repository
 from prompt_regress.project.load import Suite
-from prompt_regress.project.target_sources import digest_of, globs_of
+from prompt_regress.project.sources import digest_of, globs_of
 from prompt_regress.store.accepted import load_accepted
 
 

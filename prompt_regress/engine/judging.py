@@ -29,11 +29,10 @@ def chosen_versions(engine: Engine) -> list[str]:
         only_drafts = all(engine.side(name).version.draft for name in names)
         return [suite.baseline, *names] if only_drafts else names
     names = list(suite.config.versions or suite.versions)
-    own = engine.references.side(suite.baseline, baseline)
-    is_edited = own and own.version.subject != baseline.version.subject
+    references = engine.references.of(baseline, ships=True)
     is_promoted = engine.references.on(baseline.target.name).ships not in (None, suite.baseline)
-    is_moved = engine.references.on_former_target(baseline) or (own and own.target_identity != baseline.target.identity)
-    if is_edited or is_promoted or is_moved or all(suite.versions[name].draft for name in names):
+    has_changed = any(sides_differ(side, baseline) or reason == "former_target" for side, reason in references)
+    if is_promoted or has_changed or all(suite.versions[name].draft for name in names):
         names.append(suite.baseline)
     return list(dict.fromkeys(names))
 
@@ -81,29 +80,13 @@ def _situation(engine: Engine, result: Result, baseline: Result, commit: Commit)
 
 
 def _references(engine: Engine, side: Side, ships: bool) -> list[Result]:
-    references, name = engine.references, side.version.name
-    former_target = references.on_former_target(side) if ships else None
-    own, of_other_branch = references.side(name, side), references.of_other_branch(name, side)
-    found = [references.result(one) for one in (former_target, own, of_other_branch) if one]
-    if own and of_other_branch:
-        ours, theirs = found[-2:]
-        found[-2:] = with_gains_of(theirs, ours), with_gains_of(ours, theirs)
-    if ships and (former := _formerly_shipping(engine, side)):
-        found.insert(0, former)
-    if not engine.selection.filter:
-        return found
+    results = {one.reason: engine.references.result(one.side) for one in engine.references.of(side, ships)}
+    if (ours := results.get("own")) and (theirs := results.get("other_branch")):
+        results |= {"own": with_gains_of(theirs, ours), "other_branch": with_gains_of(ours, theirs)}
     # A filter that picks only new cases leaves nothing to compare, which is no gap.
-    return [one for one in found if one.outcomes or sides_differ(one.side, side)]
-
-
-def _formerly_shipping(engine: Engine, side: Side) -> Result | None:
-    name = engine.references.on(side.target.name).ships
-    if name is None or name == side.version.name:
-        return None
-    accepted = engine.references.find(name, side)
-    if accepted or name not in engine.suite.versions:
-        return accepted
-    return engine.runner.run([engine.side(name)], engine.selection.cases)[0]
+    return [
+        one for one in results.values() if not engine.selection.filter or one.outcomes or sides_differ(one.side, side)
+    ]
 
 
 def _blind_to_new_prompt(engine: Engine, result: Result, at_head: Mapping[str, Version]) -> list[Gap]:

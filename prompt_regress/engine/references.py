@@ -1,6 +1,7 @@
 """Accepted results as references: stored replies, judged by today's checks."""
 
 from itertools import count
+from typing import Literal, NamedTuple
 
 from prompt_regress.domain import (
     SIMULATOR,
@@ -37,6 +38,20 @@ from prompt_regress.store.keys import RequestKeys, input_digest
 _ALL = {"*"}  # code may read any variable
 
 
+Reason = Literal["formerly_shipping", "former_target", "own", "other_branch"]
+
+
+class Reference(NamedTuple):
+    """A side that a version must hold against, and why."""
+
+    side: Side
+    reason: Reason
+
+
+def first_of(references: list[Reference], *reasons: Reason) -> Side | None:
+    return next((one.side for reason in reasons for one in references if one.reason == reason), None)
+
+
 class References:
     def __init__(self, runner: Runner, cases: list[Case]) -> None:
         self.runner = runner
@@ -65,13 +80,23 @@ class References:
         accepted = self.on(now.target.name).versions.get(name)
         return self._side(accepted, f"{name} as accepted", now.target.name, now) if accepted else None
 
-    def of_other_branch(self, name: str, now: Side) -> AcceptedSide | None:
-        accepted = self.on(now.target.name).of_other_branch.get(name)
-        label = f"{name} as accepted on the other branch"
-        return self._side(accepted, label, now.target.name, now) if accepted else None
+    def of(self, now: Side, ships: bool) -> list[Reference]:
+        """Return all that the version must hold against. The one that `ships` also answers for what shipped before."""
+        name, here = now.version.name, self.on(now.target.name)
+        found: dict[Reason, Side | None] = {}
+        if ships and here.ships and here.ships != name:
+            is_there = here.ships in self.suite.versions
+            live = self.suite.side(here.ships, self.runner.responders.options.target) if is_there else None
+            found["formerly_shipping"] = self.side(here.ships, now) or live
+        if ships:
+            found["former_target"] = self._on_former_target(now)
+        found["own"] = self.side(name, now)
+        if theirs := here.of_other_branch.get(name):
+            found["other_branch"] = self._side(theirs, f"{name} as accepted on the other branch", now.target.name, now)
+        return [Reference(side, reason) for reason, side in found.items() if side]
 
-    def on_former_target(self, now: Side) -> AcceptedSide | None:
-        """What shipped, if the default target was another model then. A simulator's scores say nothing of a model."""
+    def _on_former_target(self, now: Side) -> AcceptedSide | None:
+        """Return what shipped, if the default target was another model then. A simulator says nothing of a model."""
         name = self._shipping_target(now.target.name) if now.on_default_target else None
         if name is None or name in (now.target.name, SIMULATOR.name):
             return None
@@ -91,8 +116,10 @@ class References:
         side = self.side(name, now)
         return self.result(side) if side else None
 
-    def result(self, side: AcceptedSide) -> Result:
-        """On the selected cases."""
+    def result(self, side: Side) -> Result:
+        """Return the side's result on the selected cases."""
+        if not isinstance(side, AcceptedSide):
+            return self.runner.run([side], self.cases)[0]
         if side.version.file not in self._results:
             self._results[side.version.file] = self.result_on(side, self.cases)
         return self._results[side.version.file]

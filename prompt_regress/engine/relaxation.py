@@ -6,6 +6,7 @@ from contextlib import suppress
 from prompt_regress.checks import checks_of
 from prompt_regress.domain import CaseState, Filter, Side
 from prompt_regress.engine.engine import Engine
+from prompt_regress.engine.references import first_of
 from prompt_regress.engine.runner import Runner
 from prompt_regress.errors import UserError
 from prompt_regress.files.tree import Tree
@@ -19,20 +20,19 @@ from prompt_regress.project.prompts.requests import fits
 from prompt_regress.store.accepted import load_accepted
 
 
-def suite_at(tree: Tree, name: str | None) -> Suite | None:
+def suite_at(tree: Tree, name: str) -> Suite | None:
     with suppress(UserError):  # there was none yet, or it was broken
         return load_suite(tree, [], name)
     return None
 
 
-def suites_gone(trees: Mapping[str, Tree], names: Collection[str]) -> list[tuple[str, str | None]]:
-    """Each revision with each suite that it has and today's project has not. None is a project without suites."""
-    today: set[str | None] = set(names) or {None}
-    gone: list[tuple[str, str | None]] = []
+def suites_gone(trees: Mapping[str, Tree], names: Collection[str]) -> list[tuple[str, str]]:
+    """Return each revision with each suite that it has, and that is not among today's `names`."""
+    gone: list[tuple[str, str]] = []
     for revision, tree in trees.items():
         with suppress(UserError):
             if is_project(tree):
-                gone += [(revision, name) for name in load_configs(tree) if name not in today]
+                gone += [(revision, name) for name in load_configs(tree) if name not in names]
     return gone
 
 
@@ -73,8 +73,7 @@ def _as_it_was(engine: Engine, then: Suite, old: Side | None, new: Side) -> Comp
     suite = then._replace(cases=cases, store=engine.suite.store if old else then.store)
     rules = then.config.rules._replace(confirm=engine.rules.confirm)
     former = Engine(Runner(suite, engine.runner.responders), select(cases, Filter()), rules)
-    everything = former.references.on(new.target.name)
-    old = old or former.references.on_former_target(new) or former.references.side(everything.ships or "", new)
+    old = old or first_of(former.references.of(new, ships=True), "former_target", "formerly_shipping", "own")
     with suppress(UserError):  # such as a variable that the old prompt needs
         return former.diff(old, new) if old else None
     return None

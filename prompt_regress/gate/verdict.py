@@ -122,3 +122,11 @@ def _regressed_columns(comparisons: list[Comparison]) -> dict[str, list[str]]:
         for name in comparison.regressed:
             labels.setdefault(name, []).append(comparison.candidate.side.label)
     return labels
+
+
+def with_gaps(judgement: Judgement, gaps: Iterable[Gap]) -> Judgement:
+    """Add gaps that belong to the project as a whole."""
+    if judgement.question == "diff":
+        return judge_diff(judgement.deciding.with_gaps(list(gaps)))
+    standings = [s._replace(vs_reference=s.vs_reference.with_gaps(list(gaps))) for s in judgement.standings.values()]
+    return judge_run(judgement.baseline, standings)

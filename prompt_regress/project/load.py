@@ -5,7 +5,7 @@ from typing import NamedTuple, NoReturn
 
 from prompt_regress.checks import KINDS
 from prompt_regress.checks.judge import MATERIAL
-from prompt_regress.domain import SIMULATOR, Case, LiveSide, Review, Target, Version
+from prompt_regress.domain import SIMULATOR, SOLE_SUITE, Case, LiveSide, Review, Target, Version
 from prompt_regress.errors import ManyErrors, UserError, collected, each_error, raise_all
 from prompt_regress.files.tree import DiskTree, Tree
 from prompt_regress.project.cases.golden import load_cases
@@ -17,7 +17,7 @@ from prompt_regress.project.prompts.files import load_versions, pick_version, sh
 from prompt_regress.project.prompts.requests import used_variables
 from prompt_regress.project.prompts.syntaxes import literal_texts
 from prompt_regress.project.prompts.versions import for_version, versions_of
-from prompt_regress.project.target_sources import with_source_digests
+from prompt_regress.project.sources import with_source_digests
 from prompt_regress.store import Store
 from prompt_regress.store.keys import ReviewKey
 from prompt_regress.store.reviews import load_reviews
@@ -33,7 +33,7 @@ class Suite(NamedTuple):
     variables_in_checks: frozenset[str] = frozenset()
 
     @property
-    def name(self) -> str | None:
+    def name(self) -> str:
         return self.config.layout.suite
 
     @property
@@ -78,7 +78,7 @@ def nearest_project(start: Path) -> DiskTree:
     )
 
 
-def load_suite(tree: Tree, warnings: list[str], name: str | None = None) -> Suite:
+def load_suite(tree: Tree, warnings: list[str], name: str = SOLE_SUITE) -> Suite:
     return load_configured(tree, load_config(tree, name), warnings)
 
 

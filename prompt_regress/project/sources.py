@@ -1,14 +1,13 @@
 """The files that belong to an application, a command or a service."""
 
+import posixpath
 import re
 from collections.abc import Callable, Sequence
 
-from prompt_regress.domain import Code, SourceFile, Version
-from prompt_regress.errors import UserError
-from prompt_regress.files.listing import listing
+from prompt_regress.domain import Code, SourceFile, Target, Version, digest
+from prompt_regress.errors import UserError, located
 from prompt_regress.files.tree import Tree
 from prompt_regress.project.config.load import Config
-from prompt_regress.project.target_sources import globs_of
 from prompt_regress.store import FOLDER
 
 _OURS = ("golden/", f"{FOLDER}/")
@@ -16,6 +15,8 @@ _WILDCARDS = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]"}
 
 
 def source_files(tree: Tree, globs: Sequence[str] | None, always: str = "") -> tuple[SourceFile, ...]:
+    from prompt_regress.files.listing import listing  # most projects have no sources, and never load git
+
     files = listing(tree)
     for glob in globs or ():
         if not any(map(matcher([glob]), files)):
@@ -48,3 +49,36 @@ def matcher(globs: Sequence[str] | None) -> Callable[[str], bool]:
 def _as_regex(glob: str) -> str:
     parts = re.split(r"(\*\*/|\*\*|\*|\?)", glob.replace("\\", "/").removeprefix("./").removesuffix("/"))
     return ".*" if glob == "." else "".join(_WILDCARDS.get(part) or re.escape(part) for part in parts)
+
+
+def with_source_digests(config: Config, tree: Tree) -> Config:
+    def digested(target: Target) -> Target:
+        if not (globs := globs_of(target, config, tree)):
+            return target
+        with located(config.table.file):
+            return target._replace(sources=digest_of(tree, globs))
+
+    targets = {name: digested(target) for name, target in config.targets.items()}
+    judge = config.judge and targets.get(config.judge.name, config.judge)
+    return config._replace(targets=targets, target=targets.get(config.target.name, config.target), judge=judge)
+
+
+def digest_of(tree: Tree, globs: tuple[str, ...]) -> str:
+
+    return digest([(file.path, file.blob) for file in source_files(tree, globs)], 12)
+
+
+def globs_of(target: Target, config: Config, tree: Tree) -> tuple[str, ...]:
+    """A suite's `sources` are its target's, unless it has a prompt or an app. A command's default is its own files."""
+    if not target.can.has_sources:
+        return ()
+    is_the_suites = target.name == config.target.name and not (config.source.app or config.source.prompt)
+    if globs := target.source_globs or (config.source.sources if is_the_suites else None):
+        return globs
+    words = [posixpath.normpath(word) for word in target.settings.get("command", ()) if "\0" not in word]
+    named = [word for word in words if not word.startswith(("/", "../")) and tree.is_file(word)]
+    if not named:
+        return ()
+    from prompt_regress.files.listing import listing
+
+    return tuple(filter(listing(tree).__contains__, named))  # not an interpreter that git ignores

@@ -11,9 +11,7 @@ from prompt_regress.project.folders import ATTACHABLE, is_ignored, suffix
 from prompt_regress.project.load import Suite, load_configured
 
 
-def load_suites(
-    tree: Tree, configs: Mapping[str | None, Config], names: Collection[str | None], warnings: list[str]
-) -> list[Suite]:
+def load_suites(tree: Tree, configs: Mapping[str, Config], names: Collection[str], warnings: list[str]) -> list[Suite]:
     errors, suites = _outside_every_suite(tree, configs), []
     for name in (name for name in configs if name in names):
         with collected(errors), in_suite(name):
@@ -24,7 +22,7 @@ def load_suites(
 
 
 @contextmanager
-def in_suite(name: str | None) -> Iterator[None]:
+def in_suite(name: str) -> Iterator[None]:
     """An error that names no file says at least which suite it is about."""
     try:
         yield
@@ -35,21 +33,21 @@ def in_suite(name: str | None) -> Iterator[None]:
         raise
 
 
-def is_outside(path: str, configs: Mapping[str | None, Config]) -> bool:
+def is_outside(path: str, configs: Mapping[str, Config]) -> bool:
     """Whether this is a file of cases that no suite would run."""
     folders = tuple(f"{config.layout.golden}/" for config in configs.values())
     may_hold_cases = not is_ignored(path) and suffix(path) not in ATTACHABLE
     return path.startswith(f"{Layout().golden}/") and not path.startswith(folders) and may_hold_cases
 
 
-def _outside_every_suite(tree: Tree, configs: Mapping[str | None, Config]) -> list[UserError]:
+def _outside_every_suite(tree: Tree, configs: Mapping[str, Config]) -> list[UserError]:
     example = next(iter(configs.values())).layout.golden
     hint = f"Move it into a suite's folder, such as {example}/, or add a [suites.NAME] for golden/NAME/."
     outside = (path for path in tree.files(Layout().golden) if is_outside(path, configs))
     return [UserError("this file belongs to no suite, so it would never run", hint, file=path) for path in outside]
 
 
-def _check_inherited_names(tree: Tree, configs: Mapping[str | None, Config], loaded: list[Suite]) -> None:
+def _check_inherited_names(tree: Tree, configs: Mapping[str, Config], loaded: list[Suite]) -> None:
     """The suites that are not asked for are only loaded while a name is still missing."""
     known: dict[str, set[str]] = {"category": set(), "version": set()}
     missing = [(config, *name) for config in configs.values() for name in named_in(config, inherited=True)]

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from itertools import chain
 
+from prompt_regress.engine.findings import Acceptance
 from prompt_regress.engine.options import Options
 from prompt_regress.engine.work import Work
 from prompt_regress.formats.amounts import counted, listed
@@ -12,7 +13,6 @@ from prompt_regress.gate.losses import tolerated_losses
 from prompt_regress.reports import figures, sentences
 from prompt_regress.reports.suite import SuiteReport
 from prompt_regress.store import FOLDER
-from prompt_regress.workflows.accept import Acceptance
 
 Lines = Iterator[tuple[str, str]]
 

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING, Any
 
-from prompt_regress.domain import Usage
+from prompt_regress.domain import SOLE_SUITE, Usage
 from prompt_regress.gate.comparison import EXIT_CODES, Verdict
 from prompt_regress.reports import costs, json, sentences
 from prompt_regress.reports.report import Format, Report
@@ -10,13 +10,11 @@ from prompt_regress.reports.suite import heading
 from prompt_regress.reports.terminal import Screen
 
 if TYPE_CHECKING:
-    from prompt_regress.workflows.shard import Shard
+    from prompt_regress.engine.findings import Shard
 
 
 def estimates(by_suite: dict[str, list[Usage]]) -> Report:
-    """A project without suites has one, with no name."""
-    notices = {name: _estimate(usage) for name, usage in by_suite.items()}
-    return notices.get("") or of_suites(notices)
+    return of_suites({name: _estimate(usage) for name, usage in by_suite.items()})
 
 
 def _estimate(usage: list[Usage]) -> Report:
@@ -36,6 +34,9 @@ def untouched() -> Report:
 
 
 def of_suites(notices: dict[str, Report]) -> Report:
+    if SOLE_SUITE in notices:
+        return notices[SOLE_SUITE]
+
     def render(format: Format, screen: Screen) -> str:
         if format == "json":
             return json.dumps({"suites": {name: notice.data for name, notice in notices.items()}})

@@ -39,7 +39,7 @@ class Overview(NamedTuple):
     options: Options
     gaps: Sequence[Gap] = ()  # of the project as a whole
     left_out: Sequence[str] = ()
-    gone: Sequence[tuple[str, str | None]] = ()  # a revision, and a suite that it has and the project has not
+    gone: Sequence[tuple[str, str]] = ()  # a revision, and a suite that it has and the project has not
     noun: str = "suite"  # what a line stands for
     table: Sequence[list[str]] = ()  # a table that compares the lines, with its header
     notes: Sequence[str] = ()
@@ -89,7 +89,7 @@ def gap_advice(gap: Gap, options: Options) -> str:
     return f"{gap.problem[0].upper()}{gap.problem[1:]}. {gap.way_out} {shlex.join([*options.program, *gap.command])}"
 
 
-def gone_since(gone: Sequence[tuple[str, str | None]]) -> list[str]:
+def gone_since(gone: Sequence[tuple[str, str]]) -> list[str]:
     return [
         f"Since {revision}: the suite {name} was deleted or renamed."
         if name

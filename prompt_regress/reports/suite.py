@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from prompt_regress.domain import Failure, Outcome, Reply, Result, Selection, Turn
-from prompt_regress.engine.engine import Findings
+from prompt_regress.engine.findings import Findings
 from prompt_regress.engine.options import Options
 from prompt_regress.gate.comparison import Comparison
 from prompt_regress.gate.verdict import Judgement

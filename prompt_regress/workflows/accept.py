@@ -1,11 +1,11 @@
 """Make today's results the reference."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import ExitStack
-from typing import NamedTuple
 
 from prompt_regress.domain import CaseState, Code
-from prompt_regress.engine.engine import Engine, Findings
+from prompt_regress.engine.engine import Engine
+from prompt_regress.engine.findings import Acceptance
 from prompt_regress.engine.judging import chosen_versions, judge_versions
 from prompt_regress.engine.options import Listener, Options
 from prompt_regress.engine.references import inputs_of
@@ -23,27 +23,41 @@ from prompt_regress.store.accepted import Accepted, AcceptedCase, save_accepted,
 from prompt_regress.store.standing import save_standing
 from prompt_regress.workflows.merge import settle_merge
 
-
-class Acceptance(NamedTuple):
-    task: Task
-    findings: Findings
-    refusal: Verdict | None  # why this suite keeps all from being accepted
-    states: dict[str, dict[str, CaseState]]  # of each accepted version's cases
-    replaced: str | None = None  # the version that shipped until now
-    set_aside: int = 0  # recorded replies that `stage` moved to the cache
+States = dict[str, dict[str, CaseState]]  # of each accepted version's cases
 
 
 def accept(work: Work, listener: Listener, force: bool) -> list[Acceptance]:
-    """All suites, or none."""
+    return accept_all_or_none(
+        work,
+        listener,
+        judge=lambda engine: judge_versions(engine, _versions_to_accept(engine)),
+        refusal=lambda judgement: judgement.refusal_to_accept(force),
+        store=lambda engine, judgement: store_results(engine, judgement.standings.values(), write_off=force),
+    )
+
+
+def accept_all_or_none(
+    work: Work,
+    listener: Listener,
+    judge: Callable[[Engine], Judgement],
+    refusal: Callable[[Judgement], Verdict | None],
+    store: Callable[[Engine, Judgement], States],
+) -> list[Acceptance]:
+    """Judge every suite, and store their results only if none is refused."""
     with ExitStack() as stack:
         judged = []
         for task in work.tasks:
             with task.named_in_errors():
-                engine = stack.enter_context(engine_for_accepting(task, listener))
-                judged.append((task, engine, judge_versions(engine, _versions_to_accept(engine))))
-        if any(judgement.refusal_to_accept(force) for _, _, judgement in judged):
-            return [Acceptance(task, engine.findings(j), j.refusal_to_accept(force), {}) for task, engine, j in judged]
-        return [_accepted(task, engine, judgement, force) for task, engine, judgement in judged]
+                engine = stack.enter_context(_engine_for(task, listener))
+                judged.append((task, engine, judge(engine)))
+        may_store = not any(refusal(judgement) for _, _, judgement in judged)
+        done = []
+        for task, engine, judgement in judged:
+            former, ships = engine.references.on(engine.baseline.target.name).ships, task.suite.baseline
+            states = store(engine, judgement) if may_store else {}
+            replaced = former if ships in states and former != ships else None
+            done.append(Acceptance(task, engine.findings(judgement), refusal(judgement), states, replaced))
+        return done
 
 
 def _versions_to_accept(engine: Engine) -> list[str]:
@@ -51,13 +65,6 @@ def _versions_to_accept(engine: Engine) -> list[str]:
         if engine.side(name).version.draft:
             raise UserError(f"{name} is a draft, so it cannot be accepted", "Remove 'draft: true' from its file.")
     return [name for name in chosen_versions(engine) if not engine.suite.versions[name].draft]
-
-
-def _accepted(task: Task, engine: Engine, judgement: Judgement, force: bool) -> Acceptance:
-    former = engine.references.on(engine.baseline.target.name).ships
-    states = store_results(engine, judgement.standings.values(), write_off=force)
-    is_replaced = engine.suite.baseline in states and former != engine.suite.baseline
-    return Acceptance(task, engine.findings(judgement), None, states, former if is_replaced else None)
 
 
 def open_for_accepting(options: Options, listener: Listener) -> Work:
@@ -68,7 +75,7 @@ def open_for_accepting(options: Options, listener: Listener) -> Work:
     return open_work(options, listener)
 
 
-def engine_for_accepting(task: Task, listener: Listener) -> Engine:
+def _engine_for(task: Task, listener: Listener) -> Engine:
     """With as many samples as the accepted results have."""
     engine = Engine.open(task.suite, task.options, listener)
     if not task.options.repeat:
@@ -77,7 +84,7 @@ def engine_for_accepting(task: Task, listener: Listener) -> Engine:
     return engine
 
 
-def store_results(engine: Engine, standings: Iterable[Standing], write_off: bool) -> dict[str, dict[str, CaseState]]:
+def store_results(engine: Engine, standings: Iterable[Standing], write_off: bool) -> States:
     store, baseline = engine.suite.store, engine.baseline
     before = engine.references.on(baseline.target.name)
     states, versions = {}, {}

@@ -6,8 +6,9 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import TYPE_CHECKING, NamedTuple
 
-from prompt_regress.domain import SIMULATOR, Code, Version
-from prompt_regress.engine.engine import Engine, Findings
+from prompt_regress.domain import SIMULATOR, SOLE_SUITE, Code, Version
+from prompt_regress.engine.engine import Engine
+from prompt_regress.engine.findings import Findings
 from prompt_regress.engine.judging import Commit, judge_versions, versions_to_commit
 from prompt_regress.engine.options import Listener, Options
 from prompt_regress.engine.work import Task, Work, chosen_suites, open_work
@@ -18,6 +19,7 @@ from prompt_regress.project.config.load import OWN_FILE, PYPROJECT, Config, conf
 from prompt_regress.project.folders import ATTACHABLE, is_ignored
 from prompt_regress.project.load import Suite, is_project, load_configured
 from prompt_regress.project.prompts.versions import CURRENT, versions_of
+from prompt_regress.project.sources import watched_by
 from prompt_regress.store import FOLDER, Store
 from prompt_regress.store.accepted import accepted_folder
 
@@ -31,7 +33,7 @@ _MAY_BE_USED = (".py", ".json", ".yaml", ".yml", *ATTACHABLE)  # what code impor
 class JudgedCommit(NamedTuple):
     work: Work
     findings: list[Findings]  # of each task
-    gone: list[tuple[str, str | None]]  # as `suites_gone` gives them
+    gone: list[tuple[str, str]]  # as `suites_gone` gives them
 
 
 def judge_commit(options: Options, listener: Listener) -> JudgedCommit | None:
@@ -121,17 +123,21 @@ def _find_project(snapshot: Snapshot, changed: set[str]) -> GitTree | None:
     return None
 
 
-def _touched_suites(tree: GitTree, changed: set[str], options: Options) -> list[str | None]:
+def _touched_suites(tree: GitTree, changed: set[str], options: Options) -> list[str]:
     try:
         configs = load_configs(tree)
     except UserError:  # nobody knows what its suites and sources are
         is_ours = _is_below(tree, changed, *_OWN_PATHS, config_file(tree) or OWN_FILE)
-        return [None] if is_ours or (tree.snapshot.links and any(map(tree.snapshot.was_consulted, changed))) else []
+        return (
+            [SOLE_SUITE] if is_ours or (tree.snapshot.links and any(map(tree.snapshot.was_consulted, changed))) else []
+        )
     names = chosen_suites(options, configs)
     if _is_below(tree, changed, OWN_FILE, config_file(tree) or OWN_FILE) or _removed_config(tree, changed):
         return names
-    if None in configs:
-        return names if _is_below(tree, changed, *_OWN_PATHS) or _uses(tree, configs[None], changed, options) else []
+    if SOLE_SUITE in configs:
+        return (
+            names if _is_below(tree, changed, *_OWN_PATHS) or _uses(tree, configs[SOLE_SUITE], changed, options) else []
+        )
     from prompt_regress.project.suites import is_outside
 
     start = posixpath.join(tree.prefix, "")
@@ -180,7 +186,6 @@ def _uses(tree: GitTree, config: Config, changed: set[str], options: Options) ->
 def _touches_a_source(tree: GitTree, config: Config, changed: set[str]) -> bool:
     if not (config.source.app or config.source.prompt or config.target.can.has_sources):
         return False
-    from prompt_regress.project.sources import watched_by
 
     version = None
     with suppress(UserError):
@@ -210,7 +215,7 @@ def head_tree(repository: Repository, prefix: str) -> GitTree | None:
     return None
 
 
-def versions_at(head: GitTree | None, suite: str | None, edited: list[Version]) -> dict[str, Version]:
+def versions_at(head: GitTree | None, suite: str, edited: list[Version]) -> dict[str, Version]:
     """Code is left out, since its requests show whether it was edited."""
     names = [version.name for version in edited if not isinstance(version.subject, Code)]
     versions = {}

@@ -3,6 +3,7 @@
 import posixpath
 from collections.abc import Iterator
 
+from prompt_regress.domain import SOLE_SUITE
 from prompt_regress.errors import UserError
 from prompt_regress.files.git import Repository
 from prompt_regress.files.tree import Tree
@@ -17,7 +18,7 @@ def settle_merge(tree: Tree) -> None:
         repository = Repository(tree.root)
     except UserError:  # without git there is no merge
         return
-    for store in (Store(tree, Layout(name).stored) for name in (None, *stored_suites(tree))):
+    for store in (Store(tree, Layout(name).stored) for name in (SOLE_SUITE, *stored_suites(tree))):
         conflicts = dict(_accepted_on_both_branches(store, repository)) | dict(_conflicts(store, repository))
         for path, conflict in conflicts.items():
             settle(store, path, conflict)

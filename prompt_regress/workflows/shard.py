@@ -1,23 +1,13 @@
 """`run --shard`: record a part of the requests, and give no verdict."""
 
-from typing import NamedTuple
-
-from prompt_regress.domain import Usage, digest
+from prompt_regress.domain import digest
 from prompt_regress.engine.conversations import next_job
 from prompt_regress.engine.engine import Engine
+from prompt_regress.engine.findings import Shard
 from prompt_regress.engine.judging import chosen_versions, sides_to_run
 from prompt_regress.errors import UserError
 from prompt_regress.gate import gaps
-from prompt_regress.gate.comparison import Gap
 from prompt_regress.store.keys import RequestKeys
-
-
-class Shard(NamedTuple):
-    number: int
-    of: int
-    recorded: int
-    gaps: list[Gap]
-    usage: list[Usage]
 
 
 def record_shard(engine: Engine, number: int, of: int) -> Shard:

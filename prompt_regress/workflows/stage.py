@@ -1,10 +1,9 @@
 """`stage`: all that the next commit needs."""
 
 import posixpath
-from contextlib import ExitStack
 
-from prompt_regress.domain import CaseState
 from prompt_regress.engine.engine import Engine
+from prompt_regress.engine.findings import Acceptance
 from prompt_regress.engine.judging import Commit, judge_versions, versions_to_commit
 from prompt_regress.engine.options import Listener
 from prompt_regress.engine.work import Task, Work
@@ -17,7 +16,7 @@ from prompt_regress.gate.verdict import Judgement, judge_first_results
 from prompt_regress.store import FOLDER
 from prompt_regress.store.accepted import accepted_folder
 from prompt_regress.store.recordings import recordings_folder
-from prompt_regress.workflows.accept import Acceptance, engine_for_accepting, store_results
+from prompt_regress.workflows.accept import States, accept_all_or_none, store_results
 from prompt_regress.workflows.hook import head_tree, versions_at
 from prompt_regress.workflows.prune import tidy
 
@@ -58,22 +57,15 @@ def stage(work: Work, listener: Listener) -> list[Acceptance]:
     """All suites, or none."""
     tree = work.tasks[0].suite.tree
     work_tree = _WorkTree(tree)
-    with ExitStack() as stack:
-        judged = []
-        for task in work.tasks:
-            with task.named_in_errors():
-                engine = stack.enter_context(engine_for_accepting(task, listener))
-                judgement = judge_first_results(work_tree.judge(engine, as_the_hook=False), engine.rules)
-                judged.append((task, engine, judgement))
-        may_accept = not any(_refusal(judgement) for _, _, judgement in judged)
-        done = []
-        for task, engine, judgement in judged:
-            former = engine.references.on(engine.baseline.target.name).ships
-            states = _accept(engine, judgement, work_tree) if may_accept else {}
-            replaced = former if states and former != task.suite.baseline else None
-            done.append(Acceptance(task, engine.findings(judgement), _refusal(judgement), states, replaced))
+    done = accept_all_or_none(
+        work,
+        listener,
+        judge=lambda engine: judge_first_results(work_tree.judge(engine, as_the_hook=False), engine.rules),
+        refusal=_refusal,
+        store=lambda engine, judgement: _accept(engine, judgement, work_tree),
+    )
     _refuse_ignored(work, work_tree)
-    if not may_accept:
+    if any(one.refusal for one in done):
         _add(tree, work_tree)  # so that the hook shows the same block
         return done
 
@@ -106,7 +98,7 @@ def _checked_as_the_hook(done: Acceptance, work_tree: _WorkTree, listener: Liste
     return done if check.verdict == "pass" else Acceptance(done.task, hook.findings(check), check.verdict, {})
 
 
-def _accept(engine: Engine, judgement: Judgement, work_tree: _WorkTree) -> dict[str, dict[str, CaseState]]:
+def _accept(engine: Engine, judgement: Judgement, work_tree: _WorkTree) -> States:
     """The version that ships, and then any other whose cases the hook would ask to protect."""
     states = store_results(engine, [judgement.standings[engine.suite.baseline]], write_off=False)
     if len(judgement.standings) > 1:

@@ -29,9 +29,9 @@ from prompt_regress.gate.compare import compare
 from prompt_regress.gate.rules import apply_rules
 from prompt_regress.gate.sampling.confirmation import Inquiry, confirm
 from prompt_regress.gate.sampling.single_cases import passing_at_times
-from prompt_regress.library import report_on_run
 from prompt_regress.targets.rewording import reworded
 from prompt_regress.workflows.accept import open_for_accepting
+from prompt_regress.workflows.run import report_on_run
 from prompt_regress.workflows.stage import stage
 
 SILENT = Listener(*[lambda *_: None] * 3)

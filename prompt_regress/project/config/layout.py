@@ -2,11 +2,12 @@
 
 from typing import NamedTuple
 
+from prompt_regress.domain import SOLE_SUITE
 from prompt_regress.store import FOLDER, SUITES
 
 
 class Layout(NamedTuple):
-    suite: str | None = None  # None in a project without [suites]
+    suite: str = SOLE_SUITE
 
     @property
     def golden(self) -> str:

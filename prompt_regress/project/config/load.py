@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator
 from fractions import Fraction
 from typing import Any, NamedTuple, get_args
 
-from prompt_regress.domain import SIMULATOR, Rules, Target
+from prompt_regress.domain import SIMULATOR, SOLE_SUITE, Rules, Target
 from prompt_regress.errors import UserError, collected, raise_all, suggest
 from prompt_regress.files.tree import Tree
 from prompt_regress.formats.values import odd_spaces_named, too_deep
@@ -62,7 +62,7 @@ def config_file(tree: Tree) -> str | None:
     return None
 
 
-def load_config(tree: Tree, suite: str | None = None) -> Config:
+def load_config(tree: Tree, suite: str = SOLE_SUITE) -> Config:
     configs = load_configs(tree)
     if suite not in configs:
         message = f"there is no suite {suite!r}" if suite else "the project is divided into suites"
@@ -70,8 +70,8 @@ def load_config(tree: Tree, suite: str | None = None) -> Config:
     return configs[suite]
 
 
-def load_configs(tree: Tree) -> dict[str | None, Config]:
-    """Of each suite. A project without [suites] is one suite, whose name is None."""
+def load_configs(tree: Tree) -> dict[str, Config]:
+    """Return each suite's config, by its name."""
     file = config_file(tree)
     if not file and (misnamed := next(filter(tree.is_file, _MISNAMED), None)):
         raise UserError("a config of this name is not read", f"Rename it to {OWN_FILE}.", file=misnamed)
@@ -84,7 +84,7 @@ def load_configs(tree: Tree) -> dict[str | None, Config]:
     raise_all(table.errors)
     blank = Config(table, table, rules, "", [], SIMULATOR, targets, {}, None, None, None, 0.85, Source(), Layout())
     top = _read(table, blank)
-    configs: dict[str | None, Config] = _suites(top) if "suites" in table.values else {None: top}
+    configs: dict[str, Config] = _suites(top) if "suites" in table.values else {SOLE_SUITE: top}
     for name in (name for name, target in targets.items() if needs_model(target)):
         users = (one for one in configs.values() if one.target.name == name or not one.layout.suite)
         if any(not one.source.app for one in users):
@@ -98,8 +98,8 @@ def load_configs(tree: Tree) -> dict[str | None, Config]:
     return configs
 
 
-def _suites(top: Config) -> dict[str | None, Config]:
-    tables, configs = top.table.table("suites"), dict[str | None, Config]()
+def _suites(top: Config) -> dict[str, Config]:
+    tables, configs = top.table.table("suites"), dict[str, Config]()
     if top.table.values["suites"] == {}:
         tables.complain("suites", "[suites] is empty", "Add a table such as [suites.router], or remove it.")
     spellings: dict[str, str] = {}

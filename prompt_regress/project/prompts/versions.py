@@ -7,6 +7,7 @@ from prompt_regress.project.config.load import Config
 from prompt_regress.project.config.targets import needs_model
 from prompt_regress.project.folders import is_ignored
 from prompt_regress.project.prompts.files import load_versions
+from prompt_regress.project.sources import source_files
 
 CURRENT = "current"
 
@@ -48,7 +49,6 @@ def _pointed_at(tree: Tree, config: Config) -> Version:
 def _with_sources(version: Version, tree: Tree, config: Config) -> Version:
     if isinstance(code := version.subject, Template):
         return version
-    from prompt_regress.project.sources import source_files
 
     code = code._replace(sources=source_files(tree, config.source.sources, always=version.file))
     return version._replace(subject=code)

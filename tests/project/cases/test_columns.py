@@ -35,7 +35,7 @@ def from_the_manual(heading):
     return re.search(rf"## {heading}\n.*?```toml\n(.*?)```", page, re.DOTALL)[1]
 
 
-def loaded(project, suite=None, warnings=()):
+def loaded(project, suite="", warnings=()):
     found = []
     cases = load_suite(DiskTree(project.root), found, suite).cases
     assert found == list(warnings)

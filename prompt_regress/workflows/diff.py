@@ -1,0 +1,65 @@
+"""`diff`: say whether each further side may replace the first."""
+
+from prompt_regress.domain import LiveSide, PastSide
+from prompt_regress.engine.addresses import (
+    NothingToCompare,
+    NotThereYet,
+    addresses_of,
+    open_on_sides,
+    pair_at,
+    past_trees,
+    with_sides_only,
+)
+from prompt_regress.engine.findings import Findings
+from prompt_regress.engine.options import Listener, Options
+from prompt_regress.engine.relaxation import relaxation_since, suite_at, suites_gone
+from prompt_regress.engine.work import Task, Work, open_work
+from prompt_regress.gate.verdict import judge_diff
+from prompt_regress.reports import notices
+from prompt_regress.reports.report import Report
+from prompt_regress.reports.suite import SuiteReport
+from prompt_regress.reports.work import report_on_work
+
+
+def report_on_diff(options: Options, listener: Listener) -> Report:
+    work = with_sides_only(open_work(options, listener))
+    if len(options.sides) > 2:
+        return _report_on_candidates(work, options, listener)
+    found: list[Findings | str] = []
+    for task in work.tasks:
+        with task.named_in_errors():
+            try:
+                found += _diff(task, listener)
+            except NothingToCompare as error:
+                if not (work.has_suites or isinstance(error, NotThereYet)):
+                    raise
+                found.append(f"{error.message}, so it was not run.")
+    first = work.tasks[0]
+    gone = suites_gone(past_trees(addresses_of(first), first.suite), work.names)
+    return report_on_work(work, found, options, listener, "diff", gone)
+
+
+def _diff(task: Task, listener: Listener) -> list[Findings]:
+    """Of each side that is held against the first."""
+    engine, (first, *others) = open_on_sides(task, listener)
+    found = []
+    with engine:
+        for addresses in [[first, other] for other in others] or [[first]]:
+            old, new = pair_at(addresses, engine)
+            judgement, then = judge_diff(engine.diff(old, new)), None
+            if isinstance(old, PastSide) and isinstance(new, LiveSide) and not task.options.filter:
+                then = suite_at(engine.runner.responders.past[old.revision], task.suite.name)
+            found.append(
+                engine.findings(judgement, then and relaxation_since(engine, first.revision or "", then, old, new))
+            )
+    return found
+
+
+def _report_on_candidates(work: Work, options: Options, listener: Listener) -> Report:
+    reports = {}
+    for task in work.tasks:
+        with task.named_in_errors():
+            reports[task.name] = [SuiteReport(one, task.options, "diff") for one in _diff(task, listener)]
+    if options.dry_run:
+        return notices.estimates({name: some[-1].findings.usage for name, some in reports.items()})
+    return candidates_report(reports, options, work.gaps)
