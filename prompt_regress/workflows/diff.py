@@ -15,7 +15,6 @@ from prompt_regress.engine.options import Listener, Options
 from prompt_regress.engine.relaxation import relaxation_since, suite_at, suites_gone
 from prompt_regress.engine.work import Task, Work, open_work
 from prompt_regress.gate.verdict import judge_diff
-from prompt_regress.reports import notices
 from prompt_regress.reports.report import Report
 from prompt_regress.reports.suite import SuiteReport
 from prompt_regress.reports.work import report_on_work
@@ -56,6 +55,9 @@ def _diff(task: Task, listener: Listener) -> list[Findings]:
 
 
 def _report_on_candidates(work: Work, options: Options, listener: Listener) -> Report:
+    from prompt_regress.reports import notices
+    from prompt_regress.reports.candidates import candidates_report
+
     reports = {}
     for task in work.tasks:
         with task.named_in_errors():
