@@ -1,4 +1,4 @@
-"""The server on loopback that an application takes for its provider, and for its proxy when it is offline."""
+"""An application takes this server on loopback for its provider, and for its proxy when it is offline."""
 
 import json
 import os
@@ -10,12 +10,9 @@ from typing import BinaryIO, NamedTuple
 from urllib.parse import urlsplit
 
 from prompt_regress.formats.values import MAX_FILE_BYTES
+from prompt_regress.providers import PROVIDERS, provider_for
 
 _LOOPBACK = ("127.0.0.1", "localhost", "::1")
-_BASE_URLS = {
-    **dict.fromkeys(("OPENAI_BASE_URL", "OPENAI_API_BASE"), "/openai/v1"),
-    **dict.fromkeys(("ANTHROPIC_BASE_URL", "ANTHROPIC_API_URL", "ANTHROPIC_API_BASE"), "/anthropic"),
-}
 _PROXIES = ("HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY")
 _LONGEST_LINE = 65536
 
@@ -27,13 +24,13 @@ class HttpAnswer(NamedTuple):
 
 
 def refusal(message: str, status: int = 400) -> HttpAnswer:
-    """In a shape that every client reads, and with a status that none retries."""
+    """The answer has a shape that every client reads, and a status that none retries."""
     error = {"type": "invalid_request_error", "message": f"prompt-regress: {message}"}
     return HttpAnswer(status, json.dumps({"type": "error", "error": error}).encode())
 
 
 class Relay:
-    """One for each process, so that its port tells whose call it is."""
+    """Each process has its own relay, so that the port tells whose call it is."""
 
     def __init__(self, answer: Callable[[str, bytes], HttpAnswer], refused_host: Callable[[str], None]) -> None:
         self.answer = answer
@@ -47,7 +44,11 @@ class Relay:
         direct = [*_LOOPBACK, *(allow_hosts if offline else [outer.get("no_proxy") or outer.get("NO_PROXY", "")])]
         proxies = {"NO_PROXY": ",".join(filter(None, direct))} | dict.fromkeys(_PROXIES if offline else (), self.origin)
         lower_case = {name.lower(): value for name, value in proxies.items()} if os.name == "posix" else {}
-        urls = {name: f"{self.origin}/{self.secret}{path}" for name, path in _BASE_URLS.items()}
+        urls = {
+            variable: f"{self.origin}/{self.secret}/{entry.upstream}{end}"
+            for api, entry in PROVIDERS.items()
+            for variable, end in provider_for(api).URL_VARIABLES.items()
+        }
         return outer | urls | proxies | lower_case | ({"NODE_USE_ENV_PROXY": "1"} if offline else {})
 
     def close(self) -> None:
@@ -81,7 +82,7 @@ class Relay:
 
 
 def read_request(stream: BinaryIO) -> tuple[str, str, bytes] | None:
-    """The method, the address and the body. `http.server` takes longer over the headers than a replay does in all."""
+    """Returns the method, address and body. `http.server` takes longer over the headers than a whole replay does."""
     if not (first := stream.readline(_LONGEST_LINE).decode("latin-1").split()):
         return None
     method, address, _ = first

@@ -1,4 +1,4 @@
-"""`judge`: yes/no criteria put to a model in one call.
+"""The `judge` check puts yes/no criteria to a model in one call.
 
 The request is a recording's key, so a change to these texts makes every user record their verdicts again.
 """
@@ -14,6 +14,7 @@ from prompt_regress.domain import Answer, Message, Opinion, Reply, Request, Rubr
 from prompt_regress.errors import UserError, suggest
 from prompt_regress.formats import json_in_prose
 from prompt_regress.formats.values import is_null
+from prompt_regress.providers import PROVIDERS, provider_for
 
 READY_MADE = {
     "faithfulness": "Every claim in the reply is supported by the context.",
@@ -72,18 +73,11 @@ def judge_request(rubric: Rubric, answer: Answer, conversation: Sequence[Message
 
 
 def request_for_json(instructions: str, text: str, name: str, schema: dict[str, Any], judge: Target) -> Request:
-    """With the schema, in the shape of the judge's api."""
-    named = {"name": name, "strict": True, "schema": schema}
-    wishes: dict[str, Any] = {}
-    if judge.api == "openai" and "response_format" not in judge.params:
-        wishes["response_format"] = {"type": "json_schema", "json_schema": named}
-    # In these the schema shares its key with other settings, such as the effort.
-    if judge.api == "anthropic" and isinstance(own := judge.params.get("output_config", {}), dict):
-        wishes["output_config"] = {"format": {"type": "json_schema", "schema": schema}, **own}
-    if judge.api == "openai-responses" and isinstance(own := judge.params.get("text", {}), dict):
-        wishes["text"] = {"format": {"type": "json_schema", **named}, **own}
-    in_key = {} if judge.api == "anthropic" and "output_config" in judge.params else wishes  # as in format 1
-    return Request.of(instructions, text, in_key)._replace(wishes=wishes)
+    """A judge that is a provider's model is also asked to hold its reply to the schema."""
+    request = Request.of(instructions, text, {})._replace(wishes={})
+    if judge.api not in PROVIDERS:
+        return request
+    return provider_for(judge.api).with_schema(request, name, schema, judge.params)
 
 
 def closed_object(properties: dict[str, Any]) -> dict[str, Any]:
@@ -91,7 +85,7 @@ def closed_object(properties: dict[str, Any]) -> dict[str, Any]:
 
 
 def objection(rubric: Rubric, reply: Reply) -> str | None:
-    """Why a reply of the judge must not be recorded."""
+    """Returns the reason why a reply of the judge must not be recorded, if there is one."""
     try:
         read_opinions(rubric, reply)
     except CheckBroke as error:
@@ -116,7 +110,7 @@ def read_opinions(rubric: Rubric, reply: Reply) -> tuple[Opinion, ...]:
 
 
 def _opinions(rubric: Rubric, value: Any) -> tuple[Opinion, ...]:
-    """None at all, unless the value has every one."""
+    """Returns no opinion at all unless the value has one for every criterion."""
     fields = value if isinstance(value, dict) else {}
     if len(rubric.criteria) == 1 and "pass" in fields:
         fields = {"1": fields}

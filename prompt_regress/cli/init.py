@@ -26,6 +26,7 @@ from prompt_regress.project.config.load import OWN_FILE, config_file
 from prompt_regress.project.config.targets import find_target
 from prompt_regress.project.folders import is_ignored
 from prompt_regress.project.load import is_project
+from prompt_regress.providers import provider_for
 from prompt_regress.store import FOLDER
 
 _PACKAGE = Path(prompt_regress.__file__).parent
@@ -109,11 +110,12 @@ def execute(options: Options, arguments: Namespace) -> int:
 def _target_table(target: Target, base_url: str | None) -> str:
     if target.can.is_simulated:
         return ""
-    usual = target.api.upper()
+    provider = provider_for(target.api)
+    usual = " and ".join([*provider.KEY_VARIABLES[:1], next(iter(provider.URL_VARIABLES))])
     address = (
         f'base_url = {json.dumps(base_url, ensure_ascii=False)}\n# api_key_env = "MY_KEY"  # if the server wants a key'
         if base_url
-        else f"# Without a base_url, {usual}_API_KEY and {usual}_BASE_URL are read from the environment."
+        else f"# Without a base_url, {usual} are read from the environment."
     )
     return (
         "reword = true  # confirm a drop on neutral variants of the prompt, since any rewording flips some cases\n"

@@ -12,8 +12,9 @@ from prompt_regress.intake.spans import call_in, spans_in, unpacked
 from prompt_regress.intake.template_matching import TemplateMatcher
 from prompt_regress.project.cases.field_names import KNOWN
 from prompt_regress.project.cases.late_fields import LATE_FIELDS
-from prompt_regress.providers.dialects import Dialect, anthropic, chat, responses
-from prompt_regress.providers.dialects.shapes import Body, mapping, mappings
+from prompt_regress.providers import provider_for
+from prompt_regress.providers.provider import Provider
+from prompt_regress.providers.shapes import Body, mapping, mappings
 
 NO_QUERY = "without a query"
 NOT_WANTED = "not matching --where"
@@ -69,11 +70,13 @@ class EntryReader:
         request, response = call_in(record) or (_body(record.get("request")), _body(record.get("response")))
         if isinstance(messages := unpacked(mapped.get("query")), list):
             request = {"messages": messages}
-        dialect = _dialect(request, response)
-        reply = dialect.read(response) if response else None
+        provider = provider_for(_api_of(request, response))
+        reply = provider.read_reply(response) if response else None
         if isinstance(mapped.get("query"), list | dict) or isinstance(messages, list):
             del mapped["query"]
-        entry = Entry({}, reply, record, request) if "query" in mapped else self._asked(request, dialect, record, reply)
+        entry = (
+            Entry({}, reply, record, request) if "query" in mapped else self._asked(request, provider, record, reply)
+        )
         if "reply" in mapped:
             entry = entry._replace(reply=Reply(spelling(mapped.pop("reply"))))
         variables = {name: mapped.pop(name) for name in list(mapped) if not _is_field(name)}
@@ -85,8 +88,8 @@ class EntryReader:
             raise LeftOut(NO_QUERY)
         return entry._replace(fields=fields)
 
-    def _asked(self, request: Body, dialect: Dialect, record: Body, reply: Reply | None) -> Entry:
-        messages = self.matcher.without_examples(dialect.messages(request))
+    def _asked(self, request: Body, provider: Provider, record: Body, reply: Reply | None) -> Entry:
+        messages = self.matcher.without_examples(provider.messages(request))
         if not (asked := [number for number, message in enumerate(messages) if message.role == "user"]):
             raise LeftOut(NO_QUERY)
         if _has_more_than_text(request):
@@ -97,7 +100,7 @@ class EntryReader:
         fields = {
             "query": self.matcher.query(last),
             "history": [message.as_json() for message in messages[: asked[-1]]],
-            "vars": self.matcher.variables(dialect.system(request), last),
+            "vars": self.matcher.variables(provider.system(request), last),
         }
         is_after_tools = messages[-1].role == "tool"
         return Entry(
@@ -138,10 +141,10 @@ def _body(value: Any) -> Body:
     return mapping(unpacked(outer.get("body"))) or outer
 
 
-def _dialect(request: Body, response: Body) -> Dialect:
+def _api_of(request: Body, response: Body) -> str:
     if "input" in request or "output" in response:
-        return responses
-    return anthropic if "choices" not in response and ("system" in request or "content" in response) else chat
+        return "openai-responses"
+    return "anthropic" if "choices" not in response and ("system" in request or "content" in response) else "openai"
 
 
 def _has_more_than_text(request: Body) -> bool:

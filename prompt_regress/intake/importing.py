@@ -15,7 +15,7 @@ from prompt_regress.intake.masking import cleaned
 from prompt_regress.intake.new_cases import NewCases
 from prompt_regress.intake.variety import Candidates, rank
 from prompt_regress.project.load import Suite
-from prompt_regress.providers.dialects.shapes import mapping
+from prompt_regress.providers.shapes import mapping
 
 MAX_CASES = 10_000
 _MAX_BYTES = 20_000_000  # of all the inputs of one import

@@ -17,7 +17,7 @@ from prompt_regress.intake.importing import MAX_CASES
 from prompt_regress.intake.new_cases import NewCases
 from prompt_regress.intake.promptfoo_assertions import NoEquivalent, add_check
 from prompt_regress.intake.promptfoo_files import Test, read_tests, resolved
-from prompt_regress.providers.dialects.shapes import Body, mapping
+from prompt_regress.providers.shapes import Body, mapping
 
 _USUAL_QUERIES = ("query", "question", "input", "user_input", "message", "prompt", "text")
 _HARMLESS_KEYS = ("description", "vars", "assert", "metadata", "options")

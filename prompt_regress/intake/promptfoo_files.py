@@ -14,7 +14,7 @@ from prompt_regress.formats import json_document, yaml
 from prompt_regress.formats.values import MAX_FILE_BYTES, as_list, verbatim
 from prompt_regress.intake.log_file import LogFile
 from prompt_regress.intake.promptfoo_assertions import TYPES, NoEquivalent
-from prompt_regress.providers.dialects.shapes import Body, mapping
+from prompt_regress.providers.shapes import Body, mapping
 
 _DOCUMENTS = (".yaml", ".yml", ".json")
 _TEXTS = (".txt", ".md", ".html", ".xml", "")

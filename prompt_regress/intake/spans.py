@@ -7,7 +7,7 @@ from contextlib import suppress
 from typing import Any
 
 from prompt_regress.formats.values import text_or_json
-from prompt_regress.providers.dialects.shapes import Body, listed, mapping, mappings
+from prompt_regress.providers.shapes import Body, listed, mapping, mappings
 
 
 def spans_in(record: Body) -> Iterator[Body]:

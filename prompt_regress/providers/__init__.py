@@ -1,1 +1,65 @@
-"""The providers' apis: how each one's requests are written and its replies read."""
+"""The table of providers. A new one is a module with a `Provider`, and an entry here.
+
+Every command reads this table, so it loads a provider's module only when that is used.
+"""
+
+from collections.abc import Callable
+from functools import cache
+from typing import TYPE_CHECKING, NamedTuple
+
+from prompt_regress.domain import Capabilities
+
+if TYPE_CHECKING:
+    from prompt_regress.providers.provider import Provider
+
+
+class Entry(NamedTuple):
+    load: "Callable[[], Provider]"
+    upstream: str  # its key in the config's `upstream`; the apis of one service share it
+    can: Capabilities
+    settings: tuple[str, ...] = ()  # the keys that its targets take besides those of any model
+
+
+def _openai() -> "Provider":
+    from prompt_regress.providers.openai import ChatCompletions
+
+    return ChatCompletions()
+
+
+def _responses() -> "Provider":
+    from prompt_regress.providers.responses import Responses
+
+    return Responses()
+
+
+def _anthropic() -> "Provider":
+    from prompt_regress.providers.anthropic import Anthropic
+
+    return Anthropic()
+
+
+_NO_VIDEO = Capabilities(is_model=True, attachments=("image", "application"))
+PROVIDERS = {
+    "openai": Entry(_openai, "openai", Capabilities(is_model=True, embeds=True)),
+    "openai-responses": Entry(_responses, "openai", _NO_VIDEO),
+    "anthropic": Entry(_anthropic, "anthropic", _NO_VIDEO, ("api_version",)),
+}
+EMBEDDINGS_API = "openai"  # embeddings are asked at this provider's address, with its key
+UPSTREAMS = (*dict.fromkeys(entry.upstream for entry in PROVIDERS.values()), "embeddings")
+
+
+@cache
+def provider_for(api: str) -> "Provider":
+    return PROVIDERS[api].load()
+
+
+def api_at(path: str) -> str | None:
+    """Returns the api whose chat calls go to this path, if there is one."""
+    path = path.partition("?")[0].rstrip("/")
+    return next((api for api in PROVIDERS if provider_for(api).is_chat(path)), None)
+
+
+def serves(api: str, upstream: str) -> bool:
+    """Tells whether a target with this api can take the calls that an application makes to this upstream."""
+    service = PROVIDERS[EMBEDDINGS_API].upstream if upstream == "embeddings" else upstream
+    return api in PROVIDERS and PROVIDERS[api].upstream == service

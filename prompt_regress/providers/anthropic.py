@@ -1,60 +1,142 @@
-"""Anthropic's Messages API."""
+"""This is Anthropic's Messages API."""
 
+import json
+from collections.abc import Iterator
 from itertools import groupby
 from typing import Any
 
-from prompt_regress.domain import Message, Original, Reply, Request, ToolCall, ToolResult
-from prompt_regress.formats.values import dig
-from prompt_regress.net.framing import Response
-from prompt_regress.net.http_errors import failure, read_json
-from prompt_regress.providers.attachments import with_parts
-from prompt_regress.providers.finish_reasons import flaw
-from prompt_regress.providers.service import Service
+from prompt_regress.domain import Message, Original, Reply, Request, Target, ToolCall, ToolResult, parsed_arguments
+from prompt_regress.net.environment import Environment
+from prompt_regress.providers import finish_reasons, shapes, streams
+from prompt_regress.providers.attachments import File, files_of
+from prompt_regress.providers.provider import Address, ErrorInReply, Provider
+from prompt_regress.providers.shapes import Body, mapping, mappings, string, without
 from prompt_regress.providers.tokens import with_tokens
-from prompt_regress.providers.tools import params_with_tools
+from prompt_regress.providers.tools import function_of, with_tools
 
+_API = "anthropic"
 _API_VERSION = "2023-06-01"  # later ones refuse a temperature
 _MAX_TOKENS = 4096  # the API demands a cap, so this is the one value that is sent without being set
+_KNOWN_AT_THE_END = ("stop_reason", "stop_sequence", "stop_details", "container")
+_STREAMED_TEXTS = {"text": ("text",), "thinking": ("thinking", "signature")}  # fields, by the type of their block
 
 
-class Anthropic(Service):
-    def address(self) -> tuple[str, dict[str, str]]:
-        self.model = self.environment.expand(self.target.settings.get("model", ""))  # an application brings its own
-        headers = {"anthropic-version": self.target.settings.get("api_version", _API_VERSION)}
-        if variable := self.key_variable("ANTHROPIC_BASE_URL", "ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"):
-            key = self.environment.read(variable, secret=True)
+class Anthropic(Provider):
+    TITLE = "Messages"
+    PATH = "/messages"
+    DEFAULT_URL = "https://api.anthropic.com"
+    URL_VARIABLES = dict.fromkeys(("ANTHROPIC_BASE_URL", "ANTHROPIC_API_URL", "ANTHROPIC_API_BASE"), "")
+    KEY_VARIABLES = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN")
+    CONTENT_KEYS = ("system", "messages")
+
+    def address(self, target: Target, environment: Environment, path: str) -> Address:
+        headers = {"anthropic-version": target.settings.get("api_version", _API_VERSION)}
+        if variable := self.key_variable(target):
+            key = environment.read(variable, secret=True)
             headers |= {"Authorization": f"Bearer {key}"} if variable == "ANTHROPIC_AUTH_TOKEN" else {"x-api-key": key}
-        url = self.provider_url("ANTHROPIC_BASE_URL", "https://api.anthropic.com", "/v1/messages")
-        return url.replace("/v1/v1/messages", "/v1/messages"), headers  # people add /v1, as OpenAI wants it
+        url = self.url(target, environment, f"/v1{path}")
+        return Address(url.replace(f"/v1/v1{path}", f"/v1{path}"), headers)  # people add /v1, as OpenAI wants it
 
-    def body(self, request: Request) -> Any:
+    def is_chat(self, path: str) -> bool:
+        return super().is_chat(path) and "/threads/" not in path  # OpenAI's threads have /messages too
+
+    def write_request(self, request: Request, model: str, params: Body) -> Body:
         system = "\n\n".join(message["content"] for message in request.chat if message["role"] == "system")
         return {
-            "model": self.model,
+            "model": model,
             "max_tokens": _MAX_TOKENS,
             **({"system": system} if system else {}),
             "messages": _turns([message for message in request.messages if message.role != "system"]),
-            **params_with_tools(self.target, request),
+            **with_tools(params, request.tools, _tool),
         }
 
-    def reply(self, response: Response) -> Reply:
-        body = read_json(response)
-        if not isinstance(content := dig(body, "content", None), list):
-            raise failure(response, f"the reply has no content: {response.body.decode(errors='replace')}")
-        blocks = [block for block in content if isinstance(block, dict)]
-        text = "".join(str(block.get("text") or "") for block in blocks if block.get("type") == "text")
-        calls = tuple(
-            ToolCall(str(block.get("id") or ""), str(block.get("name") or ""), block.get("input"))
-            for block in blocks
-            if block.get("type") == "tool_use"
-        )
-        original = Original("anthropic", content) if calls else None
-        return with_tokens(
-            Reply(text, flaw(body.get("stop_reason")), calls=calls, original=original), body.get("usage")
-        )
+    def with_schema(self, request: Request, name: str, schema: Body, params: Body) -> Request:
+        if not isinstance(own := params.get("output_config", {}), dict):  # it also holds the effort
+            return request
+        wishes = {"output_config": {"format": {"type": "json_schema", "schema": schema}, **own}}
+        in_key = {} if "output_config" in params else wishes  # as in the recordings of format 1
+        return request._replace(params=request.params | in_key, wishes=wishes)
+
+    def system(self, request: Body) -> str:
+        return "\n".join(shapes.texts(request.get("system")) + shapes.system_texts(request.get("messages")))
+
+    def messages(self, request: Body) -> list[Message]:
+        found = []
+        for message in mappings(request.get("messages")):
+            if not shapes.is_system(message):
+                content = message.get("content")
+                results = [block for block in mappings(content) if block.get("type") == "tool_result"]
+                found += [shapes.tool_result(block.get("tool_use_id"), block.get("content")) for block in results]
+                found += shapes.spoken(message.get("role"), shapes.joined(content), _calls(content))
+        return found
+
+    def with_first_line(self, request: Body, text: str) -> Body:
+        return {**request, "system": shapes.with_line_before(request.get("system"), text)}
+
+    def read_reply(self, body: Body) -> Reply:
+        content = body.get("content")
+        text, calls = "".join(shapes.texts(content)), _calls(content)
+        reply = Reply(text, calls=calls, original=Original(_API, content) if calls else None)
+        return with_tokens(reply, body.get("usage"))
+
+    def finish_reason(self, body: Body) -> Any:
+        return body.get("stop_reason")
+
+    def flaw(self, body: Body) -> str:
+        if not isinstance(body.get("content"), list):
+            raise ErrorInReply("the reply has no content")
+        return finish_reasons.flaw(self.finish_reason(body))
+
+    def write_reply(self, reply: Reply, request: Body) -> Body:
+        stamp = shapes.stamp(reply, request.get("messages"))
+        text: list[Body] = [{"type": "text", "text": reply.prose}] if reply.prose or not reply.calls else []
+        calls = [
+            {"type": "tool_use", "id": id, "name": name, "input": mapping(parsed_arguments(arguments))}
+            for id, name, arguments in shapes.calls_with_ids(reply, f"toolu_{stamp}")
+        ]
+        return {
+            "id": f"msg_{stamp}",
+            "type": "message",
+            "role": "assistant",
+            "model": string(request.get("model")),
+            "content": text + calls,
+            "stop_reason": "tool_use" if calls else "end_turn",
+            "stop_sequence": None,
+            "usage": {"input_tokens": reply.tokens_in or 0, "output_tokens": reply.tokens_out or 0},
+        }
+
+    def join_stream(self, stream: bytes) -> Body:
+        body: Body = {}
+        blocks: dict[int, Body] = {}
+        for event in streams.payloads(stream):
+            match event:
+                case {"type": "message_start", "message": dict(message)}:
+                    body = message
+                case {"type": "content_block_start", "index": int(index), "content_block": dict(block)}:
+                    blocks[index] = block
+                case {"type": "content_block_delta", "index": int(index), "delta": dict(delta)} if index in blocks:
+                    _extend(blocks[index], delta)
+                case {"type": "message_delta"}:
+                    counts = {name: value for name, value in mapping(event.get("usage")).items() if value is not None}
+                    body |= without(event, "type", "delta", "usage") | mapping(event.get("delta"))
+                    body["usage"] = mapping(body.get("usage")) | counts
+                case {"type": "message_stop"} if body:
+                    content = [_finished(blocks[index]) for index in sorted(blocks)]
+                    return {**body, "content": mappings(body.get("content")) + content}
+        raise streams.broken_off()
+
+    def write_stream(self, body: Body, request: Body) -> bytes:
+        usage = {"input_tokens": 0, "output_tokens": 0, **mapping(body.get("usage"))}
+        end = {key: body[key] for key in _KNOWN_AT_THE_END if key in body}
+        begun = {**body, **dict.fromkeys(end), "content": [], "usage": {**usage, "output_tokens": 0}}
+        events: list[Body] = [{"type": "message_start", "message": begun}]
+        for index, block in enumerate(mappings(body.get("content"))):
+            events += [{**event, "index": index} for event in _block_events(block)]
+        events += [{"type": "message_delta", "delta": end, "usage": usage}, {"type": "message_stop"}]
+        return streams.named_events(events)
 
 
-def _turns(messages: list[Message]) -> list[dict[str, Any]]:
+def _turns(messages: list[Message]) -> list[Body]:
     """The results of one reply's calls share a turn of the user."""
     turns = []
     for are_results, group in groupby(messages, lambda message: message.role == "tool"):
@@ -67,11 +149,65 @@ def _turns(messages: list[Message]) -> list[dict[str, Any]]:
     return turns
 
 
-def _turn(message: Message) -> dict[str, Any]:
-    if message.original and message.original.api == "anthropic":
+def _turn(message: Message) -> Body:
+    if message.original and message.original.api == _API:
         return {"role": message.role, "content": message.original.content}
-    if not message.calls:
-        return with_parts(message, "anthropic") if message.attachments else message.as_json()
-    text = [{"type": "text", "text": message.text}] if message.text.strip() else []
-    calls = [{"type": "tool_use", "id": id, "name": name, "input": arguments} for id, name, arguments in message.calls]
-    return {"role": message.role, "content": [*text, *calls]}
+    text = {"type": "text", "text": message.text}
+    if message.calls:
+        calls = [{"type": "tool_use", "id": id, "name": name, "input": value} for id, name, value in message.calls]
+        return {"role": message.role, "content": [text, *calls] if message.text.strip() else calls}
+    if message.attachments:
+        return {"role": message.role, "content": [*map(_file, files_of(message)), text]}
+    return message.as_json()
+
+
+def _file(file: File) -> Body:
+    source = {"type": "base64", "media_type": file.media_type, "data": file.data}
+    return {"type": "image" if file.kind == "image" else "document", "source": source}
+
+
+def _tool(tool: Body) -> Body:
+    return tool if "input_schema" in tool and "function" not in tool else function_of(tool, "input_schema")
+
+
+def _calls(content: Any) -> tuple[ToolCall, ...]:
+    return tuple(
+        ToolCall(shapes.id_text(block.get("id")), string(block.get("name")), block.get("input") or {})
+        for block in mappings(content)
+        if block.get("type") == "tool_use"
+    )
+
+
+def _extend(block: Body, delta: Body) -> None:
+    for key, piece in without(delta, "type").items():
+        if key == "citation":
+            block["citations"] = [*mappings(block.get("citations")), piece]
+        elif isinstance(piece, str) and key != "signature":
+            block[key] = string(block.get(key)) + piece
+        else:
+            block[key] = piece
+
+
+def _finished(block: Body) -> Body:
+    arguments = parsed_arguments(block.pop("partial_json", ""))
+    # An input that was cut off is no JSON, and stays as empty as it began.
+    return {**block, "input": arguments} if mapping(arguments) else block
+
+
+def _block_events(block: Body) -> Iterator[Body]:
+    kind = string(block.get("type"))
+    begun = dict(block)
+    deltas: list[Body] = []
+    if citations := mappings(block.get("citations")):
+        begun["citations"] = []
+        deltas += [{"type": "citations_delta", "citation": citation} for citation in citations]
+    for field in _STREAMED_TEXTS.get(kind, ()):
+        if field in block:
+            begun[field] = ""
+            deltas.append({"type": f"{field}_delta", field: block[field]})
+    if kind in ("tool_use", "server_tool_use"):
+        begun["input"] = {}
+        deltas.append({"type": "input_json_delta", "partial_json": json.dumps(block.get("input", {}))})
+    yield {"type": "content_block_start", "content_block": begun}
+    yield from ({"type": "content_block_delta", "delta": delta} for delta in deltas)
+    yield {"type": "content_block_stop"}

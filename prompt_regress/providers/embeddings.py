@@ -1,29 +1,26 @@
-"""OpenAI's embeddings endpoint. A request has a message for each text, and its reply a line for each vector."""
+"""A request for embeddings has a message for each text, and its reply has a line for each vector."""
 
 import struct
-from typing import Any
 
-from prompt_regress.domain import Reply, Request
+from prompt_regress.domain import Reply, Request, Target
 from prompt_regress.formats.values import dig
 from prompt_regress.formats.vectors import pack
 from prompt_regress.net.client import CallFailed
+from prompt_regress.net.environment import Environment
 from prompt_regress.net.framing import Response
 from prompt_regress.net.http_errors import read_json
-from prompt_regress.providers.openai import OpenAI
+from prompt_regress.providers import EMBEDDINGS_API, provider_for
+from prompt_regress.providers.client import Service
 from prompt_regress.providers.tokens import count
 
 
-class Embeddings(OpenAI):
-    path = "/embeddings"
+class Embeddings(Service):
+    def __init__(self, target: Target) -> None:
+        environment = Environment(target.name)
+        self.model = environment.expand(target.settings.get("model", ""))
+        super().__init__(target, environment, provider_for(EMBEDDINGS_API).address(target, environment, "/embeddings"))
 
-    def body(self, request: Request) -> Any:
-        return {
-            "model": self.model,
-            "input": [message.text for message in request.messages],
-            **self.target.params,
-        }
-
-    def reply(self, response: Response) -> Reply:
+    def _reply(self, response: Response) -> Reply:
         body = read_json(response)
         try:
             # The order is not promised, and one server leaves out an index of 0.
@@ -37,8 +34,9 @@ class Embeddings(OpenAI):
         return Reply("\n".join(lines), tokens_in=count(dig(body, "usage.prompt_tokens", None)), tokens_out=0)
 
     def send(self, request: Request) -> Reply:
+        body = {"model": self.model, "input": [message.text for message in request.messages], **self.target.params}
         try:
-            reply = super().send(request)
+            reply = self.ask(body, self._reply)
         except CallFailed as failure:
             if failure.remedy == "refused" and len(request.messages) > 1:  # says nothing yet about the single texts
                 failure.remedy = "give up"

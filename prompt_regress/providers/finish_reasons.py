@@ -1,4 +1,4 @@
-"""What a finish reason says about a reply. All apis share one table, since gateways pass on each other's words."""
+"""A finish reason may mark a reply as flawed. All apis share one table, since gateways pass on each other's words."""
 
 from typing import Any
 

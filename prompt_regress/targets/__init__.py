@@ -1,14 +1,13 @@
-"""Responders, and the table of the apis that a target may have."""
+"""A target has one of the apis in this table, and a responder answers for it."""
 
-from pathlib import Path
 from typing import NamedTuple
 
-from prompt_regress.domain import Capabilities, Target
-from prompt_regress.net.client import Api
+from prompt_regress.domain import Capabilities
+from prompt_regress.providers import PROVIDERS
 
 
 class TargetKind(NamedTuple):
-    """An api as the config sees it. It stands here so that reading a config loads no network code."""
+    """The config sees this much of an api, so that reading it loads no network code."""
 
     can: Capabilities
     required: tuple[str, ...]
@@ -16,11 +15,8 @@ class TargetKind(NamedTuple):
 
 
 _OF_A_MODEL = ("model", "base_url", "api_key_env", "headers", "override")  # an application brings its own model
-_NO_VIDEO = Capabilities(is_model=True, attachments=("image", "application"))
 APIS = {
-    "openai": TargetKind(Capabilities(is_model=True, embeds=True), (), _OF_A_MODEL),
-    "openai-responses": TargetKind(_NO_VIDEO, (), _OF_A_MODEL),
-    "anthropic": TargetKind(_NO_VIDEO, (), (*_OF_A_MODEL, "api_version")),
+    **{api: TargetKind(entry.can, (), (*_OF_A_MODEL, *entry.settings)) for api, entry in PROVIDERS.items()},
     "http": TargetKind(
         Capabilities(has_sources=True, runs_tools=True, attachments=()),
         ("url", "body"),

@@ -1,16 +1,18 @@
-"""Any JSON service, through a template of its request and a path into its reply."""
+"""The http api calls any JSON service, through a template of its request and a path into its reply."""
 
 import json
 from codecs import BOM_UTF8
 from typing import Any
 
-from prompt_regress.domain import Reply, Request
+from prompt_regress.domain import Reply, Request, Target
 from prompt_regress.formats.template import fill_data
 from prompt_regress.formats.values import dig
 from prompt_regress.net.client import CallFailed
+from prompt_regress.net.environment import Environment
 from prompt_regress.net.framing import Response
 from prompt_regress.net.http_errors import raise_error_at, read_json
-from prompt_regress.providers.service import Service
+from prompt_regress.providers.client import Service
+from prompt_regress.providers.provider import Address
 from prompt_regress.providers.tokens import with_tokens
 from prompt_regress.targets.http_stream import read_stream
 
@@ -18,16 +20,19 @@ _ABSENT = object()
 
 
 class Http(Service):
-    def address(self) -> tuple[str, dict[str, str]]:
+    def __init__(self, target: Target) -> None:
+        environment = Environment(target.name)
         # ${NAME} is read in the template only, so a query can never pull a secret into a request.
-        self.template = self.environment.expand_body(self.target.settings["body"])
-        key = self.target.api_key_env and self.environment.read(self.target.api_key_env, secret=True)
-        return self.url(self.target.settings["url"]), {"Authorization": f"Bearer {key}"} if key else {}
+        self.template = environment.expand_body(target.settings["body"])
+        key = target.api_key_env and environment.read(target.api_key_env, secret=True)
+        headers = {"Authorization": f"Bearer {key}"} if key else {}
+        super().__init__(target, environment, Address(environment.expand_url(target.settings["url"]), headers))
 
-    def body(self, request: Request) -> Any:
-        return {**fill_data(self.template, request.body_values), **self.target.params, **request.params}
+    def send(self, request: Request) -> Reply:
+        body = {**fill_data(self.template, request.body_values), **self.target.params, **request.params}
+        return self.ask(body, self._read)
 
-    def reply(self, response: Response) -> Reply:
+    def _read(self, response: Response) -> Reply:
         if 200 <= response.status < 300 and _is_stream(response):
             text, events = read_stream(response, self.target.settings)
             return _reply(text, next((event for event in reversed(events) if _usage(event)), None))
@@ -42,7 +47,7 @@ class Http(Service):
 
 
 def _is_stream(response: Response) -> bool:
-    """By the body, since services give streams the type of JSON, and errors in JSON the type of a stream."""
+    """The body decides, since services give streams the type of JSON, and errors in JSON the type of a stream."""
     return (
         response.body[:100].removeprefix(BOM_UTF8).lstrip().startswith((b"data:", b"event:", b"id:", b"retry:", b":"))
     )

@@ -30,7 +30,7 @@ class _Event(NamedTuple):
 
 
 def read_stream(response: Response, settings: Mapping[str, Any]) -> tuple[str, list[Any]]:
-    """The reply, and each event's JSON. Raises for an error in any event, and for a stream without its end."""
+    """Returns the reply and each event's JSON. Raises for an error in any event, and for a stream without its end."""
     rules, path = settings.get("stream", {}), settings.get("reply_path")
     text = response.body.decode(errors="replace")
     events = list(_events(text))

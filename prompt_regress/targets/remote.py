@@ -6,6 +6,7 @@ from pathlib import Path
 from prompt_regress.domain import Reply, Target
 from prompt_regress.net.client import Api, Budget
 from prompt_regress.net.pool import Pool
+from prompt_regress.providers import PROVIDERS, provider_for
 from prompt_regress.targets.responder import Arrived, Job
 
 Progress = Callable[[str, int, int], None]  # a target's name, replies so far, replies wanted
@@ -43,20 +44,12 @@ class Remote:
 
 
 def connect(target: Target, root: Path) -> Api:
-    """Loads only the api that is asked for."""
+    """Only the api that is asked for is loaded."""
+    if target.api in PROVIDERS:
+        from prompt_regress.providers.client import Client
+
+        return Client(target, provider_for(target.api))
     match target.api:
-        case "openai":
-            from prompt_regress.providers.openai import OpenAI
-
-            return OpenAI(target)
-        case "openai-responses":
-            from prompt_regress.providers.responses import Responses
-
-            return Responses(target)
-        case "anthropic":
-            from prompt_regress.providers.anthropic import Anthropic
-
-            return Anthropic(target)
         case "embeddings":
             from prompt_regress.providers.embeddings import Embeddings
 

@@ -19,7 +19,7 @@ from prompt_regress.intake.importing import as_unreviewed
 from prompt_regress.intake.new_cases import NewCases
 from prompt_regress.net.client import well_formed
 from prompt_regress.project.cases.late_fields import LATE_FIELDS
-from prompt_regress.providers.dialects.shapes import mapping, mappings, string
+from prompt_regress.providers.shapes import mapping, mappings, string
 from prompt_regress.targets.responder import Job, replies_of
 
 _FOR_A_LINE = 3

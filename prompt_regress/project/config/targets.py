@@ -1,4 +1,4 @@
-"""The `[targets.NAME]` tables, and the targets that need none."""
+"""Read the `[targets.NAME]` tables, and find the targets that need none."""
 
 import json
 import re
@@ -11,6 +11,7 @@ from prompt_regress.formats import json_document, template
 from prompt_regress.formats.values import plain
 from prompt_regress.project.config import settings
 from prompt_regress.project.config.settings import Table
+from prompt_regress.providers import PROVIDERS
 from prompt_regress.targets import APIS
 
 _KEY_HINT = 'A key never goes in a file. Name its environment variable: api_key_env = "MY_KEY".'
@@ -53,7 +54,7 @@ def _headers(value: Any) -> dict[str, str]:
 
 
 def _body(value: Any) -> dict[str, Any]:
-    """A table, or JSON in a string, since TOML has no null."""
+    """A body is a table or, since TOML has no null, JSON in a string."""
     try:
         body = settings.table(
             plain(json_document.loads(value)) if isinstance(value, str) else settings.json_value(value)
@@ -104,6 +105,7 @@ _READERS: dict[str, Callable[[Any], Any]] = {
     "stream": _stream,
     "command": _command,
 }
+_READERS |= {key: settings.text for entry in PROVIDERS.values() for key in entry.settings if key not in _READERS}
 
 
 def read_target(name: str, table: Table) -> Target | None:
@@ -138,7 +140,7 @@ def read_target(name: str, table: Table) -> Target | None:
 
 
 def table_of(target: Target) -> dict[str, Any]:
-    """The table from which `read_target` makes this target again. It names keys, but holds none."""
+    """Returns the table from which `read_target` makes this target again. It names keys, but holds none."""
     price = target.price and {key: each for key, each in target.price._asdict().items() if each is not None}
     own = {
         "params": target.params,
@@ -161,7 +163,7 @@ def stored_target(name: str, values: dict[str, Any], file: str) -> Target:
 
 
 def as_former(target: Target, today: Mapping[str, Target]) -> Target:
-    """A target of an earlier time. If only `revision` or sources tell it from today's, its service has changed."""
+    """If only `revision` or sources tell a former target from today's, its service has changed and it is retired."""
     twin = today.get(target.name)
     if twin and twin.identity == target.identity:
         return twin

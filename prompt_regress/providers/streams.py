@@ -1,19 +1,19 @@
-"""Streams whose events are JSON objects."""
+"""These streams are server-sent events that each hold a JSON object."""
 
 import json
 from collections.abc import Iterable, Iterator
 
 from prompt_regress.formats.sse import events
 from prompt_regress.net.client import CallFailed
-from prompt_regress.net.http_errors import remedy_in_stream
-from prompt_regress.providers.dialects.shapes import Body, mapping
+from prompt_regress.providers.shapes import Body, mapping
 
 DONE = "[DONE]"
 
 
-def payloads(stream: str) -> Iterator[Body]:
-    """Each event's object; `[DONE]` is given as one of that type. Raises `CallFailed` at an error."""
-    for name, data in events(stream + "\n\n"):  # some servers leave out the last empty line
+def payloads(stream: bytes) -> Iterator[Body]:
+    """Yields each event's object, and `[DONE]` as one of that type. Raises `CallFailed` at an error."""
+    text = stream.decode(errors="replace") + "\n\n"  # some servers leave out the last empty line
+    for name, data in events(text):
         if data.strip() == DONE:
             yield {"type": DONE}
         elif data.strip() and name != "ping":
@@ -27,6 +27,8 @@ def payloads(stream: str) -> Iterator[Body]:
 
 
 def failed(error: object) -> CallFailed:
+    from prompt_regress.net.http_errors import remedy_in_stream  # a replay needs no network code
+
     said = mapping(error).get("message") or error
     return CallFailed(f"the stream reported an error: {said}", remedy_in_stream(mapping(error)))
 
@@ -35,10 +37,10 @@ def broken_off() -> CallFailed:
     return CallFailed("the stream broke off before its end", "retry")
 
 
-def named_events(payloads: Iterable[Body]) -> str:
-    return "".join(f"event: {payload['type']}\n{data_event(payload)}" for payload in payloads)
+def named_events(payloads: Iterable[Body]) -> bytes:
+    return b"".join(f"event: {payload['type']}\n".encode() + data_event(payload) for payload in payloads)
 
 
-def data_event(payload: Body) -> str:
+def data_event(payload: Body) -> bytes:
     # In ASCII, since some clients end a line at U+2028 too.
-    return f"data: {json.dumps(payload)}\n\n"
+    return f"data: {json.dumps(payload)}\n\n".encode()

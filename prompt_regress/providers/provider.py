@@ -1,0 +1,115 @@
+"""A provider knows one wire format, both for a target and for an application's calls through the relay."""
+
+import os
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple, Protocol
+
+from prompt_regress.domain import Message, Reply, Request, Target
+from prompt_regress.net.environment import Environment
+from prompt_regress.providers.shapes import Body, string
+
+
+class Address(NamedTuple):
+    url: str
+    headers: dict[str, str]
+    sign: Callable[[bytes], dict[str, str]] | None = None  # gives the headers that depend on a request's body
+
+
+class ErrorInReply(Exception):
+    """A reply with a good status holds an error, which is the argument. The client treats it like an HTTP error."""
+
+
+class Provider(Protocol):
+    """A provider has no state and sends nothing. All but its address are pure functions on paths and bodies.
+
+    The defaults suit an api with one path, the model in the body, and server-sent events. Applications and servers
+    send anything, so a method raises only if its docstring says so.
+    """
+
+    TITLE: str  # as messages name the format
+    PATH: str
+    DEFAULT_URL: str
+    # The variables by which its clients take a base URL, and what they expect at its end. A target reads the first.
+    URL_VARIABLES: Mapping[str, str]
+    KEY_VARIABLES: tuple[str, ...]
+    CONTENT_KEYS: tuple[str, ...]  # the keys of a request that hold its system text and messages
+    STREAM_TYPE: str = "text/event-stream"
+
+    # Where calls go.
+
+    def address(self, target: Target, environment: Environment, path: str) -> Address:
+        """Returns where a call to this path goes, and with which key. Raises `UserError` if a variable is not set."""
+
+    def chat_path(self, model: str) -> str:
+        """Returns the path of an unstreamed chat call. It is part of the key of a relayed call's recording."""
+        return self.PATH
+
+    def is_chat(self, path: str) -> bool:
+        """Tells a chat call from any other. The path may have a prefix, and has no query."""
+        return path.endswith(self.PATH)
+
+    def url(self, target: Target, environment: Environment, path: str) -> str:
+        """Joins the path to the base URL from the config, or else from the environment, or else the provider's own."""
+        written = target.settings.get("base_url")
+        url = environment.expand_url(written) if written else self._url_in_environment() or self.DEFAULT_URL
+        base, mark, query = url.partition("?")
+        return base.rstrip("/").removesuffix(path) + path + mark + query
+
+    def key_variable(self, target: Target) -> str | None:
+        """A provider's usual key never goes to a base_url from the config, which anyone can commit."""
+        if target.api_key_env or "base_url" in target.settings:
+            return target.api_key_env or None
+        found = next((name for name in self.KEY_VARIABLES if os.environ.get(name, "").strip()), None)
+        return found or (None if self._url_in_environment() else self.KEY_VARIABLES[0])
+
+    def _url_in_environment(self) -> str:
+        return os.environ.get(next(iter(self.URL_VARIABLES)), "").strip()
+
+    # Requests.
+
+    def write_request(self, request: Request, model: str, params: Body) -> Body:
+        """The params are the target's and the request's together. Raises `CallFailed` if an attachment has changed."""
+
+    def with_schema(self, request: Request, name: str, schema: Body, params: Body) -> Request:
+        """Adds the wish for a reply that fits the schema. A format in the target's own params wins."""
+
+    def model(self, path: str, request: Body) -> str:
+        return string(request.get("model"))
+
+    def wants_stream(self, path: str, request: Body) -> bool:
+        return bool(request.get("stream"))
+
+    def system(self, request: Body) -> str:
+        """Returns all system and developer text, joined by line breaks."""
+
+    def messages(self, request: Body) -> list[Message]:
+        """Returns all but the system text, without images and the like. Each tool result is a message of its own."""
+
+    def with_first_line(self, request: Body, text: str) -> Body:
+        """Returns a copy in which the text, on a line of its own, stands before the system text."""
+
+    # Replies.
+
+    def read_reply(self, body: Body) -> Reply:
+        """Returns the text, calls and tokens. It names no flaw, since an application judges its own replies."""
+
+    def finish_reason(self, body: Body) -> Any:
+        """Returns why the reply ended. Raises `ErrorInReply` or `CallFailed` if the body reports a failure."""
+
+    def flaw(self, body: Body) -> str:
+        """Returns "cut off" or the like, or "". Raises `ErrorInReply` or `CallFailed` if the body holds no reply."""
+
+    def write_reply(self, reply: Reply, request: Body) -> Body:
+        """Returns the body for a simulator's reply, which is the same each time."""
+
+    # Streams.
+
+    def is_stream(self, content: bytes) -> bool:
+        """A reply is told by its content, since some servers ignore the wish to stream."""
+        return not content.lstrip().startswith((b"{", b"[", b"<"))
+
+    def join_stream(self, stream: bytes) -> Body:
+        """Returns the body that the call would give unstreamed. Raises `CallFailed` if it failed or broke off."""
+
+    def write_stream(self, body: Body, request: Body) -> bytes:
+        """Returns a stream from which a client rebuilds the body."""
