@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 from prompt_regress.domain import Reply, ToolCall
-from prompt_regress.providers.dialects import dialect_of
+from prompt_regress.providers import api_at, provider_for
 from tests.support.project import REPOSITORY, TOOL
 from tests.support.server import Http, Server
 
@@ -42,16 +42,16 @@ def on_loopback_only(job, *arguments):
 
 def model(call):
     """Thinks, calls the tool twice, and then answers with the results."""
-    dialect = dialect_of(call.path)
-    results = [message.parts[0].text for message in dialect.messages(call.body) if message.role == "tool"]
+    provider = provider_for(api_at(call.path))
+    results = [message.parts[0].text for message in provider.messages(call.body) if message.role == "tool"]
     reply = Reply("\u2028and ".join(results), tokens_in=100, tokens_out=10, calls=() if results else CALLS)
-    body = dialect.write(reply, call.body)
-    if not results and dialect.PATH == "/messages":
+    body = provider.write_reply(reply, call.body)
+    if not results and provider.PATH == "/messages":
         body["content"].insert(0, THINKING)
-    if not results and dialect.PATH == "/responses":
+    if not results and provider.PATH == "/responses":
         body["output"].insert(0, REASONING)
     if call.body.get("stream"):
-        return Http(200, dialect.stream(body, call.body).encode(), {"Content-Type": "text/event-stream"})
+        return Http(200, provider.write_stream(body, call.body), {"Content-Type": "text/event-stream"})
     return Http(200, body, {"Content-Type": "application/json"})
 
 
@@ -84,10 +84,10 @@ def record_and_replay(project, app, clients):
         assert len(server.calls) == 2 * len(ways)
         for id, first, second in zip_rounds(server.calls, ways):
             client, streamed = ways[id]
-            dialect = dialect_of(first.path)
-            assert client.partition("-")[2] in dialect.PATH
+            provider = provider_for(api_at(first.path))
+            assert client.partition("-")[2] in provider.PATH
             assert bool(first.body.get("stream")) == streamed, id
-            assert dialect.system(first.body) == "You report the weather.", id
+            assert provider.system(first.body) == "You report the weather.", id
             assert client.endswith("chat") or "sealed" in json.dumps(second.body), f"{id} lost its reasoning"
         replies("--offline")
         assert len(server.calls) == 2 * len(ways)
@@ -96,7 +96,7 @@ def record_and_replay(project, app, clients):
 def zip_rounds(calls, ids):
     """Each case's id, which is its query, with its two calls."""
     for id in ids:
-        yield id, *(call for call in calls if dialect_of(call.path).messages(call.body)[0].text == id)
+        yield id, *(call for call in calls if provider_for(api_at(call.path)).messages(call.body)[0].text == id)
 
 
 def through(*frameworks):

@@ -5,7 +5,6 @@ import sys
 
 import pytest
 
-from prompt_regress.providers.tools import for_api
 from tests.support.agents import AGENT, FIND, REFUND, RESULTS, agent, broken
 from tests.support.manual import blocks
 from tests.support.server import Http, chat, in_turn, refusal
@@ -97,7 +96,6 @@ def test_defaults_turns_and_spreadsheets(project):
     assert {id for id, case in project.cases().items() if case["status"] != "pass"} == {"late", "cell"}
 
 
-SCHEMA = {"type": "object", "properties": {"order": {"type": "string"}}}
 HISTORY = [
     {"role": "user", "content": "earlier"},
     {"role": "assistant", "tool_calls": [{"id": "h", "name": "find", "arguments": {"order": "7"}}]},
@@ -236,24 +234,6 @@ def test_reports_mark_the_first_difference(project):
 @pytest.mark.parametrize("format", ["text", "markdown", "html", "json", "junit"])
 def test_held_out_calls_stay_hidden(project, format):
     assert "refund" not in broken(project, tags="holdout")("diff", "v1", "v2", "--format", format).expect(1).text
-
-
-PLAIN = {"name": "find", "description": "d"}
-SHAPES = {
-    "openai": {"type": "function", "function": {**PLAIN, "parameters": SCHEMA}},
-    "anthropic": {**PLAIN, "input_schema": SCHEMA},
-    "openai-responses": {"type": "function", "strict": False, **PLAIN, "parameters": SCHEMA},
-}
-
-
-@pytest.mark.parametrize("api", SHAPES)
-def test_tools_of_every_shape_reach_every_api(api):
-    for written in (*SHAPES.values(), {**PLAIN, "parameters": SCHEMA}):
-        sent = json.dumps(for_api(written, api), sort_keys=True)
-        assert sent.replace('"strict": false, ', "").replace(', "strict": false', "") == json.dumps(
-            {key: value for key, value in SHAPES[api].items() if key != "strict"}, sort_keys=True
-        )
-    assert for_api({"type": "web_search"}, api) == {"type": "web_search"}
 
 
 def test_the_manuals_cases_load(project):

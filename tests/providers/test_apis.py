@@ -5,15 +5,15 @@ import sys
 
 import pytest
 
+from tests.support import providers
+from tests.support.providers import TRICKY
 from tests.support.server import Http, chat
 
 KEY = "sk-test-0123456789abcdef"
-TRICKY = 'a "quote", a \\ and\n{{system}} ${MY_KEY} $(echo) 二'
 
 
 def message(*blocks, stop="end_turn"):
-    usage = {"input_tokens": 1, "cache_read_input_tokens": 20, "cache_creation_input_tokens": None, "output_tokens": 3}
-    return Http(200, {"content": list(blocks), "stop_reason": stop, "usage": usage})
+    return Http(200, providers.message(blocks, stop))
 
 
 def text(content):
@@ -25,25 +25,9 @@ def target(project, table, **case):
     return project.write("golden/a.json", [{"query": TRICKY, "expected_intent": "ok", **case}])
 
 
-def test_anthropic_needs_no_config(project, server):
-    server.respond = lambda call: message({"type": "thinking", "thinking": "hm"}, text("o"), text("k"))
-    target(project, 'api = "command"\ncommand = ["unused"]', history=[{"role": "system", "content": "more"}])
-    report = project.json("run", "--target", "anthropic:m", ANTHROPIC_BASE_URL=server.url, ANTHROPIC_API_KEY=KEY)
-    assert (report["versions"]["v1"]["passed"], report["usage"]["tokens_in"]) == (1, 21)
-    (call,) = server.calls
-    assert (call.path, call.headers["x-api-key"], call.headers["anthropic-version"]) == (
-        "/v1/messages",
-        KEY,
-        "2023-06-01",
-    )
-    messages = [{"role": "user", "content": TRICKY}]
-    assert call.body == {"model": "m", "max_tokens": 4096, "system": "the prompt\n\nmore", "messages": messages}
-
-
 @pytest.mark.parametrize(
     ("answer", "status", "phrase"),
     [
-        (message(text("ok"), stop="max_tokens"), "fail", "cut off"),
         (message(text("ok"), stop="refusal"), "fail", "filtered"),
         (message(), "fail", "empty"),
         (message(text("ok"), stop="novel"), "error", "unknown reason"),
@@ -205,28 +189,9 @@ def test_a_bad_conversation(project, case, phrase):
     project.puppet().write("golden/a.yaml", f"- {case}")("run").expect(2, "a.yaml:1", phrase)
 
 
-def output(content, **rest):
-    items = [{"type": "reasoning"}, {"type": "message", "content": [{"type": "output_text", "text": content}]}]
-    return Http(200, {"status": "completed", "output": items, "usage": {"input_tokens": 7, "output_tokens": 2}, **rest})
-
-
-def test_responses_needs_no_config_and_can_judge(project, server):
-    server.respond = lambda call: output('{"1": {"reason": "r", "pass": true}}' if "text" in call.body else "ok")
-    target(project, 'api = "command"\ncommand = ["unused"]', judge="relevance")
-    project.replace("prompt-regress.toml", "[targets", 'judge = "openai-responses:j"\n[targets')
-    case = project.case("--target", "openai-responses:m", OPENAI_BASE_URL=f"{server.url}/v1", OPENAI_API_KEY=KEY)
-    assert (case["status"], len(case["judge"])) == ("pass", 1)
-    call, verdict = server.calls
-    assert (call.path, call.headers["Authorization"]) == ("/v1/responses", f"Bearer {KEY}")
-    messages = [{"role": "user", "content": TRICKY}]
-    assert call.body == {"model": "m", "instructions": "the prompt", "input": messages, "store": False}
-    assert verdict.body["text"]["format"].keys() == {"type", "name", "strict", "schema"}
-
-
 @pytest.mark.parametrize(
     ("rest", "status", "phrase"),
     [
-        ({"status": "incomplete", "incomplete_details": {"reason": "max_output_tokens"}}, "fail", "cut off"),
         ({"status": "incomplete", "incomplete_details": {"reason": "content_filter"}}, "fail", "filtered"),
         ({"status": "failed", "error": {"message": "down"}}, "error", "down"),
         ({"status": "queued"}, "error", "queued"),
@@ -234,7 +199,7 @@ def test_responses_needs_no_config_and_can_judge(project, server):
     ],
 )
 def test_how_a_response_ends(project, server, rest, status, phrase):
-    server.respond = lambda call: output("ok", **rest)
+    server.respond = lambda call: Http(200, providers.response([{"type": "output_text", "text": "ok"}], **rest))
     case = target(project, f'api = "openai-responses"\nmodel = "m"\nbase_url = "{server.url}"').case()
     assert (case["status"], phrase in case["failures"][0]["message"]) == (status, True)
 

@@ -6,7 +6,6 @@ import pytest
 
 from tests.support.server import Http, chat, raw, refusal
 
-KEY = "sk-test-0123456789abcdef"
 FINE = json.dumps(chat("fine").body).encode()
 
 
@@ -18,26 +17,6 @@ def test_only_what_the_user_set_is_sent(project, server):
     assert call.body == {"model": "m", "messages": messages, "temperature": 0, "seed": 2}
     assert (call.path, call.headers["Content-Type"]) == ("/v1/chat/completions", "application/json")
     assert call.headers["User-Agent"].startswith("prompt-regress/")
-
-
-def test_a_model_needs_no_config(project, server):
-    done = project.scores(a="pp")(
-        "run", "v1", "--target", "openai:m:8b", OPENAI_BASE_URL=server.url, OPENAI_API_KEY=KEY + "\n"
-    )
-    done.expect(0, "answered by openai:m:8b")
-    assert (server.calls[0].body["model"], server.calls[0].headers["Authorization"]) == ("m:8b", f"Bearer {KEY}")
-
-
-def test_the_usual_key_goes_to_a_configured_url_only_when_named(project, server):
-    project.model(server)("run", OPENAI_API_KEY=KEY).expect(0)
-    project.model(server, cases=2, settings='api_key_env = "OPENAI_API_KEY"')("run", OPENAI_API_KEY=KEY).expect(0)
-    assert [server.calls[n].headers["Authorization"] for n in (0, -1)] == [None, f"Bearer {KEY}"]
-
-
-def test_a_missing_or_damaged_key_is_named_but_never_shown(project, server):
-    project.model(server, settings='api_key_env = "MY_KEY"')("run").expect(2, "MY_KEY, which is not set")
-    assert KEY not in project("run", MY_KEY=KEY + "\u200b").expect(2, "MY_KEY holds a character").text
-    assert server.calls == []
 
 
 def test_the_url_can_come_from_the_environment_and_have_a_query(project, server):
@@ -76,7 +55,6 @@ def test_requests_run_side_by_side_on_kept_connections(project, server):
         (chat("fine" + "." * 100_000), "pass", "fine"),
         (chat(None, refusal="I am sorry"), "fail", "guard"),
         (chat(None), "fail", "empty"),
-        (chat("fine", finish="length"), "fail", "cut off"),
         (chat(None, finish="content_filter"), "fail", "filtered"),
         (refusal(400, code="content_filter"), "fail", "filtered"),
         (chat("fine", finish="novel"), "error", "unknown reason"),

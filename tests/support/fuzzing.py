@@ -39,15 +39,16 @@ from prompt_regress.net.framing import Response
 from prompt_regress.net.http_errors import Filtered
 from prompt_regress.project.config.load import load_config
 from prompt_regress.project.load import load_configured, load_suite
+from prompt_regress.providers import provider_for
 from prompt_regress.reports import FORMATS
 from prompt_regress.reports.report import verdict_report
 from prompt_regress.reports.suite import SuiteReport
 from prompt_regress.store.recordings import Recordings
 from prompt_regress.targets.http_stream import read_stream
-from tests.support.bodies import BODIES
 from tests.support.logs import SHAPES
 from tests.support.project import Project
 from tests.support.promptfoo import MEANINGS
+from tests.support.providers import SAMPLES
 
 PIECES = [
     *"\n\n\t :-,;[]{}\"'\\#&*!|>%?<=/.0 \0\x1b\ufeff\x85二é",
@@ -233,15 +234,16 @@ def either_way(rng, value):
 
 
 def model_stream(rng):
-    dialect = rng.choice(list(BODIES))
-    events = dialect.stream(BODIES[dialect], {"stream_options": {"include_usage": True}}).split("\n")
+    provider = provider_for(api := rng.choice(list(SAMPLES)))
+    stream = provider.write_stream(SAMPLES[api].calling, {"stream_options": {"include_usage": True}})
+    events = stream.decode().split("\n")
     n = rng.choice([n for n, line in enumerate(events) if line.startswith("data: {")])
     events[n] = "data: " + either_way(rng, json.loads(events[n][6:]))
     text = "\n".join(events)
     with suppress(CallFailed):
-        body = dialect.whole(mutated_text(rng, text) if rng.random() < 0.2 else text)
-        dialect.read(body)
-        dialect.stream(body, {})
+        body = provider.join_stream((mutated_text(rng, text) if rng.random() < 0.2 else text).encode(errors="replace"))
+        provider.read_reply(body)
+        provider.write_stream(body, {})
 
 
 def service_stream(rng):
@@ -273,7 +275,7 @@ REQUEST = json.loads(json.dumps(REQUEST))
 
 def relay_request(rng):
     """As the relay reads it, keys it, changes it and answers it for a simulator."""
-    body, dialect = either_way(rng, REQUEST).encode(errors="replace"), rng.choice(list(BODIES))
+    body, provider = either_way(rng, REQUEST).encode(errors="replace"), provider_for(rng.choice(list(SAMPLES)))
     plain = b"Content-Length: %d\r\n\r\n%b" % (len(body), body)
     chunked = b"Transfer-Encoding: chunked\r\n\r\n%x\r\n%b\r\n0\r\n\r\n" % (len(body), body)
     data = b"POST /s/v1 HTTP/1.1\r\n" + rng.choice([plain, chunked])
@@ -284,9 +286,9 @@ def relay_request(rng):
         return
     if isinstance(parsed, dict):
         rewrites = [Rewrite("s", None), Rewrite(None, "t"), Rewrite('"m"', None, param="model")]
-        changed = rewritten(parsed, rewrites, dialect, str)
-        as_sent(changed, dialect)
-        dialect.stream(dialect.write(Reply("a"), changed), changed)
+        changed = rewritten(parsed, rewrites, provider, str)
+        as_sent(changed, provider)
+        provider.write_stream(provider.write_reply(Reply("a"), changed), changed)
 
 
 def log(rng):
