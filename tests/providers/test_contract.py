@@ -283,11 +283,12 @@ def test_a_plain_call_needs_no_config(asking, server, api, samples):
 
 def test_a_tool_is_offered_called_and_answered(asking, server, provider, samples):
     project = asking(must_call="weather", tool_results={"weather": "21"})
-    project.write("prompts/v2.yaml", json.dumps({"system": "s", "tools": [{**WEATHER, "parameters": SCHEMA}]}))
+    (project.root / "prompts/v1.txt").unlink()
+    project.write("prompts/v1.yaml", json.dumps({"system": "s", "tools": [{**WEATHER, "parameters": SCHEMA}]}))
     server.respond = in_turn(
         Http(200, provider.write_reply(Reply(calls=(CALL,)), {})), Http(200, saying(samples, "ok"))
     )
-    case = project.case(version="v2")
+    case = project.case()
     assert case["status"] == "pass"
     assert case["tool_calls"] == [{"name": "weather", "arguments": CALL.arguments, "result": "21"}]
     first, second = server.calls
