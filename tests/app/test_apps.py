@@ -7,7 +7,7 @@ import time
 
 import pytest
 
-from tests.support.apps import APP, CLIENT, KEY, SOURCE, app, careful, with_body
+from tests.support.apps import APP, CLIENT, KEY, SOURCE, URLLIB_CLIENT, app, careful, with_body
 from tests.support.project import Project
 from tests.support.server import Http, chat
 from tests.support.team import flaky
@@ -172,7 +172,8 @@ def test_an_app_that_hides_a_missing_reply_does_not_pass(project, server):
 
 def test_a_hard_coded_host_is_refused_and_named_offline(project, server):
     source = "os.environ['OPENAI_BASE_URL'] = 'https://models.invalid/v1'\nreturn ask('s', query)"
-    with_body(project, server, source)("run", "--offline").expect(3, "went round the relay to models.invalid")
+    with_body(project, server, source).write("shop/llm.py", URLLIB_CLIENT)
+    project("run", "--offline").expect(3, "went round the relay to models.invalid")
 
 
 def test_dotenv_that_overrides_the_base_url_is_a_gap(project, server):

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.apps import CLIENT
+from tests.support.apps import URLLIB_CLIENT
 from tests.support.project import REPOSITORY, Project
 
 HOME = os.environ.get("PROMPT_REGRESS_TEST_WINDOWS", "")
@@ -135,7 +135,7 @@ def test_an_application(project, server):
     project.config(
         f'target = "t"\napp = "shop/app.py:answer"\n[targets.t]\napi = "openai"\nbase_url = "{server.url}/v1"'
     )
-    project.write("shop/app.py", CLIENT + "def answer(query):\n    return ask('Be brief.', query)\n")
+    project.write("shop/app.py", URLLIB_CLIENT + "def answer(query):\n    return ask('Be brief.', query)\n")
     project.write("golden/a.json", [{"query": f"退款 {n}", "expected_output": "ok"} for n in range(2)])
     project("accept").expect(0)
     assert {call.query for call in server.calls} == {"退款 0", "退款 1"}

@@ -4,19 +4,41 @@ import json
 import sys
 
 KEY = "sk-real-0123456789abcdef"
-CLIENT = """
+_URLLIB = """
 import json, os, urllib.request
 
 def post(path, body, base="OPENAI_BASE_URL"):
     key = {"Authorization": "Bearer " + os.environ["OPENAI_API_KEY"]}
     request = urllib.request.Request(os.environ[base] + path, json.dumps(body).encode(), key)
     return json.load(urllib.request.urlopen(request))
+"""
+_SOCKET = r"""
+import _socket, json, os
 
+def post(path, body, base="OPENAI_BASE_URL"):
+    _, _, address, path = (os.environ[base] + path).split("/", 3)
+    host, port = address.encode().split(b":")
+    data, key = json.dumps(body), os.environ["OPENAI_API_KEY"]
+    head = f"POST /{path} HTTP/1.0\r\nHost: {address}\r\nAuthorization: Bearer {key}\r\nContent-Length: {len(data)}"
+    connection = _socket.socket()
+    connection.connect((host, int(port)))
+    connection.sendall(f"{head}\r\n\r\n{data}".encode())
+    with open(connection.detach(), "rb") as stream:
+        status = int(stream.readline().split()[1])
+        headers = dict(line.lower().split(b":", 1) for line in iter(stream.readline, b"\r\n"))
+        reply = stream.read(int(headers.get(b"content-length", -1)))
+    if status != 200:
+        raise OSError(f"HTTP Error {status}")
+    return json.loads(reply)
+"""
+_ASK = """
 def ask(system, text, **params):
     messages = [{"role": "system", "content": system}, {"role": "user", "content": text}]
     reply = post("/chat/completions", {"model": "own", "messages": messages, **params})
     return reply["choices"][0]["message"]["content"]
 """
+URLLIB_CLIENT = _URLLIB + _ASK  # which obeys the proxy variables
+CLIENT = URLLIB_CLIENT if sys.platform == "win32" else _SOCKET + _ASK  # importing urllib would be most of an app's time
 APP = '''
 from shop.llm import ask
 
