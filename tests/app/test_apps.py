@@ -15,7 +15,7 @@ from tests.support.team import flaky
 
 def gated(project):
     project.git("init", "-qb", "main")
-    project("hook", "install").expect(0)
+    project.install_hook()
     project("stage").expect(0)
     project.commit_all().expect(0, "PASS")
     return project

@@ -79,7 +79,7 @@ def test_a_warning_if_the_judge_is_the_model_under_test(project, server):
 
 def test_the_hook_and_prune_keep_to_the_judges_recordings(project, server):
     graded(project, server, [{"query": "q", "judge": ["relevance", "completeness"]}])("accept").expect(0)
-    project.repository()("hook", "install").expect(0)
+    project.repository().install_hook()
     project.replace("simulators/default.py", "request.query", "'bad'").commit("-a").expect(1, "no recording from j")
     project("run").expect(1)
     project.commit_all().expect(1, "REGRESSION")

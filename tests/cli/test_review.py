@@ -33,7 +33,7 @@ def test_only_a_reply_that_exists_can_be_reviewed(project, server):
 
 def test_the_hook_uses_staged_reviews(project):
     project.scores(a="pp pp")("accept").expect(0)
-    project.repository()("hook", "install").expect(0)
+    project.repository().install_hook()
     project.write(
         "simulators/v2.py", "simulate = lambda r: 'okay' if r.query == 'a 1' else 'fine'"
     ).commit_all().expect(1)

@@ -91,7 +91,7 @@ def test_the_changed_requests_of_an_application(project, server):
 def test_a_custom_check_also_in_the_hook(project, how):
     hold_out(project.scores(a="pp pp"), vars={"reply": REPLY}, expected_patterns="tariff", custom="mine.py:check")
     project.write("mine.py", "check = lambda reply: True")("accept").expect(0)
-    project.repository()("hook", "install").expect(0)
+    project.repository().install_hook()
     project.write("mine.py", f"def check(reply):\n    {how.replace('.text', '')}")
     assert "ZEBRA" not in project.commit_all().expect(1).text + project("stage").text
     assert "ZEBRA" not in everything_from(project, "run")

@@ -34,7 +34,7 @@ def test_an_outage_during_confirmation_is_no_verdict(project, server):
 
 def test_the_hook_reaches_the_same_verdicts_offline(project, server):
     scripted(project, server, {("flaky", "q0"): "fp", ("harmful", "q0"): "f"})("accept").expect(0)
-    project.repository()("hook", "install").expect(0)
+    project.repository().install_hook()
     for prompt, code, phrase in (("flaky", 0, "did not hold up"), ("harmful", 1, "prompt-regress blame v1")):
         project.write("prompts/v1.txt", prompt)("run").expect(code)
         calls = len(server.calls)

@@ -60,7 +60,7 @@ def as_format_1(project, server):
 
 @pytest.mark.parametrize("place", ["params", "tools", "target"])
 def test_a_reorder_is_an_edit(project, server, place):
-    accepted(project, server, place).repository()("hook", "install").expect(0)
+    accepted(project, server, place).repository().install_hook()
     write(project, BAD, place)("run", "--offline").expect(3, "changed")
     project("stage").expect(1)
     project.commit_all().expect(1, "REGRESSION")

@@ -30,7 +30,7 @@ def two(project):
 @pytest.fixture
 def hooked(two):
     two("accept").expect(0, "router: Accepted v1", "answer: Accepted v1")
-    two.repository()("hook", "install").expect(0)
+    two.repository().install_hook()
     return two
 
 
@@ -150,7 +150,7 @@ def test_a_source_in_a_hidden_file_is_guarded(two):
     two.write("bot.py", "def answer(query):\n    return open('.rules.md').read()").write(".rules.md", "ok")
     two.config(f'{BOTH}app = "bot.py:answer"\nsources = [".rules.md", "bot.py"]').repository()("stage").expect(0)
     two.commit_all()
-    two("hook", "install").expect(0)
+    two.install_hook()
     assert two.write("README.md", "Hello").commit_all().expect(0).text == ""
     two.write(".rules.md", "no").commit_all().expect(1, "a1", "Not checked: router")
 

@@ -1,6 +1,6 @@
 """Run the command in a fork of a Python that has loaded it already, since start-up is most of what a test takes.
 
-Hooks, installed tools and tests that set a PYTHON variable still start a Python of their own.
+Installed tools, the tests of the hook's script, and tests that set a PYTHON variable still start a Python of their own.
 """
 
 import atexit
@@ -16,19 +16,31 @@ import tempfile
 import threading
 import traceback
 from functools import cache
+from pathlib import Path
+
+HOOK_SECONDS = 240
+STAND_IN = Path(__file__).with_name("forked_python")
 
 
 @cache
-def _parent(environment):
+def _start_parent(environment):
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
     parent = subprocess.Popen([sys.executable, "-P", __file__], env=dict(environment), **pipes)
     atexit.register(parent.communicate)
     return parent
 
 
+def _parent(env):
+    return _start_parent(tuple((name, value) for name, value in env.items() if name.startswith("PYTHON")))
+
+
+def variables_for_stand_in(env):
+    return {"FORKING_PARENT": f"/proc/{_parent(env).pid}"}
+
+
 def run(arguments, cwd, env, stdin, timeout):
     """The exit code, stdout and stderr."""
-    parent = _parent(tuple((name, value) for name, value in env.items() if name.startswith("PYTHON")))
+    parent = _parent(env)
     with (
         tempfile.NamedTemporaryFile() as given,
         tempfile.NamedTemporaryFile() as out,
@@ -41,11 +53,20 @@ def run(arguments, cwd, env, stdin, timeout):
         return int(parent.stdout.readline()), out.read(), err.read()
 
 
+def _request_of(stand_in):
+    """The command that a hook gave to the stand-in with this process id, and all that it would have inherited."""
+    process = Path(f"/proc/{stand_in}")
+    words, variables = (os.fsdecode((process / name).read_bytes()).split("\0")[:-1] for name in ("cmdline", "environ"))
+    env = dict(variable.split("=", 1) for variable in variables)
+    return words[words.index("-C") :], process / "cwd", env, [process / f"fd/{n}" for n in range(3)], HOOK_SECONDS
+
+
 def _serve():
     """Returns in each child."""
     for line in iter(sys.stdin.readline, ""):
         if not (child := os.fork()):
-            return json.loads(line)
+            request = json.loads(line)
+            return _request_of(request) if isinstance(request, int) else request
         print(os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]), flush=True)
     sys.exit()
 
@@ -56,6 +77,8 @@ def _load():
     for module in pkgutil.walk_packages(prompt_regress.__path__, "prompt_regress."):
         if not module.name.endswith(("__main__", "windows_processes")):
             importlib.import_module(module.name)
+    for name in ("encodings.utf_8_sig", "encodings.idna", "statistics"):  # which commands import on first use
+        importlib.import_module(name)
     gc.freeze()  # or a fork's collector would touch, and so copy, every page
 
 

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shlex
 import shutil
 import subprocess
 import sys
@@ -174,6 +175,15 @@ class Project:
     def repository(self):
         self.git("init", "-qb", "main")
         self.commit_all().expect(0)
+        return self
+
+    def install_hook(self):
+        """On Linux the hook then forks the command too. The tests of its script run `hook install` themselves."""
+        self("hook", "install").expect(0)
+        if sys.platform == "linux":
+            self.env |= forking.variables_for_stand_in(self.env)
+            for hook in (".git/hooks/pre-commit", ".git/hooks/pre-merge-commit"):
+                self.replace(hook, shlex.quote(sys.executable), shlex.quote(str(forking.STAND_IN)))
         return self
 
     def stored_files(self, kind):

@@ -18,7 +18,7 @@ def obedient(call):
 def team(project, server, cases=10, top="", respond=obedient):
     server.respond = respond
     project.model(server, cases=cases, top=top).git("init", "-qb", "main")
-    project("hook", "install").expect(0)
+    project.install_hook()
     land(project)
     return project
 

@@ -65,7 +65,7 @@ def test_the_advice_ends_the_refusal(project, server, change, adviser):
 
 def test_a_deleted_case_of_an_accepted_version_outside_versions(project):
     project.scores(a="pp pp pp").config('versions = ["v1"]')("accept", "v1", "v2").expect(0)
-    project.repository()("hook", "install").expect(0)
+    project.repository().install_hook()
     drop_last_case(project).write("prompts/v2.txt", "v2 edited\n").replace("golden/cases.json", '"ok"\n', '"ok!"\n')
     follow(project, project.commit_all().expect(1, "went missing"))
     project.commit().expect(0)
@@ -88,7 +88,7 @@ def test_the_hook_says_when_stage_sees_other_files_than_it_does(project, server)
 
 @pytest.mark.parametrize("rule", ["*.jsonl", ".prompt-regress", "recordings/"])
 def test_stage_does_not_claim_to_have_staged_what_git_ignores(project, server, rule):
-    project.model(server).write(".gitignore", f"{rule}\n").repository()("hook", "install").expect(0)
+    project.model(server).write(".gitignore", f"{rule}\n").repository().install_hook()
     lines = re.findall(r"`(!.*?)`", project("stage").expect(2, "git ignores .prompt-regress").text)
     land(project.write(".gitignore", "\n".join([rule, *lines])))
 

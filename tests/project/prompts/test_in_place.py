@@ -86,7 +86,7 @@ def test_jinja_is_the_applications_own(project, server):
 def gated(project, server):
     server.respond = lambda call: "wrong" if "Harm" in str(call.body) else "ok"
     project.git("init", "-qb", "main")
-    project("hook", "install").expect(0)
+    project.install_hook()
     project("stage").expect(0)
     project.commit_all().expect(0, "PASS")
     return project

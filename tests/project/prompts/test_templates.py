@@ -20,7 +20,7 @@ def gaps(project, *arguments):
 
 def test_a_query_that_is_not_sent_is_unverified_everywhere(project, server):
     prompted(project, server, {"user": "Ticket: {{query}}"})("accept").expect(0)
-    project.repository()("hook", "install").expect(0)
+    project.repository().install_hook()
     project.replace("prompts/v1.yaml", "{{query}}", "{query}")
     for command in (["run"], ["run", "--case", "c0"], ["diff"], ["diff", "HEAD:"], ["accept", "--force"], ["stage"]):
         project(*command).expect(3, "does not send the query", "{query} as text", "`syntax`")
