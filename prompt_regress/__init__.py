@@ -6,6 +6,7 @@ docs/library.md describes `run`, `diff` and their `Report`.
 from typing import TYPE_CHECKING
 
 from prompt_regress.errors import UserError
+from prompt_regress.version import __version__ as __version__
 
 if TYPE_CHECKING:
     from prompt_regress.library import diff, run
@@ -22,4 +23,3 @@ else:
 
 
 __all__ = ["Report", "UserError", "diff", "run"]
-__version__ = "0.1.0"

@@ -2,7 +2,9 @@ import ast
 import re
 import sys
 from functools import cache
+from graphlib import TopologicalSorter
 
+from prompt_regress.providers import PROVIDERS
 from tests.support.project import REPOSITORY
 
 PACKAGE = REPOSITORY / "prompt_regress"
@@ -11,19 +13,21 @@ ROWS = [
     {"__main__"},
     {"cli"},
     {"library"},
+    {"workflows"},
     {"reports"},
     {"analysis"},
     {"intake"},
     {"engine"},
-    {"gate", "project"},
+    {"gate", "project", "app"},
     {"targets", "checks"},
-    {"store"},
+    {"providers"},
+    {"net", "store"},
     {"files"},
-    {"formats", "model"},
-    {"errors"},
+    {"formats", "domain"},
+    {"errors", "version"},
 ]
 IMPORTING = ("import_module", "__import__")
-ON_THEIR_OWN = {"targets/app/worker.py", "project/jinja_worker.py"}  # they run in the application's Python
+ON_THEIR_OWN = {"app/worker.py", "project/prompts/jinja_worker.py"}  # they run in the application's Python
 ROW_OF = {name: number for number, row in enumerate(ROWS) for name in row}
 
 
@@ -71,6 +75,27 @@ def test_imports_point_downwards():
     assert [(a, b) for a, b in edges() if ROW_OF[a] >= ROW_OF[b]] == []
 
 
+def test_no_modules_import_each_other():
+    """Imports inside functions, and those for type checking alone, count too."""
+    names = {
+        file: f"prompt_regress/{file}".removesuffix(".py").removesuffix("/__init__").replace("/", ".")
+        for file in parsed()
+    }
+    graph = {name: set() for name in names.values()}
+    for file, node in nodes(ast.ImportFrom):
+        for alias in node.names:
+            graph[names[file]] |= {
+                next((one for one in (f"{node.module}.{alias.name}", node.module) if one in graph), None)
+            }
+    assert "prompt_regress.domain" in graph["prompt_regress.gate.rules"]
+    TopologicalSorter(graph).prepare()
+
+
+def test_only_the_providers_know_an_api_by_its_name():
+    names = {name for name in PROVIDERS if name != "openai"}  # a prompt function returns its request in OpenAI's shape
+    assert {package_of(file) for file, node in nodes(ast.Constant) if node.value in names} == {"providers"}
+
+
 def test_the_manual_has_the_same_rows():
     table = (REPOSITORY / "docs/architecture.md").read_text(encoding="utf-8").partition("## ")[0]
     rows = [set(re.findall(r"`(\w+)", line.split("|")[1])) for line in table.splitlines() if line.startswith("| `")]
@@ -78,7 +103,7 @@ def test_the_manual_has_the_same_rows():
 
 
 def test_the_gate_is_pure():
-    assert {b for a, b in edges() if a == "gate"} == {"model", "formats"}
+    assert {b for a, b in edges() if a == "gate"} == {"domain", "formats"}
     standard = {module[0] for source, module in imports() if source == "gate"} - {"prompt_regress"}
     assert standard <= {"collections", "dataclasses", "fractions", "functools", "json", "math", "typing"}
     assert "gate" not in users_of("open")

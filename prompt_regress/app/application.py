@@ -10,10 +10,11 @@ from prompt_regress.app.masking import first_difference
 from prompt_regress.app.process import AppFailed
 from prompt_regress.app.router import Router, Visit
 from prompt_regress.app.runtime import Runtime
-from prompt_regress.domain import Reply, Sent, Step, cache_tokens, digest
+from prompt_regress.domain import Job, NoReply, Reply, Sent, Step, cache_tokens, digest
 from prompt_regress.errors import UserError
-from prompt_regress.targets.responder import Arrived, Job
+from prompt_regress.targets.responder import Arrived
 
+Answer = Reply | NoReply
 _WENT_ROUND = (
     "the app made no call through the relay. Does it set its own base URL, or load .env with override=True? "
     "If this case needs no model, give it no_model: true"
@@ -25,11 +26,10 @@ class Application:
 
     def __init__(self, runtime: Runtime) -> None:
         self.runtime = runtime
-        self.identity = runtime.target.identity
         self.deterministic = runtime.is_simulated
         self.recorded = not runtime.is_simulated
         self.router = Router(runtime)
-        self.answered: dict[tuple[str, int, bool], Reply] = {}
+        self.answered: dict[tuple[str, int, bool], Answer] = {}
         self.running: set[Instance] = set()
         self.idle: dict[bool, list[Instance]] = {False: [], True: []}  # as new; by whether they are offline
         self.is_closed = False
@@ -54,7 +54,7 @@ class Application:
             instance.close()
             self.running.discard(instance)
 
-    def _explained(self, visits: list[tuple[Visit, Reply]]) -> list[Reply]:
+    def _explained(self, visits: list[tuple[Visit, Answer]]) -> list[Answer]:
         """One case is replayed at once, to see whether its requests are the same each time."""
         replies = [reply for _, reply in visits]
         if self.runtime.code.rewrites or self.runtime.is_dry_run:
@@ -62,7 +62,7 @@ class Application:
         telling = (
             n
             for n, (visit, reply) in enumerate(visits)
-            if visit.job.sample == 0 and (visit.missed or (reply.called and not reply.error))
+            if visit.job.sample == 0 and (visit.missed or (isinstance(reply, Reply) and reply.called))
             if not (visit.job.case and visit.job.case.held_out)
         )
         if (n := next(telling, None)) is None:
@@ -73,20 +73,18 @@ class Application:
         before = _requests(first)
         if second.missed and second.missed not in before:
             difference = first_difference(before[min(len(second.steps), len(before) - 1)], second.missed)
-            varying = Reply(
-                error=f"the app's requests vary from run to run: {difference}. List such text under volatile"
-            )
+            varying = NoReply(f"the app's requests vary from run to run: {difference}. List such text under volatile")
             return [
-                varying if position == n or reply.lacks == "recording" else reply
+                varying if position == n or _lacks_a_recording(reply) else reply
                 for position, reply in enumerate(replies)
             ]
-        if again.error and not first.problem:
+        if isinstance(again, NoReply) and not first.problem:
             replies[n] = again._replace(
                 error=f"a replay differs from the run that recorded it: {again.error}", lacks="reply"
             )
         if first.missed:
             error = f"no recording of the app's request{self._change_since_accepted(first, first.missed)}"
-            return [reply._replace(error=error) if reply.lacks == "recording" else reply for reply in replies]
+            return [NoReply(error, "recording") if _lacks_a_recording(reply) else reply for reply in replies]
         return replies
 
     def _change_since_accepted(self, visit: Visit, missed: Sent) -> str:
@@ -107,13 +105,13 @@ class _Batch:
         self.waiting: dict[int, deque[int]] = {}  # the jobs' positions, by sample
         for position, job in enumerate(jobs):
             self.waiting.setdefault(job.sample, deque()).append(position)
-        self.done: dict[int, tuple[Visit, Reply]] = {}
+        self.done: dict[int, tuple[Visit, Answer]] = {}
         self.threads: list[threading.Thread] = []
         self.lock = threading.Lock()
-        self.fatal: Reply | None = None  # no process can answer
+        self.fatal: NoReply | None = None  # no process can answer
         self.may_be_caching = True
 
-    def run(self) -> list[tuple[Visit, Reply]]:
+    def run(self) -> list[tuple[Visit, Answer]]:
         self._add_thread()
         for thread in self.threads:  # which grows meanwhile
             while thread.is_alive():
@@ -155,9 +153,9 @@ class _Batch:
                 if job.sample != sample:  # or the app's own cache would answer for the model
                     instance, sample = self._renewed(instance), job.sample
                 instance, visit, reply = self._visit(instance, job)
-                if reply.error == _WENT_ROUND and self.may_be_caching and instance and instance.cases > 1:
+                if reply == NoReply(_WENT_ROUND) and self.may_be_caching and instance and instance.cases > 1:
                     instance, visit, reply = self._visit(self._renewed(instance), job)
-                    self.may_be_caching = reply.error != _WENT_ROUND
+                    self.may_be_caching = reply != NoReply(_WENT_ROUND)
                 self.done[position] = visit, reply
         except BaseException as error:
             self.app.router.crash = error
@@ -165,7 +163,7 @@ class _Batch:
             if instance := self._renewed(instance):
                 self.app.idle[self.offline].append(instance)
 
-    def _visit(self, instance: Instance | None, job: Job) -> tuple[Instance | None, Visit, Reply]:
+    def _visit(self, instance: Instance | None, job: Job) -> tuple[Instance | None, Visit, Answer]:
         visit = Visit(job, self._going_live)
         if self.fatal:
             return instance, visit, self.fatal
@@ -176,7 +174,7 @@ class _Batch:
             instance = instance or self._start(job)
             message = instance.ask(visit)
         except AppFailed as error:
-            reply = visit.problem or Reply(error=instance.scrubbed(str(error)) if instance else str(error))
+            reply = visit.problem or NoReply(instance.scrubbed(str(error)) if instance else str(error))
             if not instance:
                 self.fatal = reply = self.fatal or reply
             self._end(instance)
@@ -198,7 +196,7 @@ class _Batch:
             instance.wait_until_ready()
         except AppFailed as error:
             self._end(instance)
-            self.fatal = starting.problem or Reply(error=instance.scrubbed(str(error)))
+            self.fatal = starting.problem or NoReply(instance.scrubbed(str(error)))
             raise
         return instance
 
@@ -214,18 +212,18 @@ class _Batch:
             self.app.running.discard(instance)
 
 
-def _reply_of(visit: Visit, message: dict[str, Any], instance: Instance) -> Reply:
+def _reply_of(visit: Visit, message: dict[str, Any], instance: Instance) -> Answer:
     """A call that got no answer makes the case an error, even if the app hid that behind a fallback."""
     if visit.problem:
-        return Reply(error=visit.problem.error, lacks=visit.problem.lacks)
+        return visit.problem
     if "error" in message:
-        return Reply(error=instance.scrubbed(f"the app failed at {message['error']}"))
+        return NoReply(instance.scrubbed(f"the app failed at {message['error']}"))
     if visit.job.request.attachments and "attachments" not in message.get("took", ["attachments"]):
-        return Reply(error="the case has attachments, but the app's function has no parameter of that name")
+        return NoReply("the case has attachments, but the app's function has no parameter of that name")
     if not visit.steps and not (visit.job.case and visit.job.case.no_model):
-        return Reply(error=_WENT_ROUND)
+        return NoReply(_WENT_ROUND)
     reply = as_reply(message["value"])
-    if reply.error:
+    if isinstance(reply, NoReply):
         return reply
     return with_steps(reply._replace(prose=instance.scrubbed(reply.prose)), tuple(visit.steps))
 
@@ -244,6 +242,10 @@ def with_steps(reply: Reply, steps: tuple[Step, ...]) -> Reply:
         called=any(call.called for call in calls),
         steps=steps,
     )
+
+
+def _lacks_a_recording(reply: Answer) -> bool:
+    return isinstance(reply, NoReply) and reply.lacks == "recording"
 
 
 def _requests(visit: Visit) -> list[Sent]:

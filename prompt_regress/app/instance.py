@@ -7,7 +7,7 @@ from prompt_regress.app.process import AppFailed, Process
 from prompt_regress.app.relay import Relay, refusal
 from prompt_regress.app.router import Router, Visit
 from prompt_regress.app.runtime import Runtime
-from prompt_regress.domain import MAX_REPLY_BYTES, PythonFunction, Reply, Request
+from prompt_regress.domain import MAX_REPLY_BYTES, NoReply, PythonFunction, Reply, Request
 from prompt_regress.net.client import TOO_LARGE, well_formed
 
 _LEAST_SECONDS_TO_START = 30
@@ -80,7 +80,7 @@ class Instance:
         way_out = (
             "If that is no model, add it to allow_hosts; if it is, let the app take its base URL from the environment"
         )
-        self.visit.fail(Reply(error=f"the app went round the relay to {host}, which is refused offline. {way_out}"))
+        self.visit.fail(NoReply(f"the app went round the relay to {host}, which is refused offline. {way_out}"))
 
 
 def split_at_query(request: Request) -> int:
@@ -94,8 +94,8 @@ def _as_case(request: Request) -> dict[str, Any]:
     return {"query": request.query, "history": history, "vars": request.vars, **attached}
 
 
-def as_reply(value: Any) -> Reply:
+def as_reply(value: Any) -> Reply | NoReply:
     if value is None:
-        return Reply(error="the app returned nothing")
+        return NoReply("the app returned nothing")
     text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
-    return Reply(error=TOO_LARGE) if len(text) > MAX_REPLY_BYTES else Reply(text)
+    return NoReply(TOO_LARGE) if len(text) > MAX_REPLY_BYTES else Reply(text)

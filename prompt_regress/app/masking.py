@@ -8,7 +8,7 @@ from typing import Any
 
 from prompt_regress.domain import Case, Rewrite, Sent, ToolCall, ToolResult, digest
 from prompt_regress.formats.values import shared_start, with_texts
-from prompt_regress.providers.dialects import Dialect
+from prompt_regress.providers.provider import Provider
 
 Body = dict[str, Any]
 
@@ -62,13 +62,13 @@ def _input_text(case: Case | None) -> str:
     )
 
 
-def as_sent(masked: Body, dialect: Dialect) -> Sent:
-    settings = {key: value for key, value in masked.items() if key not in dialect.CONTENT_KEYS}
+def as_sent(masked: Body, provider: Provider) -> Sent:
+    settings = {key: value for key, value in masked.items() if key not in provider.CONTENT_KEYS}
     lines = [f"[tools]\n{text}" for text in _descriptions(masked.get("tools"))]
-    for message in dialect.messages(masked):
+    for message in provider.messages(masked):
         lines += [f"[{message.role}]", *map(_part_as_text, message.parts)]
     name = digest(json.dumps(masked))  # as text, since the order of a schema's keys matters to a model
-    return Sent(name, dialect.system(masked), "\n".join(lines), json.dumps(settings, ensure_ascii=False))
+    return Sent(name, provider.system(masked), "\n".join(lines), json.dumps(settings, ensure_ascii=False))
 
 
 def _part_as_text(part: object) -> str:
@@ -86,16 +86,16 @@ def _descriptions(value: Any) -> Iterator[str]:
             yield from _descriptions(item)
 
 
-def rewritten(body: Body, rewrites: Sequence[Rewrite], dialect: Dialect, masked: Callable[[str], str]) -> Body:
+def rewritten(body: Body, rewrites: Sequence[Rewrite], provider: Provider, masked: Callable[[str], str]) -> Body:
     """Lines are recognised by their masked form, which is the one that was stored."""
     for rewrite in rewrites:
         if rewrite.param:
             body = _with_param(body, rewrite)
         elif rewrite.old is None and rewrite.after is None:
-            body = dialect.with_first_line(body, rewrite.new or "")
+            body = provider.with_first_line(body, rewrite.new or "")
         else:
             changed = with_texts(body, partial(_with_line, rewrite=rewrite, masked=masked))
-            body = body | {key: changed[key] for key in (*dialect.CONTENT_KEYS, "tools") if key in changed}
+            body = body | {key: changed[key] for key in (*provider.CONTENT_KEYS, "tools") if key in changed}
     return body
 
 

@@ -8,12 +8,12 @@ from prompt_regress.app.masking import Body, as_sent, first_difference, rewritte
 from prompt_regress.app.process import AppFailed
 from prompt_regress.app.router import Visit
 from prompt_regress.app.runtime import Runtime
-from prompt_regress.domain import PLAIN, Message, Reply, Request, Step, digest, said
+from prompt_regress.domain import PLAIN, Job, Message, NoReply, Reply, Request, Step, digest, said
 from prompt_regress.errors import UserError
-from prompt_regress.providers.dialects import dialect_of
-from prompt_regress.targets.responder import Arrived, Job, Responder
+from prompt_regress.providers import provider_for
+from prompt_regress.targets.responder import Arrived, Responder
 
-_CHAT = dialect_of("/chat/completions")
+_CHAT = provider_for("openai")  # in whose shape a function returns its request
 _NOT_PARAMS = ("messages", "system", "tools", "params", "model", "stream")  # the target chooses the model
 
 
@@ -24,7 +24,6 @@ class PromptFunctionResponder:
         self.runtime = runtime
         self.model = model
         self.has_own_user = runtime.code.template.user != PLAIN.user
-        self.identity = model.identity
         self.deterministic = model.deterministic
         self.recorded = model.recorded
         self.instance: Instance | None = None
@@ -32,13 +31,12 @@ class PromptFunctionResponder:
         self.built: dict[str, dict[str, Any]] = {}  # the worker's messages, by input
 
     def answer(self, jobs: list[Job], arrived: Arrived) -> None:
-        assert _CHAT
         ready: list[tuple[int, Job, Step]] = []
         for position, job in enumerate(jobs):
             try:
                 body = self._body(job)
             except AppFailed as error:
-                arrived(position, Reply(error=str(error)))
+                arrived(position, NoReply(str(error)))
                 continue
             masked = self.runtime.masker.masked(body, job.case)
             step = Step(Reply(), sent=as_sent(masked, _CHAT))
@@ -46,9 +44,9 @@ class PromptFunctionResponder:
             keyed = sent if self.deterministic else _as_request(masked, job.request)
             ready.append((position, job._replace(request=keyed, sent=sent), step))
 
-        def receive(number: int, reply: Reply) -> None:
+        def receive(number: int, reply: Reply | NoReply) -> None:
             position, _, step = ready[number]
-            arrived(position, reply if reply.error else reply._replace(steps=(step,)))
+            arrived(position, reply if isinstance(reply, NoReply) else reply._replace(steps=(step,)))
 
         self.model.answer([job for _, job, _ in ready], receive)
 
@@ -58,7 +56,6 @@ class PromptFunctionResponder:
             self.instance = None
 
     def _body(self, job: Job) -> Body:
-        assert _CHAT
         request, masker = job.request, self.runtime.masker
         earlier = [message.as_json() for message in request.messages[: split_at_query(request) + 1]]
         key = digest([earlier, request.query, request.vars])
@@ -71,7 +68,6 @@ class PromptFunctionResponder:
         return rewritten(body, self.runtime.code.rewrites, _CHAT, lambda line: masker.line(line, job.case))
 
     def _refuse_variation(self, job: Job, built: dict[str, Any], key: str) -> None:
-        assert _CHAT
         bodies = (self._as_body(message, job.request) for message in (built, self._call(job)))
         first, second = (as_sent(self.runtime.masker.masked(body, job.case), _CHAT) for body in bodies)
         if first != second:

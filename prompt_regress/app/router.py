@@ -10,18 +10,26 @@ from typing import Any
 from prompt_regress.app.masking import Body, as_sent, rewritten
 from prompt_regress.app.relay import HttpAnswer, refusal
 from prompt_regress.app.runtime import Runtime
-from prompt_regress.domain import Reply, Request, Sent, Step, Target, digest, said
-from prompt_regress.providers.dialects import Dialect, dialect_of
-from prompt_regress.targets.responder import Job, replies_of
+from prompt_regress.domain import (
+    Call,
+    HttpRequest,
+    HttpResponse,
+    Job,
+    NoReply,
+    Reply,
+    Request,
+    Sent,
+    Step,
+    Target,
+    digest,
+)
+from prompt_regress.providers import PROVIDERS, api_at, provider_for, serves
+from prompt_regress.providers.provider import Provider
+from prompt_regress.targets.responder import replies_of
 from prompt_regress.targets.rewording import reworded
 
 _MOST_CALLS = 200  # for one case
 _EMBEDDINGS = "/embeddings"
-_APIS = {
-    "openai": ("openai", "openai-responses"),
-    "embeddings": ("openai", "openai-responses"),
-    "anthropic": ("anthropic",),
-}
 
 
 class Visit:
@@ -31,7 +39,7 @@ class Visit:
         self.job = job
         self.going_live = going_live
         self.steps: list[Step] = []
-        self.problem: Reply | None = None  # the first call that got no answer
+        self.problem: NoReply | None = None  # the first call that got no answer
         self.missed: Sent | None = None  # that call, if it is not recorded
         self.occurrences: Counter[str] = Counter()
         self.waiting = 0
@@ -41,7 +49,7 @@ class Visit:
     def idle_since(self) -> float:
         return time.monotonic() if self.waiting else self.answered_at
 
-    def fail(self, problem: Reply, missed: Sent | None = None) -> HttpAnswer:
+    def fail(self, problem: NoReply, missed: Sent | None = None) -> HttpAnswer:
         with self.lock:
             if not self.problem:
                 self.problem, self.missed = problem, missed
@@ -61,90 +69,84 @@ class Router:
             return self._answer(visit, path, content)
         except BaseException as error:
             self.crash = self.crash or error
-            return visit.fail(Reply(error="the run was stopped"))
+            return visit.fail(NoReply("the run was stopped"))
         finally:
             with visit.lock:
                 visit.waiting, visit.answered_at = visit.waiting - 1, time.monotonic()
 
     def _answer(self, visit: Visit, path: str, content: bytes) -> HttpAnswer:
-        dialect, body = dialect_of(path), _parsed(content)
-        if body is None or not (dialect or path.endswith(_EMBEDDINGS)):
+        api, body = api_at(path), _parsed(content)
+        if body is None or not (api or path.endswith(_EMBEDDINGS)):
             known = "Chat Completions, Responses, Messages and embeddings"
             return visit.fail(
-                Reply(error=f"the app called {path.partition('/v1')[2] or path}, but the relay knows only {known}")
+                NoReply(f"the app called {path.partition('/v1')[2] or path}, but the relay knows only {known}")
             )
         if visit.occurrences.total() >= _MOST_CALLS:
-            return visit.fail(Reply(error=f"the app made more than {_MOST_CALLS} calls for one case"))
-        family = dialect.FAMILY if dialect else "embeddings"
+            return visit.fail(NoReply(f"the app made more than {_MOST_CALLS} calls for one case"))
+        family = PROVIDERS[api].upstream if api else "embeddings"
         target = self.runtime.upstream(family)
-        if target.api not in _APIS[family] and not (target.can.is_simulated and dialect):
+        if not serves(target.api, family) and not (target.can.is_simulated and api):
             way_out = f'Name a target for them: upstream = {{ {family} = "NAME" }}'
-            return visit.fail(
-                Reply(error=f"the app makes {family} calls, which {target.name} cannot answer. {way_out}")
-            )
-        return self._chat(visit, body, dialect, target) if dialect else self._embed(visit, body, target)
+            return visit.fail(NoReply(f"the app makes {family} calls, which {target.name} cannot answer. {way_out}"))
+        return self._chat(visit, body, provider_for(api), target) if api else self._embed(visit, body, target)
 
-    def _chat(self, visit: Visit, own: Body, dialect: Dialect, target: Target) -> HttpAnswer:
+    def _chat(self, visit: Visit, own: Body, provider: Provider, target: Target) -> HttpAnswer:
         runtime, job = self.runtime, visit.job
-        body = rewritten(own, runtime.code.rewrites, dialect, lambda line: runtime.masker.line(line, job.case))
-        sent = as_sent(runtime.masker.masked(body, job.case), dialect)
+        body = rewritten(own, runtime.code.rewrites, provider, lambda line: runtime.masker.line(line, job.case))
+        sent = as_sent(runtime.masker.masked(body, job.case), provider)
         replaced = runtime.overrides(target)
         with visit.lock:
             occurrence = visit.occurrences[sent.key]
             visit.occurrences[sent.key] += 1
+        answer: Reply | HttpResponse | NoReply
         if target.can.is_simulated:
-            reply = self._simulate(job, body, dialect)
+            answer = self._simulate(job, body, provider)
         else:
             outgoing = body | replaced
             if job.reworded:
-                outgoing = dialect.with_first_line(
+                outgoing = provider.with_first_line(
                     outgoing, reworded(Request.of("", "", {}), job.sample).system.strip()
                 )
-            reply = self._ask(visit, target, job, dialect.PATH, [sent.key, occurrence, replaced], outgoing)
-        if reply.error:
-            return visit.fail(reply, sent)
-
-        whole = _parsed(reply.prose.encode()) if not target.can.is_simulated else None
-        whole = whole or dialect.write(reply, body)  # for a simulator, or a dry run's stand-in
-        read = dialect.read(whole)
+            answer = self._ask(visit, target, job, provider.PATH, [sent.key, occurrence, replaced], outgoing)
+        if isinstance(answer, NoReply):
+            return visit.fail(answer, sent)
+        reply, whole = (answer.reply, _parsed(answer.body)) if isinstance(answer, HttpResponse) else (answer, None)
+        whole = whole or provider.write_reply(reply, body)  # for a simulator, or a dry run's guess
+        read = provider.read_reply(whole)
         visit.steps.append(Step(reply._replace(prose=read.prose, calls=read.calls), sent=sent))
         if own.get("stream"):
-            return HttpAnswer(200, dialect.stream(whole, own).encode(), "text/event-stream")
+            return HttpAnswer(200, provider.write_stream(whole, own), provider.STREAM_TYPE)
         return HttpAnswer(200, json.dumps(whole).encode())
 
     def _embed(self, visit: Visit, body: Body, target: Target) -> HttpAnswer:
         """One recording serves every sample, since embeddings do not vary and apps keep them."""
         job = visit.job._replace(sample=0, reworded=False)
         name = json.dumps(self.runtime.masker.masked(body, job.case))
-        reply = self._ask(visit, target, job, _EMBEDDINGS, name, body)
-        if reply.error:
-            return visit.fail(reply)
-        if _parsed(reply.prose.encode()):
-            return HttpAnswer(200, reply.prose.encode())
+        answer = self._ask(visit, target, job, _EMBEDDINGS, name, body)
+        if isinstance(answer, NoReply):
+            return visit.fail(answer)
+        if answer.body:
+            return HttpAnswer(200, answer.body)
         texts = body["input"] if isinstance(body.get("input"), list) else [""]  # a dry run has no vectors
         return HttpAnswer(
             200, json.dumps({"data": [{"index": n, "embedding": [1.0]} for n in range(len(texts))]}).encode()
         )
 
-    def _ask(self, visit: Visit, target: Target, job: Job, path: str, name: Any, body: Body) -> Reply:
-        recorder, key = self.runtime.recorder(target), digest(name)
-        asked = job._replace(request=Request("", (said("app", key),), path, {}, _NO_PARAMS), only_recorded=True)
-        with self.locks[key, job.sample]:  # or two cases that ask the same would record two replies
-            (reply,) = replies_of(recorder, [asked])
-            if reply.error and not job.only_recorded:
+    def _ask(self, visit: Visit, target: Target, job: Job, path: str, name: Any, body: Body) -> HttpResponse | NoReply:
+        recorder = self.runtime.recorder(target)
+        key = recorder.keys.of_relayed(path, digest(name), job.sample, job.reworded)
+        call = Call(key, HttpRequest(path, json.dumps(body).encode()), job.case_id, only_recorded=True)
+        with self.locks[key]:  # or two cases that ask the same would record two replies
+            (answer,) = recorder.replay_or_ask([call])
+            if isinstance(answer, NoReply) and not job.only_recorded:
                 visit.going_live()
-                caps: Body = {cap: body[cap] for cap in ("max_tokens", "max_completion_tokens") if cap in body}
-                outgoing = Request("", (said("app", json.dumps(body)),), path, {}, caps)
-                (reply,) = replies_of(recorder, [asked._replace(only_recorded=False, sent=outgoing)])
-        return reply
+                (answer,) = recorder.replay_or_ask([call._replace(only_recorded=False)])
+        return answer
 
-    def _simulate(self, job: Job, body: Body, dialect: Dialect) -> Reply:
-        request = job.request._replace(system=dialect.system(body), messages=tuple(dialect.messages(body)))
+    def _simulate(self, job: Job, body: Body, provider: Provider) -> Reply | NoReply:
+        request = job.request._replace(system=provider.system(body), messages=tuple(provider.messages(body)))
         with self.locks["simulator"]:
             return replies_of(self.runtime.simulator, [job._replace(request=request)])[0]
-
-
-_NO_PARAMS: dict[str, Any] = {}
 
 
 def _parsed(content: bytes) -> Body | None:

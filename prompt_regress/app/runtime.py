@@ -11,9 +11,11 @@ from typing import Any
 
 from prompt_regress.app.masking import RequestMasker
 from prompt_regress.app.secrets import known_secrets, without_keys
+from prompt_regress.app.upstream import RecordedRelay
 from prompt_regress.domain import Code, PythonFunction, Sent, Target
 from prompt_regress.files.interpreter import find_python
 from prompt_regress.net.environment import Environment, redact
+from prompt_regress.providers import serves
 from prompt_regress.targets.responder import Responder
 
 WORKER = Path(__file__).with_name("worker.py")
@@ -43,7 +45,7 @@ class Runtime:
     is_former: bool  # of an earlier time, so that its faults are nothing that the user could mend
     is_tracked: Callable[[str], bool]  # whether git has this path of the project
     simulator: Responder
-    recorder: Callable[[Target], Responder]  # for what the relay forwards to a target
+    recorder: Callable[[Target], RecordedRelay]  # for what the relay forwards to a target
     accepted_requests: Callable[[str], list[Sent]]  # of a case
     progress: Callable[[int, int], None]
 
@@ -53,7 +55,7 @@ class Runtime:
 
     def upstream(self, family: str) -> Target:
         """A target that overrides the app's model takes all of the calls that it can."""
-        is_its_own = family != "embeddings" and self.target.api.startswith(family)
+        is_its_own = family != "embeddings" and serves(self.target.api, family)
         return self.target if self.target.override and is_its_own else self.upstreams.get(family, self.target)
 
     def overrides(self, target: Target) -> dict[str, Any]:

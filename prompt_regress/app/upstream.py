@@ -2,12 +2,13 @@
 
 import json
 import threading
+from functools import cached_property
 from pathlib import Path
 
 from prompt_regress.app.secrets import known_secrets
-from prompt_regress.domain import Reply, Request, Target
+from prompt_regress.domain import HttpRequest, HttpResponse, Record, Reply, Target
 from prompt_regress.formats.values import dig
-from prompt_regress.net.client import CallFailed
+from prompt_regress.net.client import CallFailed, well_formed
 from prompt_regress.net.environment import Environment
 from prompt_regress.net.framing import Response
 from prompt_regress.net.http_errors import Filtered, failure, read_json
@@ -17,10 +18,23 @@ from prompt_regress.providers.finish_reasons import raise_if_server_failed
 from prompt_regress.providers.provider import ErrorInReply, Provider
 from prompt_regress.providers.shapes import Body
 from prompt_regress.providers.tokens import count
+from prompt_regress.store.keys import TextKeys
+from prompt_regress.targets.recorder import Recorder
+
+
+class RecordedRelay(Recorder[HttpRequest, HttpResponse]):
+    @cached_property
+    def keys(self) -> TextKeys:
+        return TextKeys(self.target, "relay")
+
+    def read(self, record: Record) -> HttpResponse:
+        if isinstance(record, Reply):  # the body is stored as a text
+            return HttpResponse(record.prose.encode(), Reply().measured_as(record))
+        return super().read(record)
 
 
 class Upstream:
-    """A request's query is the path, and its one message the body. A reply's text is the whole body, unstreamed."""
+    """A stream is joined into the body that the call would have given unstreamed."""
 
     def __init__(self, target: Target, root: Path) -> None:
         self.target = target
@@ -28,10 +42,10 @@ class Upstream:
         self.secrets = known_secrets(root)
         self.lock = threading.Lock()
 
-    def send(self, request: Request) -> Reply:
-        api = api_at(request.query)
+    def send(self, request: HttpRequest) -> HttpResponse:
+        api = api_at(request.path)
         provider = provider_for(api or EMBEDDINGS_API)
-        response = self._service(provider, request.query).post(request.messages[0].text.encode())
+        response = self._service(provider, request.path).post(request.body)
         try:
             body = _chat_body(provider, response) if api else _json_object(response)
         except Filtered:
@@ -40,7 +54,7 @@ class Upstream:
             read = provider.read_reply(body)
         else:
             read = Reply(tokens_in=count(dig(body, "usage.prompt_tokens", None)), tokens_out=0)
-        return Reply(json.dumps(body, ensure_ascii=False)).measured_as(read)
+        return HttpResponse(well_formed(json.dumps(body, ensure_ascii=False)).encode(), Reply().measured_as(read))
 
     def close(self) -> None:
         for service in self.services.values():

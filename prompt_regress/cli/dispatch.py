@@ -8,11 +8,11 @@ from collections.abc import Sequence
 from functools import partial
 from typing import NoReturn, Protocol
 
-from prompt_regress import __version__
 from prompt_regress.cli import console, flags
 from prompt_regress.engine.options import Options
 from prompt_regress.errors import UserError, closest, suggest
 from prompt_regress.files.user_code import underway
+from prompt_regress.version import __version__
 
 COMMANDS = {
     "run": "did anything get worse?",

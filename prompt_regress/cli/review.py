@@ -112,8 +112,8 @@ class _Desk(NamedTuple):
 def _review(desk: _Desk, arguments: Namespace) -> int:
     (result,) = desk.engine.runner.run([desk.side], desk.engine.selection.cases)
     samples = [sample for outcome in result.outcomes.values() for sample in outcome.samples]
-    replies = list({review_key(s.case, s.transcript): s for s in samples if not s.transcript[-1].error}.values())
-    if errors := [sample.failures[-1].message for sample in samples if sample.transcript[-1].error]:
+    replies = list({review_key(s.case, s.transcript): s for s in samples if s.is_answered}.values())
+    if errors := [sample.failures[-1].message for sample in samples if not sample.is_answered]:
         console.warn(f"{counted(len(errors), 'case')} cannot be reviewed before a `run`: {errors[0]}")
     if not replies:
         return EXIT_CODES["unverified"]

@@ -1,5 +1,6 @@
 """The immutable records that flow from files to reports."""
 
+from prompt_regress.domain.calls import *
 from prompt_regress.domain.cases import *
 from prompt_regress.domain.messages import *
 from prompt_regress.domain.names import *

@@ -181,11 +181,9 @@ class Sent(NamedTuple):
 class Reply(NamedTuple):
     prose: str = ""
     flaw: str = ""  # "cut off", "filtered" and the like: a reply that fails whatever it says
-    error: str = ""  # why there is no reply
     tokens_in: int | None = None
     tokens_out: int | None = None
     seconds: float | None = None
-    lacks: Literal["reply", "recording", "staging"] = "reply"  # with an error: what is missing
     called: bool = False  # by this command, as opposed to replayed
     calls: tuple[ToolCall, ...] = ()
     steps: "tuple[Step, ...]" = ()  # what led to this reply
@@ -234,6 +232,22 @@ class Reply(NamedTuple):
         return self
 
 
+class NoReply(NamedTuple):
+    """Why there is no reply. The case is then an error, which never counts as a pass."""
+
+    error: str
+    lacks: Literal["reply", "recording", "staging"] = "reply"
+    steps: "tuple[Step, ...]" = ()  # that were answered before
+
+    @property
+    def text(self) -> str:
+        return ""
+
+    @property
+    def all_calls(self) -> tuple[ToolCall, ...]:
+        return tuple(call for step in self.steps for call in step.reply.calls)
+
+
 def cache_tokens(replies: Sequence[Reply]) -> tuple[int, int]:
     """Those that were read from the provider's cache, and those that were written to it."""
     return sum(one.tokens_cached or 0 for one in replies), sum(one.tokens_cache_write or 0 for one in replies)
@@ -252,4 +266,8 @@ class Step(NamedTuple):
         return [asking, *(Message("tool", (result,)) for result in self.results)]
 
 
-Transcript = tuple[Reply, ...]  # a case's answer: a reply, with its steps, for each turn that was reached
+Transcript = tuple[Reply | NoReply, ...]  # a case's answer, for each turn that was reached; a `NoReply` ends it
+
+
+def replies_in(transcript: Transcript) -> tuple[Reply, ...]:
+    return tuple(reply for reply in transcript if isinstance(reply, Reply))

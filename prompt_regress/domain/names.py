@@ -26,7 +26,7 @@ def property_order(value: object) -> list[list[str]]:
 
 
 def with_order(parts: list[object], value: object) -> list[object]:
-    """For `digest`, which sorts keys. Where `value` has no order that counts, the name stays that of format 1."""
+    """For `digest`, which sorts keys. Where `value` has no order that counts, the name is that of the parts alone."""
     return [*parts, {"order": order}] if (order := property_order(value)) else parts
 
 

@@ -6,7 +6,7 @@ from types import MappingProxyType
 from typing import Literal, NamedTuple
 
 from prompt_regress.domain.cases import Case
-from prompt_regress.domain.messages import ToolCall, Transcript
+from prompt_regress.domain.messages import NoReply, ToolCall, Transcript
 from prompt_regress.domain.names import natural_order
 from prompt_regress.domain.sides import Side
 from prompt_regress.domain.targets import Target
@@ -83,6 +83,10 @@ class Outcome(NamedTuple):
     @property
     def reply(self) -> str:
         return self.transcript[-1].text
+
+    @property
+    def is_answered(self) -> bool:
+        return not isinstance(self.transcript[-1], NoReply)
 
     @property
     def calls(self) -> list[ToolCall]:

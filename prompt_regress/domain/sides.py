@@ -37,7 +37,7 @@ class AcceptedSide(NamedTuple):
     target: Target
     on_default_target: bool
     target_identity: str  # when the replies were stored
-    has_states: bool = True  # format 1 knows no case's state, nor the samples that go with them
+    has_samples: bool = True  # it was stored with the samples that today's rules ask for
 
 
 class PastSide(NamedTuple):

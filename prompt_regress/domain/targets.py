@@ -55,16 +55,11 @@ class Target(NamedTuple):
     @property
     def identity(self) -> str:
         """Changes when other replies are to be expected."""
-        return digest(with_order(self._identifying, [self.settings, self.params]), 10)
+        return digest(with_order(self.identifying, [self.settings, self.params]), 10)
 
     @property
-    def unordered_identity(self) -> str:
-        """As in format 1, which does not see the order of a schema's properties."""
-        return digest(self._identifying, 10)
-
-    @property
-    def _identifying(self) -> list[object]:
-        later = [part for part in (self.sources, self.override) if part]  # format 1 has neither
+    def identifying(self) -> list[object]:
+        later = [part for part in (self.sources, self.override) if part]  # identities without them stay as they were
         return [self.api, self.settings, self.params, self.revision, *later]
 
 

@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
-from prompt_regress.domain import App, Draw, Reply, Step, Transcript
+from prompt_regress.domain import App, Draw, Job, NoReply, Reply, Step, Transcript
 from prompt_regress.engine.responders import Responders
 from prompt_regress.project.prompts.requests import build_request
-from prompt_regress.targets.responder import Job, Responder, replies_of
+from prompt_regress.targets.responder import Responder, replies_of
 
 
 def converse(draws: list[Draw], responders: Responders) -> list[Transcript]:
@@ -41,7 +41,7 @@ def next_job(draw: Draw, so_far: Transcript, steps: tuple[Step, ...] = ()) -> Jo
     )
 
 
-def _advance(draw: Draw, so_far: Transcript, steps: tuple[Step, ...], reply: Reply) -> Step | Reply:
+def _advance(draw: Draw, so_far: Transcript, steps: tuple[Step, ...], reply: Reply | NoReply) -> Step | Reply | NoReply:
     if draw.case.tool_results is None or isinstance(draw.side.version.subject, App) or draw.side.target.can.runs_tools:
         return reply  # an application and a service run their own tools
     from prompt_regress.engine.tool_loop import advance
@@ -51,4 +51,5 @@ def _advance(draw: Draw, so_far: Transcript, steps: tuple[Step, ...], reply: Rep
 
 def _goes_on(draw: Draw, so_far: Transcript) -> bool:
     """After no reply, or one that fails whatever it says, later turns could change nothing."""
-    return len(so_far) < len(draw.case.turns) and bool(so_far[-1].text.strip()) and not so_far[-1].flaw
+    last = so_far[-1]
+    return len(so_far) < len(draw.case.turns) and isinstance(last, Reply) and bool(last.text.strip()) and not last.flaw

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from prompt_regress.checks import CALL_CHECKS, form, judge, similarity
 from prompt_regress.checks.answer import CheckBroke, has_broken_arguments, quote, read_answer
@@ -12,15 +12,18 @@ from prompt_regress.domain import (
     Answer,
     Check,
     Draw,
+    Embedding,
     Failure,
+    Job,
+    NoReply,
     Opinion,
     Outcome,
     Reply,
     Request,
     Rubric,
     Status,
-    Target,
     Transcript,
+    replies_in,
 )
 from prompt_regress.engine.responders import Responders
 from prompt_regress.errors import UserError
@@ -28,11 +31,11 @@ from prompt_regress.files.user_code import underway
 from prompt_regress.project.load import Suite
 from prompt_regress.project.prompts.requests import build_request
 from prompt_regress.store.keys import review_key
-from prompt_regress.targets.responder import Job, replies_of
+from prompt_regress.targets.responder import replies_of
 
 Answered = tuple[Draw, Transcript]
 
-_NO_PARAMS: dict[str, Any] = {}
+_Usable = TypeVar("_Usable", Reply, Embedding)
 
 
 class _Marks(NamedTuple):
@@ -67,9 +70,11 @@ class _Question(NamedTuple):
     def is_open(self) -> bool:
         return not (self.marks.failures or self.marks.errors)
 
-    def job(self, request: Request, sample: int, objection: Callable[[Reply], str | None] | None = None) -> Job:
+    def job(self, request: Request, objection: Callable[[Reply], str | None]) -> Job:
         draw = self.marks.draw
-        return Job(request, sample, draw.case.id, draw.side.target.name, objection, only_recorded=draw.only_recorded)
+        return Job(
+            request, draw.sample, draw.case.id, draw.side.target.name, objection, only_recorded=draw.only_recorded
+        )
 
     @contextmanager
     def noting_errors(self, check: str) -> Iterator[None]:
@@ -89,9 +94,6 @@ class _Grader:
         self.config = suite.config
         self.responders = responders
         self.dry_run = responders.options.dry_run
-
-    def ask(self, target: Target, jobs: list[Job]) -> list[Reply]:
-        return replies_of(self.responders.of_target(target), jobs)
 
     def grade(self, answered: list[Answered]) -> list[Outcome]:
         questions: dict[str, list[_Question]] = {"similar": [], "judge": []}
@@ -137,9 +139,9 @@ class _Grader:
         elif not (wrong == "label" and self.config.rules.loose_labels):
             marks.fail(turn, check.name, f"{problem}; {form.CAUSES[wrong]}", is_of_form=True, field=check.field)
 
-    def _is_guess(self, reply: Reply) -> bool:
+    def _is_guess(self, answer: Reply | Embedding | NoReply) -> bool:
         """A dry run's stand-in passes, so that the estimate counts every call that might follow."""
-        return self.dry_run and reply.called
+        return self.dry_run and not isinstance(answer, NoReply) and answer.called
 
     def _compare_meanings(self, questions: list[_Question]) -> None:
         for question, cosine in self._cosines(questions, lambda similar: similar.text):
@@ -167,16 +169,17 @@ class _Grader:
         from prompt_regress.formats import vectors
 
         assert self.config.embeddings
-        jobs = [
-            question.job(Request.of("", text, _NO_PARAMS), 0)
-            for question in questions
+        recorder = self.responders.recorders.of_embeddings(self.config.embeddings)
+        calls = [
+            recorder.call(text, draw.case.id, draw.side.target.name, draw.only_recorded)
+            for question, draw in ((question, question.marks.draw) for question in questions)
             for text in (question.answer.text.strip() or question.answer.body, wanted(question.expected))
         ]
-        replies = self.ask(self.config.embeddings, jobs)
-        for question, pair in zip(questions, zip(replies[::2], replies[1::2], strict=True), strict=True):
-            if self._arrived(question, "similar", *pair):
+        answers = recorder.replay_or_ask(calls)
+        for question, own, other in zip(questions, answers[::2], answers[1::2], strict=True):
+            if pair := self._usable(question, "similar", own, other):
                 with question.noting_errors("similar"):
-                    cosine = similarity.cosine(vectors.unpack(pair[0].text), vectors.unpack(pair[1].text))
+                    cosine = similarity.cosine(vectors.unpack(pair[0].packed), vectors.unpack(pair[1].packed))
                 if not question.marks.errors:
                     yield question, cosine
 
@@ -188,32 +191,36 @@ class _Grader:
         for question in questions:
             rubric: Rubric = question.expected
             # Without the prompt's own wrapping of the query, equal replies of two versions share a verdict.
-            case, sample = question.marks.draw.case, question.marks.draw.sample
+            case = question.marks.draw.case
             conversation = build_request(PLAIN, case, question.marks.transcript[: question.turn]).messages
             request = judge.judge_request(rubric, question.answer, conversation, self.config.judge)
-            jobs.append(question.job(request, sample, partial(judge.objection, rubric)))
-        for question, reply in zip(questions, self.ask(self.config.judge, jobs), strict=True):
-            if not self._arrived(question, "judge", reply):
+            jobs.append(question.job(request, partial(judge.objection, rubric)))
+        replies = replies_of(self.responders.recorders.of_model(self.config.judge), jobs)
+        for question, reply in zip(questions, replies, strict=True):
+            if not (usable := self._usable(question, "judge", reply)):
                 continue
             with question.noting_errors("judge"):
-                for opinion in judge.read_opinions(question.expected, reply):
+                for opinion in judge.read_opinions(question.expected, usable[0]):
                     question.marks.opinions.append(opinion._replace(turn=question.turn))
                     if not opinion.passed:
                         message = f"expected {quote(opinion.criterion)}, got no: {quote(opinion.reason, 300)}"
                         question.marks.fail(question.turn, "judge", message)
 
-    def _arrived(self, question: _Question, check: str, *replies: Reply) -> bool:
-        for reply in replies:
-            if reply.error:
-                question.marks.errors.append(Failure(check if reply.lacks == "reply" else reply.lacks, reply.error))
-                return False
-        return not any(map(self._is_guess, replies))
+    def _usable(self, question: _Question, check: str, *answers: _Usable | NoReply) -> list[_Usable]:
+        """Return the answers, or none of them if one is missing or only guessed."""
+        usable = []
+        for answer in answers:
+            if isinstance(answer, NoReply):
+                question.marks.errors.append(Failure(check if answer.lacks == "reply" else answer.lacks, answer.error))
+                return []
+            usable.append(answer)
+        return [] if any(map(self._is_guess, usable)) else usable
 
     def _outcome(self, marks: _Marks) -> Outcome:
         case = marks.draw.case
         status = marks.status
         outcome = Outcome(case, marks.transcript, status, (*marks.failures, *marks.errors), tuple(marks.opinions))
-        if not self.suite.reviews or marks.transcript[-1].error:
+        if not self.suite.reviews or not outcome.is_answered:
             return outcome
         review = self.suite.reviews.get(review_key(case, marks.transcript))
         # Nobody can vouch for a check that did not run.
@@ -232,11 +239,11 @@ def _hides_calls(draw: Draw, answer: Answer) -> bool:
 def _read(marks: _Marks, turn: int, request: Callable[[], Request]) -> Answer | None:
     """None if there is nothing to check, which the marks then explain."""
     reply = marks.transcript[turn]
-    if reply.error:
+    if isinstance(reply, NoReply):
         marks.errors.append(Failure(reply.lacks, reply.error))
         return None
     try:
-        answer = None if reply.flaw else read_answer(reply.text, request, marks.transcript[: turn + 1])
+        answer = None if reply.flaw else read_answer(reply.text, request, replies_in(marks.transcript[: turn + 1]))
     except UserError as error:
         marks.errors.append(Failure("reply", f"the reply cannot be checked: {error.message}"))
         return None

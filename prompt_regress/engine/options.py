@@ -10,6 +10,7 @@ from typing import NamedTuple
 from prompt_regress.domain import Filter, Rules
 from prompt_regress.errors import UserError
 from prompt_regress.net.client import Budget
+from prompt_regress.store.replies import Mode
 
 # The least and the most that each flag with a number takes.
 COUNTS = {"sample": (1, 10**9), "seed": (0, 10**9), "repeat": (1, 100), "max_calls": (0, 10**9)}
@@ -52,6 +53,14 @@ class Options(NamedTuple):
     @property
     def may_call(self) -> bool:
         return not (self.offline or self.staged)
+
+    @property
+    def mode(self) -> Mode:
+        if self.dry_run:
+            return Mode.ESTIMATE_ALL if self.refresh else Mode.ESTIMATE
+        if not self.may_call:
+            return Mode.REPLAY
+        return Mode.REFRESH if self.refresh else Mode.RECORD
 
     def check(self) -> None:
         modes = {"--staged": self.staged, "--prune": self.prune, "--shard": self.shard, "--dry-run": self.dry_run}

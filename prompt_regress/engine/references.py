@@ -16,8 +16,8 @@ from prompt_regress.domain import (
     Result,
     Side,
     Step,
-    Target,
     Transcript,
+    replies_in,
 )
 from prompt_regress.engine.conversations import next_job
 from prompt_regress.engine.runner import Runner
@@ -33,7 +33,7 @@ from prompt_regress.store.accepted import (
     load_accepted,
     load_shipping_target,
 )
-from prompt_regress.store.keys import RequestKeys, input_digest
+from prompt_regress.store.keys import input_digest
 
 _ALL = {"*"}  # code may read any variable
 
@@ -146,13 +146,17 @@ class References:
         """With each reply's tokens and time, which only the recordings hold."""
         if not result.recorded or not can_be_asked(result.side) or isinstance(result.side.version.subject, Code):
             return result
-        shelf, target = self.runner.responders.shelf(result.side.target.name), result.side.target
-        key, unordered_key = RequestKeys(target), RequestKeys(target, sees_order=False)
+        from prompt_regress.store.format_1 import possible_keys
+
+        stores, keys = (
+            self.runner.responders.recorders.committed(result.side.target.name),
+            possible_keys(result.side.target),
+        )
 
         def counted(draw: Draw, earlier: Transcript, steps: tuple[Step, ...], reply: Reply) -> Reply:
-            request = next_job(draw, earlier, steps).request
-            found = shelf.find(key(request, draw.sample)) or shelf.find(unordered_key(request, draw.sample))
-            if not found or found.text != reply.text or reply.seconds is not None:
+            wanted = keys(next_job(draw, earlier, steps))
+            found = next((store.replies[key] for key in wanted for store in stores if key in store.replies), None)
+            if not isinstance(found, Reply) or found.text != reply.text or reply.seconds is not None:
                 return reply
             return reply.measured_as(found)
 
@@ -165,7 +169,7 @@ class References:
 
         def completed(outcome: Outcome, sample: int) -> Outcome:
             transcript: Transcript = ()
-            for reply in outcome.transcript:
+            for reply in replies_in(outcome.transcript):
                 transcript += (with_steps(Draw(result.side, outcome.case, sample), transcript, reply),)
             return outcome._replace(transcript=transcript)
 
@@ -203,14 +207,15 @@ class References:
         if target_name == SIMULATOR.name:
             target = SIMULATOR
         elif (target_name, accepted.target_identity) != (target.name, target.identity):
-            # Format 1 does not know the settings, so the table of today must do, as far as it is the same.
+            # Results that were stored without their target's table make do with today's.
             target = self.suite.config.targets.get(target_name, target._replace(name=target_name))
             if accepted.target_table:
                 stored = stored_target(target_name, accepted.target_table, accepted.version.file)
                 target = self.suite.former_target(stored._replace(sources=accepted.target_sources))
         identity = accepted.target_identity
-        if not accepted.has_states and identity != target.identity and self._is_the_same_in_format_1(identity, target):
-            identity = target.identity
+        if not accepted.has_samples and identity != target.identity:
+            former_keys = self.runner.responders.recorders.of_model(target).format_1
+            identity = target.identity if former_keys and former_keys.is_todays_target(identity) else identity
         version = accepted.version
         if version.template.syntax == "jinja":
             from prompt_regress.project.prompts.jinja import with_interpreter
@@ -222,15 +227,7 @@ class References:
             version = version._replace(
                 subject=subject._replace(template=ready) if isinstance(subject, PromptFunction) else ready
             )
-        return AcceptedSide(label, version, target, now.on_default_target, identity, accepted.has_states)
-
-    def _is_the_same_in_format_1(self, identity: str, target: Target) -> bool:
-        """Which knows neither a target's sources nor the order in its schemas."""
-        responders = self.runner.responders
-        if identity != target._replace(sources="").unordered_identity:
-            return False
-        is_trusted = not target.sources or responders.trusts_format_1(target)
-        return is_trusted and not responders.former_order(target).of_target_differs
+        return AcceptedSide(label, version, target, now.on_default_target, identity, accepted.has_samples)
 
     def _shipping_target(self, default: str) -> str | None:
         if name := load_shipping_target(self.suite.store):
@@ -238,7 +235,7 @@ class References:
         if self.on(default).versions or default == SIMULATOR.name:
             return None
         others = set(accepted_targets(self.suite.store)) - {SIMULATOR.name}
-        return others.pop() if len(others) == 1 else None  # in format 1, the only model on which something ships
+        return others.pop() if len(others) == 1 else None  # the only model on which something ships
 
     def _checked_today(self, draw: Draw, transcript: Transcript) -> Outcome | None:
         today = self._today.get(draw.side.version.name)
@@ -251,7 +248,9 @@ class References:
 
 def _content(transcript: Transcript) -> list[object]:
     return [
-        (reply.prose, reply.flaw, reply.error, reply.all_calls, [step.sent for step in reply.steps])
+        (reply.prose, reply.flaw, reply.all_calls, [step.sent for step in reply.steps])
+        if isinstance(reply, Reply)
+        else reply
         for reply in transcript
     ]
 

@@ -2,14 +2,16 @@
 
 from collections import Counter
 
-from prompt_regress.domain import Case, Reply, Step, ToolResult, Transcript
+from prompt_regress.domain import Case, NoReply, Reply, Step, ToolResult, Transcript
 
 
-def advance(case: Case, earlier: Transcript, steps: tuple[Step, ...], reply: Reply) -> Step | Reply:
+def advance(case: Case, earlier: Transcript, steps: tuple[Step, ...], reply: Reply | NoReply) -> Step | Reply | NoReply:
     """The turn's next step, or the reply that ends it."""
     assert case.tool_results is not None
+    if isinstance(reply, NoReply):
+        return reply._replace(steps=steps)
     last = reply._replace(steps=steps + reply.steps)  # a prompt's function notes its request there
-    if reply.error or reply.flaw or not reply.calls:
+    if reply.flaw or not reply.calls:
         return last
     before = [call for one in earlier for call in one.all_calls] + [call for one in steps for call in one.reply.calls]
     counts = Counter(call.name for call in before)

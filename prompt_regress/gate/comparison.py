@@ -129,7 +129,7 @@ class Comparison(NamedTuple):
     rechecks: dict[str, Recheck]
     changes: Changes = Changes()
     fresh: Literal["none", "varied", "identical", "reworded"] = "none"  # what the fresh samples were like
-    caveats: tuple[Gap, ...] = ()  # what could not be checked, but is not asked of results stored in format 1
+    caveats: tuple[Gap, ...] = ()  # what could not be checked, but is not asked of results that an older release stored
 
     def with_gaps(self, more: list[Gap]) -> "Comparison":
         return self._replace(gaps=list(dict.fromkeys([*self.gaps, *more])))

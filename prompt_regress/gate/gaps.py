@@ -45,9 +45,9 @@ def unanswered_in(comparison: Comparison) -> list[Gap]:
 
 
 def with_new_rule_gaps(comparison: Comparison, found: list[Gap]) -> Comparison:
-    """Only accepted results of format 2 come with the recordings that the later rules need."""
+    """Samples that only a newer rule needs are a note, and no gap, for results that were stored before it."""
     old = comparison.reference.side if comparison.reference else None
-    if isinstance(old, AcceptedSide) and old.has_states:
+    if isinstance(old, AcceptedSide) and old.has_samples:
         return comparison.with_gaps(found)
     caveats = dict.fromkeys([*comparison.caveats, *(gap for gap in found if gap.kind != "error")])
     return comparison._replace(caveats=tuple(caveats)).with_gaps([gap for gap in found if gap.kind == "error"])
@@ -193,7 +193,7 @@ def query_not_sent(side: Side, count: int, by_the_body: bool, placeholder: str) 
 def _blind_simulator(reference: Result, candidate: Result) -> list[Gap]:
     old, new = reference.side, candidate.side
     shared = [(reference.outcomes[id], after) for id, after in candidate.outcomes.items() if id in reference.outcomes]
-    if not shared or any(a.transcript != b.transcript or b.transcript[-1].error for a, b in shared):
+    if not shared or any(a.transcript != b.transcript or not b.is_answered for a, b in shared):
         return []
     return [_blind_to(old, new)]
 

@@ -11,7 +11,7 @@ def requests_of(outcome: Outcome) -> list[Sent]:
 
 def answered_pairs(reference: Result, candidate: Result) -> list[tuple[Outcome, Outcome]]:
     pairs = ((reference.outcomes[id], after) for id, after in candidate.outcomes.items() if id in reference.outcomes)
-    return [(a, b) for a, b in pairs if not (a.transcript[-1].error or b.transcript[-1].error)]
+    return [(a, b) for a, b in pairs if a.is_answered and b.is_answered]
 
 
 def same_requests(reference: Result, candidate: Result) -> bool:

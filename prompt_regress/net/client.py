@@ -1,9 +1,11 @@
 """What every api offers, and how a call fails."""
 
-from typing import Literal, Protocol
+from typing import Literal, Protocol, TypeVar
 
-from prompt_regress.domain import MAX_REPLY_BYTES, Reply, Request
+from prompt_regress.domain import MAX_REPLY_BYTES
 
+_Q_contra = TypeVar("_Q_contra", contravariant=True)
+_A_co = TypeVar("_A_co", covariant=True)
 TOO_LARGE = f"the reply is larger than {MAX_REPLY_BYTES // 10**6} MB"
 
 Remedy = Literal[
@@ -31,10 +33,10 @@ class Budget:
         self.spent = 0
 
 
-class Api(Protocol):
+class Api(Protocol[_Q_contra, _A_co]):
     secrets: list[str]
 
-    def send(self, request: Request) -> Reply:
+    def send(self, request: _Q_contra, /) -> _A_co:
         """One attempt; raises `CallFailed`. Is called from several threads."""
 
     def close(self) -> None: ...

@@ -6,8 +6,9 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable
+from typing import Generic, TypeVar, cast
 
-from prompt_regress.domain import Reply, Request, ToolCall
+from prompt_regress.domain import HttpResponse, NoReply, Reply, Request, ToolCall
 from prompt_regress.formats.values import with_texts
 from prompt_regress.net.client import Api, Budget, CallFailed, Remedy, well_formed
 from prompt_regress.net.environment import redact
@@ -21,8 +22,12 @@ _LONGEST_MESSAGE = 500
 _ABOUT_A_SCHEMA = re.compile("schema|response_format|output_config|structured", re.IGNORECASE)
 
 
-class Pool:
-    def __init__(self, api: Api, concurrency: int, retries: int, budget: Budget) -> None:
+Q = TypeVar("Q")
+A = TypeVar("A")
+
+
+class Pool(Generic[Q, A]):
+    def __init__(self, api: Api[Q, A], concurrency: int, retries: int, budget: Budget) -> None:
         self.budget = budget
         self.api = api
         self.concurrency = concurrency
@@ -40,7 +45,7 @@ class Pool:
         self.failures_in_a_row = 0
         self.calls = 0
 
-    def run(self, requests: list[Request], receive: Callable[[int, Reply], None], tick: Callable[[], None]) -> None:
+    def run(self, requests: list[Q], receive: Callable[[int, A | NoReply], None], tick: Callable[[], None]) -> None:
         """Pass each request's position and reply to `receive` as it arrives, in the worker's thread."""
         waiting = deque(enumerate(requests))
         crashes: list[Exception] = []
@@ -84,10 +89,10 @@ class Pool:
         self.stop_reason = self.stop_reason or reason
         self.stopped.set()
 
-    def _call(self, request: Request) -> Reply:
+    def _call(self, request: Q) -> A | NoReply:
         if refusal := self._expected_refusal(request):
-            return Reply(error=refusal)
-        sent = request.wished_for(self.takes_wishes is not False) if request.wishes else request
+            return NoReply(refusal)
+        sent = _wished_for(request, self.takes_wishes is not False)
         retry = 0
         limited_at: set[int] = set()  # the number of successes at each 429
         while permit := self._wait_for_permit():
@@ -103,8 +108,8 @@ class Pool:
                         if remedy := self._slow_down(request, permit, failure.wait, len(limited_at)):
                             return self._give_up(request, CallFailed(str(failure), remedy))
                         continue
-                    if sent.wishes and (failure.remedy == "refused" or _ABOUT_A_SCHEMA.search(str(failure))):
-                        sent = request.wished_for(False)
+                    if _has_wishes(sent) and (failure.remedy == "refused" or _ABOUT_A_SCHEMA.search(str(failure))):
+                        sent = _wished_for(request, False)
                         continue
                     if failure.remedy != "retry" or retry == self.retries:
                         return self._give_up(request, failure)
@@ -114,21 +119,21 @@ class Pool:
                 self.stopped.wait(failure.wait or min(0.5 * 2 ** min(retry, 4), 8) * random.uniform(0.75, 1))
                 retry += 1
             else:
-                self._note_success(request, permit, bool(sent.wishes))
+                self._note_success(request, permit, _has_wishes(sent))
                 return self._cleaned(reply, round(time.perf_counter() - started, 3))
-        return Reply(error=self.stop_reason)
+        return NoReply(self.stop_reason)
 
-    def _note_success(self, request: Request, permit: Permit, had_wishes: bool) -> None:
+    def _note_success(self, request: Q, permit: Permit, had_wishes: bool) -> None:
         with self.lock:
             self.successes += 1
             self.failures_in_a_row = 0
             self.drought = None
             self.refusals.forget(request)
             self.under_way.discard(permit)
-            if request.wishes:
+            if _has_wishes(request):
                 self.takes_wishes = self.takes_wishes or had_wishes
 
-    def _expected_refusal(self, request: Request) -> str | None:
+    def _expected_refusal(self, request: Q) -> str | None:
         """Refusals come back sooner than replies, so the calls that are under way may still prove them wrong."""
         while self.refusals.in_a_row:
             with self.lock:
@@ -139,15 +144,22 @@ class Pool:
                 break
         return None
 
-    def _cleaned(self, reply: Reply, seconds: float) -> Reply:
+    def _cleaned(self, answer: A, seconds: float) -> A:
         def clean(text: str) -> str:
             # Local servers take dummy keys such as "none", which must not be cut out of an answer.
             return well_formed(redact(text, self.api.secrets, shortest=8))
 
-        calls = tuple(ToolCall(*with_texts(list(call), clean)) for call in reply.calls)
-        original = reply.original and reply.original._replace(content=with_texts(reply.original.content, clean))
-        reply = reply._replace(prose=clean(reply.prose), written=clean(reply.written), calls=calls, original=original)
-        return reply._replace(seconds=seconds, called=True)
+        if isinstance(answer, HttpResponse):
+            measured = answer.reply._replace(seconds=seconds, called=True)
+            return cast(A, HttpResponse(clean(answer.body.decode(errors="surrogatepass")).encode(), measured))
+        if not isinstance(answer, Reply):
+            return answer
+        calls = tuple(ToolCall(*with_texts(list(call), clean)) for call in answer.calls)
+        original = answer.original and answer.original._replace(content=with_texts(answer.original.content, clean))
+        reply = answer._replace(
+            prose=clean(answer.prose), written=clean(answer.written), calls=calls, original=original
+        )
+        return cast(A, reply._replace(seconds=seconds, called=True))
 
     def _wait_for_permit(self) -> Permit | None:
         if not self.pace.pauses and (permit := self._take_permit()):
@@ -170,7 +182,7 @@ class Pool:
             self.under_way.add(permit)
             return permit
 
-    def _slow_down(self, request: Request, permit: Permit, hint: float | None, passed_over: int) -> Remedy | None:
+    def _slow_down(self, request: Q, permit: Permit, hint: float | None, passed_over: int) -> Remedy | None:
         """What to do, if not to try again."""
         with self.lock:
             now = time.monotonic()
@@ -182,7 +194,7 @@ class Pool:
                 return "stop" if len(drought.requests) > 1 else "give up"
             return "give up" if passed_over > self.retries + _PASSED_OVER else None
 
-    def _give_up(self, request: Request, failure: CallFailed) -> Reply:
+    def _give_up(self, request: Q, failure: CallFailed) -> NoReply:
         message = " ".join(well_formed(redact(str(failure), self.api.secrets, shortest=4)).split())
         message = message if len(message) <= _LONGEST_MESSAGE else message[:_LONGEST_MESSAGE] + "..."
         if failure.remedy == "refused":
@@ -192,5 +204,13 @@ class Pool:
             self.failures_in_a_row += 1
         if failure.remedy == "stop" or self.failures_in_a_row >= _GIVE_UP_AFTER:
             self.stop(message)
-            return Reply(error=self.stop_reason)
-        return Reply(error=message)
+            return NoReply(self.stop_reason)
+        return NoReply(message)
+
+
+def _has_wishes(request: object) -> bool:
+    return isinstance(request, Request) and bool(request.wishes)
+
+
+def _wished_for(request: Q, is_granted: bool) -> Q:
+    return cast(Q, request.wished_for(is_granted)) if isinstance(request, Request) and request.wishes else request

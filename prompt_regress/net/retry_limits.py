@@ -34,17 +34,17 @@ class Refusals:
         self.messages: dict[tuple[str, str], str] = {}
         self.since_success = 0  # of any prompt
 
-    def add(self, request: Request, message: str) -> None:
+    def add(self, request: object, message: str) -> None:
         self.in_a_row[_prompt(request)] += 1
         self.messages[_prompt(request)] = message
         self.since_success += 1
 
-    def forget(self, request: Request) -> None:
+    def forget(self, request: object) -> None:
         self.since_success = 0
         if self.in_a_row:
             self.in_a_row.pop(_prompt(request), None)
 
-    def expected(self, request: Request, has_succeeded: bool) -> str | None:
+    def expected(self, request: object, has_succeeded: bool) -> str | None:
         """The refusal that this request would get too."""
         if not self.in_a_row:
             return None
@@ -55,5 +55,5 @@ class Refusals:
         return next(reversed(self.messages.values())) if self.since_success >= _REFUSED_LATER else None
 
 
-def _prompt(request: Request) -> tuple[str, str]:
-    return request.system, repr((request.params, request.tools))
+def _prompt(request: object) -> tuple[str, str]:
+    return (request.system, repr((request.params, request.tools))) if isinstance(request, Request) else ("", "")

@@ -13,10 +13,10 @@ from contextlib import suppress
 from typing import NamedTuple
 from urllib.parse import SplitResult, quote, unquote, urlsplit
 
-from prompt_regress import __version__
 from prompt_regress.errors import UserError
 from prompt_regress.net.client import CallFailed, Remedy
 from prompt_regress.net.framing import Incoming, Response
+from prompt_regress.version import __version__
 
 _CONNECT_SECONDS = 5
 _STALE = (BrokenPipeError, ConnectionResetError, ConnectionAbortedError, ssl.SSLEOFError)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from prompt_regress.checks.answer import spelling
-from prompt_regress.domain import Check, Code, Outcome, Reply, Side
+from prompt_regress.domain import Check, Code, NoReply, Outcome, Reply, Side
 from prompt_regress.project.prompts.requests import build_request
 from prompt_regress.reports import json, sentences
 from prompt_regress.reports.terminal import Screen, join_blocks
@@ -53,14 +53,14 @@ def _sent(outcome: Outcome, side: Side, turn: int) -> Iterator[tuple[str, str]]:
         yield message.role, spelled_message(message)
 
 
-def _answered(reply: Reply) -> Iterator[tuple[str, str]]:
+def _answered(reply: Reply | NoReply) -> Iterator[tuple[str, str]]:
     for step in reply.steps:
         if step.sent:
             yield from (("params", step.sent.settings), ("system", step.sent.system), ("messages", step.sent.rest))
         if step.reply.text:
             yield "model", spelled_message(step.messages[0])
         yield from (("result", result.text) for result in step.results)
-    if not reply.error:
+    if isinstance(reply, Reply):
         yield f"reply ({reply.flaw})" if reply.flaw else "reply", reply.text
 
 
@@ -76,7 +76,7 @@ def _result(check: Check, turn: int, outcome: Outcome) -> tuple[str, str]:
         return "pass", "\n".join(f"{one.criterion}: {one.reason}" for one in opinions)
     # A check that takes a model is left out once the case has failed a cheaper one.
     is_spared = not check.test and any(one.check != "judge" or check.field == "judge" for one in failures)
-    is_unread = reply.error or any(one.check == "reply" for one in failures if one.turn in (None, turn))
+    is_unread = isinstance(reply, NoReply) or any(one.check == "reply" for one in failures if one.turn in (None, turn))
     return ("not run", "") if is_spared or is_unread else ("pass", "")
 
 

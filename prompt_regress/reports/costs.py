@@ -3,7 +3,7 @@
 from math import ceil
 from typing import Any, NamedTuple
 
-from prompt_regress.domain import Result, Usage, cache_tokens
+from prompt_regress.domain import Result, Usage, cache_tokens, replies_in
 from prompt_regress.reports.figures import duration, money
 
 _HEADER = ["usage", "calls", "replayed", "tokens in", "tokens out", "median", "p95", "cost"]
@@ -27,7 +27,7 @@ def side_costs(result: Result) -> SideCosts:
     samples = (sample for outcome in result.outcomes.values() for sample in outcome.samples)
     finals = [reply for sample in samples for reply in sample.transcript]
     steps = [step.reply for reply in finals for step in reply.steps if not step.sent]
-    replies = [reply for reply in (*steps, *finals) if not reply.error]
+    replies = [*steps, *replies_in(tuple(finals))]
     seconds = sorted(reply.seconds for reply in replies if reply.seconds is not None)
     tokens_in, tokens_out = _total([r.tokens_in for r in replies]), _total([r.tokens_out for r in replies])
     calls = sum(reply.called for reply in replies)

@@ -2,7 +2,7 @@
 
 from typing import Any, NamedTuple, get_args
 
-from prompt_regress.domain import CaseState, Reply, Transcript, Version
+from prompt_regress.domain import CaseState, Reply, Version
 from prompt_regress.errors import UserError, located
 from prompt_regress.files.tree import Tree
 from prompt_regress.files.writing import file_name, name_of_file, write_atomically, writing
@@ -25,7 +25,7 @@ _STATES = get_args(CaseState)
 class AcceptedCase(NamedTuple):
     input_digest: str
     category: str
-    samples: list[Transcript]
+    samples: list[tuple[Reply, ...]]
     state: CaseState | None  # None in format 1
 
 
@@ -34,7 +34,7 @@ class Accepted(NamedTuple):
     target_identity: str
     target_table: dict[str, Any] | None  # as a config would have it; None for a simulator and in format 1
     cases: dict[str, AcceptedCase]
-    has_states: bool = True
+    has_samples: bool = True
     merged: str = ""  # names the last merge that was settled here
     target_sources: str = ""
 
@@ -196,7 +196,7 @@ def read_accepted(content: bytes, path: str) -> Accepted:
     )
 
 
-def _read_sample(rows: object) -> Transcript:
+def _read_sample(rows: object) -> tuple[Reply, ...]:
     replies = [jsonl.read_reply(row) for row in rows] if isinstance(rows, list) else []
     return tuple(filter(None, replies)) if all(replies) else ()
 

@@ -1,51 +1,68 @@
 """Recordings that nothing needs, kept inside git's directory so that going back to an earlier edit is free."""
 
 import json
-import sqlite3
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import closing, contextmanager
+from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from prompt_regress.domain import Reply
+from prompt_regress.domain import Record
 from prompt_regress.errors import UserError
 from prompt_regress.files.writing import writing
 from prompt_regress.store import jsonl
 from prompt_regress.store.keys import request_part
+from prompt_regress.store.replies import ReplyStore
+
+if TYPE_CHECKING:
+    import sqlite3
 
 _TABLE = "create table if not exists replies (key text primary key, row blob) without rowid"
 
 
-class Cache:
+class Cache(ReplyStore):
     """One database for a repository, so that a look-up does not read it all. Keys name their target's identity."""
 
-    def __init__(self, git_folder: Path) -> None:
-        self.path = git_folder / "prompt-regress" / "cache.sqlite"
+    def __init__(self, git_folder: Callable[[], Path | None]) -> None:
+        """Git is only asked for its folder when the cache is first used. Without one, nothing is kept."""
+        self.git_folder = git_folder
 
-    def add(self, rows: Iterable[jsonl.Row]) -> None:
-        with self._open() as database:
-            values = ((row["key"], jsonl.line(row)) for row in rows)
-            database.executemany("insert or replace into replies values (?, ?)", values)
+    @cached_property
+    def path(self) -> Path | None:
+        folder = self.git_folder()
+        return folder and folder / "prompt-regress" / "cache.sqlite"
 
-    def find(self, keys: Iterable[str]) -> dict[str, Reply]:
-        if not self.path.exists():
+    def find(self, keys: Collection[str]) -> dict[str, Record]:
+        if not self.path or not self.path.exists():
             return {}
-        with self._open() as database:
+        with _open(self.path) as database:
             rows = {key: database.execute("select row from replies where key = ?", [key]).fetchone() for key in keys}
         return {key: reply for key, row in rows.items() if row and (reply := jsonl.read_reply(json.loads(row[0])))}
 
-    def forget(self, keys: Iterable[str]) -> None:
-        """Every sample of these requests, since they may be those of a model that has drifted."""
-        if self.path.exists():
-            with self._open() as database:
+    def add(self, about: jsonl.Row, record: Record) -> None:
+        self.add_rows([about | jsonl.record_row(record)])
+
+    def add_rows(self, rows: Iterable[jsonl.Row]) -> None:
+        if self.path:
+            with _open(self.path) as database:
+                values = ((row["key"], jsonl.line(row)) for row in rows)
+                database.executemany("insert or replace into replies values (?, ?)", values)
+
+    def forget(self, keys: Collection[str]) -> None:
+        if self.path and self.path.exists():
+            with _open(self.path) as database:
                 ranges = ((f"{request}.", f"{request}/") for request in map(request_part, keys))
                 database.executemany("delete from replies where key >= ? and key < ?", ranges)
 
-    @contextmanager
-    def _open(self) -> Iterator[sqlite3.Connection]:
-        try:
-            with writing(self.path), closing(sqlite3.connect(self.path, timeout=60)) as database, database:
-                database.execute(_TABLE)
-                yield database
-        except sqlite3.Error as error:
-            hint = "Delete it if it is damaged: it only holds replies that nothing needs."
-            raise UserError(f"cannot use the cache: {error}", hint, file=str(self.path)) from None
+
+@contextmanager
+def _open(path: Path) -> "Iterator[sqlite3.Connection]":
+    import sqlite3  # a replay never pays for it
+
+    try:
+        with writing(path), closing(sqlite3.connect(path, timeout=60)) as database, database:
+            database.execute(_TABLE)
+            yield database
+    except sqlite3.Error as error:
+        hint = "Delete it if it is damaged: it only holds replies that nothing needs."
+        raise UserError(f"cannot use the cache: {error}", hint, file=str(path)) from None

@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
-from prompt_regress.domain import Original, Reply, Sent, Step, ToolCall, ToolResult
+from prompt_regress.domain import Embedding, Original, Record, Reply, Sent, Step, ToolCall, ToolResult, measures_of
 from prompt_regress.errors import UserError
 from prompt_regress.files.tree import Tree
 
@@ -69,6 +69,13 @@ def reply_row(reply: Reply) -> Row:
     return row
 
 
+def record_row(record: Record) -> Row:
+    if isinstance(record, Reply):
+        return reply_row(record)
+    text = record.packed if isinstance(record, Embedding) else record.body.decode()
+    return reply_row(Reply(text).measured_as(measures_of(record)))
+
+
 def _step_row(step: Step) -> Row:
     details = {"results": step.results, "sent": step.sent}
     return reply_row(step.reply) | {key: value for key, value in details.items() if value}
@@ -96,7 +103,7 @@ def read_reply(row: Any) -> Reply | None:
     for key, kind in _REPLY_TYPES.items():
         if key in row and not (isinstance(row[key], kind) and (kind is str or 0 <= row[key] < 10**12)):
             return None
-    reply = Reply(row["text"], row.get("flaw", ""), "", row.get("tokens_in"), row.get("tokens_out"), row.get("seconds"))
+    reply = Reply(row["text"], row.get("flaw", ""), row.get("tokens_in"), row.get("tokens_out"), row.get("seconds"))
     if "tokens_cached" in row or "tokens_cache_write" in row:
         reply = reply._replace(tokens_cached=row.get("tokens_cached"), tokens_cache_write=row.get("tokens_cache_write"))
     if "steps" in row:

@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, Literal
 
 from prompt_regress.domain import (
     App,
     Case,
     Message,
+    Reply,
     Request,
     Side,
     Target,
@@ -17,12 +18,14 @@ from prompt_regress.domain import (
     digest,
     identity_of,
     property_order,
+    said,
     with_order,
 )
 from prompt_regress.store.prompts import prompt_row
 
 ReviewKey = tuple[str, str]  # a case's id, and the name of its reply
 
+_NO_PARAMS: dict[str, Any] = {}
 _AFTER_THE_INPUT = ("the target's settings", "the prompt's params", "the prompt")
 
 
@@ -35,7 +38,7 @@ def input_digest(turns: Iterable[Turn], variables: dict[str, Any], history: Iter
 
 def review_key(case: Case, transcript: Transcript) -> ReviewKey:
     """Another reply, or the same one to another input, has another key."""
-    replies = [[reply.text, reply.flaw] for reply in transcript]
+    replies = [[reply.text, reply.flaw if isinstance(reply, Reply) else ""] for reply in transcript]
     calls = [[call.name, call.arguments] for reply in transcript for step in reply.steps for call in step.reply.calls]
     return case.id, digest([case.input_digest, replies, *calls], 12)
 
@@ -47,8 +50,7 @@ class RequestKeys:
     """
 
     def __init__(self, target: Target, sees_order: bool = True) -> None:
-        """Format 1 does not see the order of a schema's properties."""
-        self.identity = target.identity if sees_order else target.unordered_identity
+        self.identity = target.identity if sees_order else unordered_identity(target)
         self.sees_order = sees_order
         self.sends_variables = "model" not in target.settings  # a chat api gets the messages alone
         self.last: tuple[object, object, str, str] = (None, None, "", "")
@@ -64,6 +66,24 @@ class RequestKeys:
         messages = [message.as_json() for message in request.messages]
         source = [messages, request.query, request.vars] if self.sends_variables else messages
         return f"{digest(source)}-{tail}.{'r' if reworded else ''}{sample}"
+
+
+def unordered_identity(target: Target) -> str:
+    """Return the target's identity without the order of the properties in its schemas."""
+    return digest(target.identifying, 10)
+
+
+class TextKeys:
+    """Names what is known by a text alone: an embedding, or a request of an application."""
+
+    def __init__(self, target: Target, kind: Literal["embeddings", "relay"]) -> None:
+        self.key = RequestKeys(target._replace(api=kind), sees_order=False)
+
+    def of_embedding(self, text: str) -> str:
+        return self.key(Request.of("", text, _NO_PARAMS), 0)
+
+    def of_relayed(self, path: str, name: str, sample: int, reworded: bool) -> str:
+        return self.key(Request("", (said("app", name),), path, {}, _NO_PARAMS), sample, reworded)
 
 
 def request_part(key: str) -> str:

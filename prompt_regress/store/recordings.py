@@ -8,17 +8,18 @@ import os
 import posixpath
 import threading
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import suppress
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 
-from prompt_regress.domain import Reply, natural_order
+from prompt_regress.domain import NoReply, Record, Reply, natural_order
 from prompt_regress.errors import UserError
 from prompt_regress.files.writing import cannot_write, file_name, name_of_file, write_atomically, writing
 from prompt_regress.formats.values import MAX_FILE_BYTES
 from prompt_regress.store import Store, jsonl
 from prompt_regress.store.keys import differences, input_part, request_part, sample_part
+from prompt_regress.store.replies import ReplyStore
 
 _NEW_FILE_AFTER_BYTES = MAX_FILE_BYTES // 5  # which is also under what git hosts take
 _OPEN_HEADER = jsonl.header(open=True)
@@ -41,7 +42,9 @@ def _number(path: str) -> int:
     return int(digits) if digits.isdecimal() else 0
 
 
-class Recordings:
+class Recordings(ReplyStore):
+    is_committed = True
+
     def __init__(self, store: Store, target_name: str, warn: Callable[[str], None]) -> None:
         self.tree = store.tree
         self.target_name = target_name
@@ -49,7 +52,7 @@ class Recordings:
         self.warn = warn
         self.files = self._list()
         self.unfinished: set[str] = set()  # the files that another run had open when they were read
-        self.replies: dict[str, Reply] = {}
+        self.replies: dict[str, Record] = {}
         self.heirs: dict[str, str] = {}  # for a request of format 1, the one that took its replies over
         refreshed: dict[str, int] = {}  # by request, the number of the last file that refreshed it
         for path in reversed(self.files):
@@ -64,20 +67,17 @@ class Recordings:
                 if not refreshed or number >= refreshed.get(request_part(key), 0):
                     self.replies.setdefault(key, reply)
         self.journals: list[_Journal] = []
-        self.divert: _SetAside | None = None  # takes new replies in place of the project's files
         self.lock = threading.Lock()
 
-    def add(self, key: str, case_id: str, owner: str, reply: Reply, refreshed: bool, taken_from: str = "") -> None:
-        """Is called from several threads. No lock is held while writing, or they would all queue up behind it."""
-        marks = {"for": owner, "refreshed": refreshed and key.endswith(".0"), "from": taken_from}
-        row = {"case": case_id, "key": key, **{name: mark for name, mark in marks.items() if mark}}
-        if self.divert:
-            self.divert([row | jsonl.reply_row(reply)])
-        else:
-            self._journal().append(jsonl.line(row | jsonl.reply_row(reply)))
-        self.replies[key] = reply
-        if taken_from:
-            self.heirs.setdefault(taken_from, request_part(key))
+    def find(self, keys: Collection[str]) -> dict[str, Record]:
+        return {key: self.replies[key] for key in keys if key in self.replies}
+
+    def add(self, about: jsonl.Row, record: Record) -> None:
+        # No lock is held while writing, or the threads would all queue up behind it.
+        self._journal().append(jsonl.line(about | jsonl.record_row(record)))
+        self.replies[about["key"]] = record
+        if "from" in about:
+            self.heirs.setdefault(about["from"], request_part(about["key"]))
         self.__dict__.pop("_by_input", None)
 
     def _journal(self) -> "_Journal":
@@ -98,7 +98,10 @@ class Recordings:
             while self.journals:
                 self.journals.pop().close()
 
-    def why_missing(self, key: str) -> str:
+    def why_missing(self, key: str) -> NoReply:
+        return NoReply(f"no recording from {self.target_name}, since {self._what_changed(key)}", "recording")
+
+    def _what_changed(self, key: str) -> str:
         if not self.replies:
             return "nothing is recorded yet"
         if input_part(key) not in self._by_input:
@@ -106,7 +109,7 @@ class Recordings:
         nearest = min((differences(key, other) for other in self._by_input[input_part(key)]), key=len)
         return f"{' and '.join(nearest)} changed" if nearest else "more samples are needed"
 
-    def prune(self, used_keys: Iterable[str], owner: str, set_aside: _SetAside | None) -> int:
+    def prune(self, used_keys: Iterable[str], owner: str, set_aside: _SetAside) -> int:
         """Drop superseded replies, and those of the owner's that are no sample of a request in use."""
         used = set(map(request_part, used_keys))
         return self._keep_only(
@@ -119,9 +122,8 @@ class Recordings:
         return self._keep_only(lambda row: request_part(row["key"]) in used, set_aside)
 
     @cached_property
-    def is_all_format_1(self) -> bool:
-        headers = (next(jsonl.rows(self.tree, path), (0, None))[1] for path in self.files)
-        return bool(self.files) and all(header and header.get("format") == 1 for header in headers)
+    def formats(self) -> set[object]:
+        return {(next(jsonl.rows(self.tree, path), (0, None))[1] or {}).get("format") for path in self.files}
 
     def samples_of(self, key: str) -> list[tuple[int, bool]]:
         """Those that are recorded for the key's request: each one's number, and whether it was reworded."""
@@ -129,7 +131,7 @@ class Recordings:
         same = (other for other in self._by_input.get(input_part(key), ()) if request_part(other) == request)
         return list(filter(None, map(sample_part, same)))
 
-    def _keep_only(self, is_used: Callable[[jsonl.Row], bool], set_aside: _SetAside | None) -> int:
+    def _keep_only(self, is_used: Callable[[jsonl.Row], bool], set_aside: _SetAside) -> int:
         """Files keep their names, or git would see conflicting renames."""
         self.close()
         dropped, seen = 0, set[str]()
@@ -141,8 +143,7 @@ class Recordings:
             # A file that appeared since we started belongs to this run or to one beside it.
             if path not in self.files or (kept and len(kept) == len(rows)) or self._is_anothers(path):
                 continue
-            if set_aside:
-                set_aside([row for key, row in valid.items() if key not in kept])
+            set_aside([row for key, row in valid.items() if key not in kept])
             dropped += len(rows) - len(kept)
             if kept:
                 write_atomically(self.tree.root / path, [jsonl.header(), *sorted(map(jsonl.line, kept.values()))])
@@ -188,6 +189,18 @@ class Recordings:
                 yield row, reply
             elif not (row and "format" in row):
                 damaged = number
+
+
+class Unstaged(ReplyStore):
+    """The work tree's recordings, where the index is judged. They give no reply, but explain a missing one."""
+
+    def __init__(self, read: Callable[[], Recordings]) -> None:
+        self.read = cache(read)
+
+    def why_missing(self, key: str) -> NoReply | None:
+        if key not in self.read().replies:
+            return None
+        return NoReply(f"the replies of {self.read().target_name} are recorded, but not staged", "staging")
 
 
 class _Journal:

@@ -1,11 +1,26 @@
 """Guess at tokens without a tokenizer or a call."""
 
-from collections.abc import Iterable
+import json
+from collections.abc import Callable, Iterable
+from itertools import count
 from math import ceil
+from typing import Any, Generic, TypeVar
 
-from prompt_regress.domain import Reply, Target, digest
-from prompt_regress.targets.responder import Arrived, Job
+from prompt_regress.domain import (
+    Embedding,
+    HttpRequest,
+    HttpResponse,
+    Job,
+    NoReply,
+    Record,
+    Reply,
+    Target,
+    digest,
+    measures_of,
+)
 
+Q = TypeVar("Q")
+A = TypeVar("A")
 _USUAL_REPLY = 200  # tokens
 _PER_MESSAGE = 4
 _PER_ATTACHMENT = 1000
@@ -18,38 +33,47 @@ def estimate_tokens(text: str) -> int:
     return ceil(ascii_length / 4) + len(text) - ascii_length
 
 
-class Estimator:
-    """Stands in for a target in a dry run. Its replies also serve as the history of a conversation's next turn."""
+class Estimator(Generic[Q, A]):
+    """Stands in for a target in a dry run."""
 
-    deterministic = False
-    recorded = False
-
-    def __init__(self, target: Target, recorded: Iterable[Reply]) -> None:
-        self.identity = target.identity
-        self.target = target
+    def __init__(self, guess: Callable[[Q], A]) -> None:
+        self.guess = guess
         self.calls = 0
-        counts = [reply.tokens_out for reply in recorded if reply.tokens_out is not None]
-        self.usual_tokens = ceil(sum(counts) / len(counts)) if counts else _USUAL_REPLY
 
-    def answer(self, jobs: list[Job], arrived: Arrived) -> None:
-        for position, job in enumerate(jobs):
+    def answer(self, questions: list[Q], arrived: Callable[[int, A | NoReply], None]) -> None:
+        for position, question in enumerate(questions):
             self.calls += 1
-            arrived(position, self._vectors(job) if self.target.api == "embeddings" else self._reply(job))
+            arrived(position, self.guess(question))
 
     def close(self) -> None:
         pass
 
-    def _reply(self, job: Job) -> Reply:
-        params = self.target.params | job.request.params
-        caps = [params[cap] for cap in _CAPS if type(params.get(cap)) is int]
-        tokens_out = max(min([self.usual_tokens, *caps]), 1)
+
+class Guesses:
+    """A guessed reply also serves as the history of a conversation's next turn."""
+
+    def __init__(self, target: Target, recorded: Iterable[Record]) -> None:
+        self.target = target
+        self.numbers = count(1)
+        counts = [tokens for record in recorded if (tokens := measures_of(record).tokens_out) is not None]
+        self.usual_tokens = ceil(sum(counts) / len(counts)) if counts else _USUAL_REPLY
+
+    def reply(self, job: Job) -> Reply:
         tokens_in = sum(estimate_tokens(message["content"] or "") + _PER_MESSAGE for message in job.request.chat)
         tokens_in += sum(estimate_tokens(str(tool)) for tool in job.request.tools)
         tokens_in += _PER_ATTACHMENT * sum(len(message.attachments) for message in job.request.messages)
-        # The digest keeps two stand-ins from counting as one reply for the judge.
-        text = digest([self.identity, self.calls], 8).ljust(4 * tokens_out, ".")
-        return Reply(text, tokens_in=tokens_in, tokens_out=tokens_out, called=True)
+        return self._reply(tokens_in, self.target.params | job.request.params)
 
-    def _vectors(self, job: Job) -> Reply:
-        texts = [message.text for message in job.request.messages]
-        return Reply("\n".join("0" for _ in texts), tokens_in=sum(map(estimate_tokens, texts)), called=True)
+    def response(self, request: HttpRequest) -> HttpResponse:
+        tokens_in = estimate_tokens(request.body.decode()) + _PER_MESSAGE
+        return HttpResponse(b"", self._reply(tokens_in, json.loads(request.body)))
+
+    def embeddings(self, texts: list[str]) -> list[Embedding]:
+        return [Embedding("0", estimate_tokens(text), called=True) for text in texts]
+
+    def _reply(self, tokens_in: int, params: dict[str, Any]) -> Reply:
+        caps = [params[cap] for cap in _CAPS if type(params.get(cap)) is int]
+        tokens_out = max(min([self.usual_tokens, *caps]), 1)
+        # The digest keeps two guesses from counting as one reply for the judge.
+        text = digest([self.target.identity, next(self.numbers)], 8).ljust(4 * tokens_out, ".")
+        return Reply(text, tokens_in=tokens_in, tokens_out=tokens_out, called=True)

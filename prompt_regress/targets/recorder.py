@@ -1,183 +1,163 @@
-"""Replay a target's replies where they are recorded, and record what it answers to the rest."""
+"""Replay a target's answers where they are recorded, and record what it answers to the rest."""
 
 import threading
 from collections.abc import Callable
-from functools import cached_property
-from typing import TYPE_CHECKING, NamedTuple
+from typing import Any, Generic, TypeVar, cast
 
-from prompt_regress.domain import Reply, Request, Target, Usage, cache_tokens
-from prompt_regress.store.keys import RequestKeys, request_part
-from prompt_regress.store.recordings import Recordings
-from prompt_regress.targets.responder import Arrived, Job, Responder
+from prompt_regress.domain import Call, Job, NoReply, Record, Reply, Target, Usage, cache_tokens, measures_of
+from prompt_regress.store.format_1 import Format1
+from prompt_regress.store.keys import RequestKeys
+from prompt_regress.store.replies import Mode, ReplyStore
+from prompt_regress.targets.responder import Arrived, Source
 from prompt_regress.targets.rewording import reworded
 
-if TYPE_CHECKING:
-    from prompt_regress.store.cache import Cache
-
-_NOT_WORTH_A_CALL = Reply(error="it is not recorded", lacks="recording")
-
-
-# Whether a job's order is known not to be the one that was recorded; given which requests have replies of their own.
-IsReordered = Callable[[Job, Callable[[Request], bool]], bool]
+Q = TypeVar("Q")
+A = TypeVar("A", bound=Record)
+_NOT_WORTH_A_CALL = NoReply("it is not recorded", "recording")
 
 
-class Shelf(NamedTuple):
-    """Where one target's replies are found."""
+class Recorder(Generic[Q, A]):
+    """A subclass says how its questions are named, and calls `replay_or_ask`."""
 
-    own: Recordings
-    past: list[Recordings]  # a git revision has the replies to its own prompts, even if they were pruned since
-    unstaged: Callable[[], Recordings] | None  # the work tree's, if `own` comes from the git index
-    cache: Callable[[], "Cache | None"]
-
-    def find(self, key: str) -> Reply | None:
-        if reply := self.own.replies.get(key):
-            return reply
-        return next((other.replies[key] for other in self.past if key in other.replies), None)
-
-
-class Recorder:
-    deterministic = False
-    recorded = True
-
-    def __init__(self, target: Target, shelf: Shelf, start: Callable[[], Responder] | None, refresh: bool) -> None:
-        """`start` gives the responder that is wrapped, and is None offline. A replay never needs it, nor its key."""
-        self.identity = target.identity
+    def __init__(self, target: Target, stores: list[ReplyStore], mode: Mode, start: Callable[[], Source[Q, A]]) -> None:
+        """`start` gives what is asked for the missing answers. A replay never needs it, nor its key."""
         self.target = target
-        self.key = RequestKeys(target)
-        self.unordered_key = RequestKeys(target, sees_order=False)
-        self.is_reordered: IsReordered = lambda *_: False
-        self.shelf = shelf
+        self.stores = stores
+        self.mode = mode
         self.start = start
-        self.refresh = refresh
-        self.inner: Responder | None = None
-        self.answered: dict[str, Reply] = {}  # by this command, errors too, so that nothing is asked twice
+        self.source: Source[Q, A] | None = None
+        self.answered: dict[str, A | NoReply] = {}  # by this command, errors too, so that nothing is asked twice
+        self.paid: list[Reply] = []
         self.replayed = 0
-        self.format_1_key: RequestKeys | None = None  # for a target that had no sources then
-        self.takes_over = False  # replies of format 1, as a run that may write does
-        self.also_used: set[str] = set()
         self.lock = threading.Lock()
 
     @property
     def calls(self) -> int:
-        return self.inner.calls if self.inner else 0
-
-    def answer(self, jobs: list[Job], arrived: Arrived) -> None:
-        # The judge's schema is our own, so nobody reorders it.
-        keys = [(self.unordered_key if job.owner else self.key)(job.request, job.sample, job.reworded) for job in jobs]
-        missing: dict[str, Job] = {}
-        for key, job in zip(keys, jobs, strict=True):
-            if key in self.answered:
-                continue
-            if not self.refresh and (reply := self.shelf.find(key) or self._of_format_1(key, job)):
-                self.answered[key] = reply
-                self.replayed += 1
-            elif not job.only_recorded:
-                missing.setdefault(key, job)
-        if missing:
-            self._ask(missing)
-        for position, key in enumerate(keys):
-            arrived(position, self.answered.get(key, _NOT_WORTH_A_CALL))
+        return self.source.calls if self.source else 0
 
     @property
     def keys_used(self) -> list[str]:
-        return [*self.answered, *self.also_used]
-
-    def replay_without_sources(self) -> None:
-        self.format_1_key = RequestKeys(self.target._replace(sources=""), sees_order=False)
+        return list(self.answered)
 
     def usage(self) -> Usage:
-        paid = [reply for reply in self.answered.values() if reply.called]
-        tokens_in, tokens_out = sum(r.tokens_in or 0 for r in paid), sum(r.tokens_out or 0 for r in paid)
-        return Usage(self.target, self.calls, self.replayed, tokens_in, tokens_out, cache_tokens(paid))
+        tokens_in, tokens_out = sum(r.tokens_in or 0 for r in self.paid), sum(r.tokens_out or 0 for r in self.paid)
+        return Usage(self.target, self.calls, self.replayed, tokens_in, tokens_out, cache_tokens(self.paid))
 
     def close(self) -> None:
-        if self.inner:
-            self.inner.close()
-        self.shelf.own.close()
+        if self.source:
+            self.source.close()
+        self.stores[0].close()
 
-    def _of_format_1(self, key: str, job: Job) -> Reply | None:
-        """A run that may write takes the reply over, so that it belongs to today's sources and order from then on."""
-        request = job.request
-        if job.case and job.case.check_vars:  # they were plain variables then
-            request = request._replace(vars=job.case.vars)
-        former_key = (self.format_1_key or self.unordered_key)(request, job.sample, job.reworded)
-        if former_key == key or not (reply := self.shelf.find(former_key)):
-            return None
-        has_order = key != self.unordered_key(job.request, job.sample, job.reworded)
-        if has_order and not self._had_this_order(request_part(former_key), request_part(key), job):
-            return None
-        self.also_used.add(former_key)
-        if self.takes_over and (self.format_1_key or has_order):
-            self._take_over(former_key, key, job, reply)
-        return reply
+    def replay_or_ask(self, calls: list[Call[Q]]) -> list[A | NoReply]:
+        missing: dict[str, Call[Q]] = {}
+        for call in calls:
+            if call.key not in self.answered and (call.key not in missing or missing[call.key].only_recorded):
+                missing[call.key] = call
+        if missing and self.mode.replays:
+            self._replay(missing)
+        if missing := {key: call for key, call in missing.items() if not call.only_recorded}:
+            self._ask(missing)
+        return [self.answered.get(call.key, _NOT_WORTH_A_CALL) for call in calls]
 
-    def _had_this_order(self, former: str, request: str, job: Job) -> bool:
-        def has_own_replies(request: Request) -> bool:
-            return bool(self.shelf.find(self.key(request, 0)))
+    def read(self, record: Record) -> A:
+        """Return a stored record as this recorder's kind of answer."""
+        return cast(A, record)
 
-        if heir := self.shelf.own.heirs.get(former):
-            return heir == request
-        return not has_own_replies(job.request) and not self.is_reordered(job, has_own_replies)
+    def formerly(self, call: Call[Q]) -> Record | None:
+        """Return the answer that an older release stored under another key."""
+        return None
 
-    def _take_over(self, former_key: str, key: str, job: Job, reply: Reply) -> None:
-        """With its other samples, which would count as unused from now on."""
-        own, former = self.shelf.own, request_part(former_key)
-        replies = {key: reply}
-        for sample in self._former_samples.get(former, ()):
-            replies[f"{request_part(key)}.{sample}"] = own.replies[f"{former}.{sample}"]
-        for new_key, one in replies.items():
-            if new_key not in own.replies:
-                own.add(new_key, job.case_id, job.owner, one, refreshed=False, taken_from=former)
+    def objection(self, call: Call[Q], answer: A) -> str | None:
+        """Return why an answer is unusable, which makes it an error and keeps it from being recorded."""
+        return None
 
-    @cached_property
-    def _former_samples(self) -> dict[str, list[str]]:
-        samples: dict[str, list[str]] = {}
-        for key in list(self.shelf.own.replies):
-            request, _, sample = key.rpartition(".")
-            samples.setdefault(request, []).append(sample)
-        return samples
+    def _replay(self, missing: dict[str, Call[Q]]) -> None:
+        def take(found: dict[str, Record]) -> None:
+            for key, record in found.items():
+                self.answered[key] = self.read(record)
+                del missing[key]
+            self.replayed += len(found)
 
-    def _ask(self, missing: dict[str, Job]) -> None:
-        if not self.start:
-            self.answered |= {key: self._not_recorded(key) for key in missing}
+        for store in self.stores:
+            if store.is_committed and missing:
+                take(store.find(missing))
+        take({key: record for key, call in missing.items() if (record := self.formerly(call))})
+        for store in self.stores:
+            if not store.is_committed and (keys := [key for key, call in missing.items() if not call.only_recorded]):
+                found = store.find(keys)
+                for key, record in found.items():
+                    self.stores[0].add(self._about(missing[key]), record)
+                take(found)
+
+    def _ask(self, missing: dict[str, Call[Q]]) -> None:
+        if self.mode is Mode.REPLAY:
+            for key in missing:  # a later store knows better
+                reasons = (store.why_missing(key) for store in reversed(self.stores))
+                self.answered[key] = next(filter(None, reasons), _NOT_WORTH_A_CALL)
             return
-        self._take_from_cache(missing)
-        keys = [key for key in missing if key not in self.answered]
-        if not keys:
-            return
+        for store in self.stores if self.mode is Mode.REFRESH else ():
+            store.forget(missing)
         with self.lock:  # the relay asks from several threads
-            inner = self.inner = self.inner or self.start()
-        jobs = [_as_sent(missing[key]) for key in keys]
+            source = self.source = self.source or self.start()
+        calls = list(missing.values())
 
-        def record(position: int, reply: Reply) -> None:
-            key, job = keys[position], jobs[position]
-            if inner.recorded and not reply.error:
-                if job.objection and (objection := job.objection(reply)):
-                    reply = reply._replace(error=objection)
-                else:
-                    self.shelf.own.add(key, job.case_id, job.owner, reply, self.refresh)
-            self.answered[key] = reply
+        def record(position: int, answer: A | NoReply) -> None:
+            call = calls[position]
+            if not isinstance(answer, NoReply):
+                if (measures := measures_of(answer)).called:
+                    self.paid.append(measures)
+                if self.mode.calls and (objection := self.objection(call, answer)):
+                    answer = NoReply(objection)
+                elif self.mode.calls:
+                    self.stores[0].add(self._about(call), answer)
+            self.answered[call.key] = answer
 
-        inner.answer(jobs, record)
+        source.answer([self.as_sent(call.question) for call in calls], record)
 
-    def _take_from_cache(self, missing: dict[str, Job]) -> None:
-        if not (cache := self.shelf.cache()):
-            return
-        if self.refresh:
-            cache.forget(missing)
-            return
-        for key, reply in cache.find(missing).items():
-            self.shelf.own.add(key, missing[key].case_id, missing[key].owner, reply, refreshed=False)
-            self.answered[key] = reply
-            self.replayed += 1
+    def as_sent(self, question: Q) -> Q:
+        return question
 
-    def _not_recorded(self, key: str) -> Reply:
-        name = self.target.name
-        if self.shelf.unstaged and key in self.shelf.unstaged().replies:
-            return Reply(error=f"the replies of {name} are recorded, but not staged", lacks="staging")
-        return Reply(error=f"no recording from {name}, since {self.shelf.own.why_missing(key)}", lacks="recording")
+    def _about(self, call: Call[Q]) -> dict[str, Any]:
+        marks = {"for": call.owner, "refreshed": self.mode is Mode.REFRESH and call.key.endswith(".0")}
+        return {"case": call.case_id, "key": call.key, **{name: mark for name, mark in marks.items() if mark}}
 
 
-def _as_sent(job: Job) -> Job:
-    request = job.sent or job.request
-    return job._replace(request=reworded(request, job.sample) if job.reworded else request)
+class RecordedModel(Recorder[Job, Reply]):
+    """The responder for a target whose replies are recorded."""
+
+    deterministic = False
+    recorded = True
+
+    def __init__(
+        self,
+        target: Target,
+        stores: list[ReplyStore],
+        mode: Mode,
+        start: Callable[[], Source[Job, Reply]],
+        format_1: Format1 | None = None,
+    ) -> None:
+        super().__init__(target, stores, mode, start)
+        self.key = RequestKeys(target)
+        self.judge_key = RequestKeys(target, sees_order=False)  # its schema is our own, so nobody reorders it
+        self.format_1 = format_1
+
+    @property
+    def keys_used(self) -> list[str]:
+        return [*self.answered, *(self.format_1.keys_used if self.format_1 else ())]
+
+    def answer(self, jobs: list[Job], arrived: Arrived) -> None:
+        keys = ((self.judge_key if job.owner else self.key)(job.request, job.sample, job.reworded) for job in jobs)
+        calls = [Call(key, job, job.case_id, job.owner, job.only_recorded) for key, job in zip(keys, jobs, strict=True)]
+        for position, reply in enumerate(self.replay_or_ask(calls)):
+            arrived(position, reply)
+
+    def formerly(self, call: Call[Job]) -> Record | None:
+        takes_over = self.mode.calls and self.stores[0].is_committed
+        return self.format_1.find(call.key, call.question, takes_over) if self.format_1 else None
+
+    def objection(self, call: Call[Job], answer: Reply) -> str | None:
+        return call.question.objection(answer) if call.question.objection else None
+
+    def as_sent(self, question: Job) -> Job:
+        request = question.sent or question.request
+        return question._replace(request=reworded(request, question.sample) if question.reworded else request)

@@ -1,41 +1,34 @@
 """What answers requests."""
 
 from collections.abc import Callable
-from typing import NamedTuple, Protocol
+from typing import Protocol, TypeVar
 
-from prompt_regress.domain import Case, Reply, Request
+from prompt_regress.domain import Job, NoReply, Reply
 
-Arrived = Callable[[int, Reply], None]  # a job's position and its reply; may be called from any thread
-
-
-class Job(NamedTuple):
-    request: Request
-    sample: int
-    case_id: str
-    owner: str = ""  # for a judge or embeddings: the target whose reply is being graded
-    objection: Callable[[Reply], str | None] | None = None  # why a reply is unusable, and so an error
-    reworded: bool = False
-    only_recorded: bool = False
-    case: Case | None = None  # for a responder that runs an application
-    sent: Request | None = None  # what to send, if `request` is only the part of it that counts for the key
+Q = TypeVar("Q")
+A_co = TypeVar("A_co", covariant=True)
+Arrived = Callable[[int, Reply | NoReply], None]  # a job's position and its reply; may be called from any thread
 
 
-class Responder(Protocol):
-    identity: str  # changes when other replies are to be expected
-    deterministic: bool  # the same request always gets the same reply
-    recorded: bool  # its replies are worth keeping
+class Source(Protocol[Q, A_co]):
+    """Where the answers to a batch of questions come from."""
 
     @property
     def calls(self) -> int:
-        """Requests that cost something, retries included."""
+        """The number of requests that cost something, retries included."""
 
-    def answer(self, jobs: list[Job], arrived: Arrived) -> None:
-        """Pass on a reply for each job as soon as it is there. A fault is a reply with an error."""
+    def answer(self, questions: list[Q], arrived: Callable[[int, A_co | NoReply], None], /) -> None:
+        """Pass on an answer to each question as soon as it is there."""
 
     def close(self) -> None: ...
 
 
-def replies_of(responder: Responder, jobs: list[Job]) -> list[Reply]:
-    replies = [Reply(error="there was no reply")] * len(jobs)
+class Responder(Source[Job, Reply], Protocol):
+    deterministic: bool  # the same request always gets the same reply
+    recorded: bool  # its replies are worth keeping
+
+
+def replies_of(responder: Responder, jobs: list[Job]) -> list[Reply | NoReply]:
+    replies: list[Reply | NoReply] = [NoReply("there was no reply")] * len(jobs)
     responder.answer(jobs, replies.__setitem__)
     return replies

@@ -4,13 +4,13 @@ import json
 from collections.abc import Callable, Sequence
 from types import SimpleNamespace
 
-from prompt_regress.domain import MAX_REPLY_BYTES, SIMULATOR, Reply, Request
+from prompt_regress.domain import MAX_REPLY_BYTES, Job, NoReply, Reply, Request
 from prompt_regress.errors import UserError
 from prompt_regress.files.tree import Tree
 from prompt_regress.files.user_code import UserCode, underway
 from prompt_regress.formats.values import plain
 from prompt_regress.net.client import TOO_LARGE, well_formed
-from prompt_regress.targets.responder import Arrived, Job
+from prompt_regress.targets.responder import Arrived
 
 
 def simulator_file(tree: Tree, folders: Sequence[str], version: str) -> str:
@@ -30,7 +30,6 @@ class Simulator:
 
     def __init__(self, load: Callable[[], UserCode]) -> None:
         """The code is loaded on the first request, since stored replies need none."""
-        self.identity = SIMULATOR.identity
         self.load = load
 
     def answer(self, jobs: list[Job], arrived: Arrived) -> None:
@@ -44,7 +43,7 @@ class Simulator:
                 except KeyboardInterrupt:
                     raise
                 except BaseException as error:
-                    reply = Reply(error=f"the simulator failed at {code.describe(error)}")
+                    reply = NoReply(f"the simulator failed at {code.describe(error)}")
                 underway.now = None
                 arrived(position, reply)
 
@@ -64,8 +63,8 @@ def _as_seen(request: Request) -> SimpleNamespace:
     return _Seen(system=request.system, query=request.query, messages=request.chat, vars=variables, **given)
 
 
-def _as_reply(value: object, file: str) -> Reply:
+def _as_reply(value: object, file: str) -> Reply | NoReply:
     if not isinstance(value, str | dict | list):
-        return Reply(error=f"{file} returned {type(value).__name__}; simulate() must return a dict or a string")
+        return NoReply(f"{file} returned {type(value).__name__}; simulate() must return a dict or a string")
     text = well_formed(value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, allow_nan=False))
-    return Reply(error=TOO_LARGE) if len(text.encode()) > MAX_REPLY_BYTES else Reply(text).with_written_calls()
+    return NoReply(TOO_LARGE) if len(text.encode()) > MAX_REPLY_BYTES else Reply(text).with_written_calls()

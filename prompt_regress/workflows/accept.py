@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 from contextlib import ExitStack
 
-from prompt_regress.domain import CaseState, Code
+from prompt_regress.domain import CaseState, Code, replies_in
 from prompt_regress.engine.engine import Engine
 from prompt_regress.engine.findings import Acceptance
 from prompt_regress.engine.judging import chosen_versions, judge_versions
@@ -96,7 +96,7 @@ def store_results(engine: Engine, standings: Iterable[Standing], write_off: bool
             id: AcceptedCase(
                 inputs[id],
                 outcome.case.category,
-                [sample.transcript for sample in outcome.samples if sample.status != "error"],
+                [replies_in(sample.transcript) for sample in outcome.samples if sample.status != "error"],
                 states[name][id],
             )
             for id, outcome in result.outcomes.items()

@@ -20,7 +20,8 @@ from prompt_regress.project.folders import is_ignored, suffix
 from prompt_regress.project.load import Suite
 from prompt_regress.project.prompts.requests import fits
 from prompt_regress.store.confirmed import all_confirmed, forget_confirmed
-from prompt_regress.store.keys import RequestKeys, side_key
+from prompt_regress.store.format_1 import possible_keys
+from prompt_regress.store.keys import side_key
 from prompt_regress.store.recordings import recorded_targets
 
 _PUT_ASIDE = (".bak", ".backup", ".old", ".orig", ".off", ".disabled", ".skip", ".tmp")
@@ -34,8 +35,8 @@ def prune(engine: Engine) -> int:
     replay.responders.close()
     used = [*responders.keys_asked(), *replay.responders.keys_asked()]
     names = {one.name for one in (target, config.judge, config.embeddings) if one and not one.can.is_simulated}
-    set_aside = responders.cache.add if responders.cache else None
-    return sum(responders.shelf(name).own.prune(used, target.name, set_aside) for name in names)
+    recorders = responders.recorders
+    return sum(recorders.own(name).prune(used, target.name, recorders.cache.add_rows) for name in names)
 
 
 def reason_not_to_prune(suite: Suite, judgement: Judgement) -> str | None:
@@ -55,7 +56,7 @@ def tidy(engine: Engine, past: Mapping[str, Tree]) -> int:
     """Moves to the cache what neither today's project needs, nor a diff against these revisions."""
     suite, responders = engine.suite, engine.runner.responders
     names = recorded_targets(suite.store)
-    if not names or not responders.cache:
+    if not names or not responders.recorders.cache.path:
         return 0
     replay = Runner(suite, responders.replaying(past))
     targets = [engine.baseline.target, suite.config.target, *suite.config.targets.values()]
@@ -64,7 +65,7 @@ def tidy(engine: Engine, past: Mapping[str, Tree]) -> int:
     replay.responders.close()
     forget_confirmed(suite.store, set(map(side_key, sides)))
     used = replay.responders.keys_asked()
-    return sum(responders.shelf(name).own.tidy(used, responders.cache.add) for name in names)
+    return sum(responders.recorders.own(name).tidy(used, responders.recorders.cache.add_rows) for name in names)
 
 
 def _replay_all_in_use(
@@ -135,14 +136,11 @@ def _replay(replay: Runner, sides: list[Side], cases: list[Case]) -> None:
     for side in {(side_key(side), side.target.name, _simulator_of(side)): side for side in sides}.values():
         draws = [Draw(side, case) for case in cases if fits(side, case)]
         if not side.target.can.is_simulated:
-            recordings, key = replay.responders.shelf(side.target.name).own, RequestKeys(side.target)
-            unordered_key = RequestKeys(side.target, sees_order=False)
+            recordings, keys = replay.responders.recorders.own(side.target.name), possible_keys(side.target)
             draws = [
                 Draw(side, draw.case, *sample)
                 for draw in draws
-                for sample in recordings.samples_of(key(next_job(draw, ()).request, 0))
-                or recordings.samples_of(unordered_key(next_job(draw, ()).request, 0))
-                or ([(0, False)] if side.target.sources or draw.case.check_vars else [])  # format 1's key differs
+                for sample in next(filter(None, map(recordings.samples_of, keys(next_job(draw, ())))), ())
             ]
         with suppress(UserError):  # a simulator that is gone makes no requests
             replay.draw(draws)

@@ -6,7 +6,7 @@ import re
 import pytest
 
 from prompt_regress.domain import Request, Target, said
-from prompt_regress.store.keys import RequestKeys
+from prompt_regress.store.keys import RequestKeys, unordered_identity
 
 GOOD, BAD = ("reasoning", "answer"), ("answer", "reasoning")
 
@@ -48,7 +48,7 @@ def as_format_1(project, server):
     target = Target("local", "openai", {"base_url": table["base_url"], "model": "m"}, table.get("params", {}))
     request = Request("S", (said("user", "q"),), "q", {}, head["prompt"]["params"])
     new, old = (RequestKeys(target, sees)(request, 0).split("-", 1)[1][:-2] for sees in (True, False))
-    head |= {"format": 1, "target": target.unordered_identity}
+    head |= {"format": 1, "target": unordered_identity(target)}
     lines = [head, *({key: value for key, value in row.items() if key != "state"} for row in rows)]
     project.write(".prompt-regress/baselines/local/v1.jsonl", "\n".join(map(json.dumps, lines)))
     for file in project.stored_files("recordings"):

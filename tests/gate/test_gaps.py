@@ -1,6 +1,6 @@
 import pytest
 
-from prompt_regress.domain import Failure, Filter, Reply, Template, said
+from prompt_regress.domain import Failure, Filter, NoReply, Reply, Template, said
 from prompt_regress.gate import gaps
 from tests.support.gate_records import V1, V2, accepted, compared, gap, kinds, outcome, result, side, target
 
@@ -98,7 +98,7 @@ def test_a_simulator_is_not_blind_unless_it_gave_the_same_replies_to_another_pro
 
 
 def test_an_error_in_a_later_turn_is_no_proof_of_blindness():
-    cases = [outcome("a0", "e")._replace(transcript=(Reply(prose="hello"), Reply(error="crashed")))]
+    cases = [outcome("a0", "e")._replace(transcript=(Reply(prose="hello"), NoReply("crashed")))]
     assert gaps.blind_target(simulated(V1, cases), simulated(V2, cases)) == []
 
 
@@ -182,9 +182,9 @@ def test_a_query_that_is_not_sent_gets_advice_in_the_right_syntax(syntax, by_the
 
 
 @pytest.mark.parametrize(
-    ("has_states", "blocking", "caveats"), [(True, ["recording", "error"], []), (False, ["error"], ["recording"])]
+    ("has_samples", "blocking", "caveats"), [(True, ["recording", "error"], []), (False, ["error"], ["recording"])]
 )
-def test_results_of_format_1_are_not_refused_for_recordings_that_they_never_had(has_states, blocking, caveats):
-    comparison = compared("p", "p", old=accepted(V1)._replace(has_states=has_states))
+def test_results_of_format_1_are_not_refused_for_recordings_that_they_never_had(has_samples, blocking, caveats):
+    comparison = compared("p", "p", old=accepted(V1)._replace(has_samples=has_samples))
     comparison = gaps.with_new_rule_gaps(comparison, [gap("recording"), gap("error")])
     assert (kinds(comparison.gaps), kinds(comparison.caveats)) == (blocking, caveats)

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from prompt_regress.domain import PLAIN, App, PromptFunction, PythonFunction, Reply, Sent, Step
+from prompt_regress.domain import PLAIN, App, NoReply, PromptFunction, PythonFunction, Reply, Sent, Step
 from prompt_regress.gate import gaps, sent_requests
 from tests.support.gate_records import MODEL, V1, kinds, outcome, result, side, target
 
@@ -57,7 +57,7 @@ def test_a_plain_prompt_on_either_side_is_more_than_a_change_of_code():
 
 
 def test_only_cases_that_both_sides_answered_are_held_against_each_other():
-    crashed = outcome("x", "e")._replace(transcript=(Reply("hello"), Reply("again"), Reply(error="crashed")))
+    crashed = outcome("x", "e")._replace(transcript=(Reply("hello"), Reply("again"), NoReply("crashed")))
     before, after = case("a>1"), case("b>2")
     assert sent_requests.answered_pairs(*edit([before, crashed], [after, case(id="x"), case(id="new")])) == [
         (before, after)

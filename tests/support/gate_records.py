@@ -7,6 +7,7 @@ from prompt_regress.domain import (
     Case,
     Failure,
     LiveSide,
+    NoReply,
     Outcome,
     Reply,
     Rules,
@@ -60,7 +61,7 @@ def outcome(id, letter, category="a", failure_mode="", reply=None, cause=OUTAGE)
     wrong = Failure(check="intent", message="wrong")
     return Outcome(
         case=case,
-        transcript=(Reply(error=cause.message) if letter == "e" else Reply(prose=reply or letter),),
+        transcript=(NoReply(cause.message) if letter == "e" else Reply(prose=reply or letter),),
         status=STATUSES[letter],
         failures={"p": (), "f": (wrong,), "e": (wrong, wrong, cause)}[letter],
     )

@@ -88,7 +88,7 @@ class Patcher:
             with Engine.open(
                 load_suite(self._tree(texts), [], self.suite.name), options, self.engine.listener
             ) as engine:
-                engine.runner.responders.shelves = self.engine.runner.responders.shelves
+                engine.runner.responders.recorders.recordings = self.engine.runner.responders.recorders.recordings
                 side = engine.side(self.version.name)._replace(target=tried.side.target)
                 (result,) = engine.runner.run([side], [outcome.case for outcome in tried.outcomes.values()])
         except UserError:

@@ -9,7 +9,7 @@ from prompt_regress.analysis.coverage.search import WHOLE, Coverage, falling
 from prompt_regress.analysis.trials import NoEvidence, Trials
 from prompt_regress.checks.answer import read_answer
 from prompt_regress.checks.judge import closed_object, request_for_json
-from prompt_regress.domain import Case, Code, Failure, Reply, Request, digest
+from prompt_regress.domain import Case, Code, Failure, Job, NoReply, Reply, Request, digest
 from prompt_regress.errors import UserError
 from prompt_regress.formats.values import with_texts
 from prompt_regress.gate import gaps
@@ -20,7 +20,7 @@ from prompt_regress.intake.new_cases import NewCases
 from prompt_regress.net.client import well_formed
 from prompt_regress.project.cases.late_fields import LATE_FIELDS
 from prompt_regress.providers.shapes import mapping, mappings, string
-from prompt_regress.targets.responder import Job, replies_of
+from prompt_regress.targets.responder import replies_of
 
 _FOR_A_LINE = 3
 # No example of a case: a weak model copies it.
@@ -50,11 +50,11 @@ def suggest(found: Coverage, trials: Trials, new: NewCases) -> tuple[Coverage, S
     steps = [step for step, line in enumerate(lines) if line.status == "unguarded"]
     requests = [request_for_json(_INSTRUCTIONS, _brief(found, step), "tests", _SCHEMA, writer) for step in steps]
     jobs = [Job(request, 0, "", found.result.side.target.name) for request in requests]
-    for step, reply in zip(steps, replies_of(trials.runner.responders.of_target(writer), jobs), strict=True):
-        tests = _tests_in(reply)
+    for step, reply in zip(steps, replies_of(trials.runner.responders.recorders.of_model(writer), jobs), strict=True):
+        tests = _tests_in(reply) if isinstance(reply, Reply) else []
         done.proposed += len(tests)
         try:
-            if reply.error:
+            if isinstance(reply, NoReply):
                 raise NoEvidence("no case was written", Failure(reply.lacks, reply.error))
             if case := _first_proven(tests, step, found, trials, new):
                 lines[step] = replace(lines[step], status="guarded", broken=[case.id])

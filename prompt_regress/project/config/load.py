@@ -227,7 +227,7 @@ def _model(name: object, targets: dict[str, Target]) -> Target:
 def _embedder(name: object, targets: dict[str, Target]) -> Target:
     if not (target := _model(name, targets)).can.embeds:
         raise UserError(f"the api {target.api} has no embeddings", 'Name a target with api = "openai".')
-    return target._replace(api="embeddings")
+    return target
 
 
 def _band(value: object) -> tuple[float, float]:

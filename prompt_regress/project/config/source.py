@@ -9,8 +9,8 @@ from prompt_regress.formats.values import compile_regex
 from prompt_regress.project.config import settings
 from prompt_regress.project.config.settings import Table
 from prompt_regress.project.config.targets import check_params, find_target
+from prompt_regress.providers import UPSTREAMS
 
-_UPSTREAMS = ("openai", "anthropic", "embeddings")
 _FOR_PROMPT = ("syntax", "user", "tools", "params")
 _FOR_APP = ("upstream", "override", "allow_hosts")
 KEYS = ("prompt", "app", "python", "sources", "volatile", *_FOR_PROMPT, *_FOR_APP)
@@ -80,6 +80,6 @@ def _tools(value: Any) -> str | list[Any]:
 
 def _upstream(value: Any, targets: dict[str, Target]) -> tuple[tuple[str, Target], ...]:
     for key in settings.table(value):
-        if key not in _UPSTREAMS:
-            raise UserError(f"unknown key {key!r}", suggest(key, _UPSTREAMS))
+        if key not in UPSTREAMS:
+            raise UserError(f"unknown key {key!r}", suggest(key, UPSTREAMS))
     return tuple((key, find_target(settings.text(name), targets)) for key, name in value.items())

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from prompt_regress.domain import Case, Message, Request, Side, Template, Transcript
+from prompt_regress.domain import Case, Message, Request, Side, Template, Transcript, replies_in
 from prompt_regress.errors import UserError, located
 from prompt_regress.formats import template
 from prompt_regress.project.prompts.syntaxes import fill, variables
@@ -22,7 +22,7 @@ def build_request(prompt: Template, case: Case, earlier: Transcript = ()) -> Req
         values = {**case.vars, "query": turn.query}
         messages.append(Message("user", (fill(user, values, prompt, is_user=True),), None, turn.attachments))
         if number < len(earlier):
-            messages += earlier[number].messages
+            messages += replies_in(earlier)[number].messages
     system = fill(prompt.system, values, prompt)
     if len(prompt.messages) > 2:
         messages[:0] = [_filled(example, values, prompt) for example in prompt.messages[1:-1]]

@@ -111,8 +111,6 @@ def _outcome(report: SuiteReport, outcome: Outcome) -> dict[str, Any]:
         "review": shown.review and shown.review.reason,
         "overruled": shown.overruled,
         "samples": outcome.repeats and f"{outcome.passes} of {len(outcome.repeats)} samples pass",
-        "name": shown is outcome
-        and not outcome.transcript[-1].error
-        and review_key(outcome.case, outcome.transcript)[1],
+        "name": shown is outcome and outcome.is_answered and review_key(outcome.case, outcome.transcript)[1],
     }
     return {key: value for key, value in about.items() if value}

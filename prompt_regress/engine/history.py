@@ -1,45 +1,50 @@
-"""Whether a schema's properties were reordered, where its recordings do not say in which order they were sent."""
+"""What the accepted results and the last commit tell about a target, where its older recordings do not."""
 
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cached_property
 
-from prompt_regress.domain import Request, Target, Template, property_order
+from prompt_regress.domain import Job, Request, Target, Template, property_order
 from prompt_regress.errors import UserError
 from prompt_regress.files.git import Repository
+from prompt_regress.files.tree import Tree
 from prompt_regress.project.config.load import load_config
 from prompt_regress.project.load import Suite
 from prompt_regress.project.prompts.requests import build_request
 from prompt_regress.project.prompts.versions import versions_of
+from prompt_regress.project.sources import digest_of, globs_of
 from prompt_regress.store.accepted import load_accepted
-from prompt_regress.targets.responder import Job
+from prompt_regress.store.keys import unordered_identity
 
 
-class FormerOrder:
-    """The accepted prompts tell it, and else the last commit."""
-
+class ProjectHistory:
     def __init__(self, suite: Suite, target: Target) -> None:
         self.suite = suite
         self.target = target
 
-    def differs(self, job: Job, has_own_replies: Callable[[Request], bool]) -> bool:
-        """An order that has replies under its own key did not give those under the key of format 1."""
-        if self.of_target_differs:
-            return True
+    def prompt_was_reordered(self, job: Job, has_own_replies: Callable[[Request], bool]) -> bool:
+        """An order that has replies under its own key did not give those under the older key."""
         for prompts in (self._accepted, self._head[0]):
             twins = (job.request._replace(params=p.params, tools=p.tools) for p in prompts if _asks_the_same(p, job))
             if orders := [_order_in(twin) for twin in twins if not has_own_replies(twin)]:
                 return _order_in(job.request) not in orders
         return False
 
-    @cached_property
-    def of_target_differs(self) -> bool:
-        """Format 1 stores no settings of its target, so only git can tell."""
+    def sources_changed(self) -> bool:
+        suite, target = self.suite, self.target
+        accepted = load_accepted(suite.store, target.name).versions.values()
+        if any(one.target_sources not in ("", target.sources) for one in accepted):
+            return True
+        with suppress(UserError):  # there is no commit that has them
+            return digest_of(self._head_tree(), globs_of(target, suite.config, suite.tree)) != target.sources
+        return False
+
+    def target_was_reordered(self) -> bool:
         now = self.target
-        if now.identity == now.unordered_identity or not (then := self._head[1].get(now.name)):
+        if now.identity == unordered_identity(now) or not (then := self._head[1].get(now.name)):
             return False
         then = then._replace(sources=now.sources, override=now.override)
-        return then.unordered_identity == now.unordered_identity and then.identity != now.identity
+        return unordered_identity(then) == unordered_identity(now) and then.identity != now.identity
 
     @cached_property
     def _accepted(self) -> list[Template]:
@@ -52,13 +57,16 @@ class FormerOrder:
     @cached_property
     def _head(self) -> tuple[list[Template], dict[str, Target]]:
         with suppress(UserError):  # there is no commit that has the project
-            repository = Repository(self.suite.tree.root)
-            head = repository.revision("HEAD").at(repository.prefix)
+            head = self._head_tree()
             config = load_config(head, self.suite.name)
             return [
                 one.subject for one in versions_of(head, config, []).values() if isinstance(one.subject, Template)
             ], config.targets
         return [], {}
+
+    def _head_tree(self) -> Tree:
+        repository = Repository(self.suite.tree.root)
+        return repository.revision("HEAD").at(repository.prefix)
 
 
 def _order_in(request: Request) -> list[list[str]]:

@@ -1,0 +1,107 @@
+"""Find replies under the keys of format 1.
+
+Those keys know neither a target's sources, nor the order of a schema's properties, nor that a variable can be a
+check. So such a reply counts only while the project's history shows no change in what its key left out.
+"""
+
+from collections.abc import Callable
+from functools import cached_property
+from typing import Protocol
+
+from prompt_regress.domain import Job, Record, Request, Target
+from prompt_regress.store.keys import RequestKeys, request_part, unordered_identity
+from prompt_regress.store.recordings import Recordings
+
+
+class History(Protocol):
+    """What git and the accepted results tell of one target."""
+
+    def sources_changed(self) -> bool: ...
+
+    def target_was_reordered(self) -> bool: ...
+
+    def prompt_was_reordered(self, job: Job, has_own_replies: Callable[[Request], bool]) -> bool: ...
+
+
+def possible_keys(target: Target) -> Callable[[Job], list[str]]:
+    """Return a function that gives a job's key of today, and then those that it may have had."""
+    today, unordered = RequestKeys(target), RequestKeys(target, sees_order=False)
+    without_sources = RequestKeys(target._replace(sources=""), sees_order=False)
+    return lambda job: [
+        today(job.request, job.sample),
+        *(key(_as_then(job), job.sample) for key in (unordered, without_sources)),
+    ]
+
+
+def _as_then(job: Job) -> Request:
+    return job.request._replace(vars=job.case.vars) if job.case and job.case.check_vars else job.request
+
+
+class Format1:
+    def __init__(self, target: Target, recordings: list[Recordings], history: Callable[[], History]) -> None:
+        """The project's own `recordings` come first."""
+        self.target = target
+        self.recordings = recordings
+        self.own = recordings[0]
+        self.history = history
+        self.today = RequestKeys(target)
+        self.unordered = RequestKeys(target, sees_order=False)
+        self.ignores_sources = bool(target.sources) and self.own.formats == {1} and not history().sources_changed()
+        self.former = (
+            RequestKeys(target._replace(sources=""), sees_order=False) if self.ignores_sources else self.unordered
+        )
+        self.keys_used: set[str] = set()
+        if self.ignores_sources:
+            self.own.warn(
+                f"the recordings of {target.name} do not say which state of its sources gave them; --refresh makes sure"
+            )
+
+    def is_todays_target(self, identity: str) -> bool:
+        """Tell whether accepted results with this identity were given by the target as it is now."""
+        if identity != unordered_identity(self.target._replace(sources="")):
+            return False
+        return (not self.target.sources or self.ignores_sources) and not self.history().target_was_reordered()
+
+    def find(self, key: str, job: Job, takes_over: bool) -> Record | None:
+        """A run that may write takes the reply over, so that it belongs to today's sources and order from then on."""
+        former_key = self.former(_as_then(job), job.sample, job.reworded)
+        if former_key == key or not (reply := self._stored(former_key)):
+            return None
+        has_order = key != self.unordered(job.request, job.sample, job.reworded)
+        if has_order and not self._had_this_order(request_part(former_key), request_part(key), job):
+            return None
+        self.keys_used.add(former_key)
+        if takes_over and (self.ignores_sources or has_order):
+            self._take_over(request_part(former_key), key, job, reply)
+        return reply
+
+    def _stored(self, key: str) -> Record | None:
+        return next((one.replies[key] for one in self.recordings if key in one.replies), None)
+
+    def _had_this_order(self, former: str, request: str, job: Job) -> bool:
+        def has_own_replies(request: Request) -> bool:
+            return bool(self._stored(self.today(request, 0)))
+
+        if heir := self.own.heirs.get(former):
+            return heir == request
+        if has_own_replies(job.request) or self.history().target_was_reordered():
+            return False
+        return not self.history().prompt_was_reordered(job, has_own_replies)
+
+    def _take_over(self, former: str, key: str, job: Job, reply: Record) -> None:
+        """The request's other samples come along, or they would count as unused from now on."""
+        replies = {key: reply}
+        for sample in self._samples.get(former, ()):
+            replies[f"{request_part(key)}.{sample}"] = self.own.replies[f"{former}.{sample}"]
+        for new_key, one in replies.items():
+            if new_key not in self.own.replies:
+                owner = {"for": job.owner} if job.owner else {}
+                self.own.add({"case": job.case_id, "key": new_key, **owner, "from": former}, one)
+
+    @cached_property
+    def _samples(self) -> dict[str, list[str]]:
+        samples: dict[str, list[str]] = {}
+        for key in list(self.own.replies):
+            request, _, sample = key.rpartition(".")
+            samples.setdefault(request, []).append(sample)
+        return samples
