@@ -1,11 +1,12 @@
 import os
 import sys
+from types import ModuleType
 
 import pytest
 
 import prompt_regress
 from tests.support.manual import blocks
-from tests.support.project import REPOSITORY, Project
+from tests.support.project import Project
 
 
 def test_the_report_is_the_commands(example):
@@ -72,7 +73,8 @@ def test_a_folder_that_is_not_there_is_not_taken_for_the_project_above(example):
         ),
     ],
 )
-def test_two_projects_share_no_module(tmp_path, module, prelude):
+def test_two_projects_share_no_module(tmp_path, monkeypatch, module, prelude):
+    monkeypatch.setitem(sys.modules, "helpers", own := ModuleType("helpers"))
     replies = []
     for word in ("one", "two"):
         project = Project(tmp_path / word / "project").puppet().write("golden/a.yaml", "- {query: q, min_length: 1}")
@@ -80,7 +82,7 @@ def test_two_projects_share_no_module(tmp_path, module, prelude):
         project.write("simulators/default.py", f"{prelude}\nsimulate = lambda request: words.WORD")
         replies.append(prompt_regress.run(project.root).data["versions"]["v1"]["cases"][0]["reply"])
     assert replies == ["one", "two"]
-    assert sys.modules["helpers"].REPOSITORY == REPOSITORY
+    assert sys.modules["helpers"] is own
     assert not {"app", "words"} & sys.modules.keys()
 
 
