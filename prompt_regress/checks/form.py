@@ -48,7 +48,7 @@ def _is_decorated_label(check: Check, answer: Answer) -> bool:
 
 
 def _bare(label: str) -> str:
-    label = re.sub(r"\A```\w*\n|\A#+ ", "", fold(label))
+    label = re.sub(r"\A```\w*\n|\A#+ ", "", fold(label)) if label.startswith(("`", "#")) else fold(label)
     return label.lstrip(_AROUND).rstrip(_AROUND + ".!\u3002")
 
 

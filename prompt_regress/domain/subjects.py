@@ -19,6 +19,8 @@ class Template(NamedTuple):
     includes: tuple[tuple[str, str, str], ...] = ()  # of Jinja: each template's name, file and text
 
     def __eq__(self, other: object) -> bool:
+        if other is self:
+            return True
         return isinstance(other, Template) and tuple(self) == tuple(other) and self.order == other.order
 
     def __ne__(self, other: object) -> bool:

@@ -1,15 +1,15 @@
 """JSON and JSON Lines files, read into the same located values as YAML."""
 
 import json
-import re
 from collections.abc import Iterator
 from typing import Any
 
 from prompt_regress.errors import UserError, raise_all
+from prompt_regress.formats.lazy_regex import lazy_regex
 from prompt_regress.formats.values import MAX_DEPTH, Map, Typed, resolve, too_deep
 
-_TOKEN = re.compile(r'"[^"\\\n]*(?:\\.[^"\\\n]*)*(?:"(\s*:)?)?|[\[\]{}\n]')
-_SURROGATE_ESCAPE = re.compile(r"\\u[dD][89a-fA-F]")
+_TOKEN = lazy_regex(r'"[^"\\\n]*(?:\\.[^"\\\n]*)*(?:"(\s*:)?)?|[\[\]{}\n]')
+_SURROGATE_ESCAPE = lazy_regex(r"\\u[dD][89a-fA-F]")
 
 
 def loads(text: str, first_line: int = 1) -> Any:

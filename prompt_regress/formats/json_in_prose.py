@@ -4,14 +4,15 @@ import json
 import re
 from typing import Any
 
+from prompt_regress.formats.lazy_regex import lazy_regex
 from prompt_regress.formats.values import MAX_DEPTH, too_deep
 
 _STRING = r'"[^"\\]*(?:\\(?:["\\/bfnrt]|u[0-9a-fA-F]{4})[^"\\]*)*"'
-_BRACKET = re.compile(r"[\[\]{}]")
-_MEANT_AS_JSON = re.compile(r"""\{\s*(?:"[^"\n]{0,200}"|'[^'\n]{0,200}'|\w+)\s*:|\[\s*[\[{]""")
+_BRACKET = lazy_regex(r"[\[\]{}]")
+_MEANT_AS_JSON = lazy_regex(r"""\{\s*(?:"[^"\n]{0,200}"|'[^'\n]{0,200}'|\w+)\s*:|\[\s*[\[{]""")
 _BEFORE_A_PIECE = ('":', "':", ",", "[")
-_SURROGATE = re.compile(r"\\\\|\\ud[89ab]..\\ud[c-f]..|(\\ud[89a-f][0-9a-f]{2})", re.IGNORECASE)
-_TOKEN = re.compile(
+_SURROGATE = lazy_regex(r"\\\\|\\ud[89ab]..\\ud[c-f]..|(\\ud[89a-f][0-9a-f]{2})", re.IGNORECASE)
+_TOKEN = lazy_regex(
     rf"[ \t\r\n]*({_STRING}|[\[\]{{}}:,]|-?(?:0|[1-9][0-9]*)(?:\.[0-9]+)?(?:[eE][-+]?[0-9]+)?|true|false|null)"
 )
 

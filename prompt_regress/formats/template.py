@@ -6,11 +6,12 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 from prompt_regress.errors import UserError
+from prompt_regress.formats.lazy_regex import lazy_regex
 from prompt_regress.formats.values import ABSENT, MAX_DEPTH, dig, text_or_json, too_deep
 
 _NAME = r"[^\W\d][\w.-]*"
-_TAG = re.compile(rf"\{{\{{[ \t]*(?:({_NAME})[ \t]*|([#/][^{{}}\n]*))\}}\}}")
-_IF = re.compile(rf"#if[ \t]+({_NAME})[ \t]*")
+_TAG = lazy_regex(rf"\{{\{{[ \t]*(?:({_NAME})[ \t]*|([#/][^{{}}\n]*))\}}\}}")
+_IF = lazy_regex(rf"#if[ \t]+({_NAME})[ \t]*")
 
 
 class _Slot(NamedTuple):

@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 from prompt_regress.errors import UserError, each_error
+from prompt_regress.formats.lazy_regex import lazy_regex
 
 MAX_DEPTH = 100
 MAX_FILE_BYTES = 200_000_000
@@ -21,7 +22,7 @@ _WORDS: dict[str, Any] = {
     **dict.fromkeys((".nan", ".NaN", ".NAN"), math.nan),
     **{sign + word: float(sign + "inf") for sign in ("", "+", "-") for word in (".inf", ".Inf", ".INF")},
 }
-_NUMBER = re.compile(
+_NUMBER = lazy_regex(
     r"([-+]?[0-9]+)|(0o[0-7]+|0x[0-9a-fA-F]+)|[-+]?(?:\.[0-9]+|[0-9]+(?:\.[0-9]*)?)(?:[eE][-+]?[0-9]+)?"
 )
 _MAX_DIGITS = 3000  # Python refuses to convert much longer integers

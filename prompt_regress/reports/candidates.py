@@ -7,10 +7,11 @@ from prompt_regress.domain import Result
 from prompt_regress.engine.options import Options
 from prompt_regress.gate.comparison import Gap, severity
 from prompt_regress.reports import costs, figures, json, sentences
-from prompt_regress.reports.overview import Overview, line_of, overview_report
+from prompt_regress.reports.overview import Overview, line_of
 from prompt_regress.reports.report import Format, Report
 from prompt_regress.reports.suite import SuiteReport
 from prompt_regress.reports.terminal import Screen
+from prompt_regress.reports.work import overview_report
 
 Candidates = dict[str, SuiteReport]  # by the side, as it was typed
 

@@ -2,13 +2,12 @@
 
 import shlex
 from collections.abc import Sequence
-from typing import Any, NamedTuple, assert_never
+from typing import Any, NamedTuple
 
 from prompt_regress.engine.options import Options
 from prompt_regress.formats.amounts import counted, listed
 from prompt_regress.gate.comparison import EXIT_CODES, Gap, Verdict, severity
 from prompt_regress.reports import figures, sentences, text
-from prompt_regress.reports.report import Format, Report
 from prompt_regress.reports.suite import SuiteReport, heading
 from prompt_regress.reports.terminal import Screen, join_blocks
 
@@ -98,34 +97,9 @@ def gone_since(gone: Sequence[tuple[str, str]]) -> list[str]:
     ]
 
 
-def overview_report(overview: Overview) -> Report:
-    verdict = overview.verdict
-    return Report(verdict, EXIT_CODES[verdict], lambda format, screen: _render(overview, format, screen))
-
-
-def _render(overview: Overview, format: Format, screen: Screen) -> str:
-    match format:
-        case "text":
-            is_one_line = overview.options.staged and overview.verdict == "pass"
-            return _passed_commit(overview, screen) if is_one_line else _text(overview, screen)
-        case "json":
-            return _json(overview)
-        case "markdown":
-            from prompt_regress.reports import markdown
-
-            return markdown.render_overview(overview)
-        case "junit":
-            from prompt_regress.reports import junit
-
-            return junit.render_overview(overview)
-        case "html":
-            from prompt_regress.reports.html import suites
-
-            return suites.render(overview)
-    assert_never(format)
-
-
-def _text(overview: Overview, screen: Screen) -> str:
+def as_text(overview: Overview, screen: Screen) -> str:
+    if overview.options.staged and overview.verdict == "pass":
+        return _passed_commit(overview, screen)
     render = text.render_for_commit if overview.options.staged else text.render
     details, summary, spent = [], [], []
     name_width = max(len(line.name) for line in overview.lines)
@@ -161,7 +135,7 @@ def _passed_commit(overview: Overview, screen: Screen) -> str:
     return screen.line(line, "warn" if asides else "good") + "\n"
 
 
-def _json(overview: Overview) -> str:
+def as_json(overview: Overview) -> str:
     from prompt_regress.reports import json
 
     def content(line: Line) -> dict[str, Any]:

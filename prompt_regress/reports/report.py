@@ -3,12 +3,10 @@
 import json
 from collections.abc import Callable
 from functools import cached_property
-from typing import Any, Literal, assert_never
+from typing import Any, Literal
 
 from prompt_regress.errors import UserError, suggest
-from prompt_regress.gate.comparison import EXIT_CODES, Verdict
-from prompt_regress.reports import text
-from prompt_regress.reports.suite import SuiteReport
+from prompt_regress.gate.comparison import Verdict
 from prompt_regress.reports.terminal import Screen
 
 Format = Literal["text", "json", "markdown", "junit", "html"]
@@ -51,32 +49,3 @@ class Report:
 
     def __repr__(self) -> str:
         return f"<Report {self.verdict}>"
-
-
-def verdict_report(suite: SuiteReport) -> Report:
-    verdict = suite.judgement.verdict
-    return Report(verdict, EXIT_CODES[verdict], lambda format, screen: _render(suite, format, screen))
-
-
-def _render(suite: SuiteReport, format: Format, screen: Screen) -> str:
-    """Loads only the renderer that is asked for."""
-    match format:
-        case "text":
-            return text.render_for_commit(suite, screen) if suite.options.staged else text.render(suite, screen)
-        case "json":
-            from prompt_regress.reports import json
-
-            return json.render(suite)
-        case "markdown":
-            from prompt_regress.reports import markdown
-
-            return markdown.render(suite)
-        case "junit":
-            from prompt_regress.reports import junit
-
-            return junit.render(suite)
-        case "html":
-            from prompt_regress.reports import html
-
-            return html.render(suite)
-    assert_never(format)

@@ -1,6 +1,7 @@
 """What all stored files share: JSON Lines, whose first line gives the format number."""
 
 import json
+from codecs import BOM_UTF8
 from collections.abc import Iterator
 from typing import Any
 
@@ -11,12 +12,13 @@ from prompt_regress.files.tree import Tree
 FORMAT = 2
 _READABLE = (1, 2)
 
+_DECODER = json.JSONDecoder()
 _ENCODER = json.JSONEncoder(ensure_ascii=False)
-_REPLY_TYPES = {
+_REPLY_TYPES: dict[str, Any] = {
     "flaw": str,
     "tokens_in": int,
     "tokens_out": int,
-    "seconds": float | int,
+    "seconds": (float, int),
     "tokens_cached": int,
     "tokens_cache_write": int,
 }
@@ -38,11 +40,11 @@ def rows(tree: Tree, path: str) -> Iterator[tuple[int, Row | None]]:
 
 def parse(content: bytes, path: str) -> Iterator[tuple[int, Row | None]]:
     """Each line's number and content, or None where it is damaged. A newer format is refused."""
-    for number, raw in enumerate(content.split(b"\n"), 1):
+    for number, raw in enumerate(content.removeprefix(BOM_UTF8).split(b"\n"), 1):
         if not raw.strip():
             continue
         try:
-            row = json.loads(raw)
+            row = _DECODER.decode(raw.decode("utf-8", "surrogatepass"))
         except (ValueError, RecursionError):
             row = None
         if isinstance(row, dict) and row.get("format", FORMAT) not in _READABLE:
@@ -100,8 +102,8 @@ def read_reply(row: Any) -> Reply | None:
     """None if the row is damaged."""
     if not isinstance(row, dict) or not isinstance(row.get("text"), str):
         return None
-    for key, kind in _REPLY_TYPES.items():
-        if key in row and not (isinstance(row[key], kind) and (kind is str or 0 <= row[key] < 10**12)):
+    for key in _REPLY_TYPES.keys() & row.keys():
+        if not (isinstance(row[key], _REPLY_TYPES[key]) and (key == "flaw" or 0 <= row[key] < 10**12)):
             return None
     reply = Reply(row["text"], row.get("flaw", ""), row.get("tokens_in"), row.get("tokens_out"), row.get("seconds"))
     if "tokens_cached" in row or "tokens_cache_write" in row:

@@ -41,8 +41,8 @@ from prompt_regress.project.config.load import load_config
 from prompt_regress.project.load import load_configured, load_suite
 from prompt_regress.providers import provider_for
 from prompt_regress.reports import FORMATS
-from prompt_regress.reports.report import verdict_report
 from prompt_regress.reports.suite import SuiteReport
+from prompt_regress.reports.work import verdict_report
 from prompt_regress.store.recordings import Recordings
 from prompt_regress.targets.http_stream import read_stream
 from tests.support.logs import SHAPES

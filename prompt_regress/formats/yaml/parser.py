@@ -7,25 +7,26 @@ import re
 from typing import Any
 
 from prompt_regress.errors import UserError
+from prompt_regress.formats.lazy_regex import lazy_regex
 from prompt_regress.formats.values import MAX_DEPTH, Map, Typed, resolve, too_deep, typed
 from prompt_regress.formats.yaml.scalars import BLOCK_PLAIN, FLOW_PLAIN, QUOTED, TAB_HINT, Scanner
 
 MAX_ALIASED_NODES = 1_000_000
 _CHARACTERS_PER_NODE = 200  # long texts count too, so that aliases cannot multiply one past the limit for a file
 
-_CONTROL = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f]")
-_MARKER = re.compile(r"^(?:---|\.\.\.)(?=[ \t\n])", re.MULTILINE)
-_BLANKS = re.compile(r"[ \t]*")
-_LINE_END = re.compile(r"(?:[ \t]+(?:#[^\n]*)?)?\n(?:[ \t]*(?:#[^\n]*)?\n)*( *)")
-_SIMPLE_KEY = re.compile(r"([A-Za-z_][A-Za-z0-9_]*):(?=[ \n])")
+_CONTROL = lazy_regex(r"[\x00-\x08\x0b\x0c\x0e-\x1f]")
+_MARKER = lazy_regex(r"^(?:---|\.\.\.)(?=[ \t\n])", re.MULTILINE)
+_BLANKS = lazy_regex(r"[ \t]*")
+_LINE_END = lazy_regex(r"(?:[ \t]+(?:#[^\n]*)?)?\n(?:[ \t]*(?:#[^\n]*)?\n)*( *)")
+_SIMPLE_KEY = lazy_regex(r"([A-Za-z_][A-Za-z0-9_]*):(?=[ \n])")
 # Most lines of a golden file are `key: some words` or `key: [a, b]`. Taking them in one step halves the time.
 _WORDS = r"\w[^\n\t:#,\[\]{}]*(?<! )"
-_SIMPLE_ENTRY = re.compile(
+_SIMPLE_ENTRY = lazy_regex(
     rf"([A-Za-z_][A-Za-z0-9_]*): (?:(\w[^\n\t:#]*(?<! ))|\[({_WORDS}(?:, {_WORDS})*)\])\n( *)(?=[^ \t\n#])"
 )
-_COLON = re.compile(r"[ \t]*:(?=[ \t\n])")
-_NAME = re.compile(r"[&*]([^ \t\n,\[\]{}]+)")
-_FLOW_GAP = re.compile(r"(?:[ \t\n]+(?:#[^\n]*)?)*")
+_COLON = lazy_regex(r"[ \t]*:(?=[ \t\n])")
+_NAME = lazy_regex(r"[&*]([^ \t\n,\[\]{}]+)")
+_FLOW_GAP = lazy_regex(r"(?:[ \t\n]+(?:#[^\n]*)?)*")
 _QUOTE_HINT = "If this is text, put it in quotes."
 _MERGE = object()
 
@@ -139,16 +140,20 @@ class Parser(Scanner):
     def _mapping(self, indent: int) -> dict[Any, Any]:
         self._descend()
         entries, line, scalar = [], self.line(self.pos), self.scalar
+        next_line = line  # known without counting, as long as each entry takes one line
         while True:
             start = self.pos
             if (whole := _SIMPLE_ENTRY.match(self.text, start)) and len(whole[4]) <= indent and self.depth < MAX_DEPTH:
                 name, word, words, next_indent = whole.groups()
                 value = scalar(word) if word else [scalar(item) for item in words.split(", ")]
-                entries.append((name if self.located else resolve(name), start, self.line(start), value))
+                own_line = next_line or self.line(start)
+                entries.append((name if self.located else resolve(name), start, own_line, value))
+                next_line = own_line + 1
                 self.pos, self.indent = whole.end(), len(next_indent)
                 if self.indent == indent:
                     continue
                 break
+            next_line = 0
             if simple := _SIMPLE_KEY.match(self.text, start):
                 key, self.pos = simple[1] if self.located else resolve(simple[1]), simple.end()
             elif self._at_key():

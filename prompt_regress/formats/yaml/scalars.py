@@ -6,22 +6,23 @@
 import re
 
 from prompt_regress.errors import UserError
+from prompt_regress.formats.lazy_regex import lazy_regex
 
 _BLOCK_REST = r"(?:[^ \t\n:]+|:(?![ \t\n])|[ \t]+(?=[^ \t\n#:]|:[^ \t\n]))*"
 _FLOW_REST = r"(?:[^ \t\n:,\[\]{}]+|:(?![ \t\n,\[\]{}])|[ \t]+(?=[^ \t\n#:,\[\]{}]|:[^ \t\n,\[\]{}]))*"
 _NO_INDICATOR = r"[^-?:,\[\]{}#&*!|>'\"%@` \t\n]"
-BLOCK_PLAIN = re.compile(rf"(?:{_NO_INDICATOR}|[-?:](?![ \t\n])){_BLOCK_REST}")
-FLOW_PLAIN = re.compile(rf"(?:{_NO_INDICATOR}|[-?:](?![ \t\n,\[\]{{}}])){_FLOW_REST}")
-_BLOCK_MORE = re.compile(rf"(?!#){_BLOCK_REST}")
-_FLOW_MORE = re.compile(rf"(?!#){_FLOW_REST}")
-_LINE_BREAKS = re.compile(r"[ \t]*\n((?:[ \t]*\n)*)( *)[ \t]*")
-QUOTED = re.compile(r"\"[^\"\\]*(?:\\.[^\"\\]*)*\"|'[^']*(?:''[^']*)*'(?!')", re.DOTALL)
-_CONTINUATION = re.compile(r"\n( *)(?=[^ \n])(?!\t[ \t]*\n)")
-_WHITE = re.compile(r"[ \t\n]+")
-_ESCAPE_OR_WHITE = re.compile(r"\\(?:x[0-9a-fA-F]{2}|u[0-9a-fA-F]{4}|U[0-9a-fA-F]{8}|\n[ \t\n]*|.)|[ \t\n]+")
+BLOCK_PLAIN = lazy_regex(rf"(?:{_NO_INDICATOR}|[-?:](?![ \t\n])){_BLOCK_REST}")
+FLOW_PLAIN = lazy_regex(rf"(?:{_NO_INDICATOR}|[-?:](?![ \t\n,\[\]{{}}])){_FLOW_REST}")
+_BLOCK_MORE = lazy_regex(rf"(?!#){_BLOCK_REST}")
+_FLOW_MORE = lazy_regex(rf"(?!#){_FLOW_REST}")
+_LINE_BREAKS = lazy_regex(r"[ \t]*\n((?:[ \t]*\n)*)( *)[ \t]*")
+QUOTED = lazy_regex(r"\"[^\"\\]*(?:\\.[^\"\\]*)*\"|'[^']*(?:''[^']*)*'(?!')", re.DOTALL)
+_CONTINUATION = lazy_regex(r"\n( *)(?=[^ \n])(?!\t[ \t]*\n)")
+_WHITE = lazy_regex(r"[ \t\n]+")
+_ESCAPE_OR_WHITE = lazy_regex(r"\\(?:x[0-9a-fA-F]{2}|u[0-9a-fA-F]{4}|U[0-9a-fA-F]{8}|\n[ \t\n]*|.)|[ \t\n]+")
 _ESCAPES = dict(zip('0abt\tnvfre "/\\N_LP', '\0\a\b\t\t\n\v\f\r\x1b "/\\\x85\xa0\u2028\u2029', strict=True))
-_BLOCK_HEADER = re.compile(r"([|>])(?:([1-9])([+-]?)|([+-])([1-9]?))?(?:[ \t]+(?:#[^\n]*)?)?\n")
-_NEXT_CONTENT = re.compile(r"(?:[ \t]*(?:#[^\n]*)?\n)*( *)")
+_BLOCK_HEADER = lazy_regex(r"([|>])(?:([1-9])([+-]?)|([+-])([1-9]?))?(?:[ \t]+(?:#[^\n]*)?)?\n")
+_NEXT_CONTENT = lazy_regex(r"(?:[ \t]*(?:#[^\n]*)?\n)*( *)")
 TAB_HINT = "Indent with spaces."
 
 

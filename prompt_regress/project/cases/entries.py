@@ -140,6 +140,9 @@ class Fields:
         return result
 
     def _read(self, key: str, value: Any) -> None:
+        if key in KINDS:  # the commonest fields need no look for typos
+            self.checks[key] = self.builder.build(key, value)
+            return
         if key == "turns":
             if not is_null(value):
                 self.known[key] = _turns(value, self.builder)
@@ -190,6 +193,10 @@ def _with_material(turn: Turn, variables: dict[str, Any]) -> Turn:
     return turn._replace(checks=tuple(checks))
 
 
+def _checks_calls(defaults: Fields, own: Fields) -> bool:
+    return any((defaults.strays | own.strays).get(name) not in (None, "") for name in CALL_CHECKS)
+
+
 def derived_id(input_digest: str) -> str:
     return f"case-{input_digest[:10]}"
 
@@ -202,10 +209,12 @@ def read_case(entry: Map, defaults: Fields, file: str, default_category: str) ->
     checks = tuple(filter(None, (defaults.checks | own.checks).values()))
     if "query" in known and "turns" in known:
         raise UserError("this case has both 'query' and 'turns'", "Make the query its first turn.", line=entry.line)
-    *earlier, last = known.get("turns") or [Turn(known.get("query", ""), ())]
-    own_fields = {check.field for check in last.checks} - own.checks.keys()  # a turn overrides the defaults
-    checks = tuple(check for check in checks if check.field not in own_fields) if own_fields else checks
-    turns = (*earlier, last._replace(checks=last.checks + checks))
+    turns: tuple[Turn, ...] = (Turn(known.get("query", ""), checks),)
+    if known.get("turns"):
+        *earlier, last = known["turns"]
+        own_fields = {check.field for check in last.checks} - own.checks.keys()  # a turn overrides the defaults
+        checks = tuple(check for check in checks if check.field not in own_fields)
+        turns = (*earlier, last._replace(checks=last.checks + checks))
     if not all(turn.query.strip() for turn in turns):
         usual = ("input", "user_input", "question", "prompt", "text", "user")
         other = next((key for key in usual if key in own.strays), None)
@@ -215,8 +224,12 @@ def read_case(entry: Map, defaults: Fields, file: str, default_category: str) ->
             else "Give it one, or remove it. In YAML, quote a query that starts with '#'."
         )
         raise UserError("this case has no query", hint, line=entry.line)
-    checks_calls = any((defaults.strays | own.strays).get(name) not in (None, "") for name in CALL_CHECKS)
-    if not any(turn.checks for turn in turns) and not checks_calls and not known.get("skip"):
+    if (
+        not checks
+        and not any(turn.checks for turn in turns)
+        and not _checks_calls(defaults, own)
+        and not known.get("skip")
+    ):
         hint = "Add one, such as expected_intent, expected_patterns or must_not_contain."
         raise NoCheck("this case has no check", hint, line=entry.line)
 

@@ -4,6 +4,7 @@ import re
 import tomllib
 from collections.abc import Collection, Iterator
 from fractions import Fraction
+from functools import lru_cache
 from typing import Any, NamedTuple, get_args
 
 from prompt_regress.domain import SIMULATOR, SOLE_SUITE, Rules, Target
@@ -249,10 +250,13 @@ def _known_failures(table: Table) -> dict[str, str]:
     return table.table("known_failures").each(settings.text)
 
 
+_parsed = lru_cache(maxsize=4)(tomllib.loads)  # a command looks at its config several times
+
+
 def _read_table(tree: Tree, file: str) -> Table | None:
     source = tree.text(file)
     try:
-        table = Table(tomllib.loads(source), file, source, [])
+        table = Table(_parsed(source), file, source, [])
     except RecursionError:
         raise too_deep().at(file) from None
     except ValueError as error:

@@ -18,6 +18,8 @@ _JINJA_NO_VALUE = r"""\{%[-+]?\s*(?:el)?if\b.*|"[^"]*"|'[^']*'|\bif\b.*?(?=\bels
 
 
 def fill(text: str, values: Mapping[str, Any], prompt: Template, is_user: bool = False) -> str:
+    if "{" not in text and "}" not in text:
+        return text
     if _takes_braces(text, prompt.syntax, is_user):
         return template.fill(text, values)
     if prompt.syntax == "format":
