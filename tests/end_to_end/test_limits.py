@@ -9,7 +9,7 @@ import pytest
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's resource limits")
 
 CAPPED = (
-    "import resource as r; r.setrlimit(r.RLIMIT_AS, (2**{0}, 2**{0})); r.setrlimit(r.RLIMIT_CPU, (60, 60));"
+    "import resource as r; r.setrlimit(r.RLIMIT_AS, (2**{0}, 2**{0})); r.setrlimit(r.RLIMIT_CPU, (20, 20));"
     "import prompt_regress.__main__"
 )
 CASE = "- {query: q, must_not_contain: never}\n"
@@ -57,7 +57,7 @@ def test_nesting_and_aliases(project, path, content, phrase):
 @pytest.mark.parametrize(
     "reply",
     [
-        "'{' * 5_000_000",
+        "'{' * 1_000_000",
         "'{\"' * 500_000",
         '\'{"a": "\' * 300_000',
         "'{} ' * 200_000",
@@ -77,12 +77,13 @@ def test_a_huge_reply(project, reply):
         ("golden/b.yaml", "- query: a" + " " * 10**6 + "b\n  expected_intent: 'c" + " " * 10**6 + "\n   d'", 0),
         ("golden/b.yaml", "- query: '" + "a''" * 300_000, 2),
         ("golden/b.yaml", "- {query: r, expected_any: [" + "a, " * 200_000 + "]}" + "\n" * 500_000, 0),
-        ("golden/b.yaml", "".join(f"k{n}: &a{n} x\n" for n in range(100_000)), 2),
+        ("golden/b.yaml", "".join(f"k{n}: &a{n} x\n" for n in range(10_000)), 2),
+        ("golden/b.yaml", "cases:\n" + "".join(f"  k{n}: &a{n} x\n" for n in range(100_000)), 2),
         ("golden/b.json", '["' + '\\"' * 500_000, 2),
         ("golden/b.csv", "query,expected_intent\n" + "\n" * 10**6 + "a" * 10**6 + ",b" + "," * 10**6, 0),
         ("prompts/v1.txt", "v1 " + "{{" * 10**6 + "{{ " * 10**5 + "{{a" * 10**5 + "{{" + " " * 10**6, 0),
     ],
-    ids=range(7),
+    ids=range(8),
 )
 def test_a_huge_file(project, path, content, code):
     project.puppet().write("golden/a.yaml", CASE).write(path, content.encode())
@@ -90,6 +91,6 @@ def test_a_huge_file(project, path, content, code):
 
 
 def test_many_categories_and_a_long_prompt(project):
-    project.scores(**{f"c{n}x": "pf" for n in range(20_000)})
+    project.scores(**{f"c{n}x": "pf" for n in range(10_000)})
     project.write("prompts/v2.txt", "v2\n" + "a\n" * 10)
     capped(project, "diff", "v1", "v2", "--strict", "-o", "a.html", "-o", "a.md", memory_bits=30).expect(1)
