@@ -37,7 +37,7 @@ class Entry(NamedTuple):
 
 class EntryReader:
     def __init__(self, prompt: Template, paths: Mapping[str, str], where: Sequence[tuple[str, str]]) -> None:
-        """`paths` gives the place in a record of a case's field, or of the reply."""
+        """Set up a reader. `paths` gives the place in a record of a case's field, or of the reply."""
         self.matcher = TemplateMatcher(prompt)
         self.paths = paths
         self.where: dict[str, set[str]] = {}
