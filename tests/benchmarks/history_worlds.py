@@ -60,7 +60,7 @@ class World:
     def edited(self, old, harm=None, new_model=False):
         """`harm` is all that the new snapshot suffers from; None keeps the old one's."""
         new = old._replace(model=self._name("model")) if new_model else old._replace(prompt=self._name("wording"))
-        self.harm[new.subject, new.model] = self.harm_of(old) if harm is None else harm
+        self.harm[new.prompt, new.model] = self.harm_of(old) if harm is None else harm
         return new
 
     def harm_of(self, snapshot):
