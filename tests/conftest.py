@@ -1,3 +1,4 @@
+import os
 import signal
 
 import pytest
@@ -12,6 +13,12 @@ def pytest_configure():
     """A shell starts a background job with Ctrl-C ignored, and the commands that tests interrupt would inherit that."""
     if signal.getsignal(signal.SIGINT) == signal.SIG_IGN:
         signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+@pytest.hookimpl(optionalhook=True)
+def pytest_xdist_auto_num_workers():
+    """One more than there are cores, since some tests wait for a timeout or a rate limit."""
+    return (os.cpu_count() or 1) + 1
 
 
 @pytest.fixture
