@@ -12,7 +12,7 @@ from prompt_regress.intake.spans import call_in, spans_in, unpacked
 from prompt_regress.intake.template_matching import TemplateMatcher
 from prompt_regress.project.cases.field_names import KNOWN
 from prompt_regress.project.cases.late_fields import LATE_FIELDS
-from prompt_regress.providers import provider_for
+from prompt_regress.providers import provider_of_logged
 from prompt_regress.providers.provider import Provider
 from prompt_regress.providers.shapes import Body, mapping, mappings
 
@@ -70,7 +70,7 @@ class EntryReader:
         request, response = call_in(record) or (_body(record.get("request")), _body(record.get("response")))
         if isinstance(messages := unpacked(mapped.get("query")), list):
             request = {"messages": messages}
-        provider = provider_for(_api_of(request, response))
+        provider = provider_of_logged(request, response)
         reply = provider.read_reply(response) if response else None
         if isinstance(mapped.get("query"), list | dict) or isinstance(messages, list):
             del mapped["query"]
@@ -139,12 +139,6 @@ def _body(value: Any) -> Body:
     """Return a request's or response's body, which batch files and proxies wrap once more."""
     outer = mapping(unpacked(value))
     return mapping(unpacked(outer.get("body"))) or outer
-
-
-def _api_of(request: Body, response: Body) -> str:
-    if "input" in request or "output" in response:
-        return "openai-responses"
-    return "anthropic" if "choices" not in response and ("system" in request or "content" in response) else "openai"
 
 
 def _has_more_than_text(request: Body) -> bool:

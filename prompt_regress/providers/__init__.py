@@ -5,7 +5,7 @@ Every command reads this table, so it loads a provider's module only when that i
 
 from collections.abc import Callable
 from functools import cache
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from prompt_regress.domain import Capabilities
 
@@ -57,6 +57,12 @@ def api_at(path: str) -> str | None:
     """Returns the api whose chat calls go to this path, if there is one."""
     path = path.partition("?")[0].rstrip("/")
     return next((api for api in PROVIDERS if provider_for(api).is_chat(path)), None)
+
+
+def provider_of_logged(request: dict[str, Any], reply: dict[str, Any]) -> "Provider":
+    """A log holds no path, so the bodies decide. Most servers speak Chat Completions."""
+    claiming = (provider for provider in map(provider_for, PROVIDERS) if provider.recognizes(request, reply))
+    return next(claiming, provider_for("openai"))
 
 
 def serves(api: str, upstream: str) -> bool:

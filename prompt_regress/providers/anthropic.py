@@ -40,6 +40,9 @@ class Anthropic(Provider):
     def is_chat(self, path: str) -> bool:
         return super().is_chat(path) and "/threads/" not in path  # OpenAI's threads have /messages too
 
+    def recognizes(self, request: Body, reply: Body) -> bool:
+        return "choices" not in reply and ("system" in request or "content" in reply)
+
     def write_request(self, request: Request, model: str, params: Body) -> Body:
         system = "\n\n".join(message["content"] for message in request.chat if message["role"] == "system")
         return {

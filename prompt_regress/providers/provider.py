@@ -48,6 +48,10 @@ class Provider(Protocol):
         """Tells a chat call from any other. The path may have a prefix, and has no query."""
         return path.endswith(self.PATH)
 
+    def recognizes(self, request: Body, reply: Body) -> bool:
+        """Tells whether a logged call has keys that mark this format. Either body may be empty."""
+        return False
+
     def url(self, target: Target, environment: Environment, path: str) -> str:
         """Joins the path to the base URL from the config, or else from the environment, or else the provider's own."""
         written = target.settings.get("base_url")

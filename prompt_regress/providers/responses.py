@@ -42,6 +42,9 @@ class Responses(OpenAI):
     PATH = "/responses"
     CONTENT_KEYS = ("instructions", "input")
 
+    def recognizes(self, request: Body, reply: Body) -> bool:
+        return "input" in request or "output" in reply
+
     def write_request(self, request: Request, model: str, params: Body) -> Body:
         return {
             "model": model,

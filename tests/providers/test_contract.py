@@ -8,10 +8,10 @@ from contextlib import closing, suppress
 
 import pytest
 
-from prompt_regress.domain import Message, Reply, Request, Target, ToolCall, ToolResult, said
+from prompt_regress.domain import Message, Reply, Request, Step, Target, ToolCall, ToolResult, said
 from prompt_regress.net.client import CallFailed
 from prompt_regress.net.environment import Environment
-from prompt_regress.providers import PROVIDERS, UPSTREAMS, api_at, provider_for, serves
+from prompt_regress.providers import PROVIDERS, UPSTREAMS, api_at, provider_for, provider_of_logged, serves
 from prompt_regress.providers.client import Service
 from prompt_regress.providers.provider import Address, ErrorInReply
 from tests.support.providers import SAMPLES, SCHEMA, TRICKY, WEATHER, sse
@@ -135,12 +135,11 @@ def test_a_first_line_changes_only_the_system_text_of_a_copy(provider, samples):
 # Replies and streams.
 
 
-def test_a_reply_is_read_without_its_reasoning_or_a_flaw(api, provider, samples):
+def test_a_reply_is_read_without_its_reasoning_or_a_flaw(provider, samples):
     reply = provider.read_reply(samples.calling)
     assert reply._replace(tokens_cached=None, original=None) == Reply(
         "Wait.", tokens_in=30, tokens_out=7, calls=(CALL,)
     )
-    assert reply.original.api == api
     assert (provider.read_reply(samples.cut_off).flaw, provider.flaw(samples.cut_off)) == ("", "cut off")
 
 
@@ -158,6 +157,17 @@ def test_a_reply_is_read_without_its_reasoning_or_a_flaw(api, provider, samples)
 def test_which_parts_are_text(provider, samples, part, text):
     body = samples.reply([part])
     assert (provider.read_reply(body).prose, provider.flaw(body)) == (text, "")
+
+
+def test_a_reply_with_calls_goes_back_with_its_signature(provider, samples):
+    messages = tuple(Step(provider.read_reply(samples.calling)).messages)
+    assert holds(provider.write_request(Request("", messages, "", {}, {}), "m", {}), "s")
+
+
+def test_a_logged_call_is_read_without_its_path(samples):
+    provider = provider_of_logged(samples.request, samples.calling)
+    assert provider.system(samples.request) == "One.\nTwo."
+    assert provider.read_reply(samples.calling).calls == (CALL,)
 
 
 def test_a_numbered_call_keeps_its_id(provider, samples):
