@@ -134,7 +134,7 @@ def _prompt_changes(comparison: Comparison) -> str:
         lines.append(f"  ... and {len(changed) - len(lines):,} more lines")
     body = "\n".join(lines)
     fence = "`" * (1 + max(map(len, ["``", *re.findall("`+", body)])))
-    return f"**Template changes, {escape(sentences.pairing(comparison))}**\n\n{fence}diff\n{body}\n{fence}"
+    return f"**Prompt changes, {escape(sentences.pairing(comparison))}**\n\n{fence}diff\n{body}\n{fence}"
 
 
 def _broken(report: SuiteReport, comparison: Comparison) -> Iterator[str]:

@@ -10,7 +10,7 @@ from prompt_regress.analysis.blame.losses import BLOCKING
 from prompt_regress.analysis.blame.patching import Patcher
 from prompt_regress.analysis.blame.search import Blame, blame, edit_in, on_whole_set
 from prompt_regress.analysis.trials import Steps, Undoable
-from prompt_regress.domain import Code, Subject, Template
+from prompt_regress.domain import Code, Subject
 from prompt_regress.engine.engine import Engine
 from prompt_regress.gate.comparison import Comparison
 from prompt_regress.gate.gaps import unanswered_in
@@ -72,14 +72,15 @@ def fix(found: Blame, engine: Engine) -> Fix:
         texts = patcher.for_requests(checked.candidate, rewrites, former)
     else:
         in_turn = sorted(undone)
-        texts = patcher.for_prompts([_tidy_without(edit, frozenset(in_turn[: n + 1])) for n in range(len(in_turn))])
+        subjects = (_tidy_without(edit, frozenset(in_turn[: n + 1])) for n in range(len(in_turn)))
+        texts = patcher.for_prompts([subject.template for subject in subjects])
     if not texts:
         why_not = "no change to the source was found that gives the prompt which was tested. Undo these by hand"
         return Fix(checked, _changes(edit, undone), why_not=why_not)
     return Fix(checked, _changes(edit, undone), patcher.contents(texts))
 
 
-def _tidy_without(edit: Undoable, undone: Steps) -> Template:
+def _tidy_without(edit: Undoable, undone: Steps) -> Subject:
     """A paragraph takes its blank line along. Most files cannot even end their text in one."""
 
     def spare_breaks(steps: Steps) -> int:
@@ -91,7 +92,7 @@ def _tidy_without(edit: Undoable, undone: Steps) -> Template:
         is_blank = 0 <= step < len(edit.steps) and not any(change.text for change in edit.steps[step])
         if is_blank and usual <= spare_breaks(undone | {step}) < spare_breaks(undone):
             undone |= {step}
-    return edit.without(undone).template
+    return edit.without(undone)
 
 
 def _holds(comparison: Comparison) -> bool:
