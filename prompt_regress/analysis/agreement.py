@@ -15,7 +15,7 @@ class Agreement:
 
 
 def agreement(outcomes: list[Outcome]) -> Agreement:
-    """Over the replies that have both the judge's verdict and a review."""
+    """Measure the agreement over the replies that have both the judge's verdict and a review."""
     pairs = [
         (all(opinion.passed for opinion in outcome.opinions), outcome.review.verdict == "pass")
         for outcome in outcomes

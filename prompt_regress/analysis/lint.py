@@ -38,7 +38,7 @@ class Weakness:
 
 @dataclass(frozen=True)
 class DetectableDrop:
-    """As shares of a category's cases. None if it has too few that pass."""
+    """The least drops that block, as shares of a category's cases, or None if too few of them pass."""
 
     cases: int
     flaky: int | None  # None without accepted states
@@ -47,7 +47,7 @@ class DetectableDrop:
 
 
 def detectable_drops(suite: Suite) -> dict[str, DetectableDrop]:
-    """For each critical category. A simulator has no noise, so its thresholds say it all."""
+    """Estimate the least drop that each critical category shows. For a simulator the thresholds say it all."""
     target, rules = suite.config.target, suite.config.rules
     if target.can.is_simulated:
         return {}
@@ -87,7 +87,7 @@ def lint(suite: Suite) -> list[Weakness]:
 
 
 def _words(text: str) -> str:
-    """Case, spacing and punctuation make no other query."""
+    """Reduce a text to its words, since case, spacing and punctuation make no other query."""
     return " ".join(re.findall(r"[\u2e80-\u9fff]|[^\W\u2e80-\u9fff]+", fold(text)))
 
 
@@ -132,7 +132,7 @@ def _detailed(message: str, detail: str, *cases: Case) -> str:
 
 
 def _clash(one: Turn, other: Turn) -> str | None:
-    """Why no reply can pass the checks of both turns."""
+    """Say why no reply can pass the checks of both turns, if none can."""
     first, second = _exact_values(one), _exact_values(other)
     for name in sorted(first.keys() & second.keys()):
         if first[name] != second[name]:

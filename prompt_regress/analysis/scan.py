@@ -51,7 +51,7 @@ def scan(tree: Tree) -> list[Found]:
 
 
 def suite_names(found: list[Found], taken: set[str]) -> list[str]:
-    """Short and distinct: `ROUTER_PROMPT` becomes `router`."""
+    """Give each prompt a short and distinct name: `ROUTER_PROMPT` becomes `router`."""
     names: list[str] = []
     for one in found:
         file, _, inner = one.pointer.partition(":")
@@ -114,7 +114,7 @@ def _holds_a_prompt(node: ast.AST) -> bool:
 
 
 def _text_in(node: ast.AST) -> str:
-    """The literal pieces of an expression that gives a text, such as `dedent("...").strip() + OTHER`."""
+    """Join the literal pieces of an expression that gives a text, such as `dedent("...").strip() + OTHER`."""
     match node:
         case ast.Constant(value=str(text)):
             return text
@@ -155,7 +155,7 @@ def _looks_like_a_prompt(name: str, text: str) -> bool:
 
 
 def syntax_of(text: str) -> str:
-    """With `{name}` in it, or before a key of JSON, `{{` is the escaped brace of `str.format`."""
+    """Guess a template's syntax. Beside `{name}`, or before a key of JSON, `{{` is an escape of `str.format`."""
     if re.search(r"\{%|\{\{[^{}\"]*[|(\[][^{}]*\}\}", text):
         return "jinja"
     if re.search(r"(?<![{$])\{[^\W\d][\w.]*(![rs]|:[^\s{}]+)?\}(?!\})", text) or re.search(r'\{\{\s*"\w+":', text):

@@ -45,7 +45,7 @@ class Trials:
         return self.candidate._replace(version=self.candidate.version._replace(subject=self.edit.without(undone)))
 
     def passes(self, undone: Steps, samples: list[Sample]) -> list[bool]:
-        """Whether each sample passes with these steps taken back."""
+        """Tell whether each sample passes with these steps taken back."""
         if missing := [(case, n) for case, n in samples if (undone, case.id, n) not in self._passes]:
             side = self.side(undone)
             if not all(fits(side, case) for case, _ in missing):
@@ -58,12 +58,12 @@ class Trials:
         return [self._passes[undone, case.id, n] for case, n in samples]
 
     def evidence(self, one: Steps, other: Steps, cases: list[Case], first: int, count: int) -> list[Evidence]:
-        """How often each case passes on the two prompts, in `count` samples from the number `first` on."""
+        """Count how often each case passes on the two prompts, in `count` samples from the number `first` on."""
         samples = [(case, first + n) for case in cases for n in range(count)]
         before, after = self.passes(one, samples), self.passes(other, samples)
         starts = range(0, len(samples), count)
         return [Evidence(sum(before[n : n + count]), sum(after[n : n + count]), count) for n in starts]
 
     def _is_reworded(self, case: Case, number: int) -> bool:
-        """A run's own samples are not, so that its recordings serve."""
+        """Tell whether a sample uses a reworded prompt. A run's own samples do not, so that its recordings serve."""
         return self.reword and not case.must_pass and number >= self.runner.repeat

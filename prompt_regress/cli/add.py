@@ -101,14 +101,14 @@ def _choose_file(suite: Suite, arguments: Namespace) -> str:
 
 
 def _has_our_shape(suite: Suite, file: str) -> bool:
-    """Another tool still reads its own file, and would stumble over our fields."""
+    """Tell whether the file is in our shape. Another tool that reads its own would stumble over our fields."""
     reader = GoldenReader(suite.tree, suite.config)
     reader.document(file, suite.tree.text(file))
     return file not in reader.foreign
 
 
 def _new_id(cases: list[Case], file: str, category: str | None, fields: dict[str, Any]) -> str | None:
-    """The file's prefix, and a digest. The next number would also be taken on another branch, or by a deleted case."""
+    """Make an id of the file's prefix and a digest. The next number may be a deleted case's or another branch's."""
     ids = [case.id for case in cases if case.place.file == file and category in (None, case.category)]
     first = re.fullmatch(r"([^0-9]+)[0-9]{1,9}", ids[0]) if ids else None
     if not first or not all(id.startswith(first[1]) for id in ids):

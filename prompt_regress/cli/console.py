@@ -20,7 +20,7 @@ STALL_SECONDS = 5.0
 
 
 def use_utf8_in_pipes() -> None:
-    """Windows would use a code page, which lacks most of the world's letters."""
+    """Switch pipes to UTF-8 on Windows, whose code pages lack most of the world's letters."""
     if sys.platform == "win32" and not os.environ.get("PYTHONIOENCODING"):
         for stream in (sys.stdin, sys.stdout, sys.stderr):
             if isinstance(stream, io.TextIOWrapper) and not stream.isatty():
@@ -28,7 +28,7 @@ def use_utf8_in_pipes() -> None:
 
 
 def write(stream: TextIO, text: str, encoding: str | None = None) -> None:
-    """A reader that has gone away, such as `head`, must not change the exit code."""
+    """Write to a stream. A reader that has gone away, such as `head`, must not change the exit code."""
     try:
         stream.flush()
         stream.buffer.write(text.encode(encoding or stream.encoding, "backslashreplace"))
@@ -53,7 +53,7 @@ def say_all(lines: Iterable[tuple[str, str]]) -> None:
 
 
 def ask(question: str) -> str:
-    """Raises `EOFError` when there is no more input."""
+    """Read the answer to a question, or raise `EOFError` when there is no more input."""
     write(sys.stdout, f"{screen().safe(question)} ")
     if not (line := sys.stdin.buffer.readline()):
         raise EOFError
@@ -71,14 +71,14 @@ def note(text: str, style: str = "") -> None:
 
 
 def note_at_once(text: str) -> None:
-    """Past the stream's buffer, which the code that we break in on may be holding."""
+    """Write to stderr past its buffer, which the code that we break in on may be holding."""
     with suppress(OSError):
         os.write(2, f"{Screen().safe(text)}\n".encode())
 
 
 @cache
 def warn(text: str) -> None:
-    """Says each thing once."""
+    """Print a warning, but each one only once."""
     note(f"warning: {text}", "warn")
 
 
@@ -122,7 +122,7 @@ class _ProgressLine:
 
 
 class _StallWatch:
-    """Names what has been underway for too long, once."""
+    """A watchdog that names, once, what has been running for too long."""
 
     def __init__(self) -> None:
         self.seen: object = None
@@ -143,7 +143,7 @@ class _StallWatch:
 
 @contextmanager
 def naming_stalls() -> Iterator[None]:
-    """A thread sees code that waits. A regular expression lets no thread run, but it does let a signal in.
+    """Warn of users' code that stalls.
 
     That timer counts CPU time, which leaves SIGALRM to users' code.
     """

@@ -74,7 +74,7 @@ def _cover(task: Task, with_suggestions: bool) -> Covered:
 
 
 def _exit_code(parts: list[Covered], least: Fraction) -> int:
-    """Lines that could not be tried count in the prompt's favour, as errors do in a verdict."""
+    """Return the exit code. Lines that could not be tried count in the prompt's favour, as errors do in a verdict."""
     for found in (part.found for part in parts):
         if len(found.having("guarded") + found.having("unchecked")) < least * len(found.lines):
             return EXIT_CODES["regression"]

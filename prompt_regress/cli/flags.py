@@ -21,7 +21,7 @@ def options_of(arguments: Namespace) -> Options:
 
 
 def read_with(reader: Callable[[str], T]) -> Callable[[str], T]:
-    """For argparse, which would hide our message."""
+    """Wrap a reader for argparse, which would otherwise hide our message."""
 
     def read(text: str) -> T:
         try:
@@ -99,7 +99,7 @@ def add_suite(parser: ArgumentParser, help: str = "only this suite; can be repea
 
 
 def add_filters(parser: ArgumentParser, hidden: bool = False) -> None:
-    """A command that refuses filters still parses them, so that it can say why."""
+    """Add the filters. A command that refuses them still parses them, hidden, so that it can say why."""
     group = parser.add_argument_group("which cases (each filter can be repeated)")
     add_suite(parser)
     for flag, metavar, help in (

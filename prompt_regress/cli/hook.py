@@ -141,7 +141,7 @@ class _Hook:
         self._write([*self.other_lines[:end], _call(self.folder, python, home), *self.other_lines[end:]])
 
     def uninstall(self) -> str:
-        """Says what was done."""
+        """Take the project out of the hook, and say what was done."""
         if "\n".join(self.other_lines) != _SCRIPT:
             self._write(self.other_lines)
             return f"Removed this project from {self.path}."

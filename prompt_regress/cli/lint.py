@@ -39,7 +39,7 @@ def execute(options: Options, arguments: Namespace) -> int:
 
 
 def _lint(suite: Suite, arguments: Namespace) -> tuple[str, bool]:
-    """The output, and whether there is a weak spot."""
+    """Return the output, and whether there is a weak spot."""
     found, drops = lint(suite), detectable_drops(suite)
     tokens = {
         name: estimate_tokens(without_tags("".join(message.text for message in version.template.messages)))

@@ -12,7 +12,7 @@ from prompt_regress.reports.suite import heading
 
 
 def publish(report: Report, arguments: Namespace) -> int:
-    """Gives the exit code."""
+    """Write the report to stdout and to the files asked for, and return the exit code."""
     format: Format = arguments.format
     if report._is_notice and format not in ("text", "json"):  # a line of prose is no such document
         console.write(sys.stderr, report.render())
@@ -27,7 +27,7 @@ def publish(report: Report, arguments: Namespace) -> int:
 
 
 def publish_parts(parts: dict[str, str], format: str, shared: dict[str, str]) -> None:
-    """The text or JSON of each suite as one."""
+    """Print the text or JSON of all suites as one. A project without suites has one part, with no name."""
     if SOLE_SUITE in parts:
         output = parts[SOLE_SUITE]
     elif format == "json":

@@ -88,7 +88,7 @@ class _Desk(NamedTuple):
         return reviews_file(self.engine.suite.store)
 
     def save(self, outcome: Outcome, review: Review | None) -> tuple[bool, str]:
-        """Whether the case now has the review's verdict, and a sentence on that. Only checking it again can tell."""
+        """Store a review and check the case again. Return whether it now has that verdict, and a sentence on that."""
         key, id = review_key(outcome.case, outcome.transcript), outcome.case.id
         save_review(self.engine.suite.store, key, review)
         if not review:
@@ -165,7 +165,7 @@ def _audit_judge(desk: _Desk, arguments: Namespace, replies: list[Outcome]) -> i
 
 
 def _walk(desk: _Desk, replies: list[Outcome], blind: bool) -> list[Outcome]:
-    """`blind` hides what the checks said, so that it cannot sway the person."""
+    """Ask for a verdict on each reply. `blind` hides what the checks said, so that it cannot sway the person."""
     reviewed = []
     try:
         for number, outcome in enumerate(replies, 1):

@@ -1,4 +1,4 @@
-"""`review` of the cases that `import`, `audit` and `coverage` wrote."""
+"""Confirm, correct or drop the cases that `import`, `audit` and `coverage` wrote."""
 
 from collections import Counter
 from contextlib import suppress
@@ -18,7 +18,7 @@ _KEYS = {"y": "confirmed", "c": "corrected", "d": "dropped", "s": "skipped", "q"
 
 
 def walk_through_cases(cases: list[Case], side: Side, engine: Engine) -> None:
-    """Each answer is written at once, so the walk can be left at any time."""
+    """Ask about each case, and write each answer at once, so that the walk can be left at any time."""
     outcomes, done = engine.runner.run([side], cases)[0].outcomes, Counter[str]()
     with suppress(EOFError):
         for number, case in enumerate(cases, 1):
@@ -70,7 +70,7 @@ def _show(fields: dict[str, Any], outcome: Outcome) -> None:
 
 
 def _corrections(fields: dict[str, Any]) -> dict[str, Any]:
-    """A category that was named after the label follows it."""
+    """Ask for new values of the checks. A category that was named after the label follows it."""
     changes: dict[str, Any] = {}
     for key, old in (_checks(fields) or {"query": fields["query"]}).items():
         if key == "expected_fields" and isinstance(old, dict):

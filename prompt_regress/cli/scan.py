@@ -1,4 +1,4 @@
-"""`init --scan`."""
+"""Write a suite into the config for each prompt that `init --scan` finds."""
 
 import json
 import re
@@ -17,7 +17,7 @@ reword = true  # confirm a drop on neutral variants of the prompt, since any rew
 
 
 def write_suites(tree: Tree, new_config: str, has_model: bool) -> int:
-    """Only comments are added to a config that is there, and only for the prompts that it does not name yet."""
+    """Add a commented-out suite for each prompt that the config does not name yet."""
     file = config_file(tree) or OWN_FILE
     old = tree.read(file) if tree.is_file(file) else b""
     known = old.decode(errors="replace")

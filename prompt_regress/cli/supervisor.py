@@ -13,7 +13,7 @@ assert sys.platform != "win32"
 
 
 class _Interrupt:
-    """Ctrl-C reaches the fork twice: from the terminal, and passed on by the first process."""
+    """A handler that counts Ctrl-C once, though the fork gets it from the terminal and from the first process."""
 
     deaf_until = 0.0
 
@@ -24,7 +24,7 @@ class _Interrupt:
 
 
 def go_on_supervised(without_verdict: int) -> Callable[[int], object]:
-    """Returns in a fork, with the function that takes its exit code. The first process waits, and exits with that."""
+    """Fork, and return in the child a function that takes its exit code. The parent waits and exits with it."""
     reading, writing = os.pipe()
     if not (child := os.fork()):
         os.close(reading)

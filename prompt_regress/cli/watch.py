@@ -1,4 +1,4 @@
-"""`run --watch`."""
+"""Run again whenever a file of the project is saved."""
 
 import time
 from argparse import Namespace
@@ -27,7 +27,7 @@ _SECONDS = 0.2  # between two looks
 
 
 def watch(options: Options, arguments: Namespace) -> NoReturn:
-    """--max-calls holds for all runs together, so a forgotten watch cannot run up a bill."""
+    """Run on every save. --max-calls holds for all runs together, so a forgotten watch cannot run up a bill."""
     if options.staged or options.prune or options.shard or options.refresh:
         raise UserError("--watch does not go with --staged, --prune, --shard or --refresh", "Leave that out.")
     options = options._replace(offline=options.offline or options.max_calls is None, budget=Budget(options.max_calls))
@@ -57,7 +57,7 @@ def _counts(tree: WatchedTree, path: str, outputs: set[Path]) -> bool:
 
 
 def _run(tree: WatchedTree, options: Options, arguments: Namespace) -> None:
-    """A file that is half typed must not end the watch."""
+    """Run once and show any error, since a file that is half typed must not end the watch."""
     console.warn.cache_clear()
     _note_what_others_read(tree, options)
     try:
@@ -67,7 +67,7 @@ def _run(tree: WatchedTree, options: Options, arguments: Namespace) -> None:
 
 
 def _note_what_others_read(tree: WatchedTree, options: Options) -> None:
-    """Applications, commands and simulators open their files themselves."""
+    """Watch the files that applications, commands and simulators open themselves."""
     with suppress(UserError):
         for path in tree.files("simulators"):
             if "__pycache__/" not in path and not is_ignored(path):

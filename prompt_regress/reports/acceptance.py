@@ -34,7 +34,7 @@ def lines(done: list[Acceptance]) -> Lines:
 
 
 def held_up(work: Work, options: Options) -> Lines:
-    """By the gaps of the project as a whole."""
+    """Say that gaps of the project as a whole kept everything from being accepted."""
     from prompt_regress.reports.overview import gap_advice
 
     yield from ((gap_advice(gap, options), "warn") for gap in work.gaps)
@@ -100,7 +100,7 @@ def staged(done: list[Acceptance]) -> Lines:
 
 
 def way_past(report: SuiteReport) -> str:
-    """Of a `stage` that was refused."""
+    """Say what to do after `stage` was refused."""
     if not report.deciding.blocked:
         return "Close the gap, and stage again."
     return f"Nothing was accepted. Mend the edit and stage again. {sentences.way_past_block(report)}"

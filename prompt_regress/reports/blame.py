@@ -126,7 +126,7 @@ def fix_ending(report: SuiteReport, fix: Fix, is_written: bool, screen: Screen) 
 
 
 def as_patch(fix: Fix, tree: Tree) -> bytes:
-    """For `git apply` or `patch -p1` in the project's folder."""
+    """Render a fix for `git apply` or `patch -p1` in the project's folder."""
     patch = b""
     for file, content in fix.contents.items():
         old, new = (io.BytesIO(one).readlines() for one in (tree.read(file), content))

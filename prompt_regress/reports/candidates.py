@@ -17,7 +17,7 @@ Candidates = dict[str, SuiteReport]  # by the side, as it was typed
 
 
 def candidates_report(reports: dict[str, list[SuiteReport]], options: Options, gaps: Sequence[Gap]) -> Report:
-    """A project without suites has one list, with no name."""
+    """Build the report on several candidates. A project without suites has one list, with no name."""
     by_suite = {name: dict(zip(options.sides[1:], some, strict=True)) for name, some in reports.items()}
     lines = [line_of(_named(name, side), one) for name, some in by_suite.items() for side, one in some.items()]
     rows = [row for name, some in by_suite.items() for row in _rows(name, some)]
@@ -62,7 +62,7 @@ def _costs_of_passing(candidates: Candidates) -> dict[str, float | None]:
 
 
 def _cheapest(candidates: Candidates) -> str | None:
-    """None also if one that passes has no price, since it might be the cheapest."""
+    """Return the cheapest side that passes, or None if one without a price might be it."""
     prices = _costs_of_passing(candidates)
     if len(prices) > 1 and None in prices.values():
         return None

@@ -14,7 +14,7 @@ _TONES = {"pass": "good", "fail": "removed", "error": "warn", "not run": "faint"
 
 
 class Item(NamedTuple):
-    """Of a transcript: something that was sent, said or found."""
+    """A part of a transcript: something that was sent, said or found."""
 
     turn: int
     kind: str
@@ -34,7 +34,7 @@ def items_of(outcome: Outcome, side: Side) -> Iterator[Item]:
 
 
 def _sent(outcome: Outcome, side: Side, turn: int) -> Iterator[tuple[str, str]]:
-    """Of a later turn, only what is new."""
+    """Yield what a turn sent, and for a later turn only what is new."""
     prompt, case = side.version.subject, outcome.case
     if isinstance(prompt, Code):  # its requests stand in the reply's steps
         yield "query", case.turns[turn].query

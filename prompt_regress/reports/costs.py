@@ -10,7 +10,7 @@ _HEADER = ["usage", "calls", "replayed", "tokens in", "tokens out", "median", "p
 
 
 class SideCosts(NamedTuple):
-    """Of the replies that a side's score rests on, whether they were paid for today or earlier."""
+    """The cost of the replies that a side's score rests on, whether they were paid for today or earlier."""
 
     calls: int
     replayed: int
@@ -56,7 +56,7 @@ def cells(costs: SideCosts) -> list[str]:
 
 
 def table(results: list[Result]) -> list[list[str]]:
-    """Empty for simulators. Columns about which nothing is known are left out."""
+    """Tabulate each side's costs, without the columns of which nothing is known. Simulators have no rows."""
     sides = _on_models(results)
     rows = [[label, *cells(costs)] for label, costs in sides]
     if len(sides) == 2:

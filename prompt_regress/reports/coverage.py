@@ -24,7 +24,7 @@ _STYLE = """.coverage { width: 100%; } .coverage td { vertical-align: top; }
 
 
 class Covered(NamedTuple):
-    """One suite's part."""
+    """One suite's part of the report."""
 
     report: SuiteReport
     found: Coverage
@@ -48,7 +48,7 @@ class Covered(NamedTuple):
 
 
 def render(parts: dict[str, Covered], format: Format, screen: Screen) -> str:
-    """A project without suites has one part, with no name."""
+    """Render the coverage of all suites. A project without suites has one part, with no name."""
     if format == "json":
         return json.dumps(_data(parts[""]) if "" in parts else {"suites": {n: _data(one) for n, one in parts.items()}})
     if format == "html":

@@ -50,7 +50,7 @@ def money(amount: float) -> str:
 
 
 def marks(comparison: Comparison, category: CategoryChange) -> tuple[str, str]:
-    """What to write beside a category, and in which tone."""
+    """Return what to write beside a category, and in which tone."""
     mark, tone = _MARKS[category.mark]
     all_are_critical = comparison.categories[-1].critical  # critical ones come first
     if not mark and category.critical and not all_are_critical:
@@ -66,7 +66,7 @@ def case_heading(outcome: Outcome) -> str:
 
 
 def broken_by_category(comparison: Comparison) -> list[tuple[CategoryChange, list[Outcome]]]:
-    """Blocking categories first."""
+    """Group the broken cases by category, the blocking categories first."""
     groups: dict[str, list[Outcome]] = {}
     for id in comparison.broken:
         outcome = comparison.candidate.outcomes[id]

@@ -50,7 +50,7 @@ class Overview(NamedTuple):
 
     @property
     def deciding(self) -> str:
-        """Which suites gave the verdict."""
+        """Say which suites gave the verdict."""
         names = [line.name for line in self.lines if line.verdict == self.verdict]
         if not names:
             return "accepted results have lost their suite."
@@ -77,7 +77,7 @@ class Overview(NamedTuple):
         return line.is_wrong or self.options.all or len(self.lines) == 1
 
     def asides(self, line: Line) -> list[str]:
-        """What must not get lost where the details are left out."""
+        """Return what must not get lost where the details are left out."""
         if not line.report:
             return []
         advice = [] if self.gaps else [str(sentences.next_step(line.report)), *sentences.invitations(line.report)]

@@ -12,7 +12,7 @@ Mark = Literal["+", "-", " "]
 
 
 def prompt_lines(comparison: Comparison) -> list[tuple[Mark, str]]:
-    """Every line of both prompts, each marked as added, removed or kept."""
+    """Return every line of both prompts, each marked as added, removed or kept."""
     from difflib import SequenceMatcher  # a commit that passes never needs it
 
     if not comparison.reference:
@@ -31,7 +31,7 @@ def prompt_lines(comparison: Comparison) -> list[tuple[Mark, str]]:
 
 
 def changed_lines(comparison: Comparison) -> list[tuple[Mark, str]]:
-    """Blank lines count only if nothing else changed."""
+    """Return the added and removed lines. Blank ones count only if nothing else changed."""
     if (
         not comparison.reference
         or comparison.reference.side.version.subject == comparison.candidate.side.version.subject
@@ -42,7 +42,7 @@ def changed_lines(comparison: Comparison) -> list[tuple[Mark, str]]:
 
 
 def touched_among(texts: Sequence[str], comparison: Comparison) -> list[str]:
-    """Those of the reference's lines and sentences that the edit rewords or removes."""
+    """Return those of the reference's lines and sentences that the edit rewords or removes."""
     changed = changed_lines(comparison) if texts else []
 
     def stands_in(wanted: Mark, text: str) -> bool:
@@ -54,7 +54,7 @@ def touched_among(texts: Sequence[str], comparison: Comparison) -> list[str]:
 
 
 def _request_lines(reference: Result, candidate: Result) -> list[tuple[Mark, str]]:
-    """Of code, only the changed lines of its requests. A held-out case's may hold its text."""
+    """Return the changed lines of the requests that code made, except a held-out case's, which may hold its text."""
     from prompt_regress.analysis.blame.request_edit import request_changes
 
     shown = {id for id, outcome in candidate.outcomes.items() if not outcome.case.held_out}

@@ -16,7 +16,7 @@ FORMATS: dict[Format, str] = {"text": ".txt", "json": ".json", "markdown": ".md"
 
 
 class Report:
-    """docs/library.md lists what is public."""
+    """The result of a command, in any format. docs/library.md lists what is public."""
 
     def __init__(
         self,
@@ -32,7 +32,7 @@ class Report:
 
     @cached_property
     def data(self) -> dict[str, Any]:
-        """What `--format json` prints."""
+        """Return what `--format json` prints."""
         data: dict[str, Any] = json.loads(self.render("json"))
         return data
 

@@ -43,7 +43,7 @@ class Advice(NamedTuple):
         return f"{self.words} {self.command}".strip()
 
     def lines(self, screen: Screen, style: str = "") -> list[str]:
-        """The command is never wrapped, so that it can be copied."""
+        """Wrap the advice, but never its command, so that it can be copied."""
         if len(whole := screen.wrap(str(self), style)) == 1 or not self.command:
             return whole
         return [*screen.wrap(self.words, style), f"  {screen.line(self.command, style)}"]
@@ -83,7 +83,7 @@ def pairing(comparison: Comparison) -> str:
 
 
 def scope(report: SuiteReport) -> str:
-    """How many cases were run, and who answered them."""
+    """Say how many cases were run, and who answered them."""
     selection = report.selection
     parts = [counted(len(selection.cases), "case")]
     if selection.filter:
@@ -112,7 +112,7 @@ def verdict_line(report: SuiteReport) -> str:
 
 
 def compared(report: SuiteReport) -> str:
-    """The comparison that gave the verdict."""
+    """Name the comparison that gave the verdict."""
     deciding, chosen = report.deciding, report.selection.filter
     if deciding.blocked:
         return f"{pairing(deciding)}. DO NOT PROMOTE {deciding.candidate.side.label}."
@@ -137,7 +137,7 @@ def _is_against_own(comparison: Comparison) -> bool:
 
 
 def summary(report: SuiteReport) -> str:
-    """Why the whole report has its verdict."""
+    """Say why the whole report has its verdict."""
     passed = [comparison for comparison in report.comparisons if comparison.verdict == "pass"]
     if report.deciding.verdict != "pass" or len(passed) == 1:
         return reason(report.deciding)
@@ -154,7 +154,7 @@ def summary(report: SuiteReport) -> str:
 
 
 def reason(comparison: Comparison) -> str:
-    """Why one comparison has its verdict."""
+    """Say why one comparison has its verdict."""
     overall = _overall(comparison)
     if comparison.blocked:
         fell = comparison.after.passed < comparison.before.passed
@@ -201,7 +201,7 @@ def _owed(drop: Drop) -> str:
 
 
 def standing_of(standing: Standing) -> tuple[str, str]:
-    """A version's verdict against the baseline and, if that is not what counts, against its reference; and a tone."""
+    """Word a version's verdict against the baseline and, if that is not what counts, against its reference."""
     vs_baseline, deciding = standing.vs_baseline, standing.vs_reference
     if standing.is_draft:
         return f"{_judged(deciding)}; a draft, so it does not count", "faint"
@@ -262,7 +262,7 @@ def gap_advice(report: SuiteReport, gap: Gap) -> Advice:
 
 
 def way_past_block(report: SuiteReport) -> Advice:
-    """For the hook and `stage`."""
+    """Say how to get an intended loss past the hook and `stage`."""
     blocked = [comparison for comparison in report.comparisons if comparison.blocked]
     first = dict.fromkeys(breach.way_out for comparison in blocked for breach in comparison.breaches)
     words = "If the loss is intended" + (f", {', '.join(first)}, and then:" if first else ":")
@@ -270,13 +270,17 @@ def way_past_block(report: SuiteReport) -> Advice:
 
 
 def _accept_and_stage(report: SuiteReport, results: list[Result], *flags: str) -> str:
-    """By name, since a bare `accept` skips what `versions` leaves out. The hook sees only what is then staged."""
+    """Return the command that accepts these versions and stages them.
+
+    It names them, since a bare `accept` skips what `versions` leaves out, and it stages, since the hook sees only what
+    is staged.
+    """
     side, names = report.judgement.baseline.side, dict.fromkeys(one.side.version.name for one in results)
     return f"{report.command(*accept_command(side, *names), *flags)} && {report.command(*stage_command(side))}"
 
 
 def invitations(report: SuiteReport) -> list[str]:
-    """Gains that `accept` would protect."""
+    """Name the gains that `accept` would protect."""
     return [
         f"{label} passes {counted(len(standing.unprotected), 'case')} that no accepted results protect yet. "
         f"To protect them: {report.command(*accept_command(standing.result.side, label))}"
@@ -299,7 +303,7 @@ def changes(report: SuiteReport, comparison: Comparison) -> list[str]:
 
 
 def noise(report: SuiteReport, comparison: Comparison) -> list[str]:
-    """What fresh samples showed."""
+    """Say what fresh samples showed."""
     most, label = report.most(5), comparison.candidate.side.label
     lines = []
     for finding, outcome in (("confirmed", "is confirmed"), ("dismissed", "did not hold up in fresh samples")):
@@ -323,7 +327,7 @@ def noise(report: SuiteReport, comparison: Comparison) -> list[str]:
 
 
 def _relaxation(report: SuiteReport) -> list[str]:
-    """What became more lenient since the revision that is compared with."""
+    """Say what became more lenient since the revision that is compared with."""
     if not (found := report.findings.relaxation):
         return []
     most = report.most(5)
@@ -347,7 +351,7 @@ def _relaxation(report: SuiteReport) -> list[str]:
 
 
 def cautions(report: SuiteReport) -> list[str]:
-    """What a reader must know beside the verdict."""
+    """Return what a reader must know beside the verdict."""
     texts = report.findings.unguarded
     touched = list({text: None for comparison in report.comparisons for text in touched_among(texts, comparison)})
     if not touched:
@@ -411,7 +415,7 @@ def overruled(report: SuiteReport) -> list[str]:
 
 
 def excused(report: SuiteReport) -> list[str]:
-    """For a pass, which must not look as if the checks alone had given it."""
+    """Say that a pass rests on reviews, since it must not look as if the checks alone had given it."""
     results = [comparison.candidate for comparison in report.comparisons]
     samples = (sample for result in results for outcome in result.outcomes.values() for sample in outcome.samples)
     ids = list({sample.case.id: None for sample in samples if sample.excused})
@@ -427,7 +431,7 @@ def errors(report: SuiteReport) -> list[str]:
 
 
 def commit_asides(report: SuiteReport) -> list[str]:
-    """What the hook's one line adds to a pass."""
+    """Return what the hook's one line adds to a pass."""
     comparisons, asides = report.comparisons, []
     if broken := [id for comparison in comparisons for id in comparison.broken]:
         asides.append(f"Broke without blocking: {listed(broken, 5)}.")
@@ -442,7 +446,7 @@ def commit_asides(report: SuiteReport) -> list[str]:
 
 
 def spendings(usage: list[Usage], verb: str = "made") -> list[str]:
-    """Of each target, with retries, fresh samples and judging. A former target may have the name of today's."""
+    """Say what each target was used for, retries and judging included. A former target may have today's name."""
     names = [used.target.name for used in usage]
     return [
         f"{name if names.count(name) == 1 else answerer(used.target)}: {_spending(used, verb)}"
@@ -472,5 +476,5 @@ def recorded_shard(name: str, samples: int, usage: list[Usage]) -> list[str]:
 
 
 def changed_place(version: Version) -> str:
-    """An application's lines may stand in any of its files."""
+    """Name where a version's lines stand, which for an application may be any of its files."""
     return f"the requests of {version.file}" if isinstance(version.subject, Code) else version.file

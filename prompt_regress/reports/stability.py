@@ -6,12 +6,12 @@ from prompt_regress.gate.sampling.statistics import interval
 
 
 def samples_by_category(result: Result) -> dict[str, Tally]:
-    """Empty unless cases were repeated."""
+    """Tally the samples of each category. The result is empty unless cases were repeated."""
     return tally_by_category(sample for outcome in result.outcomes.values() for sample in outcome.repeats)
 
 
 def table(results: list[Result]) -> list[list[str]]:
-    """Each category's score over all samples, with its interval."""
+    """Tabulate each category's score over all samples, with its interval."""
     columns = [(result.side.label, spread) for result in results if (spread := samples_by_category(result))]
     if not columns:
         return []

@@ -13,7 +13,7 @@ HIDDEN = "(held out)"
 
 
 def heading(name: str, screen: Screen) -> str:
-    """Over one suite's part of a text."""
+    """Return the heading over one suite's part of a text."""
     return screen.line(f"== {name} ==", "strong")
 
 
@@ -45,14 +45,14 @@ class SuiteReport(NamedTuple):
         return self.judgement.columns
 
     def most(self, limit: int) -> int | None:
-        """How many items of a list to show."""
+        """Return how many items of a list to show."""
         return None if self.options.all else limit
 
     def command(self, *arguments: str) -> str:
         return self.options.command(*arguments)
 
     def shown(self, outcome: Outcome) -> Outcome:
-        """Every format passes a case through here before it prints its text."""
+        """Hide the text of a held-out case. Every format passes a case through here before it prints it."""
         if self.options.show_holdout or not outcome.case.held_out:
             return outcome
         return outcome._replace(

@@ -14,7 +14,7 @@ Cell = str | tuple[str, str]  # text, or text and style
 
 
 def visible(text: str) -> str:
-    """One line, with control characters spelt out instead of obeyed."""
+    """Return the text as one line, with control characters spelt out instead of obeyed."""
     return text if text.isprintable() else re.sub(_UNSAFE, lambda found: ascii(found[0])[1:-1], text)
 
 
@@ -40,7 +40,7 @@ class Screen(NamedTuple):
         return f"\x1b[{_STYLES[style]}m{text}\x1b[0m" if self.colour and style and text else text
 
     def line(self, text: str, style: str = "") -> str:
-        """Never wrapped, so that a command in it can be copied."""
+        """Return a line that is never wrapped, so that a command in it can be copied."""
         return self.paint(self.safe(text), style)
 
     def wrap(self, text: str, style: str = "", indent: int = 0, hang: int = 2) -> list[str]:
@@ -62,7 +62,7 @@ class Screen(NamedTuple):
         return [line for text in texts for line in self.wrap(text, style)]
 
     def table(self, rows: Sequence[Sequence[Cell]], notes: Sequence[tuple[str, str]] = ()) -> list[str]:
-        """The first column is aligned left, the others right. Columns that do not fit go into a second table."""
+        """Lay out a table, its first column aligned left and the others right. What does not fit makes a second one."""
         cells = [[(self.safe(c), "") if isinstance(c, str) else (self.safe(c[0]), c[1]) for c in row] for row in rows]
         widths = [max(width_of(text) for text, _ in column) for column in zip(*cells, strict=True)]
         groups: list[list[int]] = [[0]]

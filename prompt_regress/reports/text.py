@@ -35,7 +35,7 @@ def render(report: SuiteReport, screen: Screen) -> str:
 
 
 def render_for_commit(report: SuiteReport, screen: Screen) -> str:
-    """One line when all is well; else what broke, and what to do next."""
+    """Render one line when all is well, or else what broke and what to do next."""
     deciding = report.deciding
     if deciding.verdict == "pass":
         parts = [sentences.verdict_line(report), sentences.closed(sentences.scope(report))]
@@ -223,7 +223,7 @@ def _categories_by_versions(report: SuiteReport, screen: Screen) -> list[str]:
 
 
 def _failing(report: SuiteReport, result: Result, screen: Screen) -> list[str]:
-    """With nothing to compare, the failures themselves are the news."""
+    """List the failing cases, which are the news when there is nothing to compare with."""
     failing = [outcome for outcome in result.outcomes.values() if outcome.status == "fail"]
     shown = failing if report.options.all else failing[:_CASES_IN_RUN]
     heading = screen.wrap(f"{result.side.label} fails {counted(len(failing), 'case')}:", "strong") if failing else []

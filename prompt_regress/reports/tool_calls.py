@@ -18,7 +18,7 @@ class Line(NamedTuple):
 
 
 def spelled(call: ToolCall) -> str:
-    """The order of the arguments is no difference."""
+    """Write a call with its arguments sorted, since their order is no difference."""
     arguments = json.dumps(call.arguments, ensure_ascii=False, sort_keys=True)
     return f"{call.name} {arguments}" if call.arguments else call.name
 
@@ -29,7 +29,7 @@ def first_difference(before: Outcome, after: Outcome) -> int | None:
 
 
 def both_sides(report: SuiteReport, comparison: Comparison, id: str) -> list[tuple[str, list[Line]]]:
-    """Each side's heading and lines; nothing for a case that is hidden."""
+    """Return each side's heading and calls, or nothing for a case that is hidden."""
     assert comparison.reference
     results = (comparison.reference, comparison.candidate)
     before, after = (report.shown(result.outcomes[id]) for result in results)
@@ -66,7 +66,7 @@ def calls_as_json(outcome: Outcome) -> list[dict[str, Any]]:
 
 
 def differences_as_json(report: SuiteReport, comparison: Comparison) -> dict[str, Any]:
-    """For each broken case that has calls."""
+    """Return both sides' calls for each broken case that has any."""
     found = {}
     for id in filter(comparison.has_calls, comparison.broken):
         assert comparison.reference

@@ -77,7 +77,7 @@ class Edit:
         self._tools = self._tool_pieces(old.tools, self.new.tools)
 
     def without(self, steps: Collection[int]) -> Template:
-        """The new prompt with these steps taken back."""
+        """Return the new prompt with these steps taken back."""
         params = dict(self.new.params)
         for key in (key for key, step in self._params.items() if step in steps):
             params.pop(key, None)
@@ -93,7 +93,7 @@ class Edit:
         )
 
     def _add_step(self, old: str | None, new: str | None, words: str, key: str) -> int:
-        """`words` are what shows the change's place in a source."""
+        """Add a step of one change and return its number. `words` are searched for to find its place in a source."""
         file, line = self._find(words, self._key_line(key)) if new else ("", 0)
         self.steps.append([Change(old, new, line, file)])
         return len(self.steps) - 1
@@ -120,7 +120,7 @@ class Edit:
         return lines
 
     def _swaps(self, old: dict[str, Exchange], new: dict[str, Exchange]) -> list[_Swap]:
-        """An example's question and its answer come and go together."""
+        """Pair the examples of both prompts. An example's question and its answer come and go together."""
         swaps = []
         for was, now in align(list(old), list(new)):
             before, after = old[was] if was else None, new[now] if now else None
@@ -134,7 +134,7 @@ class Edit:
     def _tool_pieces(
         self, old: Sequence[Any], new: Sequence[Any]
     ) -> list[tuple[_Swap, dict[Path, list[list[_Piece]]]]]:
-        """Each description of a tool is a text of the prompt. All else about it is one change."""
+        """Split the tools into steps. Each description is a text of the prompt, and all else is one change."""
         before, after = ({tool_name(tool): tool for tool in tools} for tools in (old, new))
         pieces = []
         for name in {**after, **before}:
@@ -155,7 +155,7 @@ class Edit:
         return next((n for n, line in enumerate(self._sources[0][1], 1) if line.startswith(f"{key}:")), 1)
 
     def _find(self, text: str, first: int) -> tuple[str, int]:
-        """The text's file and line: near the last one if it is there. Folding can hide all but its start."""
+        """Return a text's file and line, preferring one near the line `first`. Folding can hide all but its start."""
         whole = text.strip()
         nearby = [("", n, line) for n, line in enumerate(self._sources[0][1][first - 1 : first + _LOOK_AHEAD], first)]
         for lines in (nearby, self._all_lines) if whole else ():
@@ -179,7 +179,7 @@ def _block_tags(text: str) -> list[str]:
 
 
 def _exchanges(prompt: Template) -> dict[str, Exchange]:
-    """The example turns, each from a user's message to the next, under their text."""
+    """Return the example turns, each from a user's message to the next, under their text."""
     exchanges: list[list[Message]] = []
     for message in prompt.messages[1:-1]:
         if message.role == "user" or not exchanges:

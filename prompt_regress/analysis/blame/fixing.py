@@ -38,7 +38,7 @@ class _Rest:
 
 
 def fix(found: Blame, engine: Engine) -> Fix:
-    """Held-out cases check a result, but never guide the search."""
+    """Find the fewest changes to undo. Held-out cases check a result, but never guide the search."""
     assert found.comparison.reference
     old, new = found.comparison.reference.side, found.comparison.candidate.side
     edit, guiding = edit_in(found.comparison, engine), on_whole_set(engine, with_holdout=False)
@@ -81,7 +81,7 @@ def fix(found: Blame, engine: Engine) -> Fix:
 
 
 def _tidy_without(edit: Undoable, undone: Steps) -> Subject:
-    """A paragraph takes its blank line along. Most files cannot even end their text in one."""
+    """Undo the steps, and take a paragraph's blank line along. Most files cannot end their text in one."""
 
     def spare_breaks(steps: Steps) -> int:
         texts = (message.text for message in edit.without(steps).template.messages)
@@ -100,7 +100,7 @@ def _holds(comparison: Comparison) -> bool:
 
 
 def _guilty(found: Blame) -> Steps:
-    """What only broke cases within a threshold may stay, unless nothing else explains the block."""
+    """Return the steps to undo. What broke cases within a threshold stays, unless nothing else explains the block."""
     blocking = [cause.steps for cause in found.causes.values() if cause.effect in BLOCKING and cause.steps]
     others = [cause.steps for cause in found.causes.values()] if found.comparison.blocked else []
     return frozenset[int]().union(*(blocking or others))

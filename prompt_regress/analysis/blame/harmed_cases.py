@@ -38,7 +38,7 @@ class HarmedCase(NamedTuple):
     bad: float
 
     def leaning(self, passed: bool) -> float:
-        """The log of how much likelier this sample is if the case is mended."""
+        """Return the log of how much likelier this sample is if the case is mended."""
         return log(self.good / self.bad if passed else (1 - self.good) / (1 - self.bad))
 
 
@@ -59,7 +59,7 @@ class Screened(NamedTuple):
         ]
 
     def pooled(self) -> list[HarmedCase]:
-        """A few samples say little about one case, so each borrows from the average."""
+        """Estimate each case's chances with help from the average, since a few samples say little about one case."""
         before, after, samples = map(sum, zip(*self.evidence, strict=True))
         good, bad = (_BORROWED * _chance(passes, samples) for passes in (before, after))
         weight = self.evidence[0].samples + _BORROWED
@@ -70,7 +70,7 @@ class Screened(NamedTuple):
 
 
 def screen(trials: Trials, cases: list[Case], *, one_by_one: bool, thrifty: bool) -> Screened:
-    """Uses the sample numbers that the gate does, so that what confirmed a drop costs nothing again."""
+    """Find the cases that the edit harms. The gate's sample numbers are used, so its samples cost nothing again."""
     for count in (1,) if trials.deterministic else _SCREENING:
         evidence = trials.evidence(trials.everything, frozenset(), cases, trials.runner.repeat, count)
         harmed = [n for n, seen in enumerate(evidence) if seen.drop >= LEAST_DROP]
@@ -88,7 +88,7 @@ def screen(trials: Trials, cases: list[Case], *, one_by_one: bool, thrifty: bool
 
 
 def still_broken(trials: Trials, undone: Steps, harmed: list[HarmedCase], round: int, certainty: float) -> int:
-    """Sample each case until it is `certainty` times as likely to behave like one side as like the other."""
+    """Count the broken cases, sampling each until one side's behaviour is `certainty` times as likely."""
     if trials.deterministic:
         return trials.passes(undone, [(one.case, trials.runner.repeat) for one in harmed]).count(False)
     leanings = {one.case.id: 0.0 for one in harmed}
@@ -101,7 +101,7 @@ def still_broken(trials: Trials, undone: Steps, harmed: list[HarmedCase], round:
 
 
 def likeliest_step(trials: Trials, harmed: list[HarmedCase], round: int) -> int | None:
-    """The step that harms all the cases, supposing that one does.
+    """Find the step that harms all the cases, supposing that one does.
 
     A bisection that never rules a step out, so an unlucky sample only delays it.
     """
@@ -120,7 +120,7 @@ def likeliest_step(trials: Trials, harmed: list[HarmedCase], round: int) -> int 
 
 
 def is_better(trials: Trials, undone: Steps, than: Steps, cases: list[Case], round: int) -> bool:
-    """An exact test, which holds even if the screening was misled about the cases' chances."""
+    """Compare two trial prompts by an exact test, which holds even if the screening misjudged the chances."""
     for count in _PROVING:
         chance = chance_of_drop(trials.evidence(undone, than, cases, round * _ROUND_OFFSET, count))
         if chance < CONVINCING:
@@ -135,7 +135,7 @@ def _is_steady(evidence: list[Evidence]) -> bool:
 
 
 def _chance(passes: int, samples: int) -> float:
-    """Never 0 or 1, which one sample could refute for good."""
+    """Estimate the chance to pass, but never as 0 or 1, which one sample could refute for good."""
     return (passes + 0.5) / (samples + 1)
 
 
@@ -147,6 +147,6 @@ def _normalised(scores: list[float]) -> list[float]:
 
 
 def _even_cut(beliefs: list[float]) -> int:
-    """How many steps from the start hold nearest to half of the belief."""
+    """Return how many steps from the start hold nearest to half of the belief."""
     sums = list(accumulate(beliefs))
     return min(range(1, len(beliefs)), key=lambda cut: abs(sums[cut - 1] - 0.5))

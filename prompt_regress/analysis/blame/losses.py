@@ -34,7 +34,7 @@ def losses_in(comparison: Comparison) -> list[Loss]:
 
 
 def _broken_cases(comparison: Comparison) -> list[Case]:
-    """With those that passed the first time by luck."""
+    """Return the broken cases, including those that passed the first time by luck."""
     lost = {id: _lost_passes(comparison, id) for id in comparison.rechecks}
     ids = {*comparison.broken, *comparison.changes.lost}
     for id, recheck in comparison.rechecks.items():

@@ -34,12 +34,12 @@ class Patcher:
         self.version = version
 
     def contents(self, texts: Texts) -> dict[str, bytes]:
-        """Of the files that change."""
+        """Return the new content of each file that changes."""
         tree = self.suite.tree
         return {file: saved_like(tree.read(file), text) for file, text in texts.items() if text != tree.text(file)}
 
     def for_prompts(self, prompts: list[Template]) -> Texts | None:
-        """Each prompt is one change further from the version's, and is read back before the next is tried."""
+        """Find texts that give the last prompt. Each prompt is one change on, and is read back before the next."""
         files = [self.version.file, *(file for file, _ in self.version.other_sources), self.suite.config.table.file]
         texts: Texts | None = {file: self.suite.tree.text(file) for file in files if file}
         now = self.version.template
@@ -52,7 +52,7 @@ class Patcher:
         return texts
 
     def for_requests(self, tried: Result, rewrites: list[Rewrite], former: Code | None) -> Texts | None:
-        """The changed code must send the very requests that were tried. `rewrites` has one for each line of it."""
+        """Find code that sends the very requests that were tried. `rewrites` has one for each line of it."""
         code = tried.side.version.subject
         assert isinstance(code, Code)
         texts = {}
@@ -115,7 +115,10 @@ def _ways(texts: Texts, splices: list[Splice], further: Further = lambda *_: ite
 
 
 def _prompt_splices(now: Template, wanted: Template) -> Iterator[Splice]:
-    """None for what cannot be put back, such as a whole tool. Then the prompt that is read back differs."""
+    """Yield the splices from one prompt to the other.
+
+    What cannot be put back, such as a whole tool, gets none, so the prompt that is read back differs.
+    """
     if len(now.messages) == len(wanted.messages):
         for ours, theirs in zip(now.messages, wanted.messages, strict=True):
             yield from line_splices(ours.text, theirs.text)
@@ -145,7 +148,7 @@ def _rewrite_splice(rewrite: Rewrite) -> Splice:
 
 
 def _reverts(texts: Texts, former: Code | None, root: Path) -> Further:
-    """For code, git has the former lines, which no request shows where they are templates or params."""
+    """Propose lines of code from git, since no request shows the former ones that are templates or params."""
     old_texts = {}
     for file in former.sources if former else ():
         with suppress(UserError):

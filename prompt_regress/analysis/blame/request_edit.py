@@ -20,7 +20,10 @@ _PLACEHOLDER = re.compile(r"\$?\{+[^{}]*\}+|\\n")
 
 
 def request_changes(reference: Result, candidate: Result, ids: Collection[str] | None = None) -> list[Rewrite]:
-    """Each undoes one change. A line that both sides send somewhere is no change: only the app's path was another."""
+    """Return a rewrite that undoes each change.
+
+    A line that both sides send somewhere is no change: the app only took another path.
+    """
     pairs = answered_pairs(reference, candidate)
     sent_before, sent_now = (
         {line for pair in pairs for sent in requests_of(pair[side]) for line in _lines(sent)} for side in (0, 1)
@@ -72,7 +75,10 @@ def _lines(sent: Sent) -> list[str]:
 
 
 def _comparable_texts(before: Outcome, after: Outcome) -> Iterator[tuple[str, str]]:
-    """Once the model has answered otherwise, the messages differ because of that, and only the system texts count."""
+    """Pair the texts of both sides' requests.
+
+    Once the model has answered otherwise, the messages differ because of that, and only the system texts count.
+    """
     steps = ([step for reply in outcome.transcript for step in reply.steps if step.sent] for outcome in (before, after))
     has_diverged = False
     ids: dict[str, str] = {}  # a provider draws them anew for each call, and some apps quote them in their messages
@@ -110,7 +116,7 @@ def _param_changes(old: Sent, new: Sent) -> Iterator[Rewrite]:
 
 
 def _without_descriptions(value: Any, name: str) -> str:
-    """A tool's descriptions are lines of the prompt, each a change of its own."""
+    """Serialise a param without the descriptions of tools, each of which is a change of its own."""
     text = json.dumps(value)
     return re.sub(r'"description": "(?:[^"\\]|\\.)*"', "", text) if name == "tools" else text
 
@@ -144,7 +150,7 @@ class SourceLines:
         return min(((len(line), path, n) for path, n, line in self.lines if text in line), default=(0, "", 0))[1:]
 
     def find(self, sent: str) -> tuple[str, int]:
-        """The line that has this text; else the one that would give it with its placeholders filled."""
+        """Find the line that has this text, or else the one that would give it with its placeholders filled."""
         if (exact := self.find_exactly(sent))[1]:
             return exact
         words, best = set(words_of(sent)), (0, "", 0)

@@ -136,7 +136,7 @@ def _code_as_cause(comparison: Comparison) -> tuple[str, ...]:
 
 
 def on_whole_set(engine: Engine, with_holdout: bool) -> Engine:
-    """Whatever the comparison was filtered to."""
+    """Return an engine over all cases, whatever the comparison was filtered to."""
     selection = select(engine.suite.cases, Filter(), with_holdout=with_holdout)
     return Engine(engine.runner, selection, engine.rules._replace(min_score=engine.suite.config.rules.min_score))
 
@@ -146,7 +146,7 @@ def _with_steps(causes: dict[str, Cause]) -> dict[str, Cause]:
 
 
 def _underrated(losses: list[Loss], causes: dict[str, Cause], without: Comparison) -> Iterator[Loss]:
-    """The flaky losses that still block without their cause. The cases of a second one had passed by luck."""
+    """Yield the flaky losses that still block without their cause. A second cause's cases had passed by luck."""
     remaining = {loss.category: loss.broken for loss in losses_in(without) if loss.effect == "blocks"}
     for loss in losses:
         if loss.category in remaining and loss.category in causes and causes[loss.category].flaky:
@@ -171,7 +171,7 @@ def _excuse(error: NoEvidence) -> str:
 
 
 def _matters(loss: Loss, error: NoEvidence) -> bool:
-    """Whether it is a failure of the command that this loss has no cause."""
+    """Tell whether it is a failure of the command that this loss has no cause."""
     if loss.effect in ("blocks", "tolerated"):
         return loss.effect == "blocks"
     return not (isinstance(error, OnlyNoise) or (_is_offline(error) and loss.effect != "adds"))
@@ -193,7 +193,7 @@ def _investigate(trials: Trials, loss: Loss, thrifty: bool) -> Cause:
 
 
 def _pooled_cause(trials: Trials, loss: Loss, screened: Screened) -> Cause | None:
-    """Cheap, and right if one step harms all the cases. The check goes case by case, to see a second cause."""
+    """Look cheaply for one step that harms all the cases. The check goes case by case, to see a second cause."""
     harmed = screened.pooled()
     step = likeliest_step(trials, harmed, _POOLED_SEARCH)
     if step is None:
@@ -231,7 +231,7 @@ def _found(trials: Trials, loss: Loss, screened: Screened, groups: list[Steps], 
 
 
 def _search(everything: Steps, mends: Callable[[Steps], bool]) -> tuple[Steps, list[Steps]]:
-    """The fewest steps to take back and, for each, the fewest others that it needs to do its harm."""
+    """Return the fewest steps to take back and, for each, the fewest others that it needs to do its harm."""
     cure = _smallest(everything, mends, known_to_need_one=True)
 
     def with_partners(step: int) -> Steps:
@@ -241,7 +241,7 @@ def _search(everything: Steps, mends: Callable[[Steps], bool]) -> tuple[Steps, l
 
 
 def _smallest(steps: Steps, holds: Callable[[Steps], bool], known_to_need_one: bool = False) -> Steps:
-    """A set for which `holds` is true and none of whose steps can go, given that it is true for all of `steps`."""
+    """Shrink `steps`, for which `holds` is true, to a set for which it still is and of which no step can go."""
     found, rest = frozenset[int](), sorted(steps)
     while rest and ((known_to_need_one and not found) or not holds(found)):
         last = _shortest_prefix(rest, found, holds) - 1
@@ -257,7 +257,7 @@ def _shortest_prefix(steps: list[int], found: Steps, holds: Callable[[Steps], bo
 
 
 def _holds(everything: Steps, cure: Steps, groups: list[Steps], mends: Callable[[Steps], bool]) -> bool:
-    """Taking the cure back mends the cases, each group breaks them alone, and no group has a step to spare."""
+    """Tell whether undoing the cure mends the cases, each group breaks them alone, and none has a step to spare."""
     return (
         mends(cure)
         and (len(cure) == 1 or not any(mends(cure - {step}) for step in cure))

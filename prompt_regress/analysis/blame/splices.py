@@ -38,7 +38,7 @@ def line_splices(now: str, wanted: str) -> Iterator[Splice]:
 
 
 def spliced(source: str, splice: Splice) -> Iterator[str]:
-    """The tidiest first."""
+    """Yield the ways to make the change in this source, the tidiest first."""
     now, wanted = splice.now, splice.wanted
     if now is None:
         yield from _put_back(source, splice)
@@ -62,14 +62,14 @@ def _pattern(text: str) -> str:
 
 
 def _places(source: str, *parts: str) -> list[re.Match[str]]:
-    """With a group for each part. A place that fills its line comes first, since the others may be in comments."""
+    """Find the text, with a group for each part. Places that fill their line come first: others may be comments."""
     pattern = "".join(f"({_pattern(part)})" for part in parts)
     found = [match for match in re.finditer(pattern, source) if match[0]]
     return sorted(found, key=lambda match: len("".join(_rest_of_lines(match)).strip()))[:_MOST_PLACES]
 
 
 def _rest_of_lines(match: re.Match[str]) -> tuple[str, str]:
-    """What stands before the match on its first line, and after it on its last, with the line break."""
+    """Return what stands before the match on its first line, and after it on its last, with the line break."""
     before, after = match.string[: match.start()], match.string[match.end() :]
     return before[before.rfind("\n") + 1 :], after[: after.find("\n") + 1 or None]
 
@@ -82,7 +82,7 @@ def _spellings(text: str) -> list[str]:
 
 
 def _reworded(source: str, now: str, wanted: str) -> Iterator[str]:
-    """Only the words that differ, so that the rest keeps its folding."""
+    """Replace only the words that differ, so that the rest keeps its folding."""
     ours, theirs = (re.findall(r"\s+|\w+|.", text) for text in (now, wanted))
     start = shared_start(ours, theirs)
     end = shared_start(ours[start:][::-1], theirs[start:][::-1])

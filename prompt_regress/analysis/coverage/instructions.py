@@ -17,7 +17,7 @@ _ROLE = re.compile(r"\[\w+\]")  # as a stored request marks its messages
 
 
 def instructions_of(result: Result, tree: Tree) -> Undoable:
-    """Each step is one instruction, and to take it back is to leave it out."""
+    """Return an edit in which each step is one instruction, so that to undo a step is to leave it out."""
     version = result.side.version
     return _OfRequests(result, tree) if isinstance(version.subject, Code) else _OfTemplates(version)
 
@@ -90,7 +90,10 @@ class _OfRequests:
 
 
 def _sent_lines(result: Result) -> Iterator[tuple[str, bool, bool]]:
-    """Each with whether most cases send it, and whether it is of a system text. A held-out case's may hold its text."""
+    """Yield each sent line, whether most cases send it, and whether it is in a system text.
+
+    Held-out cases are left out, since their lines may hold their text.
+    """
     outcomes = [outcome for outcome in result.outcomes.values() if not outcome.case.held_out]
     counts: Counter[str] = Counter()
     in_system: set[str] = set()

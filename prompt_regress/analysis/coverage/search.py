@@ -62,7 +62,7 @@ def coverage(result: Result, trials: Trials) -> Coverage:
 
 
 def _blocks(count: int, is_free: bool) -> Iterator[range]:
-    """Most lines matter to few cases, so a block's run tells which cases are worth trying on its single lines."""
+    """Split the lines into blocks. Most matter to few cases, so a block's run tells which to try on its lines."""
     size = 1 if is_free else ceil(sqrt(count)) or 1
     return (range(start, min(start + size, count)) for start in range(0, count, size))
 
@@ -98,7 +98,7 @@ class _Search:
         return Line(change, status, [case.id for case in broken], [case.id for case in fixed])
 
     def _without_luck(self, better: Steps, worse: Steps, cases: list[Case]) -> list[Case]:
-        """A case that is flaky anyway is worth a try on each line only if it never passes on the worse side."""
+        """Drop the cases that are flaky anyway, unless they never pass on the worse side."""
         fresh = [self.trials.runner.repeat + n for n in range(_ROUNDS[0])]
         on_whole = [self.trials.passes(WHOLE, [(case, number) for case in cases]) for number in (0, *fresh)]
         flaky = [case for case, *passes in zip(cases, *on_whole, strict=True) if len(set(passes)) > 1]
@@ -110,7 +110,7 @@ class _Search:
         return [case for case in cases if case.id not in lucky]
 
     def _flipped(self, without: Steps, losing: list[Case], gaining: list[Case]) -> tuple[list[Case], list[Case]]:
-        """Those of `losing` that may have broken in a first sample, and those of `gaining` that may be fixed."""
+        """Return the cases of `losing` that may have broken in a first sample, and of `gaining` that may be fixed."""
         cases = list({case.id: case for case in (*losing, *gaining)}.values())
         samples = [(case, 0) for case in cases]
         before, now = (
@@ -127,7 +127,7 @@ class _Search:
 
 
 def falling(trials: Trials, better: Steps, worse: Steps, cases: list[Case]) -> list[Case]:
-    """Of cases that flipped once, those that do worse on the second prompt beyond chance."""
+    """Return those of the cases that flipped once which do worse on the second prompt beyond chance."""
     if trials.deterministic:
         return cases
     suspects = len(cases)

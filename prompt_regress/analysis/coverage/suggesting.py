@@ -44,7 +44,7 @@ class Suggestions:
 
 
 def suggest(found: Coverage, trials: Trials, new: NewCases) -> tuple[Coverage, Suggestions]:
-    """The coverage with the new cases in it. A line gets one at most."""
+    """Write at most one case for each unguarded line, and return the coverage with those cases in it."""
     writer, lines, done = trials.runner.suite.config.judge, list(found.lines), Suggestions(new.file)
     assert writer
     steps = [step for step, line in enumerate(lines) if line.status == "unguarded"]
@@ -98,7 +98,7 @@ def _first_proven(
 
 
 def _as_fields(tests: list[dict[str, Any]], found: Coverage, new: NewCases) -> Iterator[dict[str, Any]]:
-    """Every free check comes before any that takes a judge. The prompt's variables are those of another case."""
+    """Yield cases for the tests, those that need a judge last. The prompt's variables come from another case."""
     cases = (outcome.case for outcome in found.result.outcomes.values() if not outcome.case.held_out)
     given = next((case.vars for case in cases), {})
     is_code = isinstance(found.result.side.version.subject, Code)

@@ -31,7 +31,7 @@ _KEYS = ("system", "user", "label", "description", "params", "version", "draft",
 def load_versions(
     tree: Tree, folder: str, warnings: list[str], only_needed: str = "", python: str | None = None
 ) -> dict[str, Version]:
-    """With `only_needed`, broken files of other versions are forgiven, since a past revision cannot be mended."""
+    """Load the versions. With `only_needed`, other broken files are forgiven: the past cannot be mended."""
     versions: dict[str, Version] = {}
     errors: list[UserError] = []
     for file in readable_files(tree, folder, (".yaml", ".yml", *_TEXT_SUFFIXES), warnings):
@@ -131,7 +131,7 @@ def _read_part(key: str, value: Any) -> Any:
 
 
 def _with_texts_as_typed(messages: Any) -> Any:
-    """An example's answer `007` or `true` is text."""
+    """Return plain messages in which an example's answer such as `007` or `true` stays text."""
     return [
         plain(item) | {"content": item["content"].text}
         if isinstance(dig(item, "content", None), Typed) and not is_null(item["content"])

@@ -19,7 +19,7 @@ _FILE = re.compile(r"\s*file://[^\n]+\s*")
 
 
 def foreign_syntax(versions: Iterable[Version], cases: list[Case]) -> list[UserError]:
-    """Each is a warning, with a place and a hint."""
+    """Return a warning, with a place and a hint, for each thing that would be sent as text."""
     versions = [version for version in versions if version.template.syntax != "none"]
     names = {"query"}.union(*(case.vars for case in cases))
     found = [one for version in versions for one in _in_prompt(version, names)]
@@ -56,7 +56,7 @@ def _in_prompt(version: Version, names: Collection[str]) -> Iterator[UserError]:
 
 
 def _in_variables(used: set[str], cases: list[Case]) -> Iterator[UserError]:
-    """The value is not shown, since the case may be held out."""
+    """Warn of variables that hold a file:// path. The value is not shown, since the case may be held out."""
     for name in sorted(used):
         having = [case for case in cases if isinstance(value := case.vars.get(name), str) and _FILE.fullmatch(value)]
         if having:

@@ -49,7 +49,7 @@ def read_in_place(name: str, tree: Tree, source: Source) -> Version:
 
 
 def _text_of(pointed: Pointed) -> Any:
-    """A file's last line break is the editor's."""
+    """Return the value, without the last line break of a whole file, which is the editor's."""
     is_whole_file = (
         isinstance(pointed.value, str) and pointed.source.endswith(pointed.value) and suffix(pointed.file) != ".py"
     )

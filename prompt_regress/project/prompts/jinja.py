@@ -32,7 +32,7 @@ def with_interpreter(prompt: Template, tree: Tree, python: str | None) -> Templa
 
 
 def included(prompt: Template, tree: Tree, file: str) -> tuple[tuple[str, str, str], ...]:
-    """Each name is looked for beside the template, and in the folders above it."""
+    """Find the templates that a prompt includes, beside its file and in the folders above it."""
     found: dict[str, tuple[str, str, str]] = {}
     pending = [message.text for message in prompt.messages]
     while pending:

@@ -1,4 +1,4 @@
-"""Runs in the application's Python, with its Jinja2. It reads a line of JSON for each template, and writes one."""
+"""A worker that runs in the application's Python, with its Jinja2. It answers each line of JSON with one."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ class MissingVariable(Exception):
 
 
 class Undefined(jinja2.Undefined):  # type: ignore[misc]
-    """It may be tested, as by `if` and `default`, but not written or looped over."""
+    """A missing variable, which may be tested, as by `if` and `default`, but not written or looped over."""
 
     def _refuse(self, *_: object) -> Any:
         raise MissingVariable(self._undefined_name)

@@ -11,7 +11,7 @@ _KNOWN = ("system", "user", "assistant", "tool")
 
 
 def read_messages(value: Any) -> list[Message]:
-    """Each is `{role, content}`, or a pair of the two."""
+    """Read messages, each of which is `{role, content}` or a pair of the two."""
     messages = []
     for number, item in enumerate(value if isinstance(value, list) else [value], 1):
         if isinstance(item, list) and len(item) == 2:
@@ -28,7 +28,7 @@ def read_messages(value: Any) -> list[Message]:
 
 
 def in_order(messages: list[Message], user: str | None) -> tuple[Message, ...]:
-    """The system message, the examples, and the user's message: `user`, else the last one, else the query alone."""
+    """Return the system message, the examples, and the user's: `user`, else the last one, else the query alone."""
     system = []
     while messages and messages[0].role == "system":
         system.append(messages[0].text)

@@ -16,7 +16,7 @@ def used_variables(prompt: Template) -> set[str]:
 
 
 def build_request(prompt: Template, case: Case, earlier: Transcript = ()) -> Request:
-    """The request for the turn that follows the `earlier` replies."""
+    """Build the request for the turn that follows the `earlier` replies."""
     messages, user = list(case.history), prompt.user
     for number, turn in enumerate(case.turns[: len(earlier) + 1]):
         values = {**case.vars, "query": turn.query}
@@ -38,7 +38,7 @@ def fits(side: Side, case: Case) -> bool:
 
 
 def missing_variables(side: Side, cases: list[Case]) -> list[UserError]:
-    """One error for each variable that some case does not give."""
+    """Return one error for each variable that some case does not give."""
     if used_variables(side.version.template) <= {"query"} and not side.target.body_variables:
         return []
     lacking: dict[tuple[str, str], list[Case]] = {}

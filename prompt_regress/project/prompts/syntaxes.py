@@ -32,7 +32,7 @@ def fill(text: str, values: Mapping[str, Any], prompt: Template, is_user: bool =
 
 
 def variables(text: str, syntax: str, is_user: bool = False) -> set[str]:
-    """Of Jinja, every name in a tag."""
+    """Return the names that a template reads. For Jinja, that is every name in a tag."""
     if _takes_braces(text, syntax, is_user):
         return template.variables(text)
     if syntax == "format":
@@ -42,7 +42,7 @@ def variables(text: str, syntax: str, is_user: bool = False) -> set[str]:
 
 
 def writes_query(text: str, syntax: str) -> bool:
-    """To test it, as `{% if query %}` does, sends nothing of it."""
+    """Tell whether a template writes the query. To test it, as `{% if query %}` does, sends nothing of it."""
     if syntax == "braces":
         return "query" in template.written(text)
     if syntax != "jinja":
@@ -52,7 +52,7 @@ def writes_query(text: str, syntax: str) -> bool:
 
 
 def always_writes_query(text: str, syntax: str, is_user: bool) -> bool:
-    """Whatever the variables are."""
+    """Tell whether a template writes the query whatever the variables are."""
     if _takes_braces(text, syntax, is_user):
         return "query" in template.written(text, always=True)
     if syntax == "jinja":
@@ -61,7 +61,7 @@ def always_writes_query(text: str, syntax: str, is_user: bool) -> bool:
 
 
 def literal_texts(prompt: Template) -> list[str]:
-    """What each of the prompt's templates sends as it stands."""
+    """Return what each of the prompt's templates sends as it stands."""
 
     def literal(text: str, is_user: bool = False) -> str:
         if _takes_braces(text, prompt.syntax, is_user):
@@ -75,12 +75,12 @@ def literal_texts(prompt: Template) -> list[str]:
 
 
 def _takes_braces(text: str, syntax: str, is_user: bool) -> bool:
-    """Under `none`, the user's message still does, or no query could reach it."""
+    """Tell whether `{{name}}` is filled in. Under `none` it still is in the user's message, for the query."""
     return syntax == "braces" or text == _ONLY_THE_QUERY or (is_user and syntax == "none")
 
 
 def made_ready(prompt: Template, tree: Tree, file: str, python: str | None) -> Template:
-    """With its templates checked, and for Jinja with its interpreter and the templates that it includes."""
+    """Check a prompt's templates or, for Jinja, add its interpreter and the templates that it includes."""
     if prompt.syntax == "jinja":
         from prompt_regress.project.prompts.jinja import included, with_interpreter
 
@@ -117,7 +117,7 @@ def _formatted(text: str, values: Mapping[str, Any]) -> str:
 
 
 class _Fields(dict[str, Any]):
-    """So that `{user.name}` reaches into a mapping, as it does into the application's object."""
+    """A mapping into which `{user.name}` reaches, as it does into the application's object."""
 
     def __getattr__(self, name: str) -> Any:
         return _Fields(self[name]) if isinstance(self[name], dict) else self[name]

@@ -23,7 +23,7 @@ class Unsent(NamedTuple):
 
 
 def unsent_query(result: Result, cases: list[Case]) -> Unsent:
-    """Of all of a suite's cases, since a filter could hide that they make the same request."""
+    """Find unsent queries among all of a suite's cases, since a filter could hide that their requests are equal."""
     side = result.side
     prompt, in_body = side.version.subject, side.target.body_variables
     if isinstance(prompt, Code):
@@ -44,7 +44,7 @@ def unsent_query(result: Result, cases: list[Case]) -> Unsent:
 
 
 def _of_a_function(result: Result) -> Unsent:
-    """It may write the query itself, so only its requests tell."""
+    """Find unsent queries in the requests of a prompt function, which may write the query itself."""
     placeholder = _placeholder(result.side, in_the_body=False)
     cases = [
         outcome.case
@@ -57,7 +57,7 @@ def _of_a_function(result: Result) -> Unsent:
 
 
 def _sent(side: Side, case: Case) -> str:
-    """Nothing if the templates cannot be filled, which is told elsewhere."""
+    """Return what a case sends, or "" if the templates cannot be filled, which is reported elsewhere."""
     with suppress(UserError):
         request = build_request(side.version.template, case)
         body = side.target.settings.get("body")
@@ -78,7 +78,7 @@ def _placeholder(side: Side, in_the_body: bool) -> str:
 
 
 def _has_other_input(side: Side, unsent: list[tuple[Case, str]]) -> bool:
-    """Then the query only names the case. A variable that is the same for all cases is no input."""
+    """Tell whether other input varies between the cases, so that the query only names them."""
     if len({case.query for case, _ in unsent}) > 1:
         return len({sent for _, sent in unsent}) > 1
     case, used = unsent[0][0], used_variables(side.version.template) | (side.target.body_variables or set())

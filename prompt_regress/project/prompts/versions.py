@@ -24,7 +24,7 @@ def versions_of(tree: Tree, config: Config, warnings: list[str], only_needed: st
 
 
 def for_version(target: Target, version: Version, config: Config, is_named: bool) -> Target:
-    """A target's model and params replace an application's own only if the config, a flag or a side asks for it."""
+    """Fit a target to a version. It overrides an app's model and params only if the config, a flag or a side asks."""
     is_app = isinstance(version.subject, App)
     if needs_model(target) and not is_app:
         raise UserError(f"the target {target.name!r} has no model", "Add model = ... to its table.")

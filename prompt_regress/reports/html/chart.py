@@ -21,7 +21,7 @@ Point = tuple[float, float]
 
 
 def chart(scores: Scores) -> str:
-    """The overall score against the critical categories that fell most, with a key below."""
+    """Draw the overall score against the critical categories that fell most, with a key below."""
     count = len(scores.columns)
     room = min((_WIDTH - _LEFT) / count, 220)
     xs = [(_LEFT + _WIDTH) / 2 + room * (n - (count - 1) / 2) for n in range(count)]
@@ -62,7 +62,7 @@ def chart(scores: Scores) -> str:
 
 
 def _names(columns: list[Column], xs: list[float], room: float) -> tuple[str, float]:
-    """And the height that they take. They stand upright where they would run into each other."""
+    """Return the columns' names and the height that they take. They stand upright where they would overlap."""
     whole = [column.name for column in columns]
     names = [_shortened(name, whole) for name in whole]
     is_level = max(map(width_of, names)) * _LETTER <= room - 4
@@ -81,7 +81,7 @@ def _names(columns: list[Column], xs: list[float], room: float) -> tuple[str, fl
 
 
 def _shortened(name: str, all_names: list[str]) -> str:
-    """It keeps the part in which it differs from the name that is most like it."""
+    """Shorten a name to the part in which it differs from the name that is most like it."""
     if len(name) <= _LONGEST_NAME:
         return name
     shared = max((shared_start(name, other) for other in all_names if other != name), default=0)
@@ -98,7 +98,7 @@ def _dot(number: int, x: float, tally: Tally, column: Column, category: str | No
 
 
 def _steepest_critical(scores: Scores) -> dict[str, list[Tally | None]]:
-    """Those that regressed, if any did."""
+    """Return the critical categories that fell most, and only those that regressed if any did."""
 
     def fall(name: str) -> float:
         tallies = [column.categories[name] for column in scores.columns if name in column.categories]
@@ -111,7 +111,7 @@ def _steepest_critical(scores: Scores) -> dict[str, list[Tally | None]]:
 
 
 def _share(tally: Tally) -> float:
-    """Of the cases that could be checked, since an outage is no fall."""
+    """Return the share that passes of the cases that could be checked, since an outage is no fall."""
     return tally.passed / (tally.total - tally.errors) if tally.errors < tally.total else 0.5
 
 
@@ -126,7 +126,7 @@ def _stroke(style: str, number: int, points: Sequence[Point], dots: str) -> str:
 
 
 def _values(scores: Scores, worst: Sequence[Tally | None], xs: list[float]) -> Iterator[str]:
-    """Figures for the overall line and the one that fell most, each on the side that faces away from the other."""
+    """Label the overall line and the one that fell most, each on the side that faces away from the other."""
 
     def value(style: str, x: float, tally: Tally, above: bool, label: str) -> str:
         label = label.replace(".0%", "%") if len(xs) > 6 else label

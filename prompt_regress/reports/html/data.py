@@ -18,7 +18,7 @@ _ROOM_FOR_IMAGES = 30_000_000  # bytes
 
 
 def shown_comparisons(report: SuiteReport) -> list[Comparison]:
-    """Those with something to show, the most telling first."""
+    """Return the comparisons that have something to show, the most telling first."""
     found: dict[str, Comparison] = {}
     for standing in report.judgement.standings.values():
         for comparison in (standing.vs_reference, standing.vs_baseline):
@@ -30,7 +30,7 @@ def shown_comparisons(report: SuiteReport) -> list[Comparison]:
 
 
 def case_data(report: SuiteReport, comparisons: list[Comparison]) -> dict[str, Any]:
-    """Each side's replies are stored once, however many comparisons it takes part in."""
+    """Collect the page's data. Each side's replies are stored once, however many comparisons it takes part in."""
     candidate = report.deciding.candidate
     ids = {id: position for position, id in enumerate(candidate.outcomes)}
     results = {id(result): result for one in comparisons for result in (one.reference, one.candidate) if result}
@@ -59,7 +59,7 @@ def case_data(report: SuiteReport, comparisons: list[Comparison]) -> dict[str, A
 
 
 def _images(report: SuiteReport) -> dict[str, str]:
-    """Each once, and those of failing cases first, since a page has room for only so many."""
+    """Embed each image once, those of failing cases first, since a page has room for only so many."""
     outcomes = sorted(report.deciding.candidate.outcomes.values(), key=lambda outcome: outcome.status == "pass")
     attached = {one.digest[:16]: one for outcome in map(report.shown, outcomes) for one in outcome.case.attachments}
     images, room = {}, _ROOM_FOR_IMAGES

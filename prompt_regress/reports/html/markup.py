@@ -11,10 +11,10 @@ def text(value: str) -> str:
 
 
 def breakable(name: str) -> str:
-    """A long name may wrap after its separators."""
+    """Escape a name, and let it wrap after its separators."""
     return "<wbr>".join(map(text, re.split(r"(?<=[_/@:.])", name)))
 
 
 def choice(side: str, category: str | None = None) -> str:
-    """The attributes of something that, when it is clicked, lists that side's cases."""
+    """Return the attributes of something that, when it is clicked, lists that side's cases."""
     return f'data-side="{escape(side)}"' + ("" if category is None else f' data-category="{escape(category)}"')

@@ -18,7 +18,7 @@ _TAGS = {"+": "ins", "-": "del", " ": "div"}
 
 
 def prompt_markup(comparison: Comparison) -> str:
-    """Lines that are far from any change are folded."""
+    """Render the prompt's diff, and fold the lines that are far from any change."""
     version = comparison.candidate.side.version
     lines = prompt_lines(comparison)
     if not comparison.reference and not isinstance(version.subject, Code):
@@ -40,7 +40,7 @@ def prompt_markup(comparison: Comparison) -> str:
 
 
 def _numbers(lines: list[tuple[Mark, str]], other_mark: Mark, source: str) -> dict[int, int]:
-    """Of the lines that stand in the source as they are, in their order."""
+    """Find the numbers of the lines that stand in the source as they are, in their order."""
     written, numbers, at = source.split("\n"), dict[int, int](), 0
     for position, (mark, line) in enumerate(lines):
         if mark != other_mark and line.strip():
