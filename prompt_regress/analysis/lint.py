@@ -82,7 +82,7 @@ def detectable_drop(name: str, states: list[CaseState | None], rules: Rules, loo
 
 def lint(suite: Suite) -> list[Weakness]:
     cases = [case for case in suite.cases if not case.skip]
-    rules = (_leaks, _conflicts, _self_defeating, _variables, _foreign_syntax, _roomy_categories)
+    rules = (_leaks, _conflicts, _impossible_cases, _variables, _foreign_syntax, _large_categories)
     return [weakness for rule in rules for weakness in rule(suite, cases)]
 
 
@@ -104,11 +104,11 @@ def _leaks(suite: Suite, cases: list[Case]) -> Iterator[Weakness]:
 
 
 def _conflicts(suite: Suite, cases: list[Case]) -> Iterator[Weakness]:
-    twins: dict[str, list[Case]] = {}
+    by_input: dict[str, list[Case]] = {}
     for case in cases:
         queries = [" ".join(fold(turn.query).split()).rstrip("?!.。") for turn in case.turns]
-        twins.setdefault(digest([queries, case.vars, case.history]), []).append(case)
-    for group in twins.values():
+        by_input.setdefault(digest([queries, case.vars, case.history]), []).append(case)
+    for group in by_input.values():
         for number, case in enumerate(group[1:], 1):
             for other in group[max(0, number - 20) : number]:
                 if clash := next(filter(None, map(_clash, other.turns, case.turns)), None):
@@ -119,7 +119,7 @@ def _conflicts(suite: Suite, cases: list[Case]) -> Iterator[Weakness]:
                     break
 
 
-def _self_defeating(suite: Suite, cases: list[Case]) -> Iterator[Weakness]:
+def _impossible_cases(suite: Suite, cases: list[Case]) -> Iterator[Weakness]:
     for case in cases:
         if clash := next(filter(None, map(_clash, case.turns, case.turns)), None):
             yield Weakness(
@@ -188,7 +188,7 @@ def _foreign_syntax(suite: Suite, cases: list[Case]) -> Iterator[Weakness]:
     return (Weakness("foreign_syntax", one.place, one.message, one.hint) for one in sent_as_text(suite))
 
 
-def _roomy_categories(suite: Suite, cases: list[Case]) -> Iterator[Weakness]:
+def _large_categories(suite: Suite, cases: list[Case]) -> Iterator[Weakness]:
     rules = suite.config.rules
     first_places = {case.category: case.place for case in reversed(cases)}
     for name, size in sorted(Counter(case.category for case in cases).items()):

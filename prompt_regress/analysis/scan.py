@@ -16,10 +16,10 @@ from prompt_regress.files.tree import Tree
 from prompt_regress.formats import yaml
 
 _LARGEST_FILE = 1_000_000  # bytes
-_FEWEST_WORDS = 5
-_PASSED_OVER = re.compile(r"(^|/)(\.[^/]*|tests?|docs?|golden|simulators|node_modules|migrations)/|(^|/)test_[^/]*$")
-_TELLING_NAME = re.compile(r"prompt|instruction|system|persona|template|messages", re.IGNORECASE)
-_TELLING_TEXT = re.compile(r"\s*(You are|You're|Your (task|job|role)|Act as|你是)", re.IGNORECASE)
+_MIN_WORDS = 5
+_SKIPPED = re.compile(r"(^|/)(\.[^/]*|tests?|docs?|golden|simulators|node_modules|migrations)/|(^|/)test_[^/]*$")
+_PROMPT_NAME = re.compile(r"prompt|instruction|system|persona|template|messages", re.IGNORECASE)
+_PROMPT_START = re.compile(r"\s*(You are|You're|Your (task|job|role)|Act as|你是)", re.IGNORECASE)
 _NO_PROSE = re.compile(
     r"\s*(<!doctype|<html|<div|select\b.*\bfrom\b|create table|#!|import \w+$)", re.IGNORECASE | re.MULTILINE
 )
@@ -32,7 +32,7 @@ _PARSERS: dict[str, Callable[[str], Any]] = {
     ".json": json.loads,
     ".toml": tomllib.loads,
 }
-_FILLER = {"prompt", "prompts", "template", "templates", "system", "default", "message", "messages", "build", "get"}
+_STOP_WORDS = {"prompt", "prompts", "template", "templates", "system", "default", "message", "messages", "build", "get"}
 
 
 class Found(NamedTuple):
@@ -44,7 +44,7 @@ class Found(NamedTuple):
 def scan(tree: Tree) -> list[Found]:
     found: list[Found] = []
     for path in sorted(listing(tree)):
-        if not _PASSED_OVER.search(path) and tree.is_file(path) and (tree.root / path).stat().st_size <= _LARGEST_FILE:
+        if not _SKIPPED.search(path) and tree.is_file(path) and (tree.root / path).stat().st_size <= _LARGEST_FILE:
             with suppress(UserError, ValueError, SyntaxError, RecursionError):  # it is no text, or does not parse
                 found += _in_file(path, tree)
     return found
@@ -56,20 +56,17 @@ def suite_names(found: list[Found], taken: set[str]) -> list[str]:
     for one in found:
         file, _, inner = one.pointer.partition(":")
         path = PurePosixPath(file)
-        own, of_file = (
-            _telling_words(inner),
-            _telling_words(path.name.partition(".")[0]) or _telling_words(path.parent.name),
-        )
-        choices = ["-".join(words) for words in (own, of_file, list(dict.fromkeys(of_file + own))) if words] or [
-            "prompt"
-        ]
+        own = _keywords(inner)
+        of_file = _keywords(path.name.partition(".")[0]) or _keywords(path.parent.name)
+        both = list(dict.fromkeys(of_file + own))
+        choices = ["-".join(words) for words in (own, of_file, both) if words] or ["prompt"]
         choices += [f"{choices[-1]}-{n}" for n in range(2, len(found) + len(taken) + 2)]
         names.append(next(name for name in choices if name not in taken and name not in names))
     return names
 
 
-def _telling_words(name: str) -> list[str]:
-    return [word for word in map(str.lower, re.findall("[A-Z]?[a-z0-9]+|[A-Z0-9]+", name)) if word not in _FILLER]
+def _keywords(name: str) -> list[str]:
+    return [word for word in map(str.lower, re.findall("[A-Z]?[a-z0-9]+|[A-Z0-9]+", name)) if word not in _STOP_WORDS]
 
 
 def _in_file(path: str, tree: Tree) -> Iterator[Found]:
@@ -150,8 +147,8 @@ def _text_of_value(value: Any) -> str:
 
 
 def _looks_like_a_prompt(name: str, text: str) -> bool:
-    is_prose = len(re.findall(r"[^\W\d]{2,}\s|[\u4e00-\u9fff]", text)) >= _FEWEST_WORDS and not _NO_PROSE.match(text)
-    return is_prose and bool(_TELLING_NAME.search(name) or _TELLING_TEXT.match(text))
+    is_prose = len(re.findall(r"[^\W\d]{2,}\s|[\u4e00-\u9fff]", text)) >= _MIN_WORDS and not _NO_PROSE.match(text)
+    return is_prose and bool(_PROMPT_NAME.search(name) or _PROMPT_START.match(text))
 
 
 def syntax_of(text: str) -> str:

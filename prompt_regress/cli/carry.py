@@ -22,14 +22,14 @@ from prompt_regress.workflows.carry import carry
 
 def configure(parser: ArgumentParser) -> None:
     parser.add_argument("source", metavar="FROM", help="the suite that the results were accepted for")
-    parser.add_argument("heirs", nargs="*", metavar="TO", help="the suites that have its cases now")
+    parser.add_argument("destinations", nargs="*", metavar="TO", help="the suites that have its cases now")
     parser.add_argument("--drop", action="store_true", help="give up the results that no TO takes")
 
 
 def execute(options: Options, arguments: Namespace) -> int:
-    if not arguments.heirs and not arguments.drop:
+    if not arguments.destinations and not arguments.drop:
         raise UserError("say where the results go", "Name a suite, or give them up with --drop.")
-    done = carry(options, console.LISTENER, arguments.source, arguments.heirs, arguments.drop)
+    done = carry(options, console.LISTENER, arguments.source, arguments.destinations, arguments.drop)
     for name, ids in done.taken.items():
         console.say(f"Carried {counted(len(ids), 'case')} to {'the project' if name == TOP else name}.", "good")
     if done.given_up:

@@ -145,7 +145,8 @@ class _StallWatch:
 def naming_stalls() -> Iterator[None]:
     """Warn of users' code that stalls.
 
-    That timer counts CPU time, which leaves SIGALRM to users' code.
+    A thread sees code that waits. A regular expression lets no thread run, but it does let a signal in. The timer of
+    that signal counts CPU time, which leaves SIGALRM to users' code.
     """
     watch, interval = _StallWatch(), STALL_SECONDS / 10
     _thread.start_new_thread(watch.keep_looking, (interval,))

@@ -83,7 +83,7 @@ def execute(options: Options, arguments: Namespace) -> int:
         console.say_all((line, "") for line in done or ["No hook of ours checks this project, so nothing was changed."])
         return 0
     line = f"{shlex.join(['prompt-regress', '-C', folder, 'run', '--staged'])} || exit 1"
-    if for_commits.is_anothers:
+    if for_commits.is_foreign:
         raise UserError(
             f"{for_commits.path} is someone else's hook, so it was left as it is",
             f"Add this near its top: {line}   (with the pre-commit framework, add the hook prompt-regress)",
@@ -94,7 +94,7 @@ def execute(options: Options, arguments: Namespace) -> int:
             "this one, uninstall it, run `git config core.hooksPath .git/hooks`, and install again"
         )
     for hook in (for_commits, for_merges):
-        if hook.is_anothers:
+        if hook.is_foreign:
             console.warn(f"{hook.path} is someone else's hook. To check merges too, add this near its top: {line}")
         else:
             hook.install()
@@ -129,7 +129,7 @@ class _Hook:
         script = script.replace("run --staged || status=1", "run --staged --quiet || status=1")
         lines = script.replace(f"    {_FORMER_IF_ABSENT}", f"    {_IF_ABSENT}").split("\n")
         is_ours = _MARK in script and _END in lines
-        self.is_anothers = os.path.lexists(path) and not is_ours
+        self.is_foreign = os.path.lexists(path) and not is_ours
         others = [line for line in lines if not line.startswith(_call(folder) + " ")]
         self.checks_the_project = is_ours and others != lines
         self.other_lines = others if is_ours else _SCRIPT.split("\n")

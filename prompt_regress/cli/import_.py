@@ -52,8 +52,8 @@ def execute(options: Options, arguments: Namespace) -> int:
 
 def _from_log(new: NewCases, options: Options, arguments: Namespace) -> None:
     log, reader = log_flags.log_and_reader(new.suite, arguments)
-    wish = ImportOptions(arguments.expect, options.sample, options.seed, not arguments.no_mask, arguments.category)
-    params = import_log(log, reader, wish, new)
+    how = ImportOptions(arguments.expect, options.sample, options.seed, not arguments.no_mask, arguments.category)
+    params = import_log(log, reader, how, new)
     console.clear_progress()
     console.say(f"Read {counted(log.lines, 'line')} of {log.path}.")
     console.say_all((line, "faint") for line in intake.left_out(log))

@@ -23,7 +23,7 @@ from prompt_regress.reports import json
 from prompt_regress.reports.terminal import Screen, join_blocks, screen_of
 from prompt_regress.targets.estimates import estimate_tokens
 
-_MOST = 50
+_MAX_SHOWN = 50
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -54,7 +54,7 @@ def _lint(suite: Suite, arguments: Namespace) -> tuple[str, bool]:
         return json.dumps(data), bool(found)
 
     screen = screen_of(sys.stdout)
-    shown = found if arguments.all else found[:_MOST]
+    shown = found if arguments.all else found[:_MAX_SHOWN]
     blocks = [
         screen.table([["prompt", "estimated tokens"], *([version, f"{count:,}"] for version, count in tokens.items())]),
         *([_drops_block(drops, screen, arguments.all)] if drops else []),
@@ -70,7 +70,7 @@ def _lint(suite: Suite, arguments: Namespace) -> tuple[str, bool]:
 
 def _drops_block(drops: dict[str, DetectableDrop], screen: Screen, show_all: bool) -> list[str]:
     rows = [["critical category", "cases", "flaky", "if cases break", "if they get flakier"]]
-    for name, drop in list(drops.items())[: None if show_all else _MOST]:
+    for name, drop in list(drops.items())[: None if show_all else _MAX_SHOWN]:
         shares = ["none" if share is None else percent(share) for share in (drop.outright, drop.flakier)]
         rows.append([name, f"{drop.cases:,}", "?" if drop.flaky is None else f"{drop.flaky:,}", *shares])
     notes = ["These are the least drops that can be expected to block, about 19 times in 20."]

@@ -74,11 +74,11 @@ def execute(options: Options, arguments: Namespace) -> int:
         if cases and not is_about_replies:
             walk_through_cases(cases, side_at(address, engine), engine)
             return 0
-        return _review(_Desk(engine, side_at(address, engine)), arguments)
+        return _review(_Reviewer(engine, side_at(address, engine)), arguments)
 
 
-class _Desk(NamedTuple):
-    """Where the replies come from, and the reviews go."""
+class _Reviewer(NamedTuple):
+    """The side whose replies are reviewed, and the engine that stores the reviews."""
 
     engine: Engine
     side: Side
@@ -109,8 +109,8 @@ class _Desk(NamedTuple):
         )
 
 
-def _review(desk: _Desk, arguments: Namespace) -> int:
-    (result,) = desk.engine.runner.run([desk.side], desk.engine.selection.cases)
+def _review(reviewer: _Reviewer, arguments: Namespace) -> int:
+    (result,) = reviewer.engine.runner.run([reviewer.side], reviewer.engine.selection.cases)
     samples = [sample for outcome in result.outcomes.values() for sample in outcome.samples]
     replies = list({review_key(s.case, s.transcript): s for s in samples if s.is_answered}.values())
     if errors := [sample.failures[-1].message for sample in samples if not sample.is_answered]:
@@ -120,16 +120,16 @@ def _review(desk: _Desk, arguments: Namespace) -> int:
     if arguments.reply:
         replies = [reply for reply in replies if review_key(reply.case, reply.transcript)[1] == arguments.reply]
     if arguments.verdict:
-        return _take_verdict(desk, arguments, replies)
+        return _take_verdict(reviewer, arguments, replies)
     replies = [reply for reply in replies if arguments.show_holdout or not reply.case.held_out]
     if arguments.portion:
-        return _audit_judge(desk, arguments, replies)
+        return _audit_judge(reviewer, arguments, replies)
     everything = arguments.all or arguments.case
-    _walk(desk, [r for r in replies if everything or (r.status != "pass" and not r.review)], blind=False)
+    _walk(reviewer, [r for r in replies if everything or (r.status != "pass" and not r.review)], blind=False)
     return 0
 
 
-def _take_verdict(desk: _Desk, arguments: Namespace, replies: list[Outcome]) -> int:
+def _take_verdict(reviewer: _Reviewer, arguments: Namespace, replies: list[Outcome]) -> int:
     if not replies:
         raise UserError(
             f"the reply {arguments.reply} is no longer this case's", "Run again, and look at the new reply."
@@ -140,18 +140,18 @@ def _take_verdict(desk: _Desk, arguments: Namespace, replies: list[Outcome]) -> 
         )
     (outcome,) = replies
     review = None if arguments.verdict == "none" else Review(arguments.verdict, arguments.reason.strip())
-    holds, effect = desk.save(outcome, review)
-    console.say(f"{effect} Commit {desk.file}.", "" if holds else "warn")
+    holds, effect = reviewer.save(outcome, review)
+    console.say(f"{effect} Commit {reviewer.file}.", "" if holds else "warn")
     return 0
 
 
-def _audit_judge(desk: _Desk, arguments: Namespace, replies: list[Outcome]) -> int:
+def _audit_judge(reviewer: _Reviewer, arguments: Namespace, replies: list[Outcome]) -> int:
     judged = sorted((reply for reply in replies if reply.opinions), key=lambda r: digest([arguments.seed, r.case.id]))
     if not judged:
         raise UserError("no reply has a judge's verdict", "Give cases a 'judge' check, and `run` them first.")
     portion = arguments.portion
     drawn = judged[: ceil(float(portion[:-1]) * len(judged) / 100) if portion.endswith("%") else int(portion)]
-    reviewed = _walk(desk, [reply for reply in drawn if not reply.review], blind=True)
+    reviewed = _walk(reviewer, [reply for reply in drawn if not reply.review], blind=True)
     found = agreement([reply for reply in drawn if reply.review] + reviewed)
     if not found.total:
         return EXIT_CODES["unverified"]
@@ -164,7 +164,7 @@ def _audit_judge(desk: _Desk, arguments: Namespace, replies: list[Outcome]) -> i
     return 0
 
 
-def _walk(desk: _Desk, replies: list[Outcome], blind: bool) -> list[Outcome]:
+def _walk(reviewer: _Reviewer, replies: list[Outcome], blind: bool) -> list[Outcome]:
     """Ask for a verdict on each reply. `blind` hides what the checks said, so that it cannot sway the person."""
     reviewed = []
     try:
@@ -179,7 +179,7 @@ def _walk(desk: _Desk, replies: list[Outcome], blind: bool) -> list[Outcome]:
                 while not (reason := console.ask("Why?")):
                     pass
                 review = Review("pass" if key == "p" else "fail", reason)
-                holds, effect = desk.save(outcome, review)
+                holds, effect = reviewer.save(outcome, review)
                 if not holds and not blind:
                     console.say(effect, "warn")
                 reviewed.append(outcome._replace(review=review))
@@ -189,7 +189,7 @@ def _walk(desk: _Desk, replies: list[Outcome], blind: bool) -> list[Outcome]:
     if reviewed or not blind:
         done = f"Stored {counted(len(reviewed), 'review')}."
         if reviewed:
-            done += f" Commit {desk.file}."
+            done += f" Commit {reviewer.file}."
         console.say(done if replies else "No failing reply is waiting for a review. --all walks through the others.")
     return reviewed
 

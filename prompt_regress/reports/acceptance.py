@@ -89,7 +89,7 @@ def accepted(report: SuiteReport, done: Acceptance) -> Lines:
 def staged(done: list[Acceptance]) -> Lines:
     for one in done:
         report = SuiteReport(one.findings, one.task.options, "stage")
-        spent = ((line, "faint") for line in sentences.spendings(one.findings.usage))
+        spent = ((line, "faint") for line in sentences.usage_lines(one.findings.usage))
         yield from _of_suite(one, chain([(sentences.summary(report), "")], accepted(report, one), spent))
     if set_aside := sum(one.set_aside for one in done):
         yield (

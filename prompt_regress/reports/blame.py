@@ -86,7 +86,7 @@ def _ending(blame: Blame, screen: Screen) -> list[str]:
         lines = "them" if is_all else f"what broke {listed(blame.undone, 3)}"
         return [
             *screen.wrap(f"On trial without {lines}: {sentences.reason(without)}", hang=0),
-            screen.line(_prospect(without, blame.held_out), tone),
+            screen.line(_verdict_without(without, blame.held_out), tone),
         ]
     if blame.complete:
         extent = " in the cases that are not held out" if blame.held_out else ""
@@ -136,7 +136,7 @@ def as_patch(fix: Fix, tree: Tree) -> bytes:
     return patch
 
 
-def _prospect(without: Comparison, held_out: int) -> str:
+def _verdict_without(without: Comparison, held_out: int) -> str:
     label = without.candidate.side.label
     if without.verdict == "pass":
         cases = counted(len(without.candidate.outcomes), "case")

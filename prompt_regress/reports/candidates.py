@@ -22,13 +22,12 @@ def candidates_report(reports: dict[str, list[SuiteReport]], options: Options, g
     lines = [line_of(_named(name, side), one) for name, some in by_suite.items() for side, one in some.items()]
     rows = [row for name, some in by_suite.items() for row in _rows(name, some)]
     header = ["side", "verdict", "score", "tokens in", "tokens out", "median", "p95", "cost"]
-    columns = [column for column in zip(header, *rows, strict=True) if any(column[1:])]
     notes = [
         _named(name, note)
         for name, some in by_suite.items()
-        for note in (*sentences.spendings(reports[name][-1].findings.usage), _advice(some))
+        for note in (*sentences.usage_lines(reports[name][-1].findings.usage), _advice(some))
     ]
-    table = [list(row) for row in zip(*columns, strict=True)]
+    table = figures.without_empty_columns(header, rows)
     whole = overview_report(Overview(lines, options, gaps, noun="candidate", table=table, notes=notes))
 
     def render(format: Format, screen: Screen) -> str:

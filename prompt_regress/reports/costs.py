@@ -4,7 +4,7 @@ from math import ceil
 from typing import Any, NamedTuple
 
 from prompt_regress.domain import Result, Usage, cache_tokens, replies_in
-from prompt_regress.reports.figures import duration, money
+from prompt_regress.reports.figures import duration, money, without_empty_columns
 
 _HEADER = ["usage", "calls", "replayed", "tokens in", "tokens out", "median", "p95", "cost"]
 
@@ -64,8 +64,7 @@ def table(results: list[Result]) -> list[list[str]]:
         counts = (f"{new - old:+,}" for old, new in pairs[:2])
         shares = (f"{new / old - 1:+.0%}" if old and new is not None else "" for old, new in pairs[2:])
         rows.append(["change", *counts, *shares])
-    columns = [column for column in zip(_HEADER, *rows, strict=True) if any(column[1:])]
-    return [list(row) for row in zip(*columns, strict=True)]
+    return without_empty_columns(_HEADER, rows)
 
 
 def as_json(usage: list[Usage], results: list[Result]) -> dict[str, Any]:

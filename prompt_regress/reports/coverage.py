@@ -94,7 +94,7 @@ def _text(part: Covered, screen: Screen) -> str:
         [
             screen.wrap(f"{part.title}: {sentences.scope(part.report)}", "strong"),
             rows,
-            screen.paragraphs(sentences.spendings(part.report.findings.usage), "faint"),
+            screen.paragraphs(sentences.usage_lines(part.report.findings.usage), "faint"),
             [*screen.paragraphs(_notes(part)), screen.line(_summary(part), "strong")],
         ]
     )

@@ -1,8 +1,9 @@
-"""The cells of tables, and the order of their rows."""
+"""The cells of tables and the order of their rows, and the table that `--repeat` adds."""
 
-from prompt_regress.domain import Outcome, Tally
-from prompt_regress.formats.amounts import counted, percent
+from prompt_regress.domain import Outcome, Result, Tally, tally_by_category
+from prompt_regress.formats.amounts import counted, listed, percent
 from prompt_regress.gate.comparison import CategoryChange, Comparison, Mark, Verdict
+from prompt_regress.gate.sampling.statistics import interval
 
 TONES: dict[Verdict, str] = {
     "false_improvement": "bad",
@@ -60,6 +61,11 @@ def marks(comparison: Comparison, category: CategoryChange) -> tuple[str, str]:
     return "  ".join(filter(None, words)), tone
 
 
+def without_empty_columns(header: list[str], rows: list[list[str]]) -> list[list[str]]:
+    columns = [column for column in zip(header, *rows, strict=True) if any(column[1:])]
+    return [list(row) for row in zip(*columns, strict=True)]
+
+
 def case_heading(outcome: Outcome) -> str:
     case = outcome.case
     return f"{case.id} ({case.name})" if case.name else case.id
@@ -74,3 +80,37 @@ def broken_by_category(comparison: Comparison) -> list[tuple[CategoryChange, lis
     categories = [category for category in comparison.categories if category.name in groups]
     categories.sort(key=lambda category: (category.mark != "blocks", not category.regressed))
     return [(category, groups[category.name]) for category in categories]
+
+
+def samples_by_category(result: Result) -> dict[str, Tally]:
+    """Tally the samples of each category. The result is empty unless cases were repeated."""
+    return tally_by_category(sample for outcome in result.outcomes.values() for sample in outcome.repeats)
+
+
+def stability_table(results: list[Result]) -> list[list[str]]:
+    """Tabulate each category's score over all samples, with its interval."""
+    columns = [(result.side.label, spread) for result in results if (spread := samples_by_category(result))]
+    if not columns:
+        return []
+    rows = [[name, *(_share_with_interval(spread.get(name)) for _, spread in columns)] for name in columns[-1][1]]
+    return [["samples that pass (95% interval)", *(label for label, _ in columns)], *rows]
+
+
+def _share_with_interval(samples: Tally | None) -> str:
+    if not samples:
+        return ""
+    low, high = interval(samples.passed, samples.total)
+    return f"{float(samples.score):.0%} ({low * 100:.0f}-{high:.0%})"
+
+
+def unsteady_cases(results: list[Result], most: int | None) -> list[str]:
+    lines = []
+    for result in results:
+        repeated = [outcome for outcome in result.outcomes.values() if outcome.repeats]
+        flaky = [
+            f"{outcome.case.id} ({outcome.passes}/{len(outcome.repeats)})" for outcome in repeated if outcome.flaky
+        ]
+        if repeated:
+            steady = f"{result.side.label}: {counted(len(repeated) - len(flaky), 'case')} stable"
+            lines.append(f"{steady}; flaky: {listed(flaky, most)}" if flaky else steady)
+    return lines

@@ -14,14 +14,14 @@ from prompt_regress.intake.promptfoo import Losses
 from prompt_regress.reports import costs, json, sentences
 from prompt_regress.reports.terminal import Screen, join_blocks
 
-_MOST_REASONS = 12
+_MAX_REASONS = 12
 _FAILURES = 5
 
 
 def left_out(log: LogFile) -> Iterator[str]:
-    for reason, count in log.left_out.most_common(_MOST_REASONS):
+    for reason, count in log.left_out.most_common(_MAX_REASONS):
         yield f"Left out: {count:,} {reason} (first on line {log.first_lines[reason]:,})."
-    if rest := sum(count for _, count in log.left_out.most_common()[_MOST_REASONS:]):
+    if rest := sum(count for _, count in log.left_out.most_common()[_MAX_REASONS:]):
         yield f"Left out: {rest:,} for other reasons."
 
 
@@ -76,7 +76,7 @@ def audit_as_text(found: Audit, by: str | None, show_all: bool, screen: Screen) 
         [
             screen.wrap(f"{found.log.path.name}: {counted(found.log.lines, 'line')}", "strong"),
             lines,
-            screen.paragraphs([*left_out(found.log), *sentences.spendings(found.usage)], "faint"),
+            screen.paragraphs([*left_out(found.log), *sentences.usage_lines(found.usage)], "faint"),
             screen.paragraphs(
                 (f"{count:,} could not be checked: {why}" for why, count in errors.most_common(3)), "warn"
             ),

@@ -9,7 +9,7 @@ from prompt_regress.gate.comparison import Comparison, Gap
 from prompt_regress.gate.losses import still_lost
 from prompt_regress.gate.relaxation import Relaxation
 from prompt_regress.gate.sampling.statistics import interval
-from prompt_regress.reports import costs, sentences, stability, tool_calls
+from prompt_regress.reports import costs, figures, sentences, tool_calls
 from prompt_regress.reports.suite import SuiteReport
 
 FORMAT = 1
@@ -110,7 +110,7 @@ def _spread(samples: Tally | None) -> dict[str, Any]:
 
 
 def _result(report: SuiteReport, result: Result) -> dict[str, Any]:
-    spreads, held_out = stability.samples_by_category(result), result.held_out
+    spreads, held_out = figures.samples_by_category(result), result.held_out
     return {
         "version": result.side.version.name,
         "label": result.side.version.label,

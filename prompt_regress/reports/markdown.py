@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from prompt_regress.formats.amounts import percent
 from prompt_regress.gate.comparison import Comparison
-from prompt_regress.reports import costs, figures, sentences, stability
+from prompt_regress.reports import costs, figures, sentences
 from prompt_regress.reports.prompt_diff import changed_lines
 from prompt_regress.reports.suite import SuiteReport
 from prompt_regress.reports.terminal import visible
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from prompt_regress.reports.overview import Overview
 
 MAX_BYTES = 65_000  # GitHub takes 65,536 characters
-_MOST_ROWS = 100
+_MAX_ROWS = 100
 _LONGEST_TEXT = 600
 _SPECIAL = re.compile(
     r"[\\`*\[\]|~$!<>&@#]|(?<![^\W_])_|_(?![^\W_])|:(?=//|\w+:)|(?<=www)\.|^[-+](?= )|(?<=^\d)[.)](?= )"
@@ -85,9 +85,9 @@ def _blocks(report: SuiteReport) -> Iterator[str]:
     else:
         yield _before_and_after(report.deciding)
         yield from map(escape, sentences.changes(report, report.deciding))
-    if rows := stability.table(report.columns):
+    if rows := figures.stability_table(report.columns):
         yield table(rows[0], rows[1:])
-        yield from map(escape, stability.unsteady_cases(report.columns, 20))
+        yield from map(escape, figures.unsteady_cases(report.columns, 20))
     if rows := costs.table(report.columns):
         yield table(rows[0], rows[1:])
     yield from map(escape, [str(sentences.next_step(report)), *sentences.footnotes(report)])
@@ -98,9 +98,9 @@ def _blocks(report: SuiteReport) -> Iterator[str]:
 
 
 def table(header: list[str], rows: list[list[str]]) -> str:
-    lines = [f"| {' | '.join(map(escape, row))} |" for row in (header, *rows[:_MOST_ROWS])]
+    lines = [f"| {' | '.join(map(escape, row))} |" for row in (header, *rows[:_MAX_ROWS])]
     lines.insert(1, "|---" * len(header) + "|")
-    return "\n".join(lines) + (f"\n\n... and {len(rows) - _MOST_ROWS:,} more rows" if len(rows) > _MOST_ROWS else "")
+    return "\n".join(lines) + (f"\n\n... and {len(rows) - _MAX_ROWS:,} more rows" if len(rows) > _MAX_ROWS else "")
 
 
 def _run(report: SuiteReport) -> Iterator[str]:

@@ -80,7 +80,7 @@ class Overview(NamedTuple):
         """Return what must not get lost where the details are left out."""
         if not line.report:
             return []
-        advice = [] if self.gaps else [str(sentences.next_step(line.report)), *sentences.invitations(line.report)]
+        advice = [] if self.gaps else [str(sentences.next_step(line.report)), *sentences.unprotected_gains(line.report)]
         return [*sentences.commit_asides(line.report), *filter(None, advice)]
 
 
@@ -113,7 +113,7 @@ def as_text(overview: Overview, screen: Screen) -> str:
         elif line.report:
             summary += [" " * (name_width + 2) + screen.line(aside) for aside in overview.asides(line)]
             usage = [used for used in line.report.findings.usage if used.calls and not overview.table]
-            spent += [f"{line.name}, {spending}" for spending in sentences.spendings(usage)]
+            spent += [f"{line.name}, {spending}" for spending in sentences.usage_lines(usage)]
     return join_blocks(
         [
             *details,

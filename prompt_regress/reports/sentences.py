@@ -279,7 +279,7 @@ def _accept_and_stage(report: SuiteReport, results: list[Result], *flags: str) -
     return f"{report.command(*accept_command(side, *names), *flags)} && {report.command(*stage_command(side))}"
 
 
-def invitations(report: SuiteReport) -> list[str]:
+def unprotected_gains(report: SuiteReport) -> list[str]:
     """Name the gains that `accept` would protect."""
     return [
         f"{label} passes {counted(len(standing.unprotected), 'case')} that no accepted results protect yet. "
@@ -391,7 +391,7 @@ def footnotes(report: SuiteReport) -> list[str]:
     lines += wrong_in_form(report) + overruled(report)
     if skipped := [f"{case.id} ({case.skip})" for case in report.selection.skipped]:
         lines.append(f"Skipped: {cut(skipped, report.most(3))}")
-    return lines + spendings(report.findings.usage)
+    return lines + usage_lines(report.findings.usage)
 
 
 def wrong_in_form(report: SuiteReport) -> list[str]:
@@ -445,16 +445,16 @@ def commit_asides(report: SuiteReport) -> list[str]:
     return asides + cautions(report)
 
 
-def spendings(usage: list[Usage], verb: str = "made") -> list[str]:
+def usage_lines(usage: list[Usage], verb: str = "made") -> list[str]:
     """Say what each target was used for, retries and judging included. A former target may have today's name."""
     names = [used.target.name for used in usage]
     return [
-        f"{name if names.count(name) == 1 else answerer(used.target)}: {_spending(used, verb)}"
+        f"{name if names.count(name) == 1 else answerer(used.target)}: {_usage_line(used, verb)}"
         for name, used in zip(names, usage, strict=True)
     ]
 
 
-def _spending(used: Usage, verb: str) -> str:
+def _usage_line(used: Usage, verb: str) -> str:
     parts = [f"{counted(used.calls, 'call')} {verb}", f"{used.replayed:,} replayed"]
     if used.tokens_in or used.tokens_out:
         parts.append(f"{used.tokens_in:,} tokens in and {used.tokens_out:,} out")
@@ -464,7 +464,7 @@ def _spending(used: Usage, verb: str) -> str:
 
 
 def estimate(usage: list[Usage]) -> list[str]:
-    lines = spendings(usage, "to make") or ["A simulator costs nothing."]
+    lines = usage_lines(usage, "to make") or ["A simulator costs nothing."]
     ending = "Nothing was called, so there is no verdict. Tokens are estimates; confirming a drop takes more calls."
     return [*lines, ending]
 
@@ -472,7 +472,7 @@ def estimate(usage: list[Usage]) -> list[str]:
 def recorded_shard(name: str, samples: int, usage: list[Usage]) -> list[str]:
     recorded = counted(samples, "sample")
     ending = f"Shard {name} has recorded {recorded}. For a verdict, gather all shards' files and use `run`."
-    return [*spendings(usage), ending]
+    return [*usage_lines(usage), ending]
 
 
 def changed_place(version: Version) -> str:

@@ -4,7 +4,7 @@ from prompt_regress.domain import Outcome, Result, Tally
 from prompt_regress.formats.amounts import counted, percent
 from prompt_regress.gate.comparison import Comparison
 from prompt_regress.gate.verdict import Row
-from prompt_regress.reports import costs, figures, sentences, stability
+from prompt_regress.reports import costs, figures, sentences
 from prompt_regress.reports.prompt_diff import changed_lines
 from prompt_regress.reports.suite import SuiteReport
 from prompt_regress.reports.terminal import Cell, Screen, join_blocks
@@ -64,8 +64,8 @@ def _verdict(report: SuiteReport, screen: Screen) -> list[str]:
 
 
 def _stability(report: SuiteReport, screen: Screen) -> list[list[str]]:
-    rows = stability.table(report.columns)
-    notes = stability.unsteady_cases(report.columns, report.most(8))
+    rows = figures.stability_table(report.columns)
+    notes = figures.unsteady_cases(report.columns, report.most(8))
     return [screen.table(rows), screen.paragraphs(notes)] if rows else []
 
 
@@ -170,7 +170,7 @@ def _case(report: SuiteReport, outcome: Outcome, screen: Screen) -> list[str]:
 
 def _run(report: SuiteReport, screen: Screen) -> list[list[str]]:
     deciding = report.deciding
-    notes = screen.paragraphs(sentences.invitations(report))
+    notes = screen.paragraphs(sentences.unprotected_gains(report))
     if len(report.columns) == 1 and (deciding.broken or deciding.fixed):  # one prompt, edited in place
         return [*_diff(report, deciding, screen), notes]
     standings = []

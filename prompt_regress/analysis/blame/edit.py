@@ -62,8 +62,8 @@ class Edit:
         self.steps: list[list[Change]] = []  # a step has one change, or several that cannot be parted
         self._sources = [(file, text.split("\n")) for file, text in (("", new.source), *new.other_sources)]
         self._all_lines = [(file, n, line) for file, lines in self._sources for n, line in enumerate(lines, 1)]
-        self._system = self._take_apart(old.system, self.new.system, "system")
-        self._user = self._take_apart(old.user, self.new.user, "user")
+        self._system = self._split_into_steps(old.system, self.new.system, "system")
+        self._user = self._split_into_steps(old.user, self.new.user, "user")
         self._params: dict[str, int] = {}
         for key in {**old.params, **self.new.params}:
             before, after = (_param(key, params) for params in (old.params, self.new.params))
@@ -71,7 +71,7 @@ class Edit:
                 self._params[key] = self._add_step(before, after, key, "params")
         old_includes = {name: text for name, _, text in old.includes}
         self._includes = {
-            name: self._take_apart(old_includes.get(name, text), text, "") for name, _, text in self.new.includes
+            name: self._split_into_steps(old_includes.get(name, text), text, "") for name, _, text in self.new.includes
         }
         self._examples = self._swaps(_exchanges(old), _exchanges(self.new))
         self._tools = self._tool_pieces(old.tools, self.new.tools)
@@ -98,7 +98,7 @@ class Edit:
         self.steps.append([Change(old, new, line, file)])
         return len(self.steps) - 1
 
-    def _take_apart(self, old: str, new: str, key: str, label: str = "") -> list[list[_Piece]]:
+    def _split_into_steps(self, old: str, new: str, key: str, label: str = "") -> list[list[_Piece]]:
         lines, tag_step, cursor = [], None, self._key_line(key)
         for before, after in align(old.split("\n"), new.split("\n")):
             is_long = before != after and max(len(before or ""), len(after or "")) > LONG_LINE
@@ -142,7 +142,7 @@ class Edit:
             old_texts, new_texts = dict(descriptions(was)), dict(descriptions(now))
             shared = [path for path in new_texts if path in old_texts]
             texts = {
-                path: self._take_apart(old_texts[path], new_texts[path], "tools", f"description of {name}: ")
+                path: self._split_into_steps(old_texts[path], new_texts[path], "tools", f"description of {name}: ")
                 for path in shared
             }
             step = -1
@@ -233,10 +233,10 @@ def _pair_rewordings(old: list[str], new: list[str]) -> Iterator[Pair]:
     """Pair each old text with the new one that is most like it, keeping their order."""
     done = 0
     for number, before in enumerate(old):
-        likeness = {n: _likeness(before, new[n]) for n in range(done, min(done + _LOOK_AHEAD, len(new)))}
-        best = max(likeness, key=likeness.__getitem__, default=None)
+        scores = {n: _similarity(before, new[n]) for n in range(done, min(done + _LOOK_AHEAD, len(new)))}
+        best = max(scores, key=scores.__getitem__, default=None)
         rivals = old[number + 1 : number + _LOOK_AHEAD]
-        if best is None or likeness[best] < _SIMILAR or any(_likeness(r, new[best]) > likeness[best] for r in rivals):
+        if best is None or scores[best] < _SIMILAR or any(_similarity(r, new[best]) > scores[best] for r in rivals):
             yield before, None
         else:
             yield from ((None, after) for after in new[done:best])
@@ -245,6 +245,10 @@ def _pair_rewordings(old: list[str], new: list[str]) -> Iterator[Pair]:
     yield from ((None, after) for after in new[done:])
 
 
-def _likeness(a: str, b: str) -> float:
-    words = [set(re.findall(r"[a-z0-9]+|\w", text.lower())) for text in (a, b)]
+def _similarity(a: str, b: str) -> float:
+    words = [set(words_of(text)) for text in (a, b)]
     return 2 * len(words[0] & words[1]) / max(len(words[0]) + len(words[1]), 1)
+
+
+def words_of(text: str) -> list[str]:
+    return re.findall(r"[a-z0-9]+|\w", text.lower())

@@ -24,7 +24,7 @@ class Fix:
     why_not: str = ""
 
 
-class _Rest:
+class _RemainingEdit:
     """What is left of an edit once some steps are taken back."""
 
     def __init__(self, edit: Undoable, undone: Steps) -> None:
@@ -51,7 +51,7 @@ def fix(found: Blame, engine: Engine) -> Fix:
 
     undone: Steps = frozenset()
     while compared(undone).blocked:
-        rest = _Rest(edit, undone)
+        rest = _RemainingEdit(edit, undone)
         if undone or engine.selection.filter:
             found = blame(compared(undone, guiding), guiding, rest)
         if not (guilty := _guilty(found)):

@@ -8,21 +8,21 @@ from prompt_regress.analysis.trials import NoEvidence, Steps, Trials
 from prompt_regress.domain import Case
 from prompt_regress.gate.sampling.statistics import CONVINCING, Evidence, chance_of_drop
 
-LEAST_DROP = 0.3  # a case whose chance to pass fell by less tells too little about a trial prompt
+MIN_DROP = 0.3  # a case whose chance to pass fell by less tells too little about a trial prompt
 
 # Samples for each case and side, in total after each look.
 _SCREENING = (3, 6, 12, 20)
 _PROVING = (3, 4, 6, 9, 13, 20, 30)
 _ENOUGH_ALONE = 12  # to tell one flaky case's two behaviours apart with no help from the others
-_HOPELESS = {3: 0.25, 6: 0.05, 12: 0.01}  # p-values above which a thrifty screening gives up
+_HOPELESS = {3: 0.25, 6: 0.05, 12: 0.01}  # p-values above which a screening that may stop early gives up
 _HOPELESS_PROOF = 0.3
 
-_MOST_SAMPLES = 15  # for one case of one trial prompt, in one round
+_MAX_SAMPLES = 15  # for one case of one trial prompt, in one round
 _ROUND_OFFSET = 100  # each round has sample numbers of its own, so that it is independent of the last
-_BORROWED = 4  # the average of all cases counts as this many samples of each
+_PRIOR_WEIGHT = 4  # the average of all cases counts as this many samples of each
 
 _BATCH = 6  # samples of one trial prompt, before the pooled search chooses the next
-_MOST_POOLED = 240  # samples in one pooled search
+_MAX_POOLED = 240  # samples in one pooled search
 _POOLED_CERTAINTY = 0.998
 
 
@@ -37,7 +37,7 @@ class HarmedCase(NamedTuple):
     good: float
     bad: float
 
-    def leaning(self, passed: bool) -> float:
+    def log_ratio(self, passed: bool) -> float:
         """Return the log of how much likelier this sample is if the case is mended."""
         return log(self.good / self.bad if passed else (1 - self.good) / (1 - self.bad))
 
@@ -61,19 +61,19 @@ class Screened(NamedTuple):
     def pooled(self) -> list[HarmedCase]:
         """Estimate each case's chances with help from the average, since a few samples say little about one case."""
         before, after, samples = map(sum, zip(*self.evidence, strict=True))
-        good, bad = (_BORROWED * _chance(passes, samples) for passes in (before, after))
-        weight = self.evidence[0].samples + _BORROWED
+        good, bad = (_PRIOR_WEIGHT * _chance(passes, samples) for passes in (before, after))
+        weight = self.evidence[0].samples + _PRIOR_WEIGHT
         return [
             HarmedCase(case, (seen.before + good) / weight, (seen.after + bad) / weight)
             for case, seen in zip(self.cases, self.evidence, strict=True)
         ]
 
 
-def screen(trials: Trials, cases: list[Case], *, one_by_one: bool, thrifty: bool) -> Screened:
+def screen(trials: Trials, cases: list[Case], *, one_by_one: bool, stop_early: bool) -> Screened:
     """Find the cases that the edit harms. The gate's sample numbers are used, so its samples cost nothing again."""
     for count in (1,) if trials.deterministic else _SCREENING:
         evidence = trials.evidence(trials.everything, frozenset(), cases, trials.runner.repeat, count)
-        harmed = [n for n, seen in enumerate(evidence) if seen.drop >= LEAST_DROP]
+        harmed = [n for n, seen in enumerate(evidence) if seen.drop >= MIN_DROP]
         kept = Screened([cases[n] for n in harmed], [evidence[n] for n in harmed])
         if trials.deterministic and not harmed:
             raise NoEvidence("the old prompt fails these cases too on this simulator, so the prompt is not the cause")
@@ -82,7 +82,7 @@ def screen(trials: Trials, cases: list[Case], *, one_by_one: bool, thrifty: bool
         enough = not one_by_one or count >= _ENOUGH_ALONE or _is_steady(evidence)
         if trials.deterministic or (harmed and enough and chance < CONVINCING):
             return kept
-        if thrifty and chance > _HOPELESS.get(count, 0):
+        if stop_early and chance > _HOPELESS.get(count, 0):
             break
     raise OnlyNoise("in fresh samples the edit does no clear harm")
 
@@ -91,22 +91,22 @@ def still_broken(trials: Trials, undone: Steps, harmed: list[HarmedCase], round:
     """Count the broken cases, sampling each until one side's behaviour is `certainty` times as likely."""
     if trials.deterministic:
         return trials.passes(undone, [(one.case, trials.runner.repeat) for one in harmed]).count(False)
-    leanings = {one.case.id: 0.0 for one in harmed}
-    for n in range(_MOST_SAMPLES):
-        unsettled = [one for one in harmed if abs(leanings[one.case.id]) < log(certainty)]
+    log_ratios = {one.case.id: 0.0 for one in harmed}
+    for n in range(_MAX_SAMPLES):
+        unsettled = [one for one in harmed if abs(log_ratios[one.case.id]) < log(certainty)]
         samples = [(one.case, round * _ROUND_OFFSET + n) for one in unsettled]
         for one, passed in zip(unsettled, trials.passes(undone, samples), strict=True):
-            leanings[one.case.id] += one.leaning(passed)
-    return sum(leaning <= 0 for leaning in leanings.values())
+            log_ratios[one.case.id] += one.log_ratio(passed)
+    return sum(log_ratio <= 0 for log_ratio in log_ratios.values())
 
 
 def likeliest_step(trials: Trials, harmed: list[HarmedCase], round: int) -> int | None:
     """Find the step that harms all the cases, supposing that one does.
 
-    A bisection that never rules a step out, so an unlucky sample only delays it.
+    This is a bisection that never rules a step out, so an unlucky sample only delays it.
     """
     scores = [0.0] * len(trials.everything)  # log likelihoods
-    for taken in range(0, _MOST_POOLED, _BATCH):
+    for taken in range(0, _MAX_POOLED, _BATCH):
         beliefs = _normalised(scores)
         if max(beliefs) >= _POOLED_CERTAINTY:
             return beliefs.index(max(beliefs))
@@ -114,8 +114,8 @@ def likeliest_step(trials: Trials, harmed: list[HarmedCase], round: int) -> int 
         turns = [divmod(n, len(harmed)) for n in range(taken, taken + _BATCH)]
         samples = [(harmed[which].case, round * _ROUND_OFFSET + lap) for lap, which in turns]
         passes = trials.passes(frozenset(range(cut)), samples)
-        leaning = sum(harmed[which].leaning(passed) for (_, which), passed in zip(turns, passes, strict=True))
-        scores[:cut] = [score + leaning for score in scores[:cut]]
+        log_ratio = sum(harmed[which].log_ratio(passed) for (_, which), passed in zip(turns, passes, strict=True))
+        scores[:cut] = [score + log_ratio for score in scores[:cut]]
     return None
 
 

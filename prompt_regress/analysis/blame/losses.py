@@ -2,7 +2,7 @@
 
 from typing import Literal, NamedTuple
 
-from prompt_regress.analysis.blame.harmed_cases import LEAST_DROP
+from prompt_regress.analysis.blame.harmed_cases import MIN_DROP
 from prompt_regress.domain import Case
 from prompt_regress.gate.comparison import CategoryChange, Comparison, Drop
 
@@ -15,14 +15,14 @@ Effect = Literal[
 ]
 BLOCKING: tuple[Effect, ...] = ("blocks", "adds")
 
-_FEWEST_LOST_PASSES = 2  # one is too often chance
+_MIN_LOST_PASSES = 2  # one is too often chance
 
 
 class Loss(NamedTuple):
     category: str
     broken: list[Case]
     effect: Effect
-    bearable: float  # the share of the broken cases that may stay broken
+    tolerated_share: float  # the share of the broken cases that may stay broken
     may_have_one_cause: bool = True
 
 
@@ -38,7 +38,7 @@ def _broken_cases(comparison: Comparison) -> list[Case]:
     lost = {id: _lost_passes(comparison, id) for id in comparison.rechecks}
     ids = {*comparison.broken, *comparison.changes.lost}
     for id, recheck in comparison.rechecks.items():
-        if lost[id] >= max(_FEWEST_LOST_PASSES, LEAST_DROP * recheck.samples):
+        if lost[id] >= max(_MIN_LOST_PASSES, MIN_DROP * recheck.samples):
             ids.add(id)
     for drop in comparison.drops:
         if drop.blocks and ids.isdisjoint(drop.ids):  # spread so thinly that no case stands out

@@ -6,8 +6,8 @@ from contextlib import suppress
 from itertools import chain, islice
 from pathlib import Path
 
-from prompt_regress.analysis.blame.edit import align, descriptions, tool_name
-from prompt_regress.analysis.blame.request_edit import changed_files, words_of
+from prompt_regress.analysis.blame.edit import align, descriptions, tool_name, words_of
+from prompt_regress.analysis.blame.request_edit import changed_files
 from prompt_regress.analysis.blame.splices import Splice, line_splices, spliced
 from prompt_regress.domain import Code, Result, Rewrite, Template, Version
 from prompt_regress.engine.engine import Engine
@@ -23,8 +23,8 @@ from prompt_regress.project.load import load_suite
 from prompt_regress.project.prompts.versions import versions_of
 
 Texts = dict[str, str]  # by file
-_MOST_READINGS = 300  # for one change
-_MOST_RUNS = 12  # of code, which takes long to start
+_MAX_READINGS = 300  # for one change
+_MAX_RUNS = 12  # of code, which takes long to start
 
 
 class Patcher:
@@ -45,7 +45,7 @@ class Patcher:
         now = self.version.template
         for wanted in prompts:
             assert texts
-            tries = islice(_ways(texts, list(_prompt_splices(now, wanted))), _MOST_READINGS)
+            tries = islice(_ways(texts, list(_prompt_splices(now, wanted))), _MAX_READINGS)
             if not (texts := next((one for one in tries if self._gives(one, wanted)), None)):
                 return None
             now = wanted
@@ -64,7 +64,7 @@ class Patcher:
         readable = (
             one for one in ways if all(is_python(t) for f, t in one.items() if f.endswith(".py") and t != texts[f])
         )
-        return next((one for one in islice(readable, _MOST_RUNS) if self._sends(one, tried)), None)
+        return next((one for one in islice(readable, _MAX_RUNS) if self._sends(one, tried)), None)
 
     def _tree(self, texts: Texts) -> EditedTree:
         return EditedTree(self.suite.tree.root, self.contents(texts))
@@ -99,10 +99,10 @@ class Patcher:
         )
 
 
-Further = Callable[[Texts, Splice], Iterator[Texts]]
+_ExtraWays = Callable[[Texts, Splice], Iterator[Texts]]
 
 
-def _ways(texts: Texts, splices: list[Splice], further: Further = lambda *_: iter(())) -> Iterator[Texts]:
+def _ways(texts: Texts, splices: list[Splice], further: _ExtraWays = lambda *_: iter(())) -> Iterator[Texts]:
     if not splices:
         yield texts
         return
@@ -147,7 +147,7 @@ def _rewrite_splice(rewrite: Rewrite) -> Splice:
     return Splice(rewrite.old, rewrite.new, rewrite.after or "")
 
 
-def _reverts(texts: Texts, former: Code | None, root: Path) -> Further:
+def _reverts(texts: Texts, former: Code | None, root: Path) -> _ExtraWays:
     """Propose lines of code from git, since no request shows the former ones that are templates or params."""
     old_texts = {}
     for file in former.sources if former else ():

@@ -7,15 +7,15 @@ from contextlib import suppress
 from functools import cached_property
 from typing import Any
 
-from prompt_regress.analysis.blame.edit import Change, align
+from prompt_regress.analysis.blame.edit import Change, align, words_of
 from prompt_regress.domain import Code, Outcome, Result, Rewrite, Sent
 from prompt_regress.errors import UserError
 from prompt_regress.files.tree import Tree
 from prompt_regress.gate.sent_requests import answered_pairs, requests_of
 
-_LEAST_WORDS = 3  # that a line of a template must share with a line of a request
-_LEAST_SHARE = 0.6
-_LEAST_ID_LENGTH = 8  # a shorter id of a tool call could be any other text too
+_MIN_WORDS = 3  # that a line of a template must share with a line of a request
+_MIN_SHARE = 0.6
+_MIN_ID_LENGTH = 8  # a shorter id of a tool call could be any other text too
 _PLACEHOLDER = re.compile(r"\$?\{+[^{}]*\}+|\\n")
 
 
@@ -92,7 +92,7 @@ def _comparable_texts(before: Outcome, after: Outcome) -> Iterator[tuple[str, st
             yield old_rest, new.sent.rest
         has_diverged = has_diverged or old.reply.text != new.reply.text
         calls = zip(old.reply.calls, new.reply.calls, strict=False)
-        ids |= {was.id: now.id for was, now in calls if len(was.id) >= _LEAST_ID_LENGTH}
+        ids |= {was.id: now.id for was, now in calls if len(was.id) >= _MIN_ID_LENGTH}
 
 
 def _line_changes(old: str, new: str, sent_before: set[str], sent_now: set[str]) -> Iterator[Rewrite]:
@@ -156,11 +156,7 @@ class SourceLines:
         words, best = set(words_of(sent)), (0, "", 0)
         for (path, n, _), own in zip(self.lines, self._own_words, strict=True):
             shared = sum(word in words for word in own)
-            is_like = shared >= _LEAST_SHARE * min(len(own), len(words)) and shared >= min(_LEAST_WORDS, len(own))
+            is_like = shared >= _MIN_SHARE * min(len(own), len(words)) and shared >= min(_MIN_WORDS, len(own))
             if is_like and shared > best[0]:
                 best = (shared, path, n)
         return best[1:]
-
-
-def words_of(text: str) -> list[str]:
-    return re.findall(r"[a-z0-9]+|\w", text.lower())

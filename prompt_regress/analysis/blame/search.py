@@ -25,7 +25,7 @@ from prompt_regress.gate.comparison import Comparison, Gap
 from prompt_regress.gate.sent_requests import differ_by_code_alone
 from prompt_regress.project.cases.selection import select
 
-_MOST_CASES = 24  # for each category; more would cost calls and tell nothing new
+_MAX_CASES = 24  # for each category; more would cost calls and tell nothing new
 # How much likelier one behaviour must be than the other before a case counts as broken or mended.
 _QUICK, _FAIR, _CAREFUL = 5, 30, 100
 # The search by case has the rounds 1 to 4. The pooled search comes last, since it may need the numbers of several.
@@ -81,7 +81,7 @@ def blame(comparison: Comparison, engine: Engine, edit: Undoable | None = None) 
     def explain(some: Iterable[Loss]) -> dict[str, Cause]:
         if changed_code:
             return {loss.category: Cause(len(loss.broken), loss.effect, changed_code=changed_code) for loss in some}
-        return {loss.category: _explain(trials, loss, thrifty=loss.effect != urgent) for loss in some}
+        return {loss.category: _explain(trials, loss, stop_early=loss.effect != urgent) for loss in some}
 
     def try_without(causes: dict[str, Cause]) -> Comparison | None:
         guilty = frozenset(step for cause in causes.values() for step in cause.steps)
@@ -151,20 +151,20 @@ def _underrated(losses: list[Loss], causes: dict[str, Cause], without: Compariso
     for loss in losses:
         if loss.category in remaining and loss.category in causes and causes[loss.category].flaky:
             broken = {case.id: case for case in loss.broken + remaining[loss.category]}
-            yield loss._replace(broken=list(broken.values()), bearable=0, may_have_one_cause=False)
+            yield loss._replace(broken=list(broken.values()), tolerated_share=0, may_have_one_cause=False)
 
 
-def _explain(trials: Trials, loss: Loss, thrifty: bool) -> Cause:
+def _explain(trials: Trials, loss: Loss, stop_early: bool) -> Cause:
     try:
-        return _investigate(trials, loss, thrifty)
+        return _investigate(trials, loss, stop_early)
     except NoEvidence as error:
         if _matters(loss, error):
             gap = gaps.unanswered("the search stopped", error.failure) if error.failure else None
             return Cause(len(loss.broken), loss.effect, not_found=str(error), missed=True, gap=gap)
-        return Cause(len(loss.broken), loss.effect, not_found=_excuse(error))
+        return Cause(len(loss.broken), loss.effect, not_found=_why_not_found(error))
 
 
-def _excuse(error: NoEvidence) -> str:
+def _why_not_found(error: NoEvidence) -> str:
     if _is_offline(error):
         return "the trials are not recorded"
     return error.failure.message.rstrip(".") if error.failure else str(error)
@@ -181,15 +181,15 @@ def _is_offline(error: NoEvidence) -> bool:
     return error.failure is not None and error.failure.check == "recording"
 
 
-def _investigate(trials: Trials, loss: Loss, thrifty: bool) -> Cause:
+def _investigate(trials: Trials, loss: Loss, stop_early: bool) -> Cause:
     if not trials.everything:
         raise NoEvidence("the two prompts are the same, so the cause is the target or the simulator")
-    stride = ceil(len(loss.broken) / _MOST_CASES)
+    stride = ceil(len(loss.broken) / _MAX_CASES)
     cases = [case for n, case in enumerate(loss.broken) if n % stride == 0 or case.must_pass]
-    first_look = screen(trials, cases, one_by_one=False, thrifty=thrifty)
+    first_look = screen(trials, cases, one_by_one=False, stop_early=stop_early)
     if loss.may_have_one_cause and not first_look.steady and (cause := _pooled_cause(trials, loss, first_look)):
         return cause
-    return _cause_by_case(trials, loss, screen(trials, cases, one_by_one=True, thrifty=thrifty))
+    return _cause_by_case(trials, loss, screen(trials, cases, one_by_one=True, stop_early=stop_early))
 
 
 def _pooled_cause(trials: Trials, loss: Loss, screened: Screened) -> Cause | None:
@@ -207,7 +207,7 @@ def _pooled_cause(trials: Trials, loss: Loss, screened: Screened) -> Cause | Non
 
 def _cause_by_case(trials: Trials, loss: Loss, screened: Screened) -> Cause:
     harmed = screened.one_by_one()
-    allowed = min(int(loss.bearable * len(harmed) + 1e-9), len(harmed) - 1)
+    allowed = min(int(loss.tolerated_share * len(harmed) + 1e-9), len(harmed) - 1)
 
     def judge(round: int, certainty: float) -> Callable[[Steps], bool]:
         return cache(lambda undone: still_broken(trials, undone, harmed, round, certainty) <= allowed)

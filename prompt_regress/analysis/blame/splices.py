@@ -11,7 +11,7 @@ from typing import NamedTuple
 from prompt_regress.analysis.blame.edit import align
 from prompt_regress.formats.values import shared_start
 
-_MOST_PLACES = 6  # at which the same words may stand
+_MAX_PLACES = 6  # at which the same words may stand
 _JOINT = r"""["']\s*\+?\s*[frb]?["']|\\\n\s*"""  # between two literals, or in a line that goes on
 _GAP = rf"(?:{_JOINT})?\s+(?:{_JOINT})?\s*"
 _SPELLINGS = {'"': r'\\?"', "'": r"(?:\\'|''?)", "\\": r"\\\\?", "{": r"\{\{??", "}": r"\}\}?", "\t": r"(?:\t|\\t)"}
@@ -65,7 +65,7 @@ def _places(source: str, *parts: str) -> list[re.Match[str]]:
     """Find the text, with a group for each part. Places that fill their line come first: others may be comments."""
     pattern = "".join(f"({_pattern(part)})" for part in parts)
     found = [match for match in re.finditer(pattern, source) if match[0]]
-    return sorted(found, key=lambda match: len("".join(_rest_of_lines(match)).strip()))[:_MOST_PLACES]
+    return sorted(found, key=lambda match: len("".join(_rest_of_lines(match)).strip()))[:_MAX_PLACES]
 
 
 def _rest_of_lines(match: re.Match[str]) -> tuple[str, str]:

@@ -19,14 +19,14 @@ _ROLE = re.compile(r"\[\w+\]")  # as a stored request marks its messages
 def instructions_of(result: Result, tree: Tree) -> Undoable:
     """Return an edit in which each step is one instruction, so that to undo a step is to leave it out."""
     version = result.side.version
-    return _OfRequests(result, tree) if isinstance(version.subject, Code) else _OfTemplates(version)
+    return _RequestInstructions(result, tree) if isinstance(version.subject, Code) else _TemplateInstructions(version)
 
 
 def _says_something(text: str) -> bool:
     return any(map(str.isalnum, text))
 
 
-class _OfTemplates:
+class _TemplateInstructions:
     """The edit that wrote the prompt from nothing. Lines that send the query or open a block must stay."""
 
     def __init__(self, version: Version) -> None:
@@ -60,7 +60,7 @@ def _without_descriptions(value: Any) -> Any:
     }
 
 
-class _OfRequests:
+class _RequestInstructions:
     """The lines that code sends, left out in the relay."""
 
     def __init__(self, result: Result, tree: Tree) -> None:

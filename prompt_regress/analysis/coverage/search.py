@@ -6,7 +6,7 @@ from math import ceil, comb, sqrt
 from typing import Literal
 
 from prompt_regress.analysis.blame.edit import Change
-from prompt_regress.analysis.blame.harmed_cases import LEAST_DROP
+from prompt_regress.analysis.blame.harmed_cases import MIN_DROP
 from prompt_regress.analysis.coverage.instructions import instructions_of
 from prompt_regress.analysis.trials import NoEvidence, Steps, Trials
 from prompt_regress.domain import Case, Result, Side
@@ -133,7 +133,7 @@ def falling(trials: Trials, better: Steps, worse: Steps, cases: list[Case]) -> l
     suspects = len(cases)
     for count in _ROUNDS:
         evidence = trials.evidence(better, worse, cases, trials.runner.repeat, count)
-        kept = [(case, seen) for case, seen in zip(cases, evidence, strict=True) if seen.drop >= LEAST_DROP]
+        kept = [(case, seen) for case, seen in zip(cases, evidence, strict=True) if seen.drop >= MIN_DROP]
         if not (cases := [case for case, _ in kept]):
             break
         # Picking the worst cases costs a factor for the choice.

@@ -22,10 +22,10 @@ from prompt_regress.project.cases.late_fields import LATE_FIELDS
 from prompt_regress.providers.shapes import mapping, mappings, string
 from prompt_regress.targets.responder import replies_of
 
-_FOR_A_LINE = 3
+_TESTS_PER_LINE = 3
 # No example of a case: a weak model copies it.
 _INSTRUCTIONS = f"""You write tests for an assistant. The next message is a JSON object with its "prompt", \
-and one "rule" of that prompt. Write {_FOR_A_LINE} tests of that rule. \
+and one "rule" of that prompt. Write {_TESTS_PER_LINE} tests of that rule. \
 Each has a "query": a message from a user, which the assistant answers differently if it does not know the \
 rule. The query must not state the rule. Each also has "must_contain", words that only a reply which follows the \
 rule has, and "must_not_contain", words that only a reply which breaks it has. Leave either empty if there are no \
@@ -48,7 +48,7 @@ def suggest(found: Coverage, trials: Trials, new: NewCases) -> tuple[Coverage, S
     writer, lines, done = trials.runner.suite.config.judge, list(found.lines), Suggestions(new.file)
     assert writer
     steps = [step for step, line in enumerate(lines) if line.status == "unguarded"]
-    requests = [request_for_json(_INSTRUCTIONS, _brief(found, step), "tests", _SCHEMA, writer) for step in steps]
+    requests = [request_for_json(_INSTRUCTIONS, _writing_task(found, step), "tests", _SCHEMA, writer) for step in steps]
     jobs = [Job(request, 0, "", found.result.side.target.name) for request in requests]
     for step, reply in zip(steps, replies_of(trials.runner.responders.recorders.of_model(writer), jobs), strict=True):
         tests = _tests_in(reply) if isinstance(reply, Reply) else []
@@ -64,7 +64,7 @@ def suggest(found: Coverage, trials: Trials, new: NewCases) -> tuple[Coverage, S
     return replace(found, lines=lines, gaps=list(dict.fromkeys(found.gaps + done.gaps))), done
 
 
-def _brief(found: Coverage, step: int) -> str:
+def _writing_task(found: Coverage, step: int) -> str:
     prompt = "\n".join(line.change.text for line in found.lines)
     return json.dumps({"prompt": prompt, "rule": found.lines[step].change.text}, ensure_ascii=False)
 
@@ -75,7 +75,7 @@ def _tests_in(reply: Reply) -> list[dict[str, Any]]:
     except UserError:
         return []
     tests = mappings(value if isinstance(value, list) else mapping(value).get("tests"))
-    return [with_texts(test, well_formed) for test in tests if string(test.get("query")).strip()][:_FOR_A_LINE]
+    return [with_texts(test, well_formed) for test in tests if string(test.get("query")).strip()][:_TESTS_PER_LINE]
 
 
 def _first_proven(

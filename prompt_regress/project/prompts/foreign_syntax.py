@@ -11,7 +11,7 @@ from prompt_regress.formats.front_matter import without_front_matter
 from prompt_regress.project.prompts.requests import used_variables
 from prompt_regress.project.prompts.syntaxes import literal_texts
 
-_MOST_PLACEHOLDERS = 5  # that are named for one prompt
+_MAX_PLACEHOLDERS = 5  # that are named for one prompt
 _STATEMENT = re.compile(r"\{%[-+]?\s*[a-z]+\b[^\n]{0,200}?%\}")
 _DOUBLE = re.compile(r"\{\{[^{}\n]{1,200}\}\}")
 _SINGLE = re.compile(r"(?<!\{)\$?\{([^\W\d]\w*)(?:[.\[][\w.\[\]]+)?(?:![rs])?\}")
@@ -48,7 +48,7 @@ def _in_prompt(version: Version, names: Collection[str]) -> Iterator[UserError]:
         if statement := _STATEMENT.search(text):
             yield finding(statement[0], statement[0], f"Set `syntax` to jinja {where}.")
         placeholders |= {found: "format" if '":' in found else "jinja" for found in _DOUBLE.findall(text)}
-    for placeholder, syntax in list(placeholders.items())[:_MOST_PLACEHOLDERS]:
+    for placeholder, syntax in list(placeholders.items())[:_MAX_PLACEHOLDERS]:
         remedy = f"Write a variable as {'{name}' if prompt.syntax == 'format' else '{{name}}'}"
         is_fillable = syntax != prompt.syntax and not re.match(r"\$|\{\{\s*\w+ +\w+\s*\}", placeholder)
         remedy += f", or set `syntax` to {syntax} {where}." if is_fillable else "."

@@ -1,33 +1,138 @@
-"""Read the prompt that the config's `prompt` points at."""
+"""Read the prompt that the config's `prompt` points at, as `FILE`, `FILE:a.b` or `FILE.py:NAME`."""
 
+import json
+import posixpath
 import re
-from typing import Any
+import subprocess
+import tomllib
+from collections.abc import Iterator
+from typing import Any, NamedTuple
 
 from prompt_regress.domain import Message, PromptFunction, PythonFunction, Subject, Template, Version, said
-from prompt_regress.errors import UserError, located
+from prompt_regress.errors import UserError, closest, located
 from prompt_regress.files.tree import Tree
+from prompt_regress.formats import json_document, yaml
+from prompt_regress.formats.amounts import listed
+from prompt_regress.formats.front_matter import without_front_matter
+from prompt_regress.formats.values import ABSENT, dig, plain
 from prompt_regress.project.config.source import Source
 from prompt_regress.project.folders import suffix
 from prompt_regress.project.prompts import syntaxes
 from prompt_regress.project.prompts.parts import in_order, read_messages, read_tools
-from prompt_regress.project.prompts.pointers import Pointed, follow, key_names, nothing_at
+
+_DATA_FILES = (".yaml", ".yml", ".json", ".toml")
+_SECONDS_TO_IMPORT = 120
 
 _JINJA_FILES = (".j2", ".jinja", ".jinja2", ".prompty")
 _POINTER = re.compile(r"[^\s{}:]+\.(py|txt|md|prompt|j2|jinja2?|ya?ml|json|toml)(:[^\s{}]+)?")
 _ROLE_LINE = re.compile(r"^[ \t]*#?[ \t]*(system|user|assistant)[ \t]*:[ \t]*$", re.MULTILINE | re.IGNORECASE)
 
 
+class _Pointed(NamedTuple):
+    file: str
+    source: str
+    value: Any = None  # None for a function
+    is_computed: bool = False  # the file had to be run
+
+
+def _follow(pointer: str, tree: Tree, python: str | None) -> _Pointed:
+    path, _, name = pointer.replace("\\", "/").partition(":")
+    file = posixpath.normpath(path)
+    if not tree.is_file(file):
+        raise UserError(f"there is no file {path}", "Give its path from the project's folder.")
+    source = tree.text(file)
+    with located(file):
+        if suffix(file) == ".py":
+            return _in_python(file, source, name, tree, python)
+        if suffix(file) in _DATA_FILES:
+            return _Pointed(file, source, _in_data(_parsed(file, source), name))
+        if name:
+            raise UserError(f"a text file has no key {name!r}", f"Name the file alone: {path}")
+        return _Pointed(file, source, without_front_matter(source))
+
+
+def _nothing_at(name: str, names: list[str]) -> UserError:
+    meant = closest(name, names) if name else None
+    hint = f"The names that are there: {listed(names, 40) or 'none'}."
+    message = f"there is no {name!r}" if name else "the pointer needs a name after a colon"
+    return UserError(message, f"Did you mean {meant!r}? {hint}" if meant else hint)
+
+
+def _key_names(value: Any, path: str = "") -> Iterator[str]:
+    for key, item in value.items() if isinstance(value, dict) else ():
+        yield from _key_names(item, f"{path}{key}.") if isinstance(item, dict) else [f"{path}{key}"]
+
+
+def _parsed(file: str, source: str) -> Any:
+    if suffix(file) != ".toml":
+        return plain(json_document.loads(source) if suffix(file) == ".json" else yaml.loads_located(source))
+    try:
+        return json.loads(json.dumps(tomllib.loads(source), default=str))
+    except (ValueError, RecursionError) as error:
+        raise UserError(f"not valid TOML: {error}", "Mend the file.") from None
+
+
+def _in_data(document: Any, name: str) -> Any:
+    value = dig(document, name) if name else document
+    if value is ABSENT or value is None:
+        raise _nothing_at(name, list(_key_names(document)))
+    return value
+
+
+def _in_python(file: str, source: str, name: str, tree: Tree, python: str | None) -> _Pointed:
+    from prompt_regress.formats.python_constants import Constants, NotLiteral
+
+    constants = Constants(source)
+    if constants.is_function(name):
+        return _Pointed(file, source)
+    if not name or not constants.may_have(name):
+        raise _nothing_at(name, constants.names())
+    try:
+        return _Pointed(file, source, constants.value(name) or "")
+    except (NotLiteral, RecursionError):
+        answer = _run(file, name, tree, python)
+    if answer.get("missing"):
+        raise _nothing_at(name, constants.names())
+    if "error" in answer:
+        raise UserError(f"{name} is no literal, and running the file failed: {answer['error']}", "Mend the code.")
+    return _Pointed(file, source, (answer["value"] or "") if "value" in answer else None, is_computed=True)
+
+
+def _run(file: str, name: str, tree: Tree, python: str | None) -> dict[str, Any]:
+    from prompt_regress.app.runtime import WORKER, environment_for
+    from prompt_regress.files.checkout import on_disk
+    from prompt_regress.files.interpreter import find_python
+
+    with on_disk(tree) as folder:
+        words = [find_python(tree.root, python), "-B", str(WORKER), file, name, str(tree.root)]
+        try:
+            done = subprocess.run(
+                words,
+                cwd=folder,
+                env=environment_for(folder, ()),
+                input=b"",
+                capture_output=True,
+                timeout=_SECONDS_TO_IMPORT,
+            )
+            answer: dict[str, Any] = json.loads(done.stdout.partition(b"\n")[0])
+        except (OSError, subprocess.TimeoutExpired, ValueError):
+            return {"error": f"{words[0]} gave no answer"}
+    if stray := [path for path in answer["from_work_tree"] if tree.is_file(path)]:
+        return {"error": f"it imported {stray[0]} from the work tree, not from the code that is judged"}
+    return answer
+
+
 def read_in_place(name: str, tree: Tree, source: Source) -> Version:
     assert source.prompt
-    main, others = follow(source.prompt, tree, source.python), []
+    main, others = _follow(source.prompt, tree, source.python), []
     user: Any = source.user
     tools: Any = source.tools
     if user and _POINTER.fullmatch(user):
-        others.append(follow(user, tree, source.python))
+        others.append(_follow(user, tree, source.python))
         if not isinstance(user := _text_of(others[-1]), str):
             raise UserError("user: expected a text", "Point at a text, a key or a constant.")
     if isinstance(tools, str):
-        others.append(follow(tools, tree, source.python))
+        others.append(_follow(tools, tree, source.python))
         tools = others[-1].value
 
     syntax = source.syntax or ("jinja" if suffix(main.file) in _JINJA_FILES else "braces")
@@ -48,7 +153,7 @@ def read_in_place(name: str, tree: Tree, source: Source) -> Version:
     )
 
 
-def _text_of(pointed: Pointed) -> Any:
+def _text_of(pointed: _Pointed) -> Any:
     """Return the value, without the last line break of a whole file, which is the editor's."""
     is_whole_file = (
         isinstance(pointed.value, str) and pointed.source.endswith(pointed.value) and suffix(pointed.file) != ".py"
@@ -56,11 +161,11 @@ def _text_of(pointed: Pointed) -> Any:
     return pointed.value.rstrip("\n") if is_whole_file else pointed.value
 
 
-def _messages(pointed: Pointed, user: str | None, syntax: str, tree: Tree) -> tuple[Message, ...]:
+def _messages(pointed: _Pointed, user: str | None, syntax: str, tree: Tree) -> tuple[Message, ...]:
     value = _text_of(pointed)
     if isinstance(value, dict):
         if "messages" not in value:
-            raise nothing_at("", list(key_names(value)))
+            raise _nothing_at("", list(_key_names(value)))
         value = value["messages"]  # as in a .prompt.yml
     if isinstance(value, list):
         return in_order(read_messages(value), user)

@@ -9,7 +9,7 @@ from importlib.resources import files
 from prompt_regress.domain import Code
 from prompt_regress.formats.amounts import counted
 from prompt_regress.gate.comparison import Comparison, Verdict
-from prompt_regress.reports import costs, figures, sentences, stability
+from prompt_regress.reports import costs, figures, sentences
 from prompt_regress.reports.html.chart import chart
 from prompt_regress.reports.html.data import case_data, shown_comparisons
 from prompt_regress.reports.html.heat_map import heat_map, legend
@@ -19,7 +19,7 @@ from prompt_regress.reports.html.scores import scores_of
 from prompt_regress.reports.suite import SuiteReport
 
 _SIGNS = {"bad": "✕", "warn": "!", "good": "✓", "strong": "–"}
-_GAPS, _MOST_GAPS = 5, 200  # in sight, and in all
+_GAPS, _MAX_GAPS = 5, 200  # in sight, and in all
 _STATES = ("broken", "error", "fixed", "failing", "new", "passing", "flaky", "known failure", "overruled", "held out")
 
 
@@ -105,7 +105,7 @@ def _shipping(report: SuiteReport) -> str:
 def _gaps(report: SuiteReport) -> str:
     gaps = [_with_command(sentences.gap_advice(report, gap)) for gap in report.judgement.gaps]
     summary = f"<summary>{counted(len(gaps) - _GAPS, 'more gap')}</summary>"
-    rest = f"<details>{summary}{bullets(gaps[_GAPS:_MOST_GAPS], 'gaps')}</details>" if gaps[_GAPS:] else ""
+    rest = f"<details>{summary}{bullets(gaps[_GAPS:_MAX_GAPS], 'gaps')}</details>" if gaps[_GAPS:] else ""
     return bullets(gaps[:_GAPS], "gaps") + rest
 
 
@@ -179,7 +179,8 @@ def _cases(report: SuiteReport) -> str:
 
 
 def _appendix(report: SuiteReport) -> str:
-    tables = "".join(table(rows) for rows in (stability.table(report.columns), costs.table(report.columns)) if rows)
+    both = (figures.stability_table(report.columns), costs.table(report.columns))
+    tables = "".join(table(rows) for rows in both if rows)
     notes = bullets(map(text, sentences.footnotes(report)))
     return f"<section><h2>About this run</h2>{tables}{notes}</section>" if tables or notes else ""
 

@@ -7,7 +7,7 @@ from prompt_regress.reports.html.markup import breakable, choice
 from prompt_regress.reports.html.scores import Column, Scores
 from prompt_regress.reports.suite import SuiteReport
 
-_MOST_ROWS = 200
+_MAX_ROWS = 200
 _ROOM_FOR_NAMES = 40  # characters of all versions' names together; longer ones stand upright
 
 
@@ -17,7 +17,7 @@ def heat_map(scores: Scores) -> str:
     )
     is_crowded = len(scores.columns) > 3 and sum(len(column.name) for column in scores.columns) > _ROOM_FOR_NAMES
     all_are_critical = all(row.critical for row in scores.rows)
-    rows = "".join(_row(row, scores.columns, all_are_critical) for row in scores.rows[:_MOST_ROWS])
+    rows = "".join(_row(row, scores.columns, all_are_critical) for row in scores.rows[:_MAX_ROWS])
     totals = "".join(
         f"<td>{percent(one.overall.score)}{' ?' if one.overall.errors else ''}</td>" for one in scores.columns
     )
@@ -60,6 +60,6 @@ def legend(scores: Scores, report: SuiteReport) -> str:
         parts.append("? has cases that could not be checked.")
     if scores.not_compared:
         parts.append(f"Not counted, since they are new: {counted(scores.not_compared, 'case')}.")
-    if len(scores.rows) > _MOST_ROWS:
-        parts.append(f"{len(scores.rows) - _MOST_ROWS:,} more categories are in the list of cases.")
+    if len(scores.rows) > _MAX_ROWS:
+        parts.append(f"{len(scores.rows) - _MAX_ROWS:,} more categories are in the list of cases.")
     return " ".join(parts)

@@ -13,7 +13,7 @@ from prompt_regress.reports.html.markup import text
 from prompt_regress.reports.prompt_diff import Mark, lines_of, prompt_lines
 
 _CONTEXT_LINES = 3
-_MOST_WORDS = 5000  # of a line whose words are compared
+_MAX_WORDS = 5000  # of a line whose words are compared
 _TAGS = {"+": "ins", "-": "del", " ": "div"}
 
 
@@ -66,7 +66,7 @@ def _with_words_marked(lines: list[tuple[Mark, str]]) -> Iterator[str]:
 
 def _marked(line: str, other: str) -> str:
     ours, theirs = (re.findall(r"[\u2e80-\u9fff]|[^\W\u2e80-\u9fff]+|\s+|.", one) for one in (line, other))
-    if len(ours) + len(theirs) > _MOST_WORDS:
+    if len(ours) + len(theirs) > _MAX_WORDS:
         return text(line)
     pieces = (
         (tag, "".join(ours[start:end])) for tag, start, end, _, _ in SequenceMatcher(None, ours, theirs).get_opcodes()
