@@ -86,7 +86,7 @@ def verdict_report(suite: SuiteReport) -> Report:
 
 
 def _render_suite(suite: SuiteReport, format: Format, screen: Screen) -> str:
-    """Loads only the renderer that is asked for."""
+    """Load only the renderer that is asked for."""
     match format:
         case "text":
             return text.render_for_commit(suite, screen) if suite.options.staged else text.render(suite, screen)
