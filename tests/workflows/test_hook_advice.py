@@ -10,6 +10,7 @@ import sys
 import pytest
 
 from tests.support.project import Project
+from tests.support.server import Server
 from tests.support.team import CONFIG, PROMPT, edit, land, team
 
 on_posix = pytest.mark.skipif(sys.platform == "win32", reason="needs symbolic links and POSIX rights")
@@ -44,12 +45,20 @@ CHANGES = {
 }
 
 
+@pytest.fixture(scope="module")
+def two_accepted(tmp_path_factory):
+    with Server() as server:
+        project = Project(tmp_path_factory.mktemp("accepted")).write("prompts/v2.txt", "second")
+        team(project, server, cases=4, top='versions = ["v2"]\nbaseline = "v1"')("accept", "v1", "v2").expect(0)
+        land(project)
+        yield project
+
+
 @pytest.mark.parametrize("change", CHANGES)
 @pytest.mark.parametrize("adviser", ["hook", "stage"])
-def test_the_advice_ends_the_refusal(project, server, change, adviser):
-    team(project.write("prompts/v2.txt", "second"), server, cases=4, top='versions = ["v2"]\nbaseline = "v1"')
-    project("accept", "v1", "v2").expect(0)
-    land(project)
+def test_the_advice_ends_the_refusal(project, two_accepted, change, adviser):
+    shutil.copytree(two_accepted.root, project.root, dirs_exist_ok=True)
+    project.env |= two_accepted.env
     CHANGES[change](project).git("add", "-A")
     if adviser == "stage" and (refusal := project("stage")).code:
         follow(project, refusal)
