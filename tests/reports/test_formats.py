@@ -52,3 +52,7 @@ def test_files_by_extension_beside_the_terminal_report(example):
     assert len(ElementTree.parse(example.root / "a.XML").getroot()) == 5
     example("run", "-o", "a.pdf").expect(2, ".json")
     example("run", "-o", "a.md/b.json").expect(2, "cannot write")
+
+
+def test_markdown_shows_the_changed_lines_under_a_heading(example):
+    example("diff", "v1", "v4", "--format", "markdown").expect(1, "**Prompt changes, v4 against v1**", "```diff")
