@@ -73,7 +73,10 @@ def _as_it_was(engine: Engine, then: Suite, old: Side | None, new: Side) -> Comp
     suite = then._replace(cases=cases, store=engine.suite.store if old else then.store)
     rules = then.config.rules._replace(confirm=engine.rules.confirm)
     former = Engine(Runner(suite, engine.runner.responders), select(cases, Filter()), rules)
-    old = old or first_of(former.references.of(new, ships=True), "former_target", "formerly_shipping", "own")
+    references = former.references.of(new, ships=True)
+    old = old or first_of(references, "former_target")
+    if not old and former.references.on(new.target.name).ships:
+        old = first_of(references, "formerly_shipping", "own")
     with suppress(UserError):  # such as a variable that the old prompt needs
         return former.diff(old, new) if old else None
     return None

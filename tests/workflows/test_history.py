@@ -293,6 +293,13 @@ def test_a_merge_keeps_what_either_branch_protected(project, server, settle_by_h
     assert [file.name for file in project.stored_files("baselines")] == ["ships.json", "v1.jsonl"]
 
 
+def test_a_merge_judges_what_ships_even_if_versions_leaves_it_out(project, server):
+    branches(project, server).call("git", "merge", "theirs").expect(1, "CONFLICT")
+    project.git("checkout", "HEAD", "--", PROMPT, "golden")
+    project.write("prompts/v2.txt", "another").write(CONFIG, 'versions = ["v2"]\n' + project.read(CONFIG))
+    project("accept").expect(1, "REGRESSION: v1 against v1 as accepted")
+
+
 def test_a_loss_that_is_forced_through_a_merge_stays_settled(project, server):
     branches(project, server).call("git", "rebase", "theirs").expect(1, "CONFLICT")
     project("accept", "--force").expect(0)
