@@ -167,7 +167,7 @@ class _Batch:
         visit = Visit(job, self._going_live)
         if self.fatal:
             return instance, visit, self.fatal
-        if instance and not instance.process.is_alive:
+        if instance and not instance.running.is_alive:
             self._end(instance)
             instance = None
         try:

@@ -5,17 +5,16 @@ import subprocess
 import threading
 import time
 from collections import deque
-from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from queue import Empty, SimpleQueue
-from typing import IO, Any
+from typing import IO, Any, Protocol
 
 from prompt_regress.domain import MAX_REPLY_BYTES
 from prompt_regress.net.client import TOO_LARGE
 from prompt_regress.targets.processes import end_with_children, start
 
-_POLL_SECONDS = 0.2
+_POLL_SECONDS = 0.05
 _PRINTED_LINES = 12
 _LONGEST_PRINTED_LINE = 2000  # bytes
 _ENDED, _TOO_LARGE = object(), object()
@@ -23,6 +22,16 @@ _ENDED, _TOO_LARGE = object(), object()
 
 class AppFailed(Exception):
     """The process cannot go on."""
+
+
+class Watch(Protocol):
+    """What the relay sees of the app meanwhile."""
+
+    def idle_since(self) -> float:
+        """Return the `time.monotonic` at which the app last waited for its model."""
+
+    def is_hopeless(self) -> bool:
+        """Tell whether a call could not be answered, and the app has had its moment to give up."""
 
 
 class Process:
@@ -53,13 +62,15 @@ class Process:
     def send_empty_line(self) -> None:
         self._write(b"\n")
 
-    def receive(self, timeout: float, idle_since: Callable[[], float]) -> Any:
+    def receive(self, timeout: float, watch: Watch) -> Any:
         """The time that the app waits for its model does not count against the timeout."""
         started = time.monotonic()
-        while time.monotonic() - max(started, idle_since()) < timeout:
+        while time.monotonic() - max(started, watch.idle_since()) < timeout:
             try:
                 answer = self.answers.get(timeout=min(_POLL_SECONDS, timeout))
             except Empty:
+                if watch.is_hopeless():
+                    raise AppFailed("a call could not be answered") from None
                 if self.child.poll() is None:
                     continue
                 answer = _ENDED if self.answers.empty() else self.answers.get()  # a child of its own holds the pipe

@@ -3,7 +3,8 @@
 import json
 from typing import Any
 
-from prompt_regress.app.instance import Instance, split_at_query
+from prompt_regress.app.entries import split_at_query
+from prompt_regress.app.instance import Instance
 from prompt_regress.app.masking import Body, as_sent, first_difference, rewritten
 from prompt_regress.app.process import AppFailed
 from prompt_regress.app.router import Visit

@@ -29,6 +29,7 @@ from prompt_regress.targets.responder import replies_of
 from prompt_regress.targets.rewording import reworded
 
 _MOST_CALLS = 200  # for one case
+_SECONDS_TO_GIVE_UP = 0.3  # an app that does so by itself need not be started again
 _EMBEDDINGS = "/embeddings"
 
 
@@ -43,16 +44,19 @@ class Visit:
         self.missed: Sent | None = None  # that call, if it is not recorded
         self.occurrences: Counter[str] = Counter()
         self.waiting = 0
-        self.answered_at = 0.0
+        self.answered_at = self.failed_at = 0.0
         self.lock = threading.Lock()
 
     def idle_since(self) -> float:
         return time.monotonic() if self.waiting else self.answered_at
 
+    def is_hopeless(self) -> bool:
+        return bool(self.problem) and time.monotonic() - self.failed_at > _SECONDS_TO_GIVE_UP
+
     def fail(self, problem: NoReply, missed: Sent | None = None) -> HttpAnswer:
         with self.lock:
             if not self.problem:
-                self.problem, self.missed = problem, missed
+                self.failed_at, self.problem, self.missed = time.monotonic(), problem, missed
         return refusal(problem.error)
 
 

@@ -12,21 +12,18 @@ from typing import Any
 from prompt_regress.app.masking import RequestMasker
 from prompt_regress.app.secrets import known_secrets, without_keys
 from prompt_regress.app.upstream import RecordedRelay
-from prompt_regress.domain import Code, PythonFunction, Sent, Target
-from prompt_regress.files.interpreter import find_python
+from prompt_regress.domain import Code, Sent, Target
 from prompt_regress.net.environment import Environment, redact
 from prompt_regress.providers import serves
 from prompt_regress.targets.responder import Responder
 
-WORKER = Path(__file__).with_name("worker.py")
 _LARGEST_SOURCE = 1_000_000  # bytes; a larger file holds data, not a prompt
 
 
 def environment_for(folder: Path, targets: Iterable[Target]) -> dict[str, str]:
     path = os.pathsep.join(filter(None, [str(folder), os.environ.get("PYTHONPATH")]))
     own = {"PROMPT_REGRESS": "1", "PYTHONPATH": path, "PYTHONIOENCODING": "utf-8", "PYTHONUNBUFFERED": "1"}
-    # Bytecode that is cached misses an edit that keeps the size and the second.
-    return without_keys(dict(os.environ), targets) | own | {"PYTHONDONTWRITEBYTECODE": "1"}
+    return without_keys(dict(os.environ), targets) | own
 
 
 @dataclass
@@ -39,11 +36,13 @@ class Runtime:
     volatile: tuple[Pattern[str], ...]
     upstreams: Mapping[str, Target]
     allow_hosts: tuple[str, ...]
+    services: Mapping[str, str]  # URLs, by the variable that the app reads
     all_targets: Iterable[Target]
     offline: bool
     is_dry_run: bool
     is_former: bool  # of an earlier time, so that its faults are nothing that the user could mend
-    is_tracked: Callable[[str], bool]  # whether git has this path of the project
+    is_hook: bool
+    observe: Callable[[dict[str, Any]], None]  # each message of a worker; raises `AppFailed` if it shows a fault
     simulator: Responder
     recorder: Callable[[Target], RecordedRelay]  # for what the relay forwards to a target
     accepted_requests: Callable[[str], list[Sent]]  # of a case
@@ -63,13 +62,6 @@ class Runtime:
             return {}
         model = target.settings.get("model")
         return ({"model": Environment(target.name).expand(model)} if model else {}) | target.params
-
-    def words(self) -> list[str]:
-        python, entry = find_python(self.work_root, self.python), self.code.entry
-        if isinstance(entry, PythonFunction):
-            return [python, "-B", str(WORKER), entry.file, entry.name, str(self.work_root)]
-        program, *arguments = entry.written
-        return [python if program in ("python", "python3") else program, *arguments]
 
     def environment(self) -> dict[str, str]:
         return environment_for(self.folder(), self.all_targets)

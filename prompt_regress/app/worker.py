@@ -12,6 +12,7 @@ import inspect
 import json
 import os
 import sys
+import threading
 import traceback
 from typing import Any
 
@@ -56,8 +57,13 @@ def main(file: str, name: str, work_tree: str) -> None:
             send({"ready": True})
             os._exit(_NEXT_ROUND)
         try:
-            arguments, took = _arguments(parameters, json.loads(line))
-            send({"value": _finished(function(**arguments)), "took": took})
+            case, threads = json.loads(line), threading.active_count()
+            if "input" in case:
+                value, took = _finished(function(case["input"])), ["query", "history", "attachments"]
+            else:
+                arguments, took = _arguments(parameters, case)
+                value = _finished(function(**arguments))
+            send({"value": value, "took": took, "is_busy": threading.active_count() > threads})
         except BaseException as error:
             send({"error": _describe(error)})
 

@@ -4,7 +4,9 @@ from collections.abc import Callable
 from contextlib import ExitStack
 from functools import cache, partial
 from pathlib import Path
+from typing import Any
 
+from prompt_regress.app.process import AppFailed
 from prompt_regress.app.runtime import Runtime
 from prompt_regress.domain import AcceptedSide, App, Code, LiveSide, PastSide, Sent, Side, SourceFile
 from prompt_regress.engine.recorders import Recorders
@@ -80,16 +82,26 @@ class AppResponders:
             config.source.volatile,
             dict(config.source.upstream),
             config.source.allow_hosts,
+            dict(config.source.services),
             all_targets=config.targets.values(),
             offline=not recorders.options.may_call,
             is_dry_run=recorders.options.dry_run,
             is_former=not isinstance(side, LiveSide),
-            is_tracked=lambda path: path in self.listing(self.suite.tree) or path in self.listing(tree),
+            is_hook=recorders.options.staged,
+            observe=partial(self._observe, tree),
             simulator=self.simulator(side),
             recorder=recorders.of_relay,
             accepted_requests=partial(self._accepted_requests, side),
             progress=partial(recorders.listener.progress, "the app"),
         )
+
+    def _observe(self, tree: Tree, message: dict[str, Any]) -> None:
+        for path in message.get("from_work_tree", ()):
+            if path in self.listing(self.suite.tree) or path in self.listing(tree):
+                raise AppFailed(
+                    f"the app imported {path} from the work tree, not from the code that is judged. An editable "
+                    "install does that; put the package at the top of the project or in src/"
+                )
 
     def _folder(self, tree: Tree, former: tuple[SourceFile, ...] | None) -> Path:
         """The work tree; or a checkout of staged or past files; or one of today's with the former sources."""

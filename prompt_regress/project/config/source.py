@@ -12,7 +12,7 @@ from prompt_regress.project.config.targets import check_params, find_target
 from prompt_regress.providers import UPSTREAMS
 
 _FOR_PROMPT = ("syntax", "user", "tools", "params")
-_FOR_APP = ("upstream", "override", "allow_hosts")
+_FOR_APP = ("upstream", "override", "allow_hosts", "services")
 KEYS = ("prompt", "app", "python", "sources", "volatile", *_FOR_PROMPT, *_FOR_APP)
 
 
@@ -32,6 +32,7 @@ class Source(NamedTuple):
     upstream: tuple[tuple[str, Target], ...] = ()
     override: bool = False
     allow_hosts: tuple[str, ...] = ()
+    services: tuple[tuple[str, str], ...] = ()  # a variable of the app, and the URL that it stands for
 
 
 def read_source(table: Table, inherited: Source, targets: dict[str, Target]) -> Source:
@@ -54,6 +55,7 @@ def read_source(table: Table, inherited: Source, targets: dict[str, Target]) -> 
         table.get("upstream", lambda value: _upstream(value, targets), inherited.upstream),
         table.get("override", settings.flag, inherited.override),
         table.get("allow_hosts", lambda value: tuple(settings.texts(value)), inherited.allow_hosts),
+        table.get("services", _services, inherited.services),
     )
     if "suites" not in table.values:  # at the top of a project with suites, any key can be a default
         for keys, partner, value in ((_FOR_PROMPT, "prompt", source.prompt), (_FOR_APP, "app", source.app)):
@@ -83,3 +85,15 @@ def _upstream(value: Any, targets: dict[str, Target]) -> tuple[tuple[str, Target
         if key not in UPSTREAMS:
             raise UserError(f"unknown key {key!r}", suggest(key, UPSTREAMS))
     return tuple((key, find_target(settings.text(name), targets)) for key, name in value.items())
+
+
+def _services(value: Any) -> tuple[tuple[str, str], ...]:
+    hint = 'Write: services = { SEARCH_URL = "https://search.example" }'
+    for name, url in settings.table(value).items():
+        if not re.fullmatch("[A-Za-z_][A-Za-z0-9_]*", name):
+            raise UserError(f"{name!r} is not the name of an environment variable", hint)
+        if not settings.text(url).startswith(("http://", "https://", "${")):
+            raise UserError(f"{name} is no http:// or https:// URL", hint)
+        if re.match(r"\w+://[^/]*@", url):
+            raise UserError(f"the URL of {name} holds a user name or password", "Let the app send its own.")
+    return tuple(value.items())

@@ -99,7 +99,8 @@ def _in_python(file: str, source: str, name: str, tree: Tree, python: str | None
 
 
 def _run(file: str, name: str, tree: Tree, python: str | None) -> dict[str, Any]:
-    from prompt_regress.app.runtime import WORKER, environment_for
+    from prompt_regress.app.entries import WORKER
+    from prompt_regress.app.runtime import environment_for
     from prompt_regress.files.checkout import on_disk
     from prompt_regress.files.interpreter import find_python
 
