@@ -55,7 +55,7 @@ class Command(Protocol):
 
 
 class _Answered(Exception):
-    """By --help or --version. It is no SystemExit, since one from users' code must not end in 0."""
+    """The end of --help or --version. It is no SystemExit, since one from users' code must not end in 0."""
 
 
 class _Parser(ArgumentParser):
@@ -82,7 +82,7 @@ class _Parser(ArgumentParser):
 
 
 class _ExitGuard:
-    """Stands in for `os._exit`, with which users' code would choose our exit code."""
+    """A replacement for `os._exit`, with which users' code would choose our exit code."""
 
     def __init__(self) -> None:
         self.exit = os._exit
@@ -171,7 +171,7 @@ def _dispatch(argv: Sequence[str]) -> int:
 
 
 def _load(name: str) -> Command:
-    """Only the command that is asked for."""
+    """Import only the command that is asked for."""
     match name:
         case "run":
             from prompt_regress.cli import run

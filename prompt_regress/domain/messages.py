@@ -51,7 +51,7 @@ class Message(NamedTuple):
 
     @classmethod
     def from_json(cls, message: Any) -> "Message":
-        """The reverse of `as_json`, for text and tool calls. Raises `ValueError` for anything else."""
+        """Read text and tool calls in the shape that `as_json` writes. Raise `ValueError` for anything else."""
         match message:
             case {"role": "tool", "tool_call_id": str(id), "content": str(text)}:
                 return cls("tool", (ToolResult(id, text),))
@@ -62,7 +62,7 @@ class Message(NamedTuple):
         raise ValueError("a message has a role and a content")
 
     def as_json(self) -> dict[str, Any]:
-        """In the shape of Chat Completions, which keys are made of."""
+        """Return the message in the shape of Chat Completions, which keys are made of."""
         first = self.parts[0]
         if self.attachments:  # keys must not depend on where the project is
             return {"role": self.role, "content": self.text, "attachments": [one.digest for one in self.attachments]}
@@ -77,7 +77,7 @@ class Message(NamedTuple):
         return {"role": self.role, "content": self.text or None, "tool_calls": calls}
 
     def for_code(self) -> dict[str, Any]:
-        """As users' code receives it: with the paths of its attachments."""
+        """Return the message as users' code receives it, with the paths of its attachments."""
         return (
             self.as_json() | {"attachments": [one.file for one in self.attachments]}
             if self.attachments
@@ -138,11 +138,11 @@ class Request(NamedTuple):
 
     @classmethod
     def of(cls, system: str, text: str, params: dict[str, Any]) -> "Request":
-        """A request of our own, as for the judge."""
+        """Build a request of our own, such as the judge's."""
         return cls(system, (said("user", text),), text, {}, params)
 
     def wished_for(self, is_granted: bool) -> "Request":
-        """As it is sent: with its wishes among the params, or with none of them."""
+        """Return the request to send, with or without its optional params."""
         wishes = self.wishes or {}
         if is_granted:
             return self._replace(params=self.params | wishes)
@@ -157,13 +157,13 @@ class Request(NamedTuple):
 
     @property
     def attachments(self) -> list[str]:
-        """The paths of those that came with the query."""
+        """Return the paths of the files that came with the query."""
         asked = next((message for message in reversed(self.messages) if message.role == "user"), None)
         return [one.file for one in asked.attachments] if asked else []
 
     @property
     def body_values(self) -> dict[str, Any]:
-        """What the body template of the http api can name."""
+        """Return the values that the http api's body template can name."""
         history = [message.as_json() for message in self.messages[:-1]]
         own = {"system": self.system, "query": self.query, "user": self.messages[-1].text, "messages": self.chat}
         return {**self.vars, **own, "history": history, "vars": self.vars}
@@ -194,7 +194,7 @@ class Reply(NamedTuple):
 
     @property
     def text(self) -> str:
-        """As checks and reports see it: tool calls follow as a JSON object with the first call's arguments."""
+        """Return what checks and reports see: the prose, then any tool calls as JSON with the first one's arguments."""
         if not self.calls:
             return self.prose
         if self.written:
@@ -211,17 +211,17 @@ class Reply(NamedTuple):
 
     @property
     def messages(self) -> list[Message]:
-        """As the next turn's history has it. An application keeps its steps to itself."""
+        """Return what this reply adds to the next turn's history. An application's steps are left out."""
         steps = (step for step in self.steps if not step.sent)
         return [*(message for step in steps for message in step.messages), said("assistant", self.text)]
 
     def measured_as(self, other: "Reply") -> "Reply":
-        """With the other's tokens and time."""
+        """Return this reply with the other's tokens and time."""
         measures = ("tokens_in", "tokens_out", "tokens_cached", "tokens_cache_write", "seconds")
         return self._replace(**{name: getattr(other, name) for name in measures})
 
     def with_written_calls(self) -> "Reply":
-        """Reads calls from a text that is, or whose last line is, JSON with `tool_calls`. The text stays as it is."""
+        """Read tool calls from a text that is, or whose last line is, JSON with `tool_calls`. The text is unchanged."""
         if self.calls or '"tool_calls"' not in self.prose:
             return self
         before, _, last = self.prose.rstrip().rpartition("\n")
@@ -249,7 +249,7 @@ class NoReply(NamedTuple):
 
 
 def cache_tokens(replies: Sequence[Reply]) -> tuple[int, int]:
-    """Those that were read from the provider's cache, and those that were written to it."""
+    """Return the tokens read from the provider's cache, and those written to it."""
     return sum(one.tokens_cached or 0 for one in replies), sum(one.tokens_cache_write or 0 for one in replies)
 
 

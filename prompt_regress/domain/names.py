@@ -8,12 +8,12 @@ _CANONICAL = json.JSONEncoder(sort_keys=True, separators=(",", ":"))
 
 
 def digest(value: object, length: int = 16) -> str:
-    """A name for a JSON value. Stored files hold these names, so the recipe must never change."""
+    """Hash a JSON value. Stored files hold these hashes, so the algorithm must never change."""
     return hashlib.sha256(_CANONICAL.encode(value).encode()).hexdigest()[:length]
 
 
 def property_order(value: object) -> list[list[str]]:
-    """The names in each schema's `properties`, as written. A model fills them in that order; no other order counts."""
+    """List the names in each schema's `properties`. A model fills them in that order; no other order counts."""
     if isinstance(value, list | tuple):
         return [names for item in value for names in property_order(item)]
     found = []
@@ -26,13 +26,13 @@ def property_order(value: object) -> list[list[str]]:
 
 
 def with_order(parts: list[object], value: object) -> list[object]:
-    """For `digest`, which sorts keys. Where `value` has no order that counts, the name is that of the parts alone."""
+    """Append the property order of `value`, if it has one, since `digest` sorts keys."""
     return [*parts, {"order": order}] if (order := property_order(value)) else parts
 
 
 def natural_order(name: str) -> tuple[str, str]:
-    """A sort key that puts v2 before v10."""
+    """Return a sort key that puts v2 before v10."""
     return re.sub(r"[0-9]+", lambda digits: digits[0].zfill(20), name), name
 
 
-SOLE_SUITE = ""  # the name of the one suite that a project without [suites] is
+SOLE_SUITE = ""  # the name of the only suite in a project without [suites]

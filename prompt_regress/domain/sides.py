@@ -52,12 +52,12 @@ Side = LiveSide | AcceptedSide | PastSide
 
 
 def address(side: Side) -> str:
-    """As a command names the side."""
+    """Return the side's name as it is written on the command line."""
     revision = f"{side.revision}:" if isinstance(side, PastSide) else ""
     target = "" if side.on_default_target else f"@{side.target.name}"
     return revision + side.version.name + target
 
 
 def identity_of(side: Side) -> str:
-    """Of the target that gave the side's replies."""
+    """Return the identity of the target that gave the side's replies."""
     return side.target_identity if isinstance(side, AcceptedSide) else side.target.identity

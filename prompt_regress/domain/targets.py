@@ -18,7 +18,7 @@ class Capabilities(NamedTuple):
 
 
 class Price(NamedTuple):
-    """Of a million tokens."""
+    """The price of a million tokens."""
 
     input: float
     output: float = 0
@@ -45,7 +45,7 @@ class Target(NamedTuple):
     sources: str = ""  # a digest of those files
 
     def cost(self, tokens_in: int | None, tokens_out: int | None, cached: int, cache_write: int) -> float | None:
-        """The last two are parts of `tokens_in`."""
+        """Return the cost, if it is known. `cached` and `cache_write` are parts of `tokens_in`."""
         if not (price := self.price) or tokens_in is None or tokens_out is None:
             return None
         parts = ((cached, price.cached), (cache_write, price.cache_write))
@@ -54,7 +54,7 @@ class Target(NamedTuple):
 
     @property
     def identity(self) -> str:
-        """Changes when other replies are to be expected."""
+        """Return a hash that changes when different replies are to be expected."""
         return digest(with_order(self.identifying, [self.settings, self.params]), 10)
 
     @property

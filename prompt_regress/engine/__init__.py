@@ -1,1 +1,1 @@
-"""Chooses references, gets replies, has them graded, and takes the fresh samples that the gate asks for."""
+"""Choose references, get replies, have them graded, and take the fresh samples that the gate asks for."""

@@ -21,7 +21,7 @@ from prompt_regress.store.accepted import load_accepted
 
 
 class NothingToCompare(UserError):
-    """Of one suite among several, this is said in the report."""
+    """A side has no reference. With several suites, the report says so and the others still run."""
 
 
 class NotThereYet(NothingToCompare):
@@ -36,7 +36,7 @@ class Address(NamedTuple):
 
 
 def read_address(text: str, suite: Suite) -> Address:
-    """Revisions can hold '@' (`HEAD@{1}`) and targets ':' (`openai:MODEL`), so look for an '@' before a target."""
+    """Parse an address. Revisions can hold '@' (`HEAD@{1}`) and targets ':', so look for an '@' before a target."""
     rest, target = text, None
     for position in (position for position, character in enumerate(text[:-1]) if character == "@"):
         with suppress(UserError):
@@ -49,7 +49,7 @@ def read_address(text: str, suite: Suite) -> Address:
 
 
 def past_trees(addresses: Iterable[Address], suite: Suite) -> dict[str, Tree]:
-    """The project's files at each revision that is named."""
+    """Return the project's files at each revision that is named."""
     revisions = dict.fromkeys(address.revision for address in addresses if address.revision)
     if not revisions:
         return {}
@@ -60,7 +60,7 @@ def past_trees(addresses: Iterable[Address], suite: Suite) -> dict[str, Tree]:
 
 
 def pair_at(addresses: list[Address], engine: Engine) -> tuple[Side, Side]:
-    """One address alone means that version as accepted, or at its revision, against itself now."""
+    """Return the two sides to compare. A lone address is that version as accepted, or at its revision, and now."""
     first, *others = addresses
     if others:
         return _accepted_in_place_of_file(first, engine) or side_at(first, engine), side_at(others[0], engine)
@@ -85,7 +85,7 @@ def side_at(address: Address, engine: Engine) -> Side:
 
 
 def past_side(suite: Suite, tree: Tree, address: Address, target: Target | None) -> PastSide:
-    """On the target of that time, unless one of today's is asked for."""
+    """Load a side from a revision, on the target of that time unless one of today's is asked for."""
     assert address.revision
     try:
         config = with_source_digests(load_config(tree, suite.name), tree)
@@ -113,7 +113,7 @@ def _as_accepted(now: Side, engine: Engine) -> Side | None:
 
 
 def _accepted_in_place_of_file(address: Address, engine: Engine) -> Side | None:
-    """A version whose file is gone lives on in its accepted results."""
+    """Return the accepted side of a version whose file is gone."""
     if address.revision or not address.version or address.version in engine.suite.versions:
         return None
     return engine.references.side(address.version, engine.side(engine.suite.baseline, address.target))
@@ -129,7 +129,7 @@ def open_on_sides(task: Task, listener: Listener, with_holdout: bool = True) -> 
 
 
 def with_sides_only(work: Work) -> Work:
-    """Without the suites that lack a version that a side names."""
+    """Leave out the suites that lack a version that a side names."""
     if not work.has_suites:
         return work
     missing = [_missing_version(task) for task in work.tasks]

@@ -59,7 +59,7 @@ class AppResponders:
         return PromptFunctionResponder(runtime, model)
 
     def _recorded(self, side: AcceptedSide, running: Responder) -> Responder:
-        """The former code's transcripts are recorded whole, so that an offline verdict needs neither it nor git."""
+        """Record the former code's transcripts whole, so that an offline verdict needs neither that code nor git."""
         recorders = self.recorders
         if recorders.mode.estimates or running.deterministic:
             return running
@@ -104,7 +104,7 @@ class AppResponders:
                 )
 
     def _folder(self, tree: Tree, former: tuple[SourceFile, ...] | None) -> Path:
-        """The work tree; or a checkout of staged or past files; or one of today's with the former sources."""
+        """Return the work tree, or a checkout of staged or past files, or of today's with the former sources."""
         if former is None and not isinstance(tree, GitTree | EditedTree):
             return tree.root
         files = {path: file for path, file in self.listing(tree).items() if not path.startswith(f"{FOLDER}/")}

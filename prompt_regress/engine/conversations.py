@@ -50,6 +50,6 @@ def _advance(draw: Draw, so_far: Transcript, steps: tuple[Step, ...], reply: Rep
 
 
 def _goes_on(draw: Draw, so_far: Transcript) -> bool:
-    """After no reply, or one that fails whatever it says, later turns could change nothing."""
+    """Tell whether another turn follows. After a missing, empty or flawed reply, it could change nothing."""
     last = so_far[-1]
     return len(so_far) < len(draw.case.turns) and isinstance(last, Reply) and bool(last.text.strip()) and not last.flaw

@@ -1,4 +1,4 @@
-"""What every command that runs cases works with: the project, the selection, the rules and a runner."""
+"""What every command that runs cases works with: the suite, the selection, the rules and a runner."""
 
 import time
 from collections.abc import Collection, Mapping
@@ -109,7 +109,7 @@ class Engine:
         return gaps.with_new_rule_gaps(comparison, whole.unanswered)
 
     def _unsent_query(self, result: Result) -> list[Gap]:
-        """A simulator, a command and an application are given the query itself."""
+        """Return a gap if queries never reach the target. A simulator, a command and an application always get them."""
         side = result.side
         if side.target.can.gets_query or (
             side.target.body_variables is None and side.version.template.user == "{{query}}"

@@ -111,7 +111,7 @@ class _Grader:
         return outcomes
 
     def _apply_free_checks(self, marks: _Marks, questions: dict[str, list[_Question]]) -> bool:
-        """Whether any check was left for a model."""
+        """Run the checks that need no model, and tell whether any that needs one is left."""
         side, case = marks.draw.side, marks.draw.case
         left = False
         for number, (turn, reply) in enumerate(zip(case.turns, marks.transcript, strict=False)):
@@ -140,7 +140,10 @@ class _Grader:
             marks.fail(turn, check.name, f"{problem}; {form.CAUSES[wrong]}", is_of_form=True, field=check.field)
 
     def _is_guess(self, answer: Reply | Embedding | NoReply) -> bool:
-        """A dry run's stand-in passes, so that the estimate counts every call that might follow."""
+        """Tell whether this is a dry run's placeholder.
+
+        It passes, so the estimate counts every call that may follow.
+        """
         return self.dry_run and not isinstance(answer, NoReply) and answer.called
 
     def _compare_meanings(self, questions: list[_Question]) -> None:
@@ -151,7 +154,7 @@ class _Grader:
                 question.marks.fail(question.turn, "similar", f"{message} {quote(question.answer.body)}")
 
     def _outside_band(self, questions: list[_Question]) -> list[_Question]:
-        """Those that their similarity to the reference does not settle."""
+        """Return the questions that their similarity to the reference does not settle."""
         if not self.config.judge_band:
             return questions
         (low, high), settled = self.config.judge_band, set()
@@ -237,7 +240,7 @@ def _hides_calls(draw: Draw, answer: Answer) -> bool:
 
 
 def _read(marks: _Marks, turn: int, request: Callable[[], Request]) -> Answer | None:
-    """None if there is nothing to check, which the marks then explain."""
+    """Return the turn's answer. If there is nothing to check, note why in the marks and return None."""
     reply = marks.transcript[turn]
     if isinstance(reply, NoReply):
         marks.errors.append(Failure(reply.lacks, reply.error))

@@ -13,7 +13,7 @@ _ESCAPE = re.compile(r"\\u([0-9a-fA-F]{4})|\\[nrt]")
 
 
 def with_errors_hidden(outcomes: list[Outcome], cases: list[Case]) -> list[Outcome]:
-    """A held-out case's error may hold anything. Another's can quote it too: one error may stop a whole run."""
+    """Hide the errors of held-out cases, and others that quote one, since one error may stop a whole run."""
     held_out = [outcome for outcome in outcomes if outcome.case.held_out]
     texts = [text for case in cases if case.held_out for text in _inputs(case)]
     secret = {piece for text in (*texts, *(one.reply for one in held_out)) for piece in _pieces(_plain(text))}
@@ -47,7 +47,7 @@ def _inputs(case: Case) -> Iterator[str]:
 
 
 def _plain(text: str) -> bytes:
-    """Letters and digits alone, since an echo is often quoted, escaped or wrapped anew."""
+    """Keep only letters and digits, since an echo is often quoted, escaped or wrapped anew."""
     text = _ESCAPE.sub(lambda found: chr(int(found[1], 16)) if found[1] else "", text)
     return re.sub(r"\W", "", text).casefold().encode()
 

@@ -23,7 +23,7 @@ class ProjectHistory:
         self.target = target
 
     def prompt_was_reordered(self, job: Job, has_own_replies: Callable[[Request], bool]) -> bool:
-        """An order that has replies under its own key did not give those under the older key."""
+        """Tell whether the property order changed. An order with replies under its own key is not the former one."""
         for prompts in (self._accepted, self._head[0]):
             twins = (job.request._replace(params=p.params, tools=p.tools) for p in prompts if _asks_the_same(p, job))
             if orders := [_order_in(twin) for twin in twins if not has_own_replies(twin)]:
@@ -74,7 +74,7 @@ def _order_in(request: Request) -> list[list[str]]:
 
 
 def _asks_the_same(prompt: Template, job: Job) -> bool:
-    """In all but order."""
+    """Tell whether the prompt makes the job's request, apart from the order of properties."""
     request = job.request
     if not job.case or (prompt.params, prompt.tools) != (request.params, request.tools):
         return False

@@ -1,4 +1,4 @@
-"""`run`: hold each version against its own accepted results, the version that shipped before, or the baseline."""
+"""`run`: compare each version with its own accepted results, the version that shipped before, or the baseline."""
 
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
@@ -22,7 +22,7 @@ _NO_COMMIT = Commit({}, wants_protection=False)
 
 
 def chosen_versions(engine: Engine) -> list[str]:
-    """The named versions; else those of the config, with the baseline if it is not as accepted; else all."""
+    """Return the named versions; else the config's, with the baseline if it is not as accepted; else all."""
     suite, baseline = engine.suite, engine.baseline
     if engine.options.versions:
         names = list(dict.fromkeys(engine.options.versions))
@@ -38,7 +38,7 @@ def chosen_versions(engine: Engine) -> list[str]:
 
 
 def versions_to_commit(engine: Engine, edited: list[Version]) -> list[str]:
-    """An edited prompt is judged even if the config's `versions` leaves it out. Drafts never are."""
+    """Return the versions that a commit is judged on: edited ones even if `versions` omits them, but no drafts."""
     names = chosen_versions(engine)
     if not engine.options.versions:
         names += [version.name for version in edited if version.name not in names]
@@ -90,7 +90,7 @@ def _references(engine: Engine, side: Side, ships: bool) -> list[Result]:
 
 
 def _blind_to_new_prompt(engine: Engine, result: Result, at_head: Mapping[str, Version]) -> list[Gap]:
-    """Replies that are those of another, known prompt show that the target missed the difference."""
+    """Return a gap if the replies equal those of another known prompt, since the target missed the difference."""
     side = result.side
     can_be_blind = result.deterministic or side.target.body_variables is not None
     accepted = engine.references.on(side.target.name).versions.values()

@@ -18,7 +18,7 @@ class Completed(NamedTuple):
 
 
 def completed(reference: Result, candidate: Result, runner: Runner, known_elsewhere: Collection[str]) -> Completed:
-    """`known_elsewhere` are the cases that another reference of the candidate has."""
+    """Have the reference answer the cases that it lacks, except those that another reference has."""
     old, new = reference.side, candidate.side
     ids = [id for id in candidate.outcomes if id not in reference.outcomes and id not in known_elsewhere]
     if not ids or not gaps.sides_differ(old, new):
@@ -41,7 +41,7 @@ def completed(reference: Result, candidate: Result, runner: Runner, known_elsewh
 
 
 def _answer(side: Side, cases: list[Case], runner: Runner) -> tuple[list[Outcome], dict[str, str]]:
-    """The outcomes, and why each other case has none."""
+    """Return the outcomes, and why each other case has none."""
     if not gaps.can_be_asked(side):
         return [], dict.fromkeys((case.id for case in cases), "its target has changed since")
     refused = {case.id: errors[0].message for case in cases if (errors := missing_variables(side, [case]))}

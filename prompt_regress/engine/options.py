@@ -72,7 +72,7 @@ class Options(NamedTuple):
             raise UserError("--refresh calls the model, which an offline run never does", "Drop one of the flags.")
 
     def command(self, *arguments: str) -> str:
-        """For advice: another command on the same project and suites."""
+        """Spell out another command on the same project and suites, for use in advice."""
         suites = [word for name in self.suite for word in ("--suite", name)]
         return shlex.join([*self.program, *arguments, *suites])
 
@@ -85,7 +85,7 @@ class Options(NamedTuple):
         )
 
     def judging_flags(self) -> list[str]:
-        """With which another command judges as this one does."""
+        """Return the flags with which another command judges as this one does."""
         flags = []
         if self.threshold is not None:
             flags += ["--threshold", f"{float(self.threshold):g}"]
@@ -96,7 +96,7 @@ class Options(NamedTuple):
         return flags
 
     def recording_flags(self) -> list[str]:
-        """With which the same command records the replies that this one needs."""
+        """Return the flags with which the same command records the replies that this one needs."""
         flags = [*self.versions, *self.sides]
         repeatable = {"--category": self.category, "--tag": self.tag, "--case": self.case}
         flags += [word for flag, values in repeatable.items() for value in values for word in _flag(flag, value)]
@@ -124,7 +124,7 @@ def _flag(flag: str, value: str) -> list[str]:
 
 
 class Listener(NamedTuple):
-    """Hears what happens on the way, since the engine prints nothing."""
+    """Callbacks for warnings, notes and progress, since the engine prints nothing."""
 
     warn: Callable[[str], None]  # may be told the same thing twice
     inform: Callable[[str], None]

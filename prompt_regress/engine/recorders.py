@@ -86,7 +86,7 @@ class Recorders:
         )
 
     def of_relay(self, target: Target) -> "RecordedRelay":
-        """The model and params are in the app's request, so those of the target are no part of a key."""
+        """Return the relay's recorder. Its keys omit the target's model and params, which are in the app's request."""
         from prompt_regress.app.upstream import RecordedRelay, Upstream
 
         settings = {key: value for key, value in target.settings.items() if key != "model"}
@@ -116,7 +116,7 @@ class Recorders:
         return recorder
 
     def _start(self, target: Target, connect: Callable[[], Api[Any, Any]], kind: Kind) -> Source[Any, Any]:
-        """Only now is the network code loaded, and the key read."""
+        """Return the source of missing answers. Only now is the network code loaded, and the API key read."""
         if self.mode.estimates:
             from prompt_regress.targets.estimates import Estimator, Guesses
 

@@ -42,7 +42,7 @@ Reason = Literal["formerly_shipping", "former_target", "own", "other_branch"]
 
 
 class Reference(NamedTuple):
-    """A side that a version must hold against, and why."""
+    """A side that a version is compared with, and why."""
 
     side: Side
     reason: Reason
@@ -62,7 +62,7 @@ class References:
         self._today: dict[str, Result] = {}
 
     def note_today(self, results: list[Result]) -> None:
-        """An accepted reply that a version gave again today need not be checked twice."""
+        """Remember today's results, so that an accepted reply that was given again is not checked twice."""
         self._today = {result.side.version.name: result for result in results}
 
     def on(self, target_name: str) -> AllAccepted:
@@ -76,12 +76,12 @@ class References:
         return other if other and other.version.file == side.version.file else everything.versions[name]
 
     def side(self, name: str, now: Side) -> AcceptedSide | None:
-        """The version of that name, as it was accepted on the target of `now`."""
+        """Return the version of that name, as it was accepted on the target of `now`."""
         accepted = self.on(now.target.name).versions.get(name)
         return self._side(accepted, f"{name} as accepted", now.target.name, now) if accepted else None
 
     def of(self, now: Side, ships: bool) -> list[Reference]:
-        """Return all that the version must hold against. The one that `ships` also answers for what shipped before."""
+        """Return all of the version's references. The one that `ships` also answers for what shipped before."""
         name, here = now.version.name, self.on(now.target.name)
         found: dict[Reason, Side | None] = {}
         if ships and here.ships and here.ships != name:
@@ -105,7 +105,7 @@ class References:
         return self._side(accepted, f"{everything.ships} as accepted on {name}", name, now) if accepted else None
 
     def all_sides(self, now: Side) -> list[AcceptedSide]:
-        """On every target."""
+        """Return every accepted side, on every target."""
         return [
             self._side(accepted, accepted.version.name, name, now)
             for name in dict.fromkeys([now.target.name, *accepted_targets(self.suite.store)])
@@ -125,7 +125,7 @@ class References:
         return self._results[side.version.file]
 
     def result_on(self, side: AcceptedSide, cases: list[Case]) -> Result:
-        """With no more samples than today's run takes, so that the same replies give the same result."""
+        """Grade no more stored samples than today's run takes, so that the same replies give the same result."""
         evidence = self._evidence(side, cases)
         answered = [
             (Draw(side, case, number), transcript)
@@ -143,7 +143,7 @@ class References:
         return result._replace(states=states | {id: case.state for id, case in evidence.items() if case.state})
 
     def with_usage(self, result: Result) -> Result:
-        """With each reply's tokens and time, which only the recordings hold."""
+        """Add each reply's tokens and time, which only the recordings hold."""
         if not result.recorded or not can_be_asked(result.side) or isinstance(result.side.version.subject, Code):
             return result
         from prompt_regress.store.format_1 import possible_keys
@@ -181,7 +181,7 @@ class References:
         return result._replace(outcomes=result.outcomes | outcomes)
 
     def left_behind(self, side: AcceptedSide) -> dict[str, str]:
-        """The accepted cases that no case of today continues, by id or by input, each with its category."""
+        """Return the category of each accepted case that matches no current case, by id or by input."""
         active = [case for case in self.suite.cases if not case.skip]
         ids = {case.id for case in active}
         stored = self.stored(side).cases
@@ -192,7 +192,7 @@ class References:
         return {id: case.category for id, case in stored.items() if id not in ids and case.input_digest not in renamed}
 
     def _evidence(self, side: AcceptedSide, cases: list[Case]) -> dict[str, AcceptedCase]:
-        """By today's id. A case whose input has changed is another case; one that was only renamed is the same."""
+        """Find the accepted cases by today's ids. A renamed case is the same case; one with a changed input is not."""
         stored, used = self.stored(side).cases, _variables_of(side)
         by_input = {case.input_digest: case for case in stored.values()}
         evidence = {}
@@ -267,7 +267,7 @@ def inputs_of(result: Result) -> dict[str, str]:
 
 
 def input_of(case: Case, used: set[str]) -> str:
-    """Without the stray fields that the side does not use, or a new note would rob a case of its protection."""
+    """Hash the input without the stray fields that the side ignores, or a new note would cost a case its protection."""
     if not case.strays:
         return case.input_digest
     unused = set(case.strays) & LATE_FIELDS if used is _ALL else set(case.strays) - used

@@ -37,7 +37,7 @@ def suites_gone(trees: Mapping[str, Tree], names: Collection[str]) -> list[tuple
 
 
 def relaxation_since(engine: Engine, revision: str, then: Suite, old: Side | None, new: Side) -> Relaxation:
-    """`old` is what shipped then; None stands for the accepted results of that time."""
+    """Find what became more lenient. `old` is what shipped then, or None for the accepted results of that time."""
     now = engine.suite
     found = relaxation.relaxation_since(revision, _gatekeeping(then), _gatekeeping(now), checks_of)
     found.relaxed.extend(_relaxed_grading(then, now))
@@ -65,7 +65,7 @@ def _relaxed_grading(then: Suite, now: Suite) -> list[str]:
 
 
 def _as_it_was(engine: Engine, then: Suite, old: Side | None, new: Side) -> Comparison | None:
-    """Today's version under the cases, checks and rules of that time."""
+    """Judge today's version under the cases, checks and rules of that time."""
     cases = [case for case in then.cases if not case.skip and fits(new, case)]
     if not cases:
         return None

@@ -1,4 +1,4 @@
-"""From sides and cases to checked results."""
+"""Run sides on cases, and return checked results."""
 
 from typing import TYPE_CHECKING, TypeVar
 

@@ -6,7 +6,7 @@ from prompt_regress.domain import Case, NoReply, Reply, Step, ToolResult, Transc
 
 
 def advance(case: Case, earlier: Transcript, steps: tuple[Step, ...], reply: Reply | NoReply) -> Step | Reply | NoReply:
-    """The turn's next step, or the reply that ends it."""
+    """Return the turn's next step, or the reply that ends it."""
     assert case.tool_results is not None
     if isinstance(reply, NoReply):
         return reply._replace(steps=steps)

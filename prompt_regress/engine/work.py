@@ -56,7 +56,7 @@ class Work(NamedTuple):
 def open_work(
     options: Options, listener: Listener, tree: Tree | None = None, only: Collection[str] | None = None
 ) -> Work:
-    """`only` stands in for --suite."""
+    """Load the project's chosen suites. `only` takes the place of --suite."""
     options.check()
     tree, warnings = tree or nearest_project(options.path), list[str]()
     try:
@@ -80,14 +80,14 @@ def open_work(
 
 
 def open_one(options: Options, listener: Listener) -> Task:
-    """For a command that works on a single suite."""
+    """Load the suite for a command that works on only one."""
     tasks = open_work(options, listener).tasks
     _require_one([task.name for task in tasks])
     return tasks[0]
 
 
 def open_for_new_cases(options: Options, listener: Listener) -> Task:
-    """A single suite, which may have no case yet."""
+    """Load a single suite, which may have no case yet."""
     tree, warnings = nearest_project(options.path), list[str]()
     configs = load_configs(tree)
     names = chosen_suites(options, configs)

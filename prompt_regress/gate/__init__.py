@@ -1,1 +1,1 @@
-"""Every verdict and mark. Pure: results and rules in; verdicts, and the samples that are still needed, out."""
+"""Pure functions that turn results and rules into verdicts, and ask for the samples that are still needed."""

@@ -51,7 +51,7 @@ def compare(reference: Result | None, candidate: Result, rules: Rules) -> Compar
 
 
 def scopes(reference: Result, candidate: Result, rules: Rules) -> list[Drop]:
-    """The sets of cases whose drop would block: each critical category, and all cases together."""
+    """Return the sets of cases whose drop would block: each critical category, and all cases together."""
     pairs, tolerated = _pairs(reference, candidate), tolerated_losses(reference)
     groups = _by_category(pairs)
     critical = sorted(filter(rules.is_critical, groups), key=natural_order)
@@ -62,7 +62,7 @@ def scopes(reference: Result, candidate: Result, rules: Rules) -> list[Drop]:
 
 
 def combine(samples: list[Outcome], pass_rate: Fraction) -> Outcome:
-    """One outcome for several samples of a case. It is an error only if the errors could have tipped it."""
+    """Combine a case's samples into one outcome. It is an error only if the errors could have tipped it."""
     if len(samples) == 1:
         return samples[0]
     statuses = [sample.status for sample in samples]
@@ -98,12 +98,12 @@ def _flipped(pairs: list[Pair], was: Status, now: Status) -> list[str]:
 
 
 def _lost(before: Tally, after: Tally) -> int:
-    """An error counts as the candidate would like it to, so only a certain drop remains."""
+    """Count the net loss of passes, with errors in the candidate's favour, so that only a certain drop remains."""
     return before.passed - after.passed - after.errors
 
 
 def _drop(scope: Scope, name: str, pairs: list[Pair], tolerated: set[str], threshold: Fraction) -> Drop:
-    """Earlier losses use up the threshold, but never block by themselves."""
+    """Measure the drop among these cases. Earlier losses use up the threshold, but never block by themselves."""
     ids = [after.case.id for _, after in pairs]
     owed = tuple(id for id in ids if id in tolerated)
     allowed = max(threshold * len(ids) - len(owed), Fraction(0))

@@ -56,7 +56,7 @@ class Drop(NamedTuple):
 
     @property
     def unconfirmed(self) -> bool:
-        """Whether the plain rule would have blocked, and this does not."""
+        """Tell whether the drop is past its threshold, but fresh samples kept it from blocking."""
         return self.lost > self.allowed and not self.blocks
 
 
@@ -135,7 +135,7 @@ class Comparison(NamedTuple):
         return self._replace(gaps=list(dict.fromkeys([*self.gaps, *more])))
 
     def with_drops(self, drops: list[Drop]) -> "Comparison":
-        """Each category's mark follows from its drop."""
+        """Set the drops, and mark each category according to its own."""
         by_category = {drop.name: drop for drop in drops if drop.scope == "category"}
         by_category |= {drop.name: drop for drop in drops if drop.scope == "losses"}
         categories = [one._replace(mark=_mark(one, by_category.get(one.name))) for one in self.categories]
@@ -147,11 +147,11 @@ class Comparison(NamedTuple):
 
     @property
     def regressed(self) -> list[str]:
-        """The categories that block, and those that would if they were critical."""
+        """Return the categories that block, and those that would if they were critical."""
         return [category.name for category in self.categories if category.regressed]
 
     def has_calls(self, id: str) -> bool:
-        """Whether the case was compared, and called a tool on either side."""
+        """Tell whether the case was compared, and called a tool on either side."""
         before = self.reference.outcomes.get(id) if self.reference else None
         return bool(before and (before.calls or self.candidate.outcomes[id].calls))
 
@@ -161,7 +161,7 @@ class Comparison(NamedTuple):
 
     @property
     def flaky(self) -> list[str]:
-        """Cases that were seen to flip with no edit at all."""
+        """Return the cases that were seen to flip with no edit at all."""
         earlier = self.reference.outcomes if self.reference else {}
         return [
             id
@@ -173,7 +173,7 @@ class Comparison(NamedTuple):
 
     @property
     def dismissed(self) -> list[str]:
-        """The broken cases that passed again in fresh samples, and count for no block."""
+        """Return the broken cases that passed again in fresh samples, and count for no block."""
         counting = {id for drop in self.drops if drop.blocks for id in drop.ids} | self.changes.lost
         return [id for id in self.broken if id not in counting and id in self.rechecks and self.rechecks[id].after]
 
@@ -202,7 +202,7 @@ def severity(verdict: Verdict) -> int:
 
 
 def worst(comparisons: list[Comparison]) -> Comparison:
-    """The first of those with the worst verdict. A version that others were compared with needs no reference itself."""
+    """Return the first comparison with the worst verdict. A version that is another's reference needs none itself."""
     references = {id(comparison.reference) for comparison in comparisons}
     counting = [one for one in comparisons if one.verdict != "not_compared" or id(one.candidate) not in references]
     return max(counting, key=lambda comparison: severity(comparison.verdict))

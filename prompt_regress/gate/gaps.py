@@ -20,7 +20,7 @@ from prompt_regress.gate.comparison import CategoryChange, Comparison, Gap
 
 
 def errors(outcomes: Iterable[Outcome]) -> list[Gap]:
-    """One gap for each cause, however many cases it hit."""
+    """Return one gap for each cause, however many cases it hit."""
     causes: dict[Failure, dict[str, None]] = {}
     for outcome in outcomes:
         if outcome.status == "error":
@@ -45,7 +45,7 @@ def unanswered_in(comparison: Comparison) -> list[Gap]:
 
 
 def with_new_rule_gaps(comparison: Comparison, found: list[Gap]) -> Comparison:
-    """Samples that only a newer rule needs are a note, and no gap, for results that were stored before it."""
+    """Add gaps for samples that a newer rule needs. For results stored before that rule, only errors are gaps."""
     old = comparison.reference.side if comparison.reference else None
     if isinstance(old, AcceptedSide) and old.has_samples:
         return comparison.with_gaps(found)
@@ -86,7 +86,7 @@ def accept_command(side: Side, *versions: str) -> tuple[str, ...]:
 
 
 def gone(missing: Mapping[str, str], wanted: Filter, side: Side) -> list[Gap]:
-    """`missing` gives the category of each accepted case that is no longer there."""
+    """Return a gap for the selected accepted cases that are gone. `missing` gives each one's category."""
     ids = [id for id, category in missing.items() if wanted.admits(id, category)]
     if not ids or wanted.tags:  # the tags of a case that is gone are not known
         return []
@@ -208,7 +208,7 @@ def _blind_to(old: Side, new: Side) -> Gap:
 
 
 def overridden_change(names: list[str], new: Side) -> list[Gap]:
-    """`names` are the app's own settings that changed, but that the target replaces."""
+    """Return a gap for `names`, the app's own settings that changed but that the target replaces."""
     problem = f"the app's own {listed(names)} changed, but {new.target.name} overrides that, so it was not checked"
     way_out = "Run without the override, or take the change unchecked with:"
     return [Gap("edit_not_sent", problem, way_out, accept_command(new))] if names else []

@@ -12,13 +12,13 @@ def tolerated_losses(reference: Result | None) -> set[str]:
 
 
 def still_lost(comparison: Comparison) -> set[str]:
-    """Earlier losses that did not come back, and the new ones."""
+    """Return the earlier losses that did not come back, and the new ones."""
     earlier = tolerated_losses(comparison.reference) & comparison.candidate.outcomes.keys()
     return (earlier - comparison.changes.gained) | comparison.changes.lost
 
 
 def with_gains_of(other: Result, reference: Result) -> Result:
-    """In a merge, what the other branch mended is no gain that could make up for a loss of this one's."""
+    """Add the other branch's fixes to the reference, so that in a merge they cannot make up for this one's losses."""
     mended = {
         id: outcome
         for id, outcome in other.outcomes.items()
@@ -28,7 +28,7 @@ def with_gains_of(other: Result, reference: Result) -> Result:
 
 
 def unexplained_failures(result: Result, comparisons: list[Comparison]) -> list[str]:
-    """Failing cases of which nobody knows yet whether they ever pass."""
+    """List the failing cases for which it is not yet known whether they ever pass."""
     known: set[str] = set()
     for comparison in comparisons:
         assert comparison.reference

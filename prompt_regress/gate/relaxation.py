@@ -34,7 +34,7 @@ class Gatekeeping(NamedTuple):
 def relaxation_since(
     revision: str, then: Gatekeeping, now: Gatekeeping, checks_of: Callable[[Case], object]
 ) -> Relaxation:
-    """`checks_of` gives a value that is equal for cases whose checks are."""
+    """Find what became more lenient. `checks_of` must return equal values for cases with equal checks."""
     today = {case.id: case for case in now.cases if not case.skip}
     former_ids = {case.id for case in then.cases}
     renamed = {case.input_digest: case for case in today.values() if case.id not in former_ids}

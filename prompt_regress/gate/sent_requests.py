@@ -15,7 +15,7 @@ def answered_pairs(reference: Result, candidate: Result) -> list[tuple[Outcome, 
 
 
 def same_requests(reference: Result, candidate: Result) -> bool:
-    """In any order, since an app may make several calls at once."""
+    """Tell whether both sides made the same requests, in any order, since an app may make several at once."""
     return all(sorted(requests_of(a)) == sorted(requests_of(b)) for a, b in answered_pairs(reference, candidate))
 
 
@@ -24,14 +24,14 @@ def same_model_replies(reference: Result, candidate: Result) -> bool:
 
 
 def differ_by_code_alone(reference: Result, candidate: Result) -> bool:
-    """The model was asked the same and said the same. Then no flip is chance, and there is nothing to sample."""
+    """Tell whether the model's requests and replies are the same. Then no flip is chance, and none needs sampling."""
     if not (isinstance(reference.side.version.subject, Code) and isinstance(candidate.side.version.subject, Code)):
         return False
     return same_requests(reference, candidate) and same_model_replies(reference, candidate)
 
 
 def overridden_changes(reference: Result, candidate: Result) -> list[str]:
-    """The app's own settings that changed, but never reach the model since the target replaces them."""
+    """List the app's own settings that changed, but never reach the model since the target replaces them."""
     target = candidate.side.target
     names = [*(["model"] if "model" in target.settings else []), *target.params] if target.override else []
     pairs = answered_pairs(reference, candidate) if names else []

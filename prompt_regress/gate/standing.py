@@ -61,7 +61,7 @@ def standing_in(situation: Situation) -> Standing:
 
 
 def _unprotected(comparison: Comparison, protector: Result | None) -> list[str]:
-    """Luck is no gain: on a model, a case that the accepted results fail counts only if its gain was confirmed."""
+    """List the passing cases that the accepted results do not protect. On a model, a gain must be confirmed."""
     candidate = comparison.candidate
     if not protector:
         return candidate.passing
@@ -82,5 +82,5 @@ def _comparison_that_counts(situation: Situation) -> Comparison:
 
 
 def _as_history(comparison: Comparison) -> Comparison:
-    """A version that was accepted as it is, and does not ship, answers for getting worse but not for being bad."""
+    """Hold an accepted, unchanged version that does not ship only to getting no worse, not to absolute limits."""
     return comparison._replace(breaches=[], gaps=[gap for gap in comparison.gaps if gap.kind != "nothing_passes"])

@@ -38,7 +38,7 @@ class Judgement(NamedTuple):
 
     @property
     def comparisons(self) -> list[Comparison]:
-        """Those that count for the exit code."""
+        """Return the comparisons that count for the exit code."""
         return _counting(self.question, self.standings.values())
 
     @property
@@ -47,7 +47,7 @@ class Judgement(NamedTuple):
 
     @property
     def is_answered(self) -> bool:
-        """Whether every case could be checked."""
+        """Tell whether every case could be checked."""
         return not any(map(unanswered_in, self.comparisons))
 
     def refusal_to_accept(self, force: bool) -> Verdict | None:
@@ -66,13 +66,13 @@ def judge_diff(comparison: Comparison) -> Judgement:
 
 
 def judge_alone(result: Result, rules: Rules) -> Judgement:
-    """For a command that compares nothing."""
+    """Judge a result without a reference, for a command that compares nothing."""
     comparison = compare(None, result, rules)
     return judge_run(result, [Standing(comparison, comparison, False, [])])
 
 
 def judge_first_results(judgement: Judgement, rules: Rules) -> Judgement:
-    """Results that have no reference yet, with the gaps that they would have as their own."""
+    """Give results that have no reference yet the gaps that they would have as their own reference."""
     standings = []
     for standing in judgement.standings.values():
         comparison = standing.vs_reference
@@ -92,7 +92,7 @@ def _judge(question: Literal["run", "diff"], baseline: Result, standings: list[S
 
 
 def _counting(question: Literal["run", "diff"], standings: Iterable[Standing]) -> list[Comparison]:
-    """A draft never decides a run. A diff that names one asks for its verdict."""
+    """Return the comparisons that decide. A draft never decides a run, but a diff that names one asks for it."""
     return [standing.vs_reference for standing in standings if question == "diff" or not standing.is_draft]
 
 

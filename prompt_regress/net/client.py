@@ -37,11 +37,11 @@ class Api(Protocol[_Q_contra, _A_co]):
     secrets: list[str]
 
     def send(self, request: _Q_contra, /) -> _A_co:
-        """One attempt; raises `CallFailed`. Is called from several threads."""
+        """Make one attempt, and raise `CallFailed` if it fails. Several threads call this."""
 
     def close(self) -> None: ...
 
 
 def well_formed(text: str) -> str:
-    """JSON can carry half of a surrogate pair, which no file or terminal takes."""
+    """Replace lone surrogates, which JSON can carry but no file or terminal takes."""
     return text if text.isascii() else text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")

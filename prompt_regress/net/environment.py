@@ -39,7 +39,7 @@ class Environment:
         return _REFERENCE.sub(lambda name: self.read(name[1], secret), text)
 
     def expand_body(self, value: Any, field: str = "") -> Any:
-        """Any value may be a key. Only plain words under harmless names, such as a product's, may stay in a reply."""
+        """Expand the variables in a body. Each counts as a secret, unless it is plain words under a harmless name."""
         if isinstance(value, dict):
             return {self.expand_body(key): self.expand_body(item, f"{field}.{key}") for key, item in value.items()}
         if isinstance(value, list):
@@ -52,7 +52,7 @@ class Environment:
         return self.expand(value)
 
     def expand_url(self, template: str) -> str:
-        """A key may stand in the path or the query, also inside a variable that holds the whole URL."""
+        """Expand a URL and note its secrets, which may be in the path or query, even if one variable holds it all."""
         path, mark, query = template.partition("?")
         url = self.expand(path) + mark + self.expand(query, secret=True)
         after_host = _ORIGIN.sub("", url, count=1)
@@ -72,7 +72,7 @@ class Environment:
                 self.keep_secret(value.strip())
 
     def keep_secret(self, value: str) -> None:
-        """In the spellings in which a server may echo it, too."""
+        """Mark a value for redaction, in every encoding in which a server may echo it."""
         escaped = json.dumps(value)[1:-1]
         spellings = {
             value,

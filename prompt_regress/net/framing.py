@@ -34,17 +34,17 @@ class Incoming(io.BufferedReader):
         self.has_surplus = False  # more came than the last response
 
     def makefile(self, mode: str) -> "Incoming":
-        """`http.client` takes this for a socket."""
+        """Return this reader, so that `http.client` can use it as a socket."""
         return self
 
     def close(self) -> None:
-        """`http.client` calls this after each response. The socket belongs to its connection."""
+        """Do nothing: `http.client` calls this after each response, but the socket belongs to its connection."""
 
     def flush(self) -> None:
         pass
 
     def response(self, start: bytes) -> Response:
-        """`start` is what `peek` gave."""
+        """Read one response. `start` is what `peek` returned."""
         if usual := _whole_and_usual(start):
             self.read(len(start))
             return usual
@@ -53,7 +53,7 @@ class Incoming(io.BufferedReader):
         return response
 
     def got_unasked_data(self) -> bool:
-        """While the connection was idle."""
+        """Tell whether data arrived while the connection was idle."""
         if sys.platform == "win32":
             is_readable = bool(select.select([self.sock], [], [], 0)[0])
         else:  # where `select` takes only the first 1,024 files
@@ -96,7 +96,7 @@ class Incoming(io.BufferedReader):
 
 
 def _whole_and_usual(data: bytes) -> Response | None:
-    """If the data is exactly one plain success. `http.client` takes longer over its headers than we do in all."""
+    """Parse the data if it is exactly one plain success. This avoids the slow header parsing of `http.client`."""
     if not (head := _USUAL_HEAD.match(data)) or head[1].lower().count(b"content-length") != 1:
         return None
     lines = (line.partition(":") for line in head[1].decode("latin-1").split("\r\n"))

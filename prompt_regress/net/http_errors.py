@@ -40,7 +40,7 @@ class Filtered(Exception):
 
 
 def read_json(response: Response) -> Any:
-    """The body of a reply that reports no error."""
+    """Return the response's JSON body, or raise the error that it reports."""
     try:
         body = json.loads(response.body)
     except (ValueError, RecursionError):
@@ -57,7 +57,7 @@ def read_json(response: Response) -> Any:
 
 
 def raise_error_at(path: str | None, body: Any, response: Response) -> None:
-    """Nothing, null, false, 0, 200 and an empty text say that all is well."""
+    """Raise the error at `path`, if any. A missing value, null, false, 0, 200 and an empty text mean success."""
     if not path or not (error := dig(body, path, None)) or error in ("0", 200, "200"):
         return
     if isinstance(error, dict):
@@ -93,7 +93,7 @@ def _codes(details: dict[str, Any]) -> set[str]:
 
 
 def _real_status(status: int, details: dict[str, Any]) -> int:
-    """An error inside a success may carry it."""
+    """Return the status, or the one implied by an error inside a successful response."""
     if not 200 <= status < 300:
         return status
     if isinstance(code := details.get("code"), int) and 400 <= code < 600:

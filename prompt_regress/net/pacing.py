@@ -23,7 +23,7 @@ class Permit(NamedTuple):
 
 
 class _Stretch(NamedTuple):
-    """Up to its first refusal."""
+    """The calls between two pauses, up to the first refusal."""
 
     began: float = 0
     ended: float = 0
@@ -55,7 +55,7 @@ class Pace:
         return Permit(now, self.pauses, self.calls - 1)
 
     def refused(self, permit: Permit, hint: float | None, now: float) -> bool:
-        """Whether this is news. It is not if the call was on its way when another was refused."""
+        """Note a 429 and tell whether it starts a pause. It does not if another came while the call was in flight."""
         if permit.pauses < self.pauses:
             self.next_at = max(self.next_at, now + (hint or 0))
             return False

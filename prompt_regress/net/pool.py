@@ -134,7 +134,7 @@ class Pool(Generic[Q, A]):
                 self.takes_wishes = self.takes_wishes or had_wishes
 
     def _expected_refusal(self, request: Q) -> str | None:
-        """Refusals come back sooner than replies, so the calls that are under way may still prove them wrong."""
+        """Return the refusal to expect, after waiting for the calls in flight: refusals come sooner than replies."""
         while self.refusals.in_a_row:
             with self.lock:
                 refusal = self.refusals.expected(request, bool(self.successes))
@@ -183,7 +183,7 @@ class Pool(Generic[Q, A]):
             return permit
 
     def _slow_down(self, request: Q, permit: Permit, hint: float | None, passed_over: int) -> Remedy | None:
-        """What to do, if not to try again."""
+        """Note a 429. Return None to try again, or else what to do instead."""
         with self.lock:
             now = time.monotonic()
             drought = self.drought = self.drought or Drought(now)

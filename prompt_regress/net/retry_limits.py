@@ -1,4 +1,4 @@
-"""When refusals show that going on is useless. The caller brings the clock and the lock."""
+"""Decide when refusals show that going on is useless. The caller brings the clock and the lock."""
 
 from collections import Counter
 
@@ -45,7 +45,7 @@ class Refusals:
             self.in_a_row.pop(_prompt(request), None)
 
     def expected(self, request: object, has_succeeded: bool) -> str | None:
-        """The refusal that this request would get too."""
+        """Return the refusal that this request would get too, if any."""
         if not self.in_a_row:
             return None
         # A system text may be filled anew for each case, so refusals count across prompts too.

@@ -73,7 +73,7 @@ class Endpoint:
             self.idle.pop().close()
 
     def _head(self, own: dict[str, str]) -> bytes:
-        """All that stands before the body's length. It is the same for every request, so it is put together once."""
+        """Build the request's head up to the body's length. It is the same for every request, so it is built once."""
         path = quote((self.url.path or "/") + (f"?{self.url.query}" if self.url.query else ""), "%/:=&?~+!$,;@")
         headers = {
             "Host": self.url.netloc,
@@ -114,7 +114,7 @@ class Endpoint:
         return result
 
     def _is_reusable(self, connection: http.client.HTTPConnection) -> bool:
-        """A server that has once sent more than it was asked for gets a new connection for each request."""
+        """Tell whether the connection can be reused. None can once the server has sent more than it was asked for."""
         if connection.sock is None:
             return False
         if self.incoming[connection].got_unasked_data():
@@ -154,7 +154,10 @@ class Endpoint:
         return connection
 
     def _enforce_deadlines(self) -> None:
-        """A socket's timeout holds for each read, so a trickled reply would never meet it."""
+        """Shut down overdue sockets.
+
+        A socket's timeout applies to each read, so a trickled reply would never hit it.
+        """
         while not self.closed.wait(min(0.1, self.timeout / 4)):
             now = time.monotonic()
             for exchange in self.active.copy():

@@ -11,7 +11,7 @@ ATTACHABLE = (".png", ".jpg", ".jpeg", ".gif", ".webp", ".pdf", ".mp4", ".mov", 
 
 
 def is_ignored(path: str) -> bool:
-    """README files, hidden files, and what editors and file managers leave behind."""
+    """Tell whether this is a README, a hidden file, or something that an editor or file manager left behind."""
     name = PurePosixPath(path).name.lower()
     is_readme = name.partition(".")[0] == "readme" and not name.endswith(_DATA)
     is_editors = name.startswith("~$") or name.endswith("~") or (name.startswith("#") and name.endswith("#"))

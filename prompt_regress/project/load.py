@@ -38,12 +38,12 @@ class Suite(NamedTuple):
 
     @property
     def baseline(self) -> str:
-        """The name of the version that ships."""
+        """Return the name of the version that ships."""
         return shipping_name(self.versions, self.config.baseline)
 
     @property
     def check_files(self) -> list[str]:
-        """The Python files of the custom checks."""
+        """Return the Python files of the custom checks."""
         checks = (check for case in self.cases for check in case.checks if check.field == "custom")
         return sorted({code.path for check in checks for _, code, _ in check.expected})
 
@@ -83,7 +83,7 @@ def load_suite(tree: Tree, warnings: list[str], name: str = SOLE_SUITE) -> Suite
 
 
 def raise_with_others(error: UserError, tree: Tree, warnings: list[str]) -> NoReturn:
-    """The config's errors, and those that the cases and prompts show without it, so that one run reports all."""
+    """Raise the config's errors with those that the cases and prompts show without it, so one run reports all."""
     errors, layout, file = [error], Layout(), each_error(error)[0].place.file
     text = tree.read(file) if file and tree.is_file(file) else b""
     if not any(word in text for word in (b"suites", b"columns", b"defaults")):  # else the cases depend on the config
@@ -96,7 +96,7 @@ def raise_with_others(error: UserError, tree: Tree, warnings: list[str]) -> NoRe
 
 
 def load_configured(tree: Tree, config: Config, warnings: list[str], is_growing: bool = False) -> Suite:
-    """A suite that is about to get cases may have none yet, nor the categories that its config names."""
+    """Load a suite. One that `is_growing` may have no cases yet, nor the categories that its config names."""
     errors, layout = list[UserError](), config.layout
     with collected(errors):
         config = with_source_digests(config, tree)
@@ -123,14 +123,14 @@ def load_configured(tree: Tree, config: Config, warnings: list[str], is_growing:
 
 
 def _may_have_variables_in_checks(cases: list[Case]) -> bool:
-    """Cases share most of their checks. The text of an expression is cut short, so any may."""
+    """Look at each shared check once for variables. A long regex may have one, since its repr is cut short."""
     checks = {id(check): check for case in cases for turn in case.turns for check in turn.checks}.values()
     texts = (repr(check.expected) for check in checks)
     return any("{{" in text or ("re.compile" in text and len(text) > 200) for text in texts)
 
 
 def sent_as_text(suite: Suite) -> list[UserError]:
-    """Other tools' syntax in the prompts and variables. Most projects have no trace of any, and load no more."""
+    """Find other tools' syntax in the prompts and variables. A quick scan spares most projects the import."""
     prompts = [version.template for version in suite.versions.values()]
     texts = [text for prompt in prompts for text in literal_texts(prompt)]
     values = (case.vars.get(name) for name in set().union(*map(used_variables, prompts)) for case in suite.cases)

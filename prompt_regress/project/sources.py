@@ -27,7 +27,7 @@ def source_files(tree: Tree, globs: Sequence[str] | None, always: str = "") -> t
 
 
 def watched_by(config: Config, tree: Tree, version: Version | None) -> Callable[[str], bool]:
-    """Whether a path of the project is a source of the suite's code or of its default target, or was one until now."""
+    """Return a test for whether a path is, or was until now, a source of the suite's code or default target."""
     tests = (
         [matcher(config.source.sources)]
         if version and (isinstance(version.subject, Code) or version.is_computed)
@@ -39,7 +39,10 @@ def watched_by(config: Config, tree: Tree, version: Version | None) -> Callable[
 
 
 def matcher(globs: Sequence[str] | None) -> Callable[[str], bool]:
-    """A folder's name stands for all that is in it. Without globs, every file is a source but our own."""
+    """Return a test for source paths.
+
+    A folder matches all that is in it; without globs, all but our own files match.
+    """
     if globs is None:
         return lambda path: not path.startswith(_OURS)
     pattern = re.compile(f"(?:{'|'.join(map(_as_regex, globs))})(?:/.*)?", re.DOTALL)
@@ -69,7 +72,7 @@ def digest_of(tree: Tree, globs: tuple[str, ...]) -> str:
 
 
 def globs_of(target: Target, config: Config, tree: Tree) -> tuple[str, ...]:
-    """A suite's `sources` are its target's, unless it has a prompt or an app. A command's default is its own files."""
+    """Return the target's source globs: its own, the suite's if that has no prompt or app, or a command's files."""
     if not target.can.has_sources:
         return ()
     is_the_suites = target.name == config.target.name and not (config.source.app or config.source.prompt)

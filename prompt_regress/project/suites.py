@@ -23,7 +23,7 @@ def load_suites(tree: Tree, configs: Mapping[str, Config], names: Collection[str
 
 @contextmanager
 def in_suite(name: str) -> Iterator[None]:
-    """An error that names no file says at least which suite it is about."""
+    """Add the suite's name to any error in the block that names no file."""
     try:
         yield
     except UserError as error:
@@ -34,7 +34,7 @@ def in_suite(name: str) -> Iterator[None]:
 
 
 def is_outside(path: str, configs: Mapping[str, Config]) -> bool:
-    """Whether this is a file of cases that no suite would run."""
+    """Tell whether this is a file of cases that no suite would run."""
     folders = tuple(f"{config.layout.golden}/" for config in configs.values())
     may_hold_cases = not is_ignored(path) and suffix(path) not in ATTACHABLE
     return path.startswith(f"{Layout().golden}/") and not path.startswith(folders) and may_hold_cases
@@ -48,7 +48,7 @@ def _outside_every_suite(tree: Tree, configs: Mapping[str, Config]) -> list[User
 
 
 def _check_inherited_names(tree: Tree, configs: Mapping[str, Config], loaded: list[Suite]) -> None:
-    """The suites that are not asked for are only loaded while a name is still missing."""
+    """Refuse inherited names that no suite has. Further suites are only loaded while a name is still missing."""
     known: dict[str, set[str]] = {"category": set(), "version": set()}
     missing = [(config, *name) for config in configs.values() for name in named_in(config, inherited=True)]
     at_hand = {suite.name: suite for suite in loaded}

@@ -16,6 +16,6 @@ class Store(NamedTuple):
 
 
 def stored_suites(tree: Tree) -> list[str]:
-    """The names of the suites that have stored files, whether the config knows them or not."""
+    """Return the names of the suites that have stored files, whether the config knows them or not."""
     inside = (path.removeprefix(f"{SUITES}/") for path in tree.files(SUITES))
     return list(dict.fromkeys(path.partition("/")[0] for path in inside if "/" in path))

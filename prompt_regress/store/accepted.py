@@ -64,7 +64,7 @@ def _folder(store: Store, target_name: str) -> str:
 
 
 def accepted_targets(store: Store) -> list[str]:
-    """The names of the targets on which something ships."""
+    """Return the names of the targets on which something ships."""
     folders = (path.split("/")[-2] for path in store.tree.files(accepted_folder(store)) if path.endswith("/ships.json"))
     return [name_of_file(folder) for folder in folders]
 
@@ -82,7 +82,7 @@ def load_accepted(store: Store, target_name: str) -> AllAccepted:
 
 
 def save_accepted(store: Store, target_name: str, versions: list[Accepted]) -> None:
-    """If one is too large, none is written."""
+    """Write the versions' results. If one is too large, none is written."""
     files = {f"{_folder(store, target_name)}/{file_name(one.version.name)}.jsonl": one for one in versions}
     for path, content in [(path, _content(path, accepted)) for path, accepted in files.items()]:
         write_atomically(store.tree.root / path, content)
@@ -128,7 +128,7 @@ def _content(path: str, accepted: Accepted) -> list[bytes]:
 
 
 def _reply_row(reply: Reply) -> jsonl.Row:
-    """Tokens and time stay in the recordings, so that a line changes only with its reply."""
+    """Serialize a reply. Tokens and time stay in the recordings, so that a line changes only with its reply."""
     steps = tuple(step._replace(reply=_unmeasured(step.reply)) for step in reply.steps)
     is_from_code = any(step.sent for step in steps)  # then no one recording holds its tokens
     return jsonl.reply_row((reply._replace(seconds=None) if is_from_code else _unmeasured(reply))._replace(steps=steps))
@@ -143,7 +143,7 @@ def save_ships(store: Store, target_name: str, version: str) -> None:
 
 
 def load_shipping_target(store: Store) -> str | None:
-    """The name of the default target at the last accept. Format 1 does not say."""
+    """Return the name of the default target at the last accept. Format 1 does not store it."""
     return _read_name(store.tree, f"{store.folder}/ships-on.json", "target")
 
 

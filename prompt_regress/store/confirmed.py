@@ -25,7 +25,7 @@ def load_confirmed(store: Store, old: Side, new: Side) -> Drops:
 
 
 def save_confirmed(store: Store, old: Side, new: Side, drops: Drops) -> None:
-    """A file for each pair, so that branches never conflict."""
+    """Write the drops to a file of their own for each pair of sides, so that branches never conflict."""
     header = jsonl.header(reference=side_key(old), prompt=prompt_row(new.version.template))
     rows = (jsonl.line({"scope": scope, "name": name}) for scope, name in sorted(drops))
     write_atomically(store.tree.root / _file(store, old, new), [header, *rows])
@@ -36,7 +36,7 @@ def all_confirmed(store: Store) -> Iterator[Confirmed]:
 
 
 def forget_confirmed(store: Store, references: Collection[str]) -> None:
-    """Those whose old side is no reference any more."""
+    """Delete the confirmed drops whose old side is no longer a reference."""
     for confirmed in list(all_confirmed(store)):
         if confirmed.reference not in references:
             with writing(store.tree.root / confirmed.file):

@@ -63,7 +63,7 @@ class Format1:
         return (not self.target.sources or self.ignores_sources) and not self.history().target_was_reordered()
 
     def find(self, key: str, job: Job, takes_over: bool) -> Record | None:
-        """A run that may write takes the reply over, so that it belongs to today's sources and order from then on."""
+        """Find a reply under its old key. `takes_over` copies it, which ties it to today's sources and order."""
         former_key = self.former(_as_then(job), job.sample, job.reworded)
         if former_key == key or not (reply := self._stored(former_key)):
             return None
@@ -89,7 +89,7 @@ class Format1:
         return not self.history().prompt_was_reordered(job, has_own_replies)
 
     def _take_over(self, former: str, key: str, job: Job, reply: Record) -> None:
-        """The request's other samples come along, or they would count as unused from now on."""
+        """Copy the reply to its new key, with the request's other samples, which would otherwise count as unused."""
         replies = {key: reply}
         for sample in self._samples.get(former, ()):
             replies[f"{request_part(key)}.{sample}"] = self.own.replies[f"{former}.{sample}"]

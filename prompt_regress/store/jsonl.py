@@ -39,7 +39,7 @@ def rows(tree: Tree, path: str) -> Iterator[tuple[int, Row | None]]:
 
 
 def parse(content: bytes, path: str) -> Iterator[tuple[int, Row | None]]:
-    """Each line's number and content, or None where it is damaged. A newer format is refused."""
+    """Yield each line's number and content, or None where it is damaged. A newer format is refused."""
     for number, raw in enumerate(content.removeprefix(BOM_UTF8).split(b"\n"), 1):
         if not raw.strip():
             continue
@@ -99,7 +99,7 @@ def _are_texts(value: Any, count: int) -> bool:
 
 
 def read_reply(row: Any) -> Reply | None:
-    """None if the row is damaged."""
+    """Return the row's reply, or None if the row is damaged."""
     if not isinstance(row, dict) or not isinstance(row.get("text"), str):
         return None
     for key in _REPLY_TYPES.keys() & row.keys():

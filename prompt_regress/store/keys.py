@@ -37,14 +37,14 @@ def input_digest(turns: Iterable[Turn], variables: dict[str, Any], history: Iter
 
 
 def review_key(case: Case, transcript: Transcript) -> ReviewKey:
-    """Another reply, or the same one to another input, has another key."""
+    """Return the key of a review. Another reply, or the same one to another input, has another key."""
     replies = [[reply.text, reply.flaw if isinstance(reply, Reply) else ""] for reply in transcript]
     calls = [[call.name, call.arguments] for reply in transcript for step in reply.steps for call in step.reply.calls]
     return case.id, digest([case.input_digest, replies, *calls], 12)
 
 
 class RequestKeys:
-    """Names requests as `INPUT-TARGET-PARAMS-SYSTEM.SAMPLE`. The parts let a miss say what changed.
+    """The keys of requests: `INPUT-TARGET-PARAMS-SYSTEM.SAMPLE`. The parts let a miss say what changed.
 
     A neutral variant has the key of the exact request, with `r` before its number.
     """
@@ -74,7 +74,7 @@ def unordered_identity(target: Target) -> str:
 
 
 class TextKeys:
-    """Names what is known by a text alone: an embedding, or a request of an application."""
+    """The keys of what is known by a text alone: an embedding, or a request of an application."""
 
     def __init__(self, target: Target, kind: Literal["embeddings", "relay"]) -> None:
         self.key = RequestKeys(target._replace(api=kind), sees_order=False)
@@ -91,7 +91,7 @@ def request_part(key: str) -> str:
 
 
 def sample_part(key: str) -> tuple[int, bool] | None:
-    """The sample's number, and whether it was reworded."""
+    """Return the sample's number, and whether it was reworded."""
     match = re.fullmatch("(r?)([0-9]{1,9})", key.rpartition(".")[2])
     return (int(match[2]), bool(match[1])) if match else None
 
@@ -114,6 +114,6 @@ def input_part(key: str) -> str:
 
 
 def differences(key: str, other: str) -> list[str]:
-    """In what two requests with the same input differ."""
+    """List the parts in which two requests with the same input differ."""
     ours, theirs = (request_part(one).split("-")[1:] for one in (key, other))
     return [name for name, a, b in zip(_AFTER_THE_INPUT, ours, theirs, strict=False) if a != b]

@@ -34,7 +34,7 @@ def settle(store: Store, path: str, conflict: Conflict) -> None:
 
 
 def _keep_both_references(store: Store, path: str, conflict: Conflict) -> None:
-    """The merged prompt must then hold against both."""
+    """Keep both branches' accepted results, so that the merged prompt is compared with both."""
     assert conflict.ours and conflict.theirs
     name = hashlib.sha256(conflict.ours + conflict.theirs).hexdigest()[:12]
     with suppress(UserError):  # it still has git's markers
@@ -47,7 +47,7 @@ def _keep_both_references(store: Store, path: str, conflict: Conflict) -> None:
 
 
 def _without_given_up(side: Accepted, other: Accepted, base: Accepted | None) -> Accepted:
-    """A case that the other branch deleted or wrote off was given up there on purpose."""
+    """Drop the cases that the other branch deleted or wrote off, since it did so on purpose."""
 
     def is_given_up(id: str) -> bool:
         if not base or id not in base.cases:

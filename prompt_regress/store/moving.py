@@ -45,7 +45,7 @@ def only(results: Results, is_wanted: Callable[[str, AcceptedCase], bool]) -> Re
 
 
 def joined(results: Results, store: Store) -> Results:
-    """With the results that the store has already. Replies of two prompts cannot share a file."""
+    """Merge the results with those that the store has. Replies of two prompts cannot share a file."""
     present, both = results_in(store), dict(results)
     for path in results.keys() & present.keys():
         new, old = results[path], present[path]
@@ -57,7 +57,7 @@ def joined(results: Results, store: Store) -> Results:
 
 
 def receive(store: Store, results: Results, source: Store) -> None:
-    """All recordings come along, since only a run can tell which are needed. `stage` tidies them."""
+    """Store the results with all of the source's recordings, since only a run can tell which are needed."""
     tree = source.tree
     paths = [path for folder in _FOLDERS for path in tree.files(f"{source.folder}/{folder}")]
     for path in filter(tree.is_file, [*paths, f"{source.folder}/ships-on.json"]):

@@ -23,7 +23,7 @@ from prompt_regress.store.jsonl import Row, has
 
 
 def prompt_row(prompt: Template) -> Row:
-    """A prompt of format 1's shape has that format's keys alone."""
+    """Serialize a prompt. One that format 1 could hold gets only that format's keys."""
     later = {
         "examples": [message.as_json() for message in prompt.messages[1:-1]],
         "tools": prompt.tools,
@@ -35,7 +35,7 @@ def prompt_row(prompt: Template) -> Row:
 
 
 def read_prompt(row: Any) -> Template | None:
-    """None if the row is damaged."""
+    """Return the row's prompt, or None if the row is damaged."""
     if not has(row, system=str, user=str, params=dict) or row.get("syntax", "braces") not in SYNTAXES:
         return None
     prompt = Template.of(row["system"], row["user"], row["params"])

@@ -126,13 +126,13 @@ class Recordings(ReplyStore):
         return {(next(jsonl.rows(self.tree, path), (0, None))[1] or {}).get("format") for path in self.files}
 
     def samples_of(self, key: str) -> list[tuple[int, bool]]:
-        """Those that are recorded for the key's request: each one's number, and whether it was reworded."""
+        """List the recorded samples of the key's request: each one's number, and whether it was reworded."""
         request = request_part(key)
         same = (other for other in self._by_input.get(input_part(key), ()) if request_part(other) == request)
         return list(filter(None, map(sample_part, same)))
 
     def _keep_only(self, is_used: Callable[[jsonl.Row], bool], set_aside: _SetAside) -> int:
-        """Files keep their names, or git would see conflicting renames."""
+        """Drop unused rows and count them. Files keep their names, or git would see conflicting renames."""
         self.close()
         dropped, seen = 0, set[str]()
         for path in reversed(self._list()):
@@ -153,7 +153,10 @@ class Recordings(ReplyStore):
         return dropped
 
     def _is_anothers(self, path: str) -> bool:
-        """Even if that run has ended since. One that was killed leaves its file open, so it is let go after a while."""
+        """Tell whether another run had the file open when it was read.
+
+        A killed run never closes it, so this expires.
+        """
         try:
             age = time.time() - (self.tree.root / path).stat().st_mtime
         except OSError:  # another prune has just taken it
@@ -162,7 +165,7 @@ class Recordings(ReplyStore):
 
     @cached_property
     def _by_input(self) -> dict[str, list[str]]:
-        """Latest first."""
+        """Index the keys by their input, latest first."""
         index: dict[str, list[str]] = {}
         for key in self.replies:
             index.setdefault(input_part(key), []).append(key)
@@ -204,7 +207,7 @@ class Unstaged(ReplyStore):
 
 
 class _Journal:
-    """Takes each reply to disk as it arrives, so that a killed run loses none."""
+    """A file that takes each reply as it arrives, so that a killed run loses none."""
 
     def __init__(self, path: Path) -> None:
         self.path = path

@@ -40,7 +40,7 @@ class ReplyStore:
         return {}
 
     def add(self, about: Row, record: Record) -> None:
-        """`about` has the key, and what else the store may want to know. Several threads call this."""
+        """Store a record, from any thread. `about` has the key, and whatever else the store may want to know."""
 
     def forget(self, keys: Collection[str]) -> None:
         """Drop every sample of these requests, since they may be those of a model that has drifted."""

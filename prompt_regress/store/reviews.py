@@ -24,7 +24,7 @@ def load_reviews(store: Store) -> dict[ReviewKey, Review]:
 
 
 def save_review(store: Store, key: ReviewKey, review: Review | None) -> None:
-    """Reads the file afresh, since a walk through the replies can take a while."""
+    """Save or remove one review. The file is read again first, since reviewing can take a while."""
     reviews = {**load_reviews(store), key: review}
     rows = (
         {"case": key[0], "reply": key[1], "verdict": kept.verdict, "reason": kept.reason}

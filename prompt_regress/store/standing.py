@@ -14,7 +14,7 @@ reviews.jsonl -linguist-generated -gitlab-generated merge=union
 
 
 def save_standing(store: Store, cases: Mapping[str, AcceptedCase]) -> None:
-    """Nothing but a case's state is on its line, so that a diff shows the changes of state and no others."""
+    """Write only each case's state and id, so that a diff shows the changes of state and no others."""
     rows = (f"{case.state or '':<6}  {id if id.isprintable() else ascii(id)}\n".encode() for id, case in cases.items())
     write_atomically(store.tree.root / store.folder / "standing.txt", [_HEADING, *rows])
     attributes = store.tree.root / FOLDER / ".gitattributes"

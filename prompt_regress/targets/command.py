@@ -88,7 +88,7 @@ class Command:
 
 
 class _Reader(threading.Thread):
-    """Empties a pipe, and keeps its last `size` bytes."""
+    """A thread that drains a pipe, and keeps its last `size` bytes."""
 
     def __init__(self, pipe: IO[bytes], size: int, when_full: Callable[[], None] | None = None) -> None:
         super().__init__(daemon=True)
@@ -110,7 +110,7 @@ class _Reader(threading.Thread):
 
 
 def _open_after(seconds: float, *readers: _Reader) -> list[int]:
-    """Waits at most so long for the pipes to close, and gives the inodes of those that did not."""
+    """Wait at most `seconds` for the pipes to close, and return the inodes of those that did not."""
     deadline = time.monotonic() + seconds
     for reader in readers:
         reader.join(deadline - time.monotonic())

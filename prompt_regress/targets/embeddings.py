@@ -51,7 +51,7 @@ class Batching:
         self.inner.close()
 
     def _settle(self, texts: list[str], batches: list[list[int]], arrived: _Arrived) -> None:
-        """Splits what is refused, so that one overlong text does not spoil the others."""
+        """Send the batches and split those that are refused, so that one overlong text does not spoil the others."""
         families = [batches]
         is_split = False
         while any(families):

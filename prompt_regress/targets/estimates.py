@@ -28,13 +28,13 @@ _CAPS = ("max_tokens", "max_completion_tokens", "max_output_tokens")
 
 
 def estimate_tokens(text: str) -> int:
-    """About four characters of English make a token, and about one of Chinese."""
+    """Estimate a token count: about four characters of English make a token, and about one of Chinese."""
     ascii_length = len(text.encode("ascii", "ignore"))
     return ceil(ascii_length / 4) + len(text) - ascii_length
 
 
 class Estimator(Generic[Q, A]):
-    """Stands in for a target in a dry run."""
+    """A stand-in for a target in a dry run."""
 
     def __init__(self, guess: Callable[[Q], A]) -> None:
         self.guess = guess
@@ -50,7 +50,7 @@ class Estimator(Generic[Q, A]):
 
 
 class Guesses:
-    """A guessed reply also serves as the history of a conversation's next turn."""
+    """Made-up answers for a dry run. A guessed reply also serves as the history of a conversation's next turn."""
 
     def __init__(self, target: Target, recorded: Iterable[Record]) -> None:
         self.target = target

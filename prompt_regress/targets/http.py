@@ -47,7 +47,7 @@ class Http(Service):
 
 
 def _is_stream(response: Response) -> bool:
-    """The body decides, since services give streams the type of JSON, and errors in JSON the type of a stream."""
+    """Tell a stream by its body, since services label streams as JSON, and JSON errors as streams."""
     return (
         response.body[:100].removeprefix(BOM_UTF8).lstrip().startswith((b"data:", b"event:", b"id:", b"retry:", b":"))
     )

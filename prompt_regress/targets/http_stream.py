@@ -22,7 +22,7 @@ class _Event(NamedTuple):
     value: Any  # None if the data is not JSON
 
     def fits(self, wanted: Mapping[str, Any]) -> bool:
-        """Some services name an event inside its JSON, and others beside it."""
+        """Tell whether the event matches. Some services name an event inside its JSON, and others beside it."""
         return all(
             json.dumps(dig(self.value, path, self.name if path == "event" else None)) in map(json.dumps, as_list(one))
             for path, one in wanted.items()
@@ -30,7 +30,7 @@ class _Event(NamedTuple):
 
 
 def read_stream(response: Response, settings: Mapping[str, Any]) -> tuple[str, list[Any]]:
-    """Returns the reply and each event's JSON. Raises for an error in any event, and for a stream without its end."""
+    """Return the reply and each event's JSON. Raise for an error in any event, and for a stream without its end."""
     rules, path = settings.get("stream", {}), settings.get("reply_path")
     text = response.body.decode(errors="replace")
     events = list(_events(text))

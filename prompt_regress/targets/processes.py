@@ -48,7 +48,7 @@ for group in groups:
         return subprocess.Popen([sys.executable, "-I", "-S", "-c", _SWEEPER], start_new_session=True, **streams)
 
     def _tell_sweeper(number: int) -> None:
-        """A process group to end if we do not, or its negative to take that back."""
+        """Register a process group to be killed when we exit. A negative number unregisters it."""
         pipe = _sweeper().stdin
         assert pipe
         with suppress(OSError):

@@ -17,10 +17,10 @@ _NOT_WORTH_A_CALL = NoReply("it is not recorded", "recording")
 
 
 class Recorder(Generic[Q, A]):
-    """A subclass says how its questions are named, and calls `replay_or_ask`."""
+    """The base of all recorders. A subclass gives its questions their keys, and calls `replay_or_ask`."""
 
     def __init__(self, target: Target, stores: list[ReplyStore], mode: Mode, start: Callable[[], Source[Q, A]]) -> None:
-        """`start` gives what is asked for the missing answers. A replay never needs it, nor its key."""
+        """`start` opens the source of missing answers. A replay needs neither that source nor its API key."""
         self.target = target
         self.stores = stores
         self.mode = mode

@@ -57,7 +57,7 @@ class Unreachable:
 
 
 def connect(target: Target, root: Path) -> Api[Request, Reply]:
-    """Only the api that is asked for is loaded."""
+    """Return the target's client, importing only the api that it uses."""
     if target.api in PROVIDERS:
         from prompt_regress.providers.client import Client
 

@@ -15,7 +15,7 @@ class Source(Protocol[Q, A_co]):
 
     @property
     def calls(self) -> int:
-        """The number of requests that cost something, retries included."""
+        """Return the number of requests that cost something, retries included."""
 
     def answer(self, questions: list[Q], arrived: Callable[[int, A_co | NoReply], None], /) -> None:
         """Pass on an answer to each question as soon as it is there."""

@@ -19,7 +19,7 @@ _SENTENCES = (
 
 
 def reworded(request: Request, number: int) -> Request:
-    """Puts a line in front of the system text, with a sentence for each digit of `number`, so no two are alike."""
+    """Put a line in front of the system text, with a sentence for each digit of `number`, so no two are alike."""
     count = len(_SENTENCES)
     places = [number % count]
     while number := number // count:

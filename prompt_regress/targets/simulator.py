@@ -56,7 +56,7 @@ class _Seen(SimpleNamespace):
 
 
 def _as_seen(request: Request) -> SimpleNamespace:
-    """With copies, so that one call cannot change what the next one sees."""
+    """Copy the request for a simulator, so that one call cannot change what the next one sees."""
     variables = plain(request.vars)
     later = {"tools": plain(list(request.tools)), "attachments": request.attachments}
     given = {name: value for name, value in later.items() if value}

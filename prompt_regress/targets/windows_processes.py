@@ -57,7 +57,7 @@ def end_with_children(process: "subprocess.Popen[bytes]") -> None:
 
 
 def _find(name: str, folder: Path) -> str:
-    """As a shell in that folder would. Windows itself looks in our own folder, and tries no ending but .exe."""
+    """Find a program as a shell in `folder` would. Windows itself looks in our own folder, and only tries .exe."""
     endings = os.environ.get("PATHEXT", ".COM;.EXE;.BAT;.CMD").lower().split(";")
     names = [name] if Path(name).suffix.lower() in filter(None, endings) else [name + e for e in endings if e]
     folders = [folder] if os.path.dirname(name) else [folder, *map(Path, os.get_exec_path())]

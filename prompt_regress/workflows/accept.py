@@ -68,7 +68,7 @@ def _versions_to_accept(engine: Engine) -> list[str]:
 
 
 def open_for_accepting(options: Options, listener: Listener) -> Work:
-    """With a merge's conflicts settled. Nothing may be accepted while the work has gaps of its own."""
+    """Resolve merge conflicts and load the suites. The caller must accept nothing while the work has gaps."""
     if options.filter:
         raise UserError("a filtered run cannot be accepted: it would drop the other cases", "Leave out the filters.")
     settle_merge(nearest_project(options.path))
@@ -76,7 +76,7 @@ def open_for_accepting(options: Options, listener: Listener) -> Work:
 
 
 def _engine_for(task: Task, listener: Listener) -> Engine:
-    """With as many samples as the accepted results have."""
+    """Open an engine that takes as many samples as the accepted results have, unless --repeat is given."""
     engine = Engine.open(task.suite, task.options, listener)
     if not task.options.repeat:
         accepted = engine.references.on(engine.baseline.target.name).versions.values()

@@ -19,7 +19,7 @@ class Carried(NamedTuple):
 
 
 def carry(options: Options, listener: Listener, source: str, targets: Sequence[str], drop: bool) -> Carried:
-    """Results that have lost their suite move. Those of a suite that still exists are copied."""
+    """Move results that have lost their suite, or copy those of a suite that still exists."""
     suites = {task.name or TOP: task.suite for task in open_work(options, listener).tasks}
     tree = next(iter(suites.values())).tree
     stores = {

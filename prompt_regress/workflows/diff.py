@@ -39,7 +39,7 @@ def report_on_diff(options: Options, listener: Listener) -> Report:
 
 
 def _diff(task: Task, listener: Listener) -> list[Findings]:
-    """Of each side that is held against the first."""
+    """Return the findings for each side that is compared with the first."""
     engine, (first, *others) = open_on_sides(task, listener)
     found = []
     with engine:

@@ -37,7 +37,7 @@ class JudgedCommit(NamedTuple):
 
 
 def judge_commit(options: Options, listener: Listener) -> JudgedCommit | None:
-    """None if the commit touches no suite."""
+    """Judge the staged files, or return None if the commit touches no suite."""
     options.check()
     repository = Repository(options.path)
     snapshot = repository.staged()
@@ -89,7 +89,7 @@ def _relaxation(engine: Engine, head: GitTree) -> "Relaxation | None":
 
 
 def _refuse_removal(snapshot: Snapshot, changed: set[str], options: Options) -> None:
-    """Without its config a project may be none, and every later commit would pass in silence."""
+    """Refuse a commit that removes the project's config, or every later commit would pass in silence."""
     for tree in map(snapshot.at, _upwards(snapshot.repository.prefix)):
         if is_project(tree):
             return
@@ -100,7 +100,7 @@ def _refuse_removal(snapshot: Snapshot, changed: set[str], options: Options) -> 
 
 
 def _removed_config(tree: GitTree, changed: set[str]) -> str | None:
-    """The file that held the config in the last commit, if the index has none."""
+    """Return the file that held the config in the last commit, if the index has none."""
     if not changed & {posixpath.join(tree.prefix, file) for file in (OWN_FILE, PYPROJECT)}:
         return None
     with suppress(UserError):  # a broken one is reported where it is loaded
@@ -110,7 +110,7 @@ def _removed_config(tree: GitTree, changed: set[str]) -> str | None:
 
 
 def _find_project(snapshot: Snapshot, changed: set[str]) -> GitTree | None:
-    """The nearest project in the index or, if only parts of it are staged, in the work tree."""
+    """Find the nearest project in the index or, if only parts of it are staged, in the work tree."""
     for tree in map(snapshot.at, _upwards(snapshot.repository.prefix)):
         if is_project(tree) or is_project(DiskTree(tree.root)):
             return tree
@@ -162,12 +162,12 @@ def _is_below(tree: GitTree, changed: set[str], *paths: str) -> bool:
 
 
 def _without_clutter(changed: set[str]) -> set[str]:
-    """Our own folders ignore README files and hidden ones. A prompt in place or a source may well be one."""
+    """Drop README and hidden files, which our own folders ignore. Elsewhere a prompt or a source may be one."""
     return {path for path in changed if not is_ignored(path)}
 
 
 def _uses(tree: GitTree, config: Config, changed: set[str], options: Options) -> bool:
-    """Whether the suite uses a changed file outside its own folders."""
+    """Tell whether the suite uses a changed file outside its own folders."""
     if config.layout.suite:
         tree.snapshot.looked_at.clear()  # of what other suites use
         tree.locate(OWN_FILE)  # notes a link that leads to the config, which is read already
@@ -195,7 +195,10 @@ def _touches_a_source(tree: GitTree, config: Config, changed: set[str]) -> bool:
 
 
 def _look_at_all_it_uses(tree: GitTree, config: Config, options: Options) -> bool:
-    """The snapshot notes each path that is asked for. False if users' code may import more than its source shows."""
+    """Read the suite's files, so the snapshot notes them.
+
+    Return False if code may import more than its source shows.
+    """
     from prompt_regress.files.imports import follow_imports
 
     code = []
@@ -216,7 +219,7 @@ def head_tree(repository: Repository, prefix: str) -> GitTree | None:
 
 
 def versions_at(head: GitTree | None, suite: str, edited: list[Version]) -> dict[str, Version]:
-    """Code is left out, since its requests show whether it was edited."""
+    """Return the edited versions as they are at HEAD. Code is left out, since its requests show whether it changed."""
     names = [version.name for version in edited if not isinstance(version.subject, Code)]
     versions = {}
     for name in names:
@@ -234,7 +237,7 @@ def _upwards(prefix: str) -> Iterator[str]:
 
 
 def _unstaged_inputs(suite: Suite, tree: GitTree) -> list[str]:
-    """As long as these differ, `stage` prepares another commit than the one that is judged here."""
+    """List the inputs with unstaged changes, which make `stage` prepare another commit than the one judged here."""
     layout, status = suite.config.layout, tree.snapshot.repository.status(tree.prefix)
     own = [layout.golden, layout.prompts, *layout.simulators, config_file(tree) or OWN_FILE, *suite.check_files]
     own += [version.file for version in suite.versions.values()]

@@ -34,7 +34,7 @@ def _conflicts(store: Store, repository: Repository) -> Iterator[tuple[str, Conf
 
 
 def _accepted_on_both_branches(store: Store, repository: Repository) -> Iterator[tuple[str, Conflict]]:
-    """Also where git saw no conflict, or someone has settled it by taking one side."""
+    """Yield the accepted files that both branches changed, even if git saw no conflict or someone took one side."""
     if not (merge_base := repository.merge_base("MERGE_HEAD")):
         return
     trees = [repository.revision(name).at(repository.prefix) for name in (merge_base, "HEAD", "MERGE_HEAD")]

@@ -28,7 +28,7 @@ _PUT_ASIDE = (".bak", ".backup", ".old", ".orig", ".off", ".disabled", ".skip", 
 
 
 def prune(engine: Engine) -> int:
-    """Drops the replies of the engine's target, and the judge's and embeddings' that were made for it."""
+    """Drop the unused replies of the engine's target, and those of the judge and embeddings that were made for it."""
     config, target, responders = engine.suite.config, engine.baseline.target, engine.runner.responders
     replay = Runner(engine.suite, responders.replaying({}))
     _replay_all_in_use(replay, engine.baseline, [target], [])
@@ -40,7 +40,7 @@ def prune(engine: Engine) -> int:
 
 
 def reason_not_to_prune(suite: Suite, judgement: Judgement) -> str | None:
-    """Whatever is missing for the moment would make its replies look unused."""
+    """Return why pruning is unsafe, if it is: whatever is missing for now would make its replies look unused."""
     if not judgement.is_answered:
         return "some cases could not be checked"
     if any(gap.kind == "case_gone" for gap in judgement.gaps):
@@ -53,7 +53,7 @@ def reason_not_to_prune(suite: Suite, judgement: Judgement) -> str | None:
 
 
 def tidy(engine: Engine, past: Mapping[str, Tree]) -> int:
-    """Moves to the cache what neither today's project needs, nor a diff against these revisions."""
+    """Move to the cache the replies that neither today's project nor a diff against these revisions needs."""
     suite, responders = engine.suite, engine.runner.responders
     names = recorded_targets(suite.store)
     if not names or not responders.recorders.cache.path:
@@ -71,7 +71,7 @@ def tidy(engine: Engine, past: Mapping[str, Tree]) -> int:
 def _replay_all_in_use(
     replay: Runner, baseline: LiveSide, targets: list[Target], former: list[tuple[str, Suite]]
 ) -> list[Side]:
-    """Every prompt, current or accepted, on every case, skipped ones too. Gives the sides that can be references."""
+    """Replay each current or accepted prompt on all cases, even skipped ones. Return the possible references."""
     suite = replay.suite
     references = References(replay, suite.cases)
     accepted = references.all_sides(baseline)
@@ -109,7 +109,7 @@ def _replay_all_in_use(
 
 
 def _like(stored: Template, today: Side) -> Template:
-    """Today's syntax knows which Python renders it."""
+    """Give a stored template today's syntax object, which knows the Python that renders it."""
     return (
         stored._replace(syntax=today.version.template.syntax)
         if stored.syntax == today.version.template.syntax
@@ -118,7 +118,7 @@ def _like(stored: Template, today: Side) -> Template:
 
 
 def _replay_code(replay: Runner, baseline: LiveSide, targets: list[Target], past: list[Side]) -> None:
-    """Code takes long to start for each sample, so only the comparisons that will be asked for are replayed."""
+    """Replay only the comparisons that will be asked for, since code is slow to start for each sample."""
     suite = replay.suite
     engine = Engine(replay, select(suite.cases, Filter()), suite.config.rules)
     recorded = recorded_targets(suite.store)
@@ -132,7 +132,7 @@ def _replay_code(replay: Runner, baseline: LiveSide, targets: list[Target], past
 
 
 def _replay(replay: Runner, sides: list[Side], cases: list[Case]) -> None:
-    """Each recorded sample is followed to its end, since its later turns and its judge depend on its replies."""
+    """Replay each recorded sample to its end, since its later turns and its judge depend on its replies."""
     for side in {(side_key(side), side.target.name, _simulator_of(side)): side for side in sides}.values():
         draws = [Draw(side, case) for case in cases if fits(side, case)]
         if not side.target.can.is_simulated:

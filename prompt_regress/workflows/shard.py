@@ -11,7 +11,10 @@ from prompt_regress.store.keys import RequestKeys
 
 
 def record_shard(engine: Engine, number: int, of: int) -> Shard:
-    """A request's shard follows from its key alone, so it is the same on every machine and in every order."""
+    """Record one shard.
+
+    A request's key alone picks its shard, so that is the same on every machine and in any order.
+    """
     if not engine.runner.responders.of_side(engine.baseline).recorded:
         raise UserError("--shard records a model's replies, and a simulator needs none", "Pick a model with --target.")
     key = RequestKeys(engine.baseline.target)

@@ -41,7 +41,7 @@ class _WorkTree:
         return posixpath.join(self.repository.prefix, in_project)
 
     def past(self) -> dict[str, Tree]:
-        """The revisions that the hook and a pull request compare with."""
+        """Return the revisions that the hook and a pull request compare with."""
         base = self.repository.merge_base(*_MAIN_BRANCHES)
         trees = {"HEAD": self.head, "base": self.repository.revision(base).at(self.repository.prefix) if base else None}
         by_content = {tree.snapshot.id: (name, tree) for name, tree in trees.items() if tree}
@@ -54,7 +54,7 @@ class _WorkTree:
 
 
 def stage(work: Work, listener: Listener) -> list[Acceptance]:
-    """All suites, or none."""
+    """Accept the results of all suites or of none, and add the stored files to git's index."""
     tree = work.tasks[0].suite.tree
     work_tree = _WorkTree(tree)
     done = accept_all_or_none(
@@ -99,7 +99,7 @@ def _checked_as_the_hook(done: Acceptance, work_tree: _WorkTree, listener: Liste
 
 
 def _accept(engine: Engine, judgement: Judgement, work_tree: _WorkTree) -> States:
-    """The version that ships, and then any other whose cases the hook would ask to protect."""
+    """Accept the version that ships, and then any other whose cases the hook would ask to protect."""
     states = store_results(engine, [judgement.standings[engine.suite.baseline]], write_off=False)
     if len(judgement.standings) > 1:
         again = Engine(engine.runner, engine.selection, engine.rules)
@@ -109,7 +109,7 @@ def _accept(engine: Engine, judgement: Judgement, work_tree: _WorkTree) -> State
 
 
 def _refuse_ignored(work: Work, work_tree: _WorkTree) -> None:
-    """`git add` would pass over those files, and the hook would ask for `stage` again."""
+    """Refuse stored files that git ignores: `git add` would skip them, and the hook would ask for `stage` again."""
     needed: list[str] = []
     for suite, _ in work.tasks:
         config = suite.config

@@ -19,7 +19,7 @@ class Layout(NamedTuple):
 
     @property
     def simulators(self) -> tuple[str, ...]:
-        """In the order in which they are searched."""
+        """Return the simulators' folders, in the order in which they are searched."""
         return tuple(dict.fromkeys([self._below("simulators"), "simulators"]))
 
     @property

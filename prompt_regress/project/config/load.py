@@ -155,7 +155,7 @@ def _read(table: Table, inherited: Config) -> Config:
 
 
 def named_in(config: Config, inherited: bool) -> Iterator[tuple[str, str, str]]:
-    """The key, the kind and the name of each category and version that the suite's own keys name, or the others."""
+    """Yield the key, kind and name of each category and version that the suite's own or inherited keys name."""
     rules = config.rules
     for key, kind, names in (
         ("critical", "category", sorted(rules.critical or ())),
@@ -169,7 +169,7 @@ def named_in(config: Config, inherited: bool) -> Iterator[tuple[str, str, str]]:
 
 
 def check_names(config: Config, categories: Collection[str], versions: Collection[str]) -> None:
-    """A misspelt name would silently switch a rule off."""
+    """Refuse unknown categories and versions, since a misspelt name would silently switch a rule off."""
     known = {"category": categories, "version": versions}
     problems = {"category": "no case has the category", "version": f"{config.layout.prompts}/ has no version"}
     unknown = [(key, kind, name) for key, kind, name in named_in(config, inherited=False) if name not in known[kind]]
@@ -182,7 +182,7 @@ def unknown_name(table: Table, key: str, name: str, problem: str, known: Collect
 
 
 def with_versions(config: Config, versions: Collection[str]) -> Config:
-    """An inherited version's name applies only where it exists."""
+    """Drop the inherited version names that this suite does not have."""
     own = config.table.values
     return config._replace(
         baseline=config.baseline if "baseline" in own or config.baseline in versions else "",
@@ -200,7 +200,7 @@ def _columns(table: Table) -> dict[str, list[str]]:
 
 
 def _defaults(table: Table, targets: Collection[str]) -> tuple[Table, ...]:
-    """Their values are read with the cases, since a check may name a file."""
+    """Check the keys of [defaults]. The values are read with the cases, since a check may name a file."""
     if "defaults" not in table.values:
         return ()
     defaults = table.table("defaults")

@@ -14,7 +14,7 @@ D = TypeVar("D")
 
 
 class Table(NamedTuple):
-    """Collects errors instead of raising them, so that one run reports all."""
+    """A TOML table that collects errors instead of raising them, so that one run reports all."""
 
     values: dict[str, Any]
     file: str
@@ -23,7 +23,7 @@ class Table(NamedTuple):
     start: int = 0  # where in the source to look for keys
 
     def find(self, word: str) -> int:
-        """`tomllib` keeps no positions, so this looks for the word's next mention outside comments."""
+        """Return the offset of the word's next mention outside comments, since `tomllib` keeps no positions."""
         pattern = re.compile(rf"^[^#\n]*?(?<![\w-])({re.escape(word)})(?![\w-])", re.MULTILINE)
         found = pattern.search(self.source, self.source.rfind("\n", 0, self.start) + 1)
         return found.start(1) if found else self.start
@@ -33,7 +33,7 @@ class Table(NamedTuple):
 
     @contextmanager
     def at(self, word: str) -> Iterator[None]:
-        """The line is only looked for if there is an error."""
+        """Give any error in the block the word's line, which is only looked up then."""
         try:
             yield
         except UserError:
@@ -100,7 +100,7 @@ def number(low: float, high: float, whole: bool = False) -> Callable[[Any], Any]
 
 
 def share(value: Any) -> Fraction:
-    """Exactly the decimal that was typed: 0.1 is one tenth, not the float next to it."""
+    """Read a share as exactly the decimal that was typed: 0.1 is one tenth, not the nearest float."""
     match = re.fullmatch(r"([0-9]{0,9}\.?[0-9]{1,30}(?:e-[0-9]{1,2})?) ?(%?)", str(value))
     if not match or (fraction := Fraction(match[1]) / (100 if match[2] else 1)) > 1:
         raise UserError(f"expected a share from 0 to 1, found {value!r}", "For ten points, write 0.10.")

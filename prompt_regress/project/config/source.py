@@ -17,7 +17,7 @@ KEYS = ("prompt", "app", "python", "sources", "volatile", *_FOR_PROMPT, *_FOR_AP
 
 
 class Source(NamedTuple):
-    """With neither `prompt` nor `app`, the versions are the files in prompts/."""
+    """Where a suite's subject is. With neither `prompt` nor `app`, the versions are the files in prompts/."""
 
     prompt: str | None = None
     app: Entry | None = None

@@ -54,7 +54,7 @@ def _headers(value: Any) -> dict[str, str]:
 
 
 def _body(value: Any) -> dict[str, Any]:
-    """A body is a table or, since TOML has no null, JSON in a string."""
+    """Read a body from a table or, since TOML has no null, from JSON in a string."""
     try:
         body = settings.table(
             plain(json_document.loads(value)) if isinstance(value, str) else settings.json_value(value)
@@ -140,7 +140,7 @@ def read_target(name: str, table: Table) -> Target | None:
 
 
 def table_of(target: Target) -> dict[str, Any]:
-    """Returns the table from which `read_target` makes this target again. It names keys, but holds none."""
+    """Return the table from which `read_target` makes this target again. It holds no API key, only its variable."""
     price = target.price and {key: each for key, each in target.price._asdict().items() if each is not None}
     own = {
         "params": target.params,
@@ -163,7 +163,7 @@ def stored_target(name: str, values: dict[str, Any], file: str) -> Target:
 
 
 def as_former(target: Target, today: Mapping[str, Target]) -> Target:
-    """If only `revision` or sources tell a former target from today's, its service has changed and it is retired."""
+    """Mark a former target as retired if its service has changed: same settings, but another `revision` or sources."""
     twin = today.get(target.name)
     if twin and twin.identity == target.identity:
         return twin
