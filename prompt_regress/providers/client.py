@@ -30,7 +30,8 @@ class Service:
         url, headers, sign = self.address
         if not sign:
             return self.endpoint.post(content)
-        with closing(Endpoint(url, headers | sign(content), self.target.timeout)) as signed:  # its headers are fixed
+        signature = sign("POST", url, headers, content)
+        with closing(Endpoint(url, headers | signature, self.target.timeout)) as signed:  # its headers are fixed
             return signed.post(content)
 
     def ask(self, body: Any, read: Callable[[Response], Reply]) -> Reply:

@@ -12,7 +12,8 @@ from prompt_regress.providers.shapes import Body, string
 class Address(NamedTuple):
     url: str
     headers: dict[str, str]
-    sign: Callable[[bytes], dict[str, str]] | None = None  # gives the headers that depend on a request's body
+    # Takes a request's method, URL, headers and body, and gives the headers that sign it.
+    sign: Callable[[str, str, Mapping[str, str], bytes], dict[str, str]] | None = None
 
 
 class ErrorInReply(Exception):
@@ -79,6 +80,10 @@ class Provider(Protocol):
 
     def model(self, path: str, request: Body) -> str:
         return string(request.get("model"))
+
+    def with_model(self, path: str, request: Body, model: str, params: Body) -> tuple[str, Body]:
+        """Returns the call with a target's model and params in place of its own. An empty model changes none."""
+        return path, {**request, **({"model": model} if model else {}), **params}
 
     def wants_stream(self, path: str, request: Body) -> bool:
         return bool(request.get("stream"))

@@ -253,7 +253,7 @@ def test_odd_shapes_raise_nothing(provider, samples):
 
 
 def test_each_request_can_carry_a_signature_of_its_own(server):
-    address = Address(server.url, {"X-Fixed": "f"}, lambda content: {"X-Signature": str(len(content))})
+    address = Address(server.url, {"X-Fixed": "f"}, lambda method, url, headers, content: {"X-Signature": str(len(content))})
     with closing(Service(Target("t", "openai", {}, {}), Environment("t"), address)) as service:
         assert [service.post(content).status for content in (b"{}", b"[1]")] == [200, 200]
     assert [(call.headers["X-Fixed"], call.headers["X-Signature"]) for call in server.calls] == [("f", "2"), ("f", "3")]
