@@ -47,6 +47,7 @@ class Runtime:
     recorder: Callable[[Target], RecordedRelay]  # for what the relay forwards to a target
     accepted_requests: Callable[[str], list[Sent]]  # of a case
     progress: Callable[[int, int], None]
+    warn: Callable[[str], None]
 
     @property
     def is_simulated(self) -> bool:

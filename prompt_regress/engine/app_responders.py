@@ -93,6 +93,7 @@ class AppResponders:
             recorder=recorders.of_relay,
             accepted_requests=partial(self._accepted_requests, side),
             progress=partial(recorders.listener.progress, "the app"),
+            warn=recorders.listener.warn,
         )
 
     def _observe(self, tree: Tree, message: dict[str, Any]) -> None:
