@@ -6,17 +6,19 @@ from contextlib import suppress
 from typing import Any
 
 from prompt_regress.app.instance import Instance, as_reply
-from prompt_regress.app.masking import first_difference
 from prompt_regress.app.process import AppFailed
-from prompt_regress.app.router import Router, Visit
+from prompt_regress.app.router import Router
 from prompt_regress.app.runtime import Runtime
+from prompt_regress.app.sent import field_difference, first_difference
+from prompt_regress.app.visit import Visit
 from prompt_regress.domain import Job, NoReply, Reply, Sent, Step, cache_tokens, digest
 from prompt_regress.errors import UserError
 from prompt_regress.targets.responder import Arrived
 
 Answer = Reply | NoReply
 _WENT_ROUND = (
-    "the app made no call through the relay. Does it set its own base URL, or load .env with override=True? "
+    "the app made no call through the relay. Does it set its own base URL (then see `env`), load .env with "
+    "override=True, or use a provider that `upstream` does not name? "
     "If this case needs no model, give it no_model: true"
 )
 
@@ -68,11 +70,16 @@ class Application:
         if (n := next(telling, None)) is None:
             return replies
         first = visits[n][0]
+        if self.runtime.is_hook:  # `stage` will tell whether the requests vary
+            return self._with_change_named(first, replies)
         self._end_idle(offline=True)  # text that is made at start-up must get its chance to vary
         ((second, again),) = _Batch(self, [first.job._replace(only_recorded=True)], offline=True).run()
         before = _requests(first)
         if second.missed and second.missed not in before:
             difference = first_difference(before[min(len(second.steps), len(before) - 1)], second.missed)
+            if not difference and first.missed:
+                difference = field_difference(first.missed_body, second.missed_body)
+            difference = difference or second.changed_field or "a field that is no text differs"
             varying = NoReply(f"the app's requests vary from run to run: {difference}. List such text under volatile")
             return [
                 varying if position == n or _lacks_a_recording(reply) else reply
@@ -82,16 +89,17 @@ class Application:
             replies[n] = again._replace(
                 error=f"a replay differs from the run that recorded it: {again.error}", lacks="reply"
             )
-        if first.missed:
-            error = f"no recording of the app's request{self._change_since_accepted(first, first.missed)}"
-            return [NoReply(error, "recording") if _lacks_a_recording(reply) else reply for reply in replies]
-        return replies
+        return self._with_change_named(first, replies)
 
-    def _change_since_accepted(self, visit: Visit, missed: Sent) -> str:
-        accepted = self.runtime.accepted_requests(visit.job.case_id)
-        if len(accepted) <= len(visit.steps) or missed in accepted:
-            return ""
-        return f"; in {visit.job.case_id}, {first_difference(accepted[len(visit.steps)], missed)}"
+    def _with_change_named(self, visit: Visit, replies: list[Answer]) -> list[Answer]:
+        if not visit.missed:
+            return replies
+        accepted, change = self.runtime.accepted_requests(visit.job.case_id), ""
+        if len(accepted) > len(visit.steps) and visit.missed not in accepted:
+            change = first_difference(accepted[len(visit.steps)], visit.missed)
+        change = change or visit.changed_field
+        error = f"no recording of the app's request{f'; in {visit.job.case_id}, {change}' if change else ''}"
+        return [NoReply(error, "recording") if _lacks_a_recording(reply) else reply for reply in replies]
 
 
 class _Batch:
@@ -156,6 +164,16 @@ class _Batch:
                 if reply == NoReply(_WENT_ROUND) and self.may_be_caching and instance and instance.cases > 1:
                     instance, visit, reply = self._visit(self._renewed(instance), job)
                     self.may_be_caching = reply != NoReply(_WENT_ROUND)
+                if isinstance(reply, NoReply) and reply.lacks == "state":
+                    instance, visit, reply = self._visit(self._renewed(instance), job, anew=True)
+                if (
+                    self.runtime.is_hook
+                    and not job.only_recorded
+                    and isinstance(reply, NoReply)
+                    and reply.lacks != "reply"
+                ):
+                    self.fatal = reply  # the commit is refused anyway, and `stage` will ask the rest
+                visit.forget_texts()
                 self.done[position] = visit, reply
         except BaseException as error:
             self.app.router.crash = error
@@ -163,8 +181,8 @@ class _Batch:
             if instance := self._renewed(instance):
                 self.app.idle[self.offline].append(instance)
 
-    def _visit(self, instance: Instance | None, job: Job) -> tuple[Instance | None, Visit, Answer]:
-        visit = Visit(job, self._going_live)
+    def _visit(self, instance: Instance | None, job: Job, anew: bool = False) -> tuple[Instance | None, Visit, Answer]:
+        visit = Visit(job, self.runtime.masker(job.case), self._going_live, anew)
         if self.fatal:
             return instance, visit, self.fatal
         if instance and not instance.running.is_alive:
@@ -184,7 +202,7 @@ class _Batch:
     def _start(self, job: Job) -> Instance:
         with suppress(IndexError):
             return self.app.idle[self.offline].pop()
-        starting = Visit(job._replace(sample=0, reworded=False, case=None), self._going_live)
+        starting = Visit(job._replace(sample=0, reworded=False, case=None), self.runtime.masker(None), self._going_live)
         try:
             instance = Instance(self.runtime, self.app.router, starting, self.offline)
         except UserError as error:
@@ -254,4 +272,10 @@ def _requests(visit: Visit) -> list[Sent]:
 
 def _input_of(job: Job) -> str:
     request = job.request
-    return digest([[message.as_json() for message in request.messages], request.vars, job.case and job.case.no_model])
+    return digest(
+        [
+            [message.as_json() for message in request.messages],
+            request.vars,
+            job.case and [job.case.no_model, job.case.input_digest],
+        ]
+    )

@@ -1,60 +1,20 @@
-"""What counts of a request that code made: its key and its readable form; and how it is changed on trial."""
+"""Take out of a request what differs from run to run without being an edit, and put it back into a replayed reply."""
 
 import json
 import re
-from collections.abc import Callable, Iterator, Sequence
-from functools import cache, partial
+from collections.abc import Callable, Sequence
+from functools import cached_property
 from typing import Any
 
-from prompt_regress.domain import Case, Rewrite, Sent, ToolCall, ToolResult, digest
-from prompt_regress.formats.values import shared_start, with_texts
-from prompt_regress.providers.provider import Provider
-
-Body = dict[str, Any]
+from prompt_regress.app.machine import MOMENT, PROJECT, Machine
+from prompt_regress.domain import Case
+from prompt_regress.formats.values import with_texts
 
 VOLATILE = "[volatile]"
-_NOT_IN_KEY = ("stream", "stream_options")  # they change how a reply arrives, not what it is
+LeftOut = tuple[tuple[str, str], ...]
 
 
-class RequestMasker:
-    """Takes out of a request what differs from run to run without being an edit."""
-
-    def __init__(
-        self, volatile: Sequence[re.Pattern[str]], scrub: Callable[[str], str], sources: Callable[[], str]
-    ) -> None:
-        """`sources` gives the text of all source files."""
-        self.volatile = volatile
-        self.scrub = scrub
-        self.stands_in_a_source = cache(lambda line: line in sources())
-
-    def masked(self, body: Body, case: Case | None) -> Body:
-        kept = {key: value for key, value in body.items() if key not in _NOT_IN_KEY}
-        text = json.dumps(kept, ensure_ascii=False)
-        if self.scrub(text) != text:
-            kept = with_texts(kept, self.scrub)
-        if not self.volatile:
-            return kept
-        given = _input_text(case)
-        masked: Body = with_texts(kept, lambda text: self._without_volatile(text, given))
-        return masked
-
-    def line(self, line: str, case: Case | None) -> str:
-        return self._without_volatile(self.scrub(line), _input_text(case))
-
-    def _without_volatile(self, text: str, given: str) -> str:
-        """A date that the case gives, or that a source spells out in its line, is no accident of the day."""
-
-        def replace(match: re.Match[str]) -> str:
-            start = match.string.rfind("\n", 0, match.start()) + 1
-            line = (match.string[start : match.end()] + match.string[match.end() :].partition("\n")[0]).strip()
-            return match[0] if not match[0] or match[0] in given or self.stands_in_a_source(line) else VOLATILE
-
-        for pattern in self.volatile:
-            text = pattern.sub(replace, text)
-        return text
-
-
-def _input_text(case: Case | None) -> str:
+def input_text(case: Case | None) -> str:
     if not case:
         return ""
     return "\n".join(
@@ -62,76 +22,115 @@ def _input_text(case: Case | None) -> str:
     )
 
 
-def as_sent(masked: Body, provider: Provider) -> Sent:
-    settings = {key: value for key, value in masked.items() if key not in provider.CONTENT_KEYS}
-    lines = [f"[tools]\n{text}" for text in _descriptions(masked.get("tools"))]
-    for message in provider.messages(masked):
-        lines += [f"[{message.role}]", *map(_part_as_text, message.parts)]
-    name = digest(json.dumps(masked))  # as text, since the order of a schema's keys matters to a model
-    return Sent(name, provider.system(masked), "\n".join(lines), json.dumps(settings, ensure_ascii=False))
+class Masker:
+    """Masks the requests of one run of one case. A text that comes again is masked as it was at first."""
+
+    def __init__(
+        self,
+        case: Case | None,
+        machine: Machine,
+        volatile: Sequence[re.Pattern[str]],
+        redact: Callable[[str], str],
+        stands_in_a_source: Callable[[str], bool],
+    ) -> None:
+        self.case = case
+        self.machine = machine
+        self.volatile = volatile
+        self.redact = redact
+        self.stands_in_a_source = stands_in_a_source
+        self.known: dict[str, str] = {}
+        self.values: dict[str, str] = {}  # the placeholder of each value that was left out
+        self.said: list[str] = []  # by the model
+
+    @property
+    def left_out(self) -> LeftOut:
+        return tuple((placeholder, value) for value, placeholder in self.values.copy().items())
+
+    def masked(self, value: Any) -> Any:
+        return self._walk(value, self.text)
+
+    def exact(self, value: Any) -> Any:
+        """Return the value with this machine's and this moment's values in it, since they may be no accident."""
+        return self._walk(value, lambda text: self.without_volatile(self.redact(text)))
+
+    def with_todays_volatile(self, masked: Any) -> Any:
+        return self._walk(masked, self.without_volatile)
+
+    def text(self, text: str) -> str:
+        if text not in self.known:
+            self.known[text] = self.without_volatile(self._without_machine(self.redact(text)))
+        return self.known[text]
+
+    def without_volatile(self, text: str) -> str:
+        def replace(match: re.Match[str]) -> str:
+            return match[0] if not match[0] or match[0] in self._given or self._is_written(match) else VOLATILE
+
+        for pattern in self.volatile:
+            text = pattern.sub(replace, text)
+        return text
+
+    def restored(self, value: Any, recorded: LeftOut) -> Any:
+        """Return a replayed reply with today's values in place of those that its request had when it was recorded."""
+        pairs = self.replacements(recorded)
+        pairs |= {json.dumps(old)[1:-1]: json.dumps(new)[1:-1] for old, new in pairs.items()}  # in a tool's arguments
+        olds = "|".join(map(re.escape, sorted(pairs, key=len, reverse=True)))
+        pattern = re.compile(rf"(?:(?<![\w.-])|(?<=\\[nt])|(?<=\dT))(?:{olds})(?![a-su-zA-SU-Z\d_-])")
+        return with_texts(value, lambda text: pattern.sub(lambda match: pairs[match[0]], text))
+
+    def replacements(self, recorded: LeftOut) -> dict[str, str]:
+        pairs: dict[str, str] = {}
+        for placeholder in {placeholder for placeholder, _ in recorded}:
+            then, now = ([value for kind, value in one if kind == placeholder] for one in (recorded, self.left_out))
+            pairs |= {old: now[min(n, len(now) - 1)] for n, old in enumerate(then) if now and old and old not in now}
+        return pairs
+
+    @cached_property
+    def _given(self) -> str:
+        return input_text(self.case)
+
+    def _walk(self, value: Any, change: Callable[[str], str]) -> Any:
+        if isinstance(value, str):
+            return change(value)
+        if isinstance(value, list):
+            return [self._walk(item, change) for item in value]
+        if isinstance(value, dict):
+            return _in_order({self.redact(key): self._walk(item, change) for key, item in value.items()})
+        if self.volatile and type(value) in (int, float):
+            is_volatile = any(pattern.search(str(value)) for pattern in self.volatile)
+            return VOLATILE if is_volatile and str(value) not in self._given and not self._is_literal(value) else value
+        return value
+
+    def _is_literal(self, number: float) -> bool:
+        return self.stands_in_a_source(str(number)) or self.stands_in_a_source(f"{number:_}")
+
+    def _without_machine(self, text: str) -> str:
+        pieces, at = [], 0
+        for start, end, placeholder, context in self.machine.find(text):
+            value = text[start:end].rstrip("/\\")
+            if context and (context in self._given or self.stands_in_a_source(context)):
+                continue
+            # What the model made up is the same in a replay, so it must not depend on the day.
+            if value not in self.values and any(value in said for said in self.said):
+                continue
+            if placeholder != MOMENT:
+                self.values.setdefault(value, placeholder)
+            is_prefix = placeholder == PROJECT and value != text[start:end]  # a path from the project's folder is left
+            pieces += [text[at:start], "" if is_prefix else placeholder]
+            at = end
+        return "".join([*pieces, text[at:]])
+
+    def _is_written(self, match: re.Match[str]) -> bool:
+        """Tell whether a source spells the match out, on its own line or after the same word."""
+        before = match.string[max(match.start() - 200, 0) : match.start()].rpartition("\n")[2]
+        if word := re.search(r"\w+\W*\Z", before):
+            return self.stands_in_a_source(word[0] + match[0])
+        return self.stands_in_a_source((before + match[0] + match.string[match.end() :].partition("\n")[0]).strip())
 
 
-def _part_as_text(part: object) -> str:
-    if isinstance(part, ToolCall):
-        return f"{part.name}({json.dumps(part.arguments, ensure_ascii=False)})"
-    return part.text if isinstance(part, ToolResult) else str(part)
-
-
-def _descriptions(value: Any) -> Iterator[str]:
-    if isinstance(value, dict):
-        for key, item in value.items():
-            yield from [item] if key == "description" and isinstance(item, str) else _descriptions(item)
-    elif isinstance(value, list):
-        for item in value:
-            yield from _descriptions(item)
-
-
-def rewritten(body: Body, rewrites: Sequence[Rewrite], provider: Provider, masked: Callable[[str], str]) -> Body:
-    """Lines are recognised by their masked form, which is the one that was stored."""
-    for rewrite in rewrites:
-        if rewrite.param:
-            body = _with_param(body, rewrite)
-        elif rewrite.old is None and rewrite.after is None:
-            body = provider.with_first_line(body, rewrite.new or "")
-        else:
-            changed = with_texts(body, partial(_with_line, rewrite=rewrite, masked=masked))
-            body = body | {key: changed[key] for key in (*provider.CONTENT_KEYS, "tools") if key in changed}
-    return body
-
-
-def _with_param(body: Body, rewrite: Rewrite) -> Body:
-    """Only in the requests that have the value in question, since an app may send several kinds."""
-    assert rewrite.param
-    if (json.dumps(body[rewrite.param]) if rewrite.param in body else None) != rewrite.old:
-        return body
-    if rewrite.new is None:
-        return {key: value for key, value in body.items() if key != rewrite.param}
-    return body | {rewrite.param: json.loads(rewrite.new)}
-
-
-def _with_line(text: str, rewrite: Rewrite, masked: Callable[[str], str]) -> str:
-    lines = []
-    for line in text.split("\n"):
-        known_as = masked(line)
-        if known_as != rewrite.old:
-            lines.append(line)
-        if rewrite.new is not None and known_as == (rewrite.after if rewrite.old is None else rewrite.old):
-            lines.append(rewrite.new)
-    return "\n".join(lines)
-
-
-def first_difference(old: Sent, new: Sent) -> str:
-    for part in ("system", "rest", "settings"):
-        before, after = (getattr(sent, part).split("\n") for sent in (old, new))
-        if before != after:
-            n = shared_start(before, after)
-            return _side_by_side(*("".join(lines[n : n + 1]) for lines in (before, after)))
-    return "they differ outside their texts"
-
-
-def _side_by_side(old: str, new: str) -> str:
-    if not (old and new):
-        return f'"{(old or new)[:100]}" was {"added" if new else "removed"}'
-    same = shared_start(old, new)
-    start = max(same - 40, 0)
-    return f'"{old[start : same + 60]}" became "{new[start : same + 60]}"'
+def _in_order(schema: dict[str, Any]) -> dict[str, Any]:
+    """A schema's `required` is often built from a set. Its usual order is that of the properties."""
+    required, properties = schema.get("required"), schema.get("properties")
+    if isinstance(required, list) and len(required) > 1 and all(isinstance(name, str) for name in required):
+        places = {name: n for n, name in enumerate(properties if isinstance(properties, dict) else ())}
+        schema["required"] = sorted(required, key=lambda name: (places.get(name, len(places)), name))
+    return schema

@@ -3,15 +3,17 @@
 import json
 from typing import Any
 
+from prompt_regress.app import format_2
 from prompt_regress.app.entries import split_at_query
 from prompt_regress.app.instance import Instance
-from prompt_regress.app.masking import Body, as_sent, first_difference, rewritten
 from prompt_regress.app.process import AppFailed
-from prompt_regress.app.router import Visit
 from prompt_regress.app.runtime import Runtime
+from prompt_regress.app.sent import as_sent, first_difference, rewritten
+from prompt_regress.app.visit import Visit
 from prompt_regress.domain import PLAIN, Job, Message, NoReply, Reply, Request, Step, digest, said
 from prompt_regress.errors import UserError
 from prompt_regress.providers import provider_for
+from prompt_regress.providers.shapes import Body
 from prompt_regress.targets.responder import Arrived, Responder
 
 _CHAT = provider_for("openai")  # in whose shape a function returns its request
@@ -39,11 +41,12 @@ class PromptFunctionResponder:
             except AppFailed as error:
                 arrived(position, NoReply(str(error)))
                 continue
-            masked = self.runtime.masker.masked(body, job.case)
+            masked = self.runtime.masker(job.case).masked(body)
             step = Step(Reply(), sent=as_sent(masked, _CHAT))
             sent = _as_request(body, job.request)
             keyed = sent if self.deterministic else _as_request(masked, job.request)
-            ready.append((position, job._replace(request=keyed, sent=sent), step))
+            formerly = _as_request(format_2.masked(body, job.case, self.runtime), job.request)
+            ready.append((position, job._replace(request=keyed, sent=sent, formerly=formerly), step))
 
         def receive(number: int, reply: Reply | NoReply) -> None:
             position, _, step = ready[number]
@@ -57,7 +60,7 @@ class PromptFunctionResponder:
             self.instance = None
 
     def _body(self, job: Job) -> Body:
-        request, masker = job.request, self.runtime.masker
+        request = job.request
         earlier = [message.as_json() for message in request.messages[: split_at_query(request) + 1]]
         key = digest([earlier, request.query, request.vars])
         if key not in self.built:
@@ -66,15 +69,14 @@ class PromptFunctionResponder:
             if is_first and "value" in self.built[key]:
                 self._refuse_variation(job, self.built[key], key)
         body = self._as_body(self.built[key], request)
-        return rewritten(body, self.runtime.code.rewrites, _CHAT, lambda line: masker.line(line, job.case))
+        return rewritten(body, self.runtime.code.rewrites, _CHAT, self.runtime.masker(job.case).text)
 
     def _refuse_variation(self, job: Job, built: dict[str, Any], key: str) -> None:
         bodies = (self._as_body(message, job.request) for message in (built, self._call(job)))
-        first, second = (as_sent(self.runtime.masker.masked(body, job.case), _CHAT) for body in bodies)
+        first, second = (as_sent(self.runtime.masker(job.case).masked(body), _CHAT) for body in bodies)
         if first != second:
-            self.fatal = (
-                f"the prompt varies from run to run: {first_difference(first, second)}. List such text under volatile"
-            )
+            difference = first_difference(first, second) or "a field differs"
+            self.fatal = f"the prompt varies from run to run: {difference}. List such text under volatile"
             self.built[key] = {"failure": self.fatal}
 
     def _call(self, job: Job) -> dict[str, Any]:
@@ -83,7 +85,7 @@ class PromptFunctionResponder:
         try:
             self.instance = self.instance or self._start(job)
             self.instance.wait_until_ready()
-            message = self.instance.ask(Visit(job))
+            message = self.instance.ask(Visit(job, self.runtime.masker(job.case)))
         except AppFailed as error:
             failure = self.runtime.scrub(str(error))
             self.fatal = failure if not (self.instance and self.instance.is_ready) else None
@@ -95,7 +97,7 @@ class PromptFunctionResponder:
 
     def _start(self, job: Job) -> Instance:
         try:
-            return Instance(self.runtime, None, Visit(job), self.runtime.offline)
+            return Instance(self.runtime, None, Visit(job, self.runtime.masker(job.case)), self.runtime.offline)
         except UserError as error:
             if not self.runtime.is_former:
                 raise

@@ -1,63 +1,61 @@
-"""Answer an application's calls to its model: from recordings, from a target, or from a simulator."""
+"""Answer an application's calls: from recordings, from a target or a service, or from a simulator."""
 
 import json
+import re
 import threading
 import time
-from collections import Counter, defaultdict
+import zlib
+from collections import defaultdict
 from collections.abc import Callable
-from typing import Any
+from contextlib import suppress
+from functools import cache
+from typing import Any, NamedTuple
 
-from prompt_regress.app.masking import Body, as_sent, rewritten
-from prompt_regress.app.relay import HttpAnswer, refusal
+from prompt_regress.app import format_2, routes
+from prompt_regress.app.recorded_calls import Earlier, RecordedRelay, note_of
+from prompt_regress.app.relay import refusal
 from prompt_regress.app.runtime import Runtime
+from prompt_regress.app.sent import as_sent, field_difference, rewritten
+from prompt_regress.app.visit import Visit
 from prompt_regress.domain import (
     Call,
+    Capabilities,
     HttpRequest,
     HttpResponse,
     Job,
     NoReply,
-    Reply,
     Request,
-    Sent,
     Step,
     Target,
     digest,
 )
-from prompt_regress.providers import PROVIDERS, api_at, provider_for, serves
+from prompt_regress.formats.values import MAX_FILE_BYTES
+from prompt_regress.net.client import CallFailed
+from prompt_regress.providers import provider_for
 from prompt_regress.providers.provider import Provider
+from prompt_regress.providers.shapes import Body, without
 from prompt_regress.targets.responder import replies_of
 from prompt_regress.targets.rewording import reworded
 
-_MOST_CALLS = 200  # for one case
-_SECONDS_TO_GIVE_UP = 0.3  # an app that does so by itself need not be started again
-_EMBEDDINGS = "/embeddings"
+_MOST_STEPS, _MOST_CALLS = 200, 2000  # for one case
+_STREAMING = ("stream", "stream_options")  # they change how a reply arrives, not what it is
+# These stand beside the body's fields in what is compared, so that they are reported and blamed like a param.
+_HEADERS, _PATH = "[headers]", "[path]"
+_STATEFUL = re.compile(r"/(?:conversations|threads|files|vector_stores|cachedContents|containers)\b")
+_CREDENTIAL_IN_QUERY = re.compile(
+    r"(?<=[?&])([\w-]*(?:key|token|secret|sig|signature|password|auth)=)[^&]*", re.IGNORECASE
+)
+_ID = re.compile(rb'"id": ?"([\w-]{8,})"')
 
 
-class Visit:
-    """What the relay sees of one case."""
+class _Chat(NamedTuple):
+    """A chat call, as it is compared with others."""
 
-    def __init__(self, job: Job, going_live: Callable[[], None] = lambda: None) -> None:
-        self.job = job
-        self.going_live = going_live
-        self.steps: list[Step] = []
-        self.problem: NoReply | None = None  # the first call that got no answer
-        self.missed: Sent | None = None  # that call, if it is not recorded
-        self.occurrences: Counter[str] = Counter()
-        self.waiting = 0
-        self.answered_at = self.failed_at = 0.0
-        self.lock = threading.Lock()
-
-    def idle_since(self) -> float:
-        return time.monotonic() if self.waiting else self.answered_at
-
-    def is_hopeless(self) -> bool:
-        return bool(self.problem) and time.monotonic() - self.failed_at > _SECONDS_TO_GIVE_UP
-
-    def fail(self, problem: NoReply, missed: Sent | None = None) -> HttpAnswer:
-        with self.lock:
-            if not self.problem:
-                self.failed_at, self.problem, self.missed = time.monotonic(), problem, missed
-        return refusal(problem.error)
+    own: Body  # with its headers and path, and any lines that are on trial
+    masked: Body
+    system: str
+    occurrence: int
+    overrides: Body
 
 
 class Router:
@@ -65,97 +63,246 @@ class Router:
         self.runtime = runtime
         self.locks: defaultdict[object, threading.Lock] = defaultdict(threading.Lock)
         self.crash: BaseException | None = None  # of ours, in a thread of the relay
+        self.first: dict[str, Earlier] = {}  # the first recorded request with each system text
+        self.remasked: dict[str, str] = {}  # the names that recorded requests would have today, by their keys
+        self.services = {
+            name: Target(name, "http", {"url": url}, {}, Capabilities()) for name, url in runtime.services.items()
+        }
+        self.recorders: dict[str, RecordedRelay] = {}
+        self.calls_late = False  # the app has been seen to call after it had returned
+        self.was_watched = False  # for that
 
-    def answer(self, visit: Visit, path: str, content: bytes) -> HttpAnswer:
+    def answer(self, visit: Visit, request: HttpRequest) -> HttpResponse:
         with visit.lock:
             visit.waiting += 1
+            if visit.has_returned:
+                visit.has_called_late = self.calls_late = True
         try:
-            return self._answer(visit, path, content)
+            answer = visit.problem or self._answer(visit, request)
         except BaseException as error:
             self.crash = self.crash or error
-            return visit.fail(NoReply("the run was stopped"))
-        finally:
-            with visit.lock:
-                visit.waiting, visit.answered_at = visit.waiting - 1, time.monotonic()
-
-    def _answer(self, visit: Visit, path: str, content: bytes) -> HttpAnswer:
-        api, body = api_at(path), _parsed(content)
-        if body is None or not (api or path.endswith(_EMBEDDINGS)):
-            known = "Chat Completions, Responses, Messages and embeddings"
-            return visit.fail(
-                NoReply(f"the app called {path.partition('/v1')[2] or path}, but the relay knows only {known}")
-            )
-        if visit.occurrences.total() >= _MOST_CALLS:
-            return visit.fail(NoReply(f"the app made more than {_MOST_CALLS} calls for one case"))
-        family = PROVIDERS[api].upstream if api else "embeddings"
-        target = self.runtime.upstream(family)
-        if not serves(target.api, family) and not (target.can.is_simulated and api):
-            way_out = f'Name a target for them: upstream = {{ {family} = "NAME" }}'
-            return visit.fail(NoReply(f"the app makes {family} calls, which {target.name} cannot answer. {way_out}"))
-        return self._chat(visit, body, provider_for(api), target) if api else self._embed(visit, body, target)
-
-    def _chat(self, visit: Visit, own: Body, provider: Provider, target: Target) -> HttpAnswer:
-        runtime, job = self.runtime, visit.job
-        body = rewritten(own, runtime.code.rewrites, provider, lambda line: runtime.masker.line(line, job.case))
-        sent = as_sent(runtime.masker.masked(body, job.case), provider)
-        replaced = runtime.overrides(target)
+            answer = NoReply("the run was stopped")
+        if isinstance(answer, NoReply):
+            visit.fail(answer)
         with visit.lock:
-            occurrence = visit.occurrences[sent.key]
-            visit.occurrences[sent.key] += 1
-        answer: Reply | HttpResponse | NoReply
+            visit.waiting, visit.answered_at = visit.waiting - 1, time.monotonic()
+        return refusal(answer.error) if isinstance(answer, NoReply) else answer
+
+    def _answer(self, visit: Visit, request: HttpRequest) -> HttpResponse | NoReply:
+        for count, most in ((len(visit.steps), _MOST_STEPS), (visit.occurrences.total(), _MOST_CALLS)):
+            if count >= most:
+                return NoReply(f"the app made more than {most} calls for one case")
+        if request.route in self.services:
+            return self._side_call(visit, request, self.services[request.route])
+        if request.route not in routes.routes():
+            return NoReply(f"the app called {request.route}, which is no address that it was given")
+        request = routes.normalised(request)
+        target = routes.target_for(request, self.runtime.target, self.runtime.upstreams)
+        if isinstance(target, NoReply):
+            return target
+        if not (api := routes.chat_api(request)):
+            return self._side_call(visit, request, target)
+        if not isinstance(body := _parsed(_content(request)), dict):
+            return NoReply(f"the app sent {request.path.partition('?')[0]} a body that is no JSON object")
+        return self._chat(visit, request, body, provider_for(api), target)
+
+    def _chat(
+        self, visit: Visit, request: HttpRequest, body: Body, provider: Provider, target: Target
+    ) -> HttpResponse | NoReply:
+        beside = {_HEADERS: routes.key_headers(request), _PATH: request.path if request.path != provider.PATH else ""}
+        original = body | {name: value for name, value in beside.items() if value}
+        own = rewritten(original, self.runtime.code.rewrites, provider, visit.masker.text)
+        masked = visit.masker.masked(without(own, *_STREAMING))
+        sent = as_sent(masked, provider, provider.model(own.get(_PATH, request.path), own))
+        chat = _Chat(own, masked, sent.system, visit.occurrence(sent.key), self.runtime.overrides(target))
         if target.can.is_simulated:
-            answer = self._simulate(job, body, provider)
+            answer = self._simulate(visit.job, own, provider)
         else:
-            outgoing = body | replaced
-            if job.reworded:
-                outgoing = provider.with_first_line(
-                    outgoing, reworded(Request.of("", "", {}), job.sample).system.strip()
-                )
-            answer = self._ask(visit, target, job, provider.PATH, [sent.key, occurrence, replaced], outgoing)
+            answer = self._ask_model(
+                visit, _outgoing(request, original, chat, provider, visit.job), chat, sent.key, target
+            )
         if isinstance(answer, NoReply):
-            return visit.fail(answer, sent)
-        reply, whole = (answer.reply, _parsed(answer.body)) if isinstance(answer, HttpResponse) else (answer, None)
-        whole = whole or provider.write_reply(reply, body)  # for a simulator, or a dry run's guess
+            visit.fail(answer, sent, masked)
+            return answer
+        try:
+            response, whole = _for_the_app(answer, visit, provider, request.path, own)
+        except CallFailed as error:
+            return NoReply(f"a recording is damaged: {error}. Record it again with --refresh")
         read = provider.read_reply(whole)
-        visit.steps.append(Step(reply._replace(prose=read.prose, calls=read.calls), sent=sent))
-        if own.get("stream"):
-            return HttpAnswer(200, provider.write_stream(whole, own), provider.STREAM_TYPE)
-        return HttpAnswer(200, json.dumps(whole).encode())
+        visit.masker.said.append(read.text)
+        if response is not answer and answer.note:  # a step stays as it was recorded, so it is the same on any machine
+            read = provider.read_reply(_whole(answer, provider, own))
+        visit.steps.append(Step(answer.reply._replace(prose=read.prose, calls=read.calls), sent=sent))
+        return response
 
-    def _embed(self, visit: Visit, body: Body, target: Target) -> HttpAnswer:
-        """One recording serves every sample, since embeddings do not vary and apps keep them."""
-        job = visit.job._replace(sample=0, reworded=False)
-        name = json.dumps(self.runtime.masker.masked(body, job.case))
-        answer = self._ask(visit, target, job, _EMBEDDINGS, name, body)
-        if isinstance(answer, NoReply):
-            return visit.fail(answer)
-        if answer.body:
-            return HttpAnswer(200, answer.body)
-        texts = body["input"] if isinstance(body.get("input"), list) else [""]  # a dry run has no vectors
-        return HttpAnswer(
-            200, json.dumps({"data": [{"index": n, "embedding": [1.0]} for n in range(len(texts))]}).encode()
-        )
+    def _ask_model(
+        self, visit: Visit, request: HttpRequest, chat: _Chat, name: str, target: Target
+    ) -> HttpResponse | NoReply:
+        recorder, job, masker = self._recorder(target), visit.job, visit.masker
+        manner = [request.route, [chat.own.get(key) for key in _STREAMING], chat.occurrence, chat.overrides]
+        key = recorder.keys.of_relayed("chat", digest([name, manner]), job.sample, job.reworded)
+        text = cache(lambda: json.dumps(chat.masked, ensure_ascii=False))
 
-    def _ask(self, visit: Visit, target: Target, job: Job, path: str, name: Any, body: Body) -> HttpResponse | NoReply:
-        recorder = self.runtime.recorder(target)
-        key = recorder.keys.of_relayed(path, digest(name), job.sample, job.reworded)
-        call = Call(key, HttpRequest(path, json.dumps(body).encode()), job.case_id, only_recorded=True)
-        with self.locks[key]:  # or two cases that ask the same would record two replies
-            (answer,) = recorder.replay_or_ask([call])
-            if isinstance(answer, NoReply) and not job.only_recorded:
-                visit.going_live()
-                (answer,) = recorder.replay_or_ask([call._replace(only_recorded=False)])
+        def noted() -> HttpRequest:
+            context = digest([job.case and job.case.input_digest, manner], 12)
+            exact = digest(json.dumps(masker.exact(without(chat.own, *_STREAMING))), 12)
+            earlier = visit.earlier.get(chat.system) or self.first.get(chat.system)
+            note = note_of(context, exact, masker.left_out, text(), earlier if earlier and earlier[0] != key else None)
+            return request._replace(note=note)
+
+        def elsewhere(call: Call[HttpRequest]) -> HttpResponse | None:
+            if recorder.has_format_2 and (api := routes.chat_api(request)):
+                older = format_2.name_of_chat(
+                    without(chat.own, _HEADERS, _PATH), job.case, self.runtime, chat.occurrence, chat.overrides
+                )
+                former = recorder.keys.of_relayed(provider_for(api).PATH, older, job.sample, job.reworded)
+                if not recorder.has_another_heir(former, key) and (found := recorder.adopt(call, former)):
+                    return found
+            return self._similar(visit, call, chat, recorder)
+
+        answer = self._ask(visit, recorder, key, request, noted, elsewhere, visit.anew)
+        if isinstance(answer, HttpResponse) and answer.note and recorder.mode.calls:
+            visit.earlier[chat.system] = (key, text())
+            if len(self.first) < 50:  # a system text may be another for each case
+                self.first.setdefault(chat.system, (key, text()))
         return answer
 
-    def _simulate(self, job: Job, body: Body, provider: Provider) -> Reply | NoReply:
+    def _similar(
+        self, visit: Visit, call: Call[HttpRequest], chat: _Chat, recorder: RecordedRelay
+    ) -> HttpResponse | None:
+        """Find a recording that a new `volatile` matches, or whose date was no accident. Or else note what differs."""
+        note, today = call.question.note, digest(json.dumps(chat.masked))
+        assert note
+        neighbours = recorder.neighbours(note.context, call.key)
+        for key, other in neighbours.items():
+            if self.runtime.volatile and key not in self.remasked:
+                self.remasked[key] = digest(json.dumps(visit.masker.with_todays_volatile(recorder.request_of(key))))
+            if other.exact == note.exact or self.remasked.get(key) == today:
+                return recorder.adopt(call, key)
+        if not recorder.mode.calls or call.only_recorded:
+            requests = filter(None, map(recorder.request_of, neighbours))
+            size = len(json.dumps(chat.masked))
+            if nearest := min(requests, key=lambda request: abs(len(json.dumps(request)) - size), default=None):
+                visit.changed_field = visit.changed_field or field_difference(nearest, chat.masked)
+        return None
+
+    def _side_call(self, visit: Visit, request: HttpRequest, target: Target) -> HttpResponse | NoReply:
+        """All cases and samples share its recording, since apps keep such answers, unless it makes something."""
+        recorder, job, content = self._recorder(target), visit.job, _content(request)
+        body, is_embedding = _parsed(content), routes.is_embedding(request)
+        if boundary := re.search(r'boundary="?([^";]+)', request.headers.get("content-type", "")):
+            content = content.replace(boundary[1].encode("latin-1"), b"")
+        compared = [_CREDENTIAL_IN_QUERY.sub(r"\1", request.path), content.decode("latin-1") if body is None else body]
+        name = digest(
+            json.dumps([request.method, request.route, routes.key_headers(request), visit.masker.masked(compared)])
+        )
+        is_own = request.route not in self.services and bool(_STATEFUL.search(request.path))
+        case = [job.case and job.case.input_digest, job.sample, job.reworded] if is_own else None
+        occurrence = visit.occurrence(name)
+        key = recorder.keys.of_relayed("side", digest([name, 0 if is_embedding else occurrence, case]), 0, False)
+
+        def elsewhere(call: Call[HttpRequest]) -> HttpResponse | None:
+            if not (is_embedding and isinstance(body, dict) and recorder.has_format_2):
+                return None
+            older = format_2.name_of_embeddings(body, job.case, self.runtime)
+            return recorder.adopt(call, recorder.keys.of_relayed("/embeddings", older, 0, False))
+
+        answer = self._ask(visit, recorder, key, request, lambda: request, elsewhere, visit.anew and is_own)
+        if isinstance(answer, NoReply) and answer.lacks == "recording":
+            return answer._replace(
+                error=f"no recording of the app's {request.method} {request.route}{request.path.partition('?')[0]}"
+            )
+        if isinstance(answer, HttpResponse) and not (answer.body or answer.headers):  # a dry run's guess
+            guess = routes.guessed_embeddings(request, body) if is_embedding and isinstance(body, dict) else {}
+            return answer._replace(body=json.dumps(guess).encode())
+        return answer
+
+    def _ask(
+        self,
+        visit: Visit,
+        recorder: RecordedRelay,
+        key: str,
+        request: HttpRequest,
+        noted: Callable[[], HttpRequest],
+        elsewhere: Callable[[Call[HttpRequest]], HttpResponse | None],
+        anew: bool,
+    ) -> HttpResponse | NoReply:
+        call = Call(key, request, visit.job.case_id, only_recorded=True)
+        with self.locks[key]:  # or two cases that ask the same would record two replies
+            if anew:
+                return recorder.ask_anew(call._replace(question=noted()))
+            (answer,) = recorder.replay_or_ask([call])
+            if isinstance(answer, NoReply):
+                call = Call(key, noted(), call.case_id, only_recorded=visit.job.only_recorded)
+                answer = elsewhere(call) or answer
+            if isinstance(answer, NoReply) and not call.only_recorded:
+                visit.going_live()
+                ids = frozenset(id.decode() for body in visit.replayed for id in _ID.findall(body))
+                (answer,) = recorder.replay_or_ask([call._replace(question=call.question._replace(replayed_ids=ids))])
+        if isinstance(answer, HttpResponse) and not answer.reply.called and recorder.mode.calls:
+            visit.replayed.append(answer.body)
+        return answer
+
+    def _simulate(self, job: Job, body: Body, provider: Provider) -> HttpResponse | NoReply:
         request = job.request._replace(system=provider.system(body), messages=tuple(provider.messages(body)))
         with self.locks["simulator"]:
-            return replies_of(self.runtime.simulator, [job._replace(request=request)])[0]
+            (reply,) = replies_of(self.runtime.simulator, [job._replace(request=request)])
+        return reply if isinstance(reply, NoReply) else HttpResponse(200, {}, b"", reply)
+
+    def _recorder(self, target: Target) -> RecordedRelay:
+        if target.name not in self.recorders:
+            self.recorders[target.name] = self.runtime.recorder(target)
+        return self.recorders[target.name]
 
 
-def _parsed(content: bytes) -> Body | None:
+def _outgoing(request: HttpRequest, original: Body, chat: _Chat, provider: Provider, job: Job) -> HttpRequest:
+    """Return the app's own bytes, unless a trial, an override or a neutral variant changes them."""
+    if chat.own is original and not chat.overrides and not job.reworded:
+        return request
+    path, body = chat.own.get(_PATH) or provider.PATH, without(chat.own, _HEADERS, _PATH)
+    if chat.overrides:
+        path, body = provider.with_model(path, body, chat.overrides.get("model", ""), without(chat.overrides, "model"))
+    if job.reworded:
+        body = provider.with_first_line(body, reworded(Request.of("", "", {}), job.sample).system.strip())
+    headers = without(request.headers, "content-encoding", *routes.key_headers(request)) | chat.own.get(_HEADERS, {})
+    return request._replace(path=path, headers=headers, body=json.dumps(body).encode())
+
+
+def _for_the_app(
+    answer: HttpResponse, visit: Visit, provider: Provider, path: str, request: Body
+) -> tuple[HttpResponse, Body]:
+    """Return the response, and its content as one body. It is written anew only if it cannot go as it came."""
+    whole = _whole(answer, provider, request)
+    restored = whole
+    if answer.note and visit.masker.replacements(answer.note.left_out):
+        restored = visit.masker.restored(whole, answer.note.left_out)
+    if answer.headers and restored == whole:
+        return answer, whole
+    if provider.is_stream(answer.body) if answer.headers else provider.wants_stream(path, request):
+        return HttpResponse(
+            200, {"content-type": provider.STREAM_TYPE}, provider.write_stream(restored, request)
+        ), restored
+    return answer._replace(body=json.dumps(restored).encode()), restored
+
+
+def _whole(answer: HttpResponse, provider: Provider, request: Body) -> Body:
+    if not answer.body:
+        return provider.write_reply(answer.reply, request)  # for a simulator, or a dry run's guess
+    whole = provider.join_stream(answer.body) if provider.is_stream(answer.body) else _parsed(answer.body)
+    if not isinstance(whole, dict):
+        raise CallFailed("its body is no JSON object", "give up")
+    return whole
+
+
+def _content(request: HttpRequest) -> bytes:
+    with suppress(zlib.error):  # then the provider will say what it thinks of it
+        if request.headers.get("content-encoding", "").lower() in ("gzip", "deflate"):
+            return zlib.decompressobj(wbits=47).decompress(request.body, MAX_FILE_BYTES)
+    return request.body
+
+
+def _parsed(content: bytes) -> Any:
     try:
-        body = json.loads(content)
+        return json.loads(content)
     except (ValueError, RecursionError):
         return None
-    return body if isinstance(body, dict) else None

@@ -1,6 +1,7 @@
 """Where and with what one side's code runs."""
 
 import os
+import re
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
@@ -9,14 +10,16 @@ from pathlib import Path
 from re import Pattern
 from typing import Any
 
-from prompt_regress.app.masking import RequestMasker
+from prompt_regress.app.machine import Machine
+from prompt_regress.app.masking import Masker
+from prompt_regress.app.recorded_calls import RecordedRelay
 from prompt_regress.app.secrets import known_secrets, without_keys
-from prompt_regress.app.upstream import RecordedRelay
-from prompt_regress.domain import Code, Sent, Target
+from prompt_regress.domain import Case, Code, Sent, Target
 from prompt_regress.net.environment import Environment, redact
-from prompt_regress.providers import serves
 from prompt_regress.targets.responder import Responder
 
+# A date in one of these is no part of a prompt, and is often today's.
+_RECORD_OF_CHANGES = re.compile(r"^(?:changelog|changes|history|news|releases?)\b|[.-]lock\b", re.IGNORECASE)
 _LARGEST_SOURCE = 1_000_000  # bytes; a larger file holds data, not a prompt
 
 
@@ -53,11 +56,6 @@ class Runtime:
     def is_simulated(self) -> bool:
         return all(target.can.is_simulated for target in (self.target, *self.upstreams.values()))
 
-    def upstream(self, family: str) -> Target:
-        """A target that overrides the app's model takes all of the calls that it can."""
-        is_its_own = family != "embeddings" and serves(self.target.api, family)
-        return self.target if self.target.override and is_its_own else self.upstreams.get(family, self.target)
-
     def overrides(self, target: Target) -> dict[str, Any]:
         if not (self.target.override or target.override):
             return {}
@@ -67,23 +65,39 @@ class Runtime:
     def environment(self) -> dict[str, str]:
         return environment_for(self.folder(), self.all_targets)
 
+    def redact(self, text: str) -> str:
+        return redact(text, self._secrets, shortest=8)
+
     def scrub(self, text: str) -> str:
-        """Without secrets, and without the folder's path, which is another in every checkout."""
-        text = redact(text, self._secrets, shortest=8).replace(str(self.folder()) + os.sep, "")
-        return text.replace(str(self.work_root) + os.sep, "")  # as in an attachment's path
+        """Return the text without secrets, and without the project's folder, which is another in every checkout."""
+        return self._own_folders.sub("", self.redact(text))
+
+    def masker(self, case: Case | None) -> Masker:
+        return Masker(case, self._machine, self.volatile, self.redact, self.stands_in_a_source)
 
     @cached_property
-    def masker(self) -> RequestMasker:
-        return RequestMasker(self.volatile, self.scrub, cache(self._source_text))
+    def stands_in_a_source(self) -> Callable[[str], bool]:
+        return cache(lambda text: text in self._source_text)
+
+    @cached_property
+    def _machine(self) -> Machine:
+        return Machine([self.folder(), self.work_root])
+
+    @cached_property
+    def _own_folders(self) -> Pattern[str]:
+        folders = sorted({str(self.folder()), str(self.work_root)}, key=len, reverse=True)
+        return re.compile(rf"(?:(?<![\w.-])|(?<=\\[nt]))(?:{'|'.join(re.escape(one + os.sep) for one in folders)})")
+
+    @cached_property
+    def _source_text(self) -> str:
+        texts = []
+        for source in self.code.sources:
+            with suppress(OSError):
+                file = self.folder() / source.path
+                if not _RECORD_OF_CHANGES.search(file.name) and file.stat().st_size <= _LARGEST_SOURCE:
+                    texts.append(file.read_text(encoding="utf-8", errors="replace"))
+        return "\n".join(texts)
 
     @cached_property
     def _secrets(self) -> list[str]:
         return known_secrets(self.work_root)
-
-    def _source_text(self) -> str:
-        texts = []
-        for file in (self.folder() / source.path for source in self.code.sources):
-            with suppress(OSError):
-                if file.stat().st_size <= _LARGEST_SOURCE:
-                    texts.append(file.read_text(encoding="utf-8", errors="replace"))
-        return "\n".join(texts)

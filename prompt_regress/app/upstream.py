@@ -1,85 +1,104 @@
-"""Forward an application's request to a target, with the real key."""
+"""Forward an application's request as it is, with the real key, and keep the reply as it came."""
 
 import json
 import threading
-from functools import cached_property
 from pathlib import Path
+from urllib.parse import urlsplit
 
+from prompt_regress.app import routes
 from prompt_regress.app.secrets import known_secrets
-from prompt_regress.domain import HttpRequest, HttpResponse, Record, Reply, Target
-from prompt_regress.formats.values import dig
-from prompt_regress.net.client import CallFailed, well_formed
-from prompt_regress.net.environment import Environment
+from prompt_regress.domain import HttpRequest, HttpResponse, Reply, Target
+from prompt_regress.formats.values import MAX_FILE_BYTES, dig, with_texts
+from prompt_regress.net.client import CallFailed
+from prompt_regress.net.environment import Environment, redact
 from prompt_regress.net.framing import Response
 from prompt_regress.net.http_errors import Filtered, failure, read_json
-from prompt_regress.providers import EMBEDDINGS_API, api_at, provider_for
-from prompt_regress.providers.client import Service
+from prompt_regress.net.transport import Endpoint
+from prompt_regress.providers import provider_for
 from prompt_regress.providers.finish_reasons import raise_if_server_failed
 from prompt_regress.providers.provider import ErrorInReply, Provider
 from prompt_regress.providers.shapes import Body
 from prompt_regress.providers.tokens import count
-from prompt_regress.store.keys import TextKeys
-from prompt_regress.targets.recorder import Recorder
 
-
-class RecordedRelay(Recorder[HttpRequest, HttpResponse]):
-    @cached_property
-    def keys(self) -> TextKeys:
-        return TextKeys(self.target, "relay")
-
-    def read(self, record: Record) -> HttpResponse:
-        if isinstance(record, Reply):  # the body is stored as a text
-            return HttpResponse(record.prose.encode(), Reply().measured_as(record))
-        return super().read(record)
+_LARGEST_REPLY = MAX_FILE_BYTES // 2  # a stream or a batch of vectors is many times its content
+_KEPT_HEADERS = ("content-type", "content-range", "etag", "link", "location", "x-total-count")
+_ANSWERS = (404, 405, 409, 410)  # to a side call, these say how things are, and not that it failed
 
 
 class Upstream:
-    """A stream is joined into the body that the call would have given unstreamed."""
-
     def __init__(self, target: Target, root: Path) -> None:
         self.target = target
-        self.services: dict[str, Service] = {}
-        self.secrets = known_secrets(root)
+        self.environment = Environment(target.name)
+        self.environment.secrets += known_secrets(root)
+        self.secrets = self.environment.secrets
+        self.endpoints: dict[str, Endpoint] = {}
         self.lock = threading.Lock()
 
     def send(self, request: HttpRequest) -> HttpResponse:
-        api = api_at(request.path)
-        provider = provider_for(api or EMBEDDINGS_API)
-        response = self._service(provider, request.path).post(request.body)
+        response = self._exchange(request)
+        if response.status in (400, 404) and _names_a_replayed_id(request, response):
+            raise CallFailed("the provider has forgotten an id that a recording gave", "forgotten")
         try:
-            body = _chat_body(provider, response) if api else _json_object(response)
+            api = routes.chat_api(request)
+            body, reply = self._chat(provider_for(api), request, response) if api else self._side(request, response)
         except Filtered:
             raise CallFailed("the provider's filter refused the app's request", "give up") from None
-        if api:
-            read = provider.read_reply(body)
-        else:
-            read = Reply(tokens_in=count(dig(body, "usage.prompt_tokens", None)), tokens_out=0)
-        return HttpResponse(well_formed(json.dumps(body, ensure_ascii=False)).encode(), Reply().measured_as(read))
+        kept = {name: self._redacted(response.headers[name]) for name in _KEPT_HEADERS if name in response.headers}
+        headers = {"content-type": "application/json"} | kept
+        return HttpResponse(response.status, headers, body, Reply().measured_as(reply), request.note)
 
     def close(self) -> None:
-        for service in self.services.values():
-            service.close()
+        for endpoint in self.endpoints.values():
+            endpoint.close()
 
-    def _service(self, provider: Provider, path: str) -> Service:
+    def _exchange(self, request: HttpRequest) -> Response:
         with self.lock:
-            if path not in self.services:
-                environment = Environment(self.target.name)
-                self.services[path] = Service(
-                    self.target, environment, provider.address(self.target, environment, path)
+            if request.route in routes.routes():
+                url, headers = routes.addressed(request, self.target, self.environment)
+            else:  # a service gets the app's own credentials
+                base = self.environment.expand_url(self.target.settings["url"])
+                url, headers = (
+                    (base.rstrip("/") if request.path.startswith("/") else base) + request.path,
+                    routes.end_to_end(request.headers),
                 )
-                self.secrets[:] = sorted({*self.secrets, *environment.secrets}, key=len, reverse=True)
-            return self.services[path]
+            origin = urlsplit(url).netloc
+            if origin not in self.endpoints:
+                self.endpoints[origin] = Endpoint(url, {}, self.target.timeout, _LARGEST_REPLY)
+        return self.endpoints[origin].request(request.method, url, headers, request.body)
+
+    def _chat(self, provider: Provider, request: HttpRequest, response: Response) -> tuple[bytes, Reply]:
+        """The application judges a reply that is cut off or filtered. A server's failure is no reply."""
+        is_stream = response.status == 200 and provider.is_stream(response.body)
+        whole = provider.join_stream(response.body) if is_stream else _json_object(response)
+        try:
+            raise_if_server_failed(provider.finish_reason(whole))
+        except ErrorInReply as error:
+            raise failure(response, error.args[0]) from None
+        body, clean = response.body, with_texts(whole, self._redacted)
+        if clean != whole:  # a stream has the secret in pieces
+            body = provider.write_stream(clean, {}) if is_stream else json.dumps(clean).encode()
+        return body, provider.read_reply(whole)
+
+    def _side(self, request: HttpRequest, response: Response) -> tuple[bytes, Reply]:
+        tokens, is_service = 0, request.route not in routes.routes()
+        if routes.is_embedding(request):
+            tokens = count(dig(read_json(response), "usage.prompt_tokens", None)) or 0
+        elif response.status >= (400 if is_service else 300) and response.status not in _ANSWERS:
+            read_json(response)  # which raises the fitting error
+        body = response.body
+        for secret in self.secrets:
+            body = body.replace(secret.encode(errors="replace"), b"[redacted]") if len(secret) >= 8 else body
+        return body, Reply(tokens_in=tokens, tokens_out=0)
+
+    def _redacted(self, text: str) -> str:
+        return redact(text, self.secrets, shortest=8)
 
 
-def _chat_body(provider: Provider, response: Response) -> Body:
-    """The application judges a reply that is cut off or filtered. A server's failure is no reply."""
-    is_stream = response.status == 200 and provider.is_stream(response.body)
-    body = provider.join_stream(response.body) if is_stream else _json_object(response)
-    try:
-        raise_if_server_failed(provider.finish_reason(body))
-    except ErrorInReply as error:
-        raise failure(response, error.args[0]) from None
-    return body
+def _names_a_replayed_id(request: HttpRequest, response: Response) -> bool:
+    """The error need not quote the id, if the request goes on from it."""
+    said = response.body.decode(errors="replace")
+    is_about_state = any(word in said.lower() for word in ("not found", "not_found", "expired"))
+    return any(id in said or (is_about_state and f'"{id}"'.encode() in request.body) for id in request.replayed_ids)
 
 
 def _json_object(response: Response) -> Body:

@@ -21,6 +21,7 @@ class Job(NamedTuple):
     only_recorded: bool = False
     case: Case | None = None  # for a responder that runs an application
     sent: Request | None = None  # what to send, if `request` is only the part of it that counts for the key
+    formerly: Request | None = None  # what counted for the key in format 2, which left out less
 
 
 class Call(NamedTuple, Generic[_Q]):
@@ -33,16 +34,39 @@ class Call(NamedTuple, Generic[_Q]):
     only_recorded: bool = False
 
 
-class HttpRequest(NamedTuple):
-    """A request that an application made, on its way to the provider."""
+class RequestNote(NamedTuple):
+    """What a recording keeps of the request that it answers, so that a near miss can be matched or explained.
 
-    path: str
+    The text is stored as its difference from an earlier request's, since an agent repeats its history in each.
+    """
+
+    context: str  # names the case, and all of the key but the request's body
+    exact: str  # names the request before this machine's and this moment's values were left out
+    left_out: tuple[tuple[str, str], ...]  # each of those values, after its placeholder
+    base: str  # the key of the earlier request
+    head: int  # how many characters of that request's text come first
+    middle: str
+    tail: int  # and how many come last
+
+
+class HttpRequest(NamedTuple):
+    """A request that an application made, on its way to the provider or the service."""
+
+    method: str
+    route: str  # the name of the upstream or the service that the app meant
+    path: str  # with the query
+    headers: dict[str, str]  # by lower-case name
     body: bytes
+    note: RequestNote | None = None  # of a chat call
+    replayed_ids: frozenset[str] = frozenset()  # that it got from recordings, and the provider may have forgotten
 
 
 class HttpResponse(NamedTuple):
+    status: int
+    headers: dict[str, str]  # format 2 kept none, and joined a stream into one body
     body: bytes
-    reply: Reply  # what the provider's module reads in it, with its tokens and time
+    reply: Reply = Reply()  # its tokens and time
+    note: RequestNote | None = None
 
 
 class Embedding(NamedTuple):

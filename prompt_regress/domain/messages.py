@@ -1,6 +1,8 @@
 """What is said to a model, and what it says back."""
 
 import json
+import re
+import sys
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any, Literal, NamedTuple
@@ -174,8 +176,17 @@ class Sent(NamedTuple):
 
     key: str
     system: str
-    rest: str  # the other messages and the tools, as lines
+    parts: tuple[str, ...]  # the tools and the other messages; the steps of a run share these texts
     settings: str  # the code's own model and params, as JSON
+
+    @property
+    def rest(self) -> str:
+        return "\n".join(self.parts)
+
+
+def parts_of(rest: str) -> tuple[str, ...]:
+    """Split a request's text before each line that names a role, such as `[user]`."""
+    return tuple(map(sys.intern, re.split(r"\n(?=\[\w+\]\n)", rest))) if rest else ()
 
 
 class Reply(NamedTuple):
@@ -236,7 +247,7 @@ class NoReply(NamedTuple):
     """Why there is no reply. The case is then an error, which never counts as a pass."""
 
     error: str
-    lacks: Literal["reply", "recording", "staging"] = "reply"
+    lacks: Literal["reply", "recording", "staging", "state"] = "reply"  # state: what the provider had kept
     steps: "tuple[Step, ...]" = ()  # that were answered before
 
     @property

@@ -20,7 +20,7 @@ from prompt_regress.targets.recorder import RecordedModel, Recorder
 from prompt_regress.targets.responder import Source
 
 if TYPE_CHECKING:
-    from prompt_regress.app.upstream import RecordedRelay
+    from prompt_regress.app.recorded_calls import RecordedRelay
     from prompt_regress.targets.embeddings import RecordedEmbeddings
 
 Kind = Literal["reply", "embeddings", "response"]  # of answer, as `Guesses` names them
@@ -87,11 +87,16 @@ class Recorders:
 
     def of_relay(self, target: Target) -> "RecordedRelay":
         """Return the relay's recorder. Its keys omit the target's model and params, which are in the app's request."""
-        from prompt_regress.app.upstream import RecordedRelay, Upstream
+        from prompt_regress.app.recorded_calls import RecordedRelay
+
+        def connect() -> Api[Any, Any]:
+            from prompt_regress.app.upstream import Upstream
+
+            return Upstream(target, self.suite.tree.root)
 
         settings = {key: value for key, value in target.settings.items() if key != "model"}
         target = target._replace(settings=settings, params={}, override=False)
-        start = partial(self._start, target, partial(Upstream, target, self.suite.tree.root), "response")
+        start = partial(self._start, target, connect, "response")
         return self._once("relay", target, lambda: RecordedRelay(target, self.stores(target.name), self.mode, start))
 
     def replaying(self, past: Mapping[str, Tree]) -> "Recorders":

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING, TypeVar
 
-from prompt_regress.domain import Case, Draw, Outcome, Result, Side, result_of
+from prompt_regress.domain import App, Case, Draw, Outcome, Result, Side, result_of
 from prompt_regress.engine.conversations import converse
 from prompt_regress.engine.grading import Answered, grade
 from prompt_regress.engine.responders import Responders
@@ -73,6 +73,8 @@ class Runner:
         judge = self.suite.config.judge
         if judge and any(check.field == "judge" for case in cases for check in case.checks):
             model = judge.settings.get("model")
-            if any(side.target == judge or (model and side.target.settings.get("model") == model) for side in sides):
+            # An app names its own model, unless the target overrides it.
+            tested = (one.target for one in sides if one.target.override or not isinstance(one.version.subject, App))
+            if any(target == judge or (model and target.settings.get("model") == model) for target in tested):
                 warning = f"the judge {judge.name} is the model under test, and models favour their own replies"
                 self.responders.listener.warn(warning)

@@ -14,6 +14,7 @@ Remedy = Literal[
     "slow down",  # a rate limit; costs no retry while other calls succeed
     "refused",  # perhaps only this input, perhaps all; the other requests will tell
     "give up",  # on this request
+    "forgotten",  # it names something that the provider no longer has
     "stop",  # no request can succeed
 ]
 

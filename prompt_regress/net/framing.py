@@ -11,8 +11,7 @@ import zlib
 from contextlib import suppress
 from typing import NamedTuple
 
-from prompt_regress.domain import MAX_REPLY_BYTES
-from prompt_regress.net.client import TOO_LARGE, CallFailed
+from prompt_regress.net.client import CallFailed
 
 _USUAL_HEAD = re.compile(rb"HTTP/1\.1 200 [^\r\n]*((?:\r\n[^\r\n]+)*)\r\n\r\n")
 _ENCODINGS = ("transfer-encoding", "content-encoding")
@@ -27,9 +26,10 @@ class Response(NamedTuple):
 class Incoming(io.BufferedReader):
     """All that one socket receives. It outlives each response, so that what follows one can be seen."""
 
-    def __init__(self, sock: socket.socket) -> None:
+    def __init__(self, sock: socket.socket, limit: int) -> None:
         super().__init__(socket.SocketIO(sock, "rb"))
         self.sock = sock
+        self.limit = limit  # of a body, in bytes
         self.will_close = False
         self.has_surplus = False  # more came than the last response
 
@@ -43,12 +43,12 @@ class Incoming(io.BufferedReader):
     def flush(self) -> None:
         pass
 
-    def response(self, start: bytes) -> Response:
+    def response(self, start: bytes, method: str) -> Response:
         """Read one response. `start` is what `peek` returned."""
         if usual := _whole_and_usual(start):
             self.read(len(start))
             return usual
-        response = self._read_any()
+        response = self._read_any(method)
         self.has_surplus = not self.will_close and self._holds_more()
         return response
 
@@ -62,6 +62,9 @@ class Incoming(io.BufferedReader):
             is_readable = bool(poll.poll(0))
         return is_readable and self._holds_more()
 
+    def _too_large(self) -> CallFailed:
+        return CallFailed(f"the reply is larger than {self.limit // 10**6} MB", "give up")
+
     def _holds_more(self) -> bool:
         timeout = self.sock.gettimeout()
         self.sock.setblocking(False)
@@ -73,24 +76,24 @@ class Incoming(io.BufferedReader):
             self.read(len(more))
         return bool(more.strip())
 
-    def _read_any(self) -> Response:
+    def _read_any(self, method: str) -> Response:
         while True:
-            response = http.client.HTTPResponse(self, method="POST")  # type: ignore[arg-type]
+            response = http.client.HTTPResponse(self, method=method)  # type: ignore[arg-type]
             response.begin()
             if response.status >= 200:  # others, such as 103, only announce the response
                 break
         lengths = {one.strip() for line in response.headers.get_all("Content-Length", []) for one in line.split(",")}
-        if lengths and not response.chunked:
+        if lengths and not response.chunked and method != "HEAD" and response.status != 304:
             if len(lengths) > 1 or not min(lengths).isdecimal():
                 raise CallFailed(f"the reply has no clear length: Content-Length is {sorted(lengths)}", "retry")
             response.length = int(min(lengths))
-        if (response.length or 0) > MAX_REPLY_BYTES:
-            raise CallFailed(TOO_LARGE, "give up")
-        data = response.read(MAX_REPLY_BYTES + 1) if response.length is None else response.read()
-        if len(data) <= MAX_REPLY_BYTES and response.headers.get("Content-Encoding", "").lower() == "gzip":
-            data = zlib.decompressobj(wbits=31).decompress(data, MAX_REPLY_BYTES + 1)
-        if len(data) > MAX_REPLY_BYTES:
-            raise CallFailed(TOO_LARGE, "give up")
+        if (response.length or 0) > self.limit:
+            raise self._too_large()
+        data = response.read(self.limit + 1) if response.length is None else response.read()
+        if len(data) <= self.limit and response.headers.get("Content-Encoding", "").lower() == "gzip":
+            data = zlib.decompressobj(wbits=31).decompress(data, self.limit + 1)
+        if len(data) > self.limit:
+            raise self._too_large()
         self.will_close = response.will_close
         return Response(response.status, {name.lower(): value for name, value in response.headers.items()}, data)
 

@@ -150,8 +150,7 @@ class Pool(Generic[Q, A]):
             return well_formed(redact(text, self.api.secrets, shortest=8))
 
         if isinstance(answer, HttpResponse):
-            measured = answer.reply._replace(seconds=seconds, called=True)
-            return cast(A, HttpResponse(clean(answer.body.decode(errors="surrogatepass")).encode(), measured))
+            return cast(A, answer._replace(reply=answer.reply._replace(seconds=seconds, called=True)))
         if not isinstance(answer, Reply):
             return answer
         calls = tuple(ToolCall(*with_texts(list(call), clean)) for call in answer.calls)
@@ -205,7 +204,7 @@ class Pool(Generic[Q, A]):
         if failure.remedy == "stop" or self.failures_in_a_row >= _GIVE_UP_AFTER:
             self.stop(message)
             return NoReply(self.stop_reason)
-        return NoReply(message)
+        return NoReply(message, "state" if failure.remedy == "forgotten" else "reply")
 
 
 def _has_wishes(request: object) -> bool:

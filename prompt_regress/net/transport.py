@@ -1,4 +1,4 @@
-"""POST bytes to one URL over kept-alive connections, within a deadline for the whole request."""
+"""Send requests to one server over kept-alive connections, within a deadline for the whole request."""
 
 import base64
 import http.client
@@ -13,6 +13,7 @@ from contextlib import suppress
 from typing import NamedTuple
 from urllib.parse import SplitResult, quote, unquote, urlsplit
 
+from prompt_regress.domain import MAX_REPLY_BYTES
 from prompt_regress.errors import UserError
 from prompt_regress.net.client import CallFailed, Remedy
 from prompt_regress.net.framing import Incoming, Response
@@ -28,14 +29,15 @@ class _Exchange(NamedTuple):
 
 
 class Endpoint:
-    def __init__(self, url: str, headers: dict[str, str], timeout: float) -> None:
+    def __init__(self, url: str, headers: dict[str, str], timeout: float, limit: int = MAX_REPLY_BYTES) -> None:
+        self.limit = limit
         self.url = _split(url, "the target's URL", ("http", "https"))
         if "@" in self.url.netloc:
             raise UserError("the target's URL holds a user name or password", "Use api_key_env or headers instead.")
         self.origin = f"{self.url.scheme}://{self.url.netloc}"  # safe to show: a path or query may hold a key
         self.timeout = timeout
         self.proxy = _find_proxy(self.url)
-        self.head = self._head(headers)
+        self.head = self._usual_head(headers)
         self.tls = ssl.create_default_context() if self.url.scheme == "https" else None
         self.reached = False
         self.idle: list[http.client.HTTPConnection] = []
@@ -47,6 +49,16 @@ class Endpoint:
         threading.Thread(target=self._enforce_deadlines, daemon=True).start()
 
     def post(self, body: bytes) -> Response:
+        return self._send("POST", b"%b%d\r\n\r\n%b" % (self.head, len(body), body))
+
+    def request(self, method: str, url: str, headers: dict[str, str], body: bytes) -> Response:
+        """Send to any URL of the same origin, with these headers and no others of ours."""
+        parts = urlsplit(url)
+        length = {"Content-Length": str(len(body))} if body or method in ("POST", "PUT", "PATCH") else {}
+        own = {**headers, "Host": self.url.netloc, "Accept-Encoding": "identity", **length}
+        return self._send(method, self._head(method, _target_of(parts), own) + b"\r\n" + body)
+
+    def _send(self, method: str, content: bytes) -> Response:
         try:
             # After a stale connection the other idle ones are suspect too, so the resend takes a new one.
             connection = self.stale.pop(threading.get_ident(), None) or self.idle.pop()
@@ -55,7 +67,7 @@ class Endpoint:
         exchange = _Exchange(connection, time.monotonic() + self.timeout)
         self.active.add(exchange)
         try:
-            response = self._exchange(exchange, body)
+            response = self._exchange(exchange, method, content)
         except CallFailed as failure:
             connection.close()
             self.incoming.pop(connection, None)
@@ -72,9 +84,8 @@ class Endpoint:
         while self.idle:
             self.idle.pop().close()
 
-    def _head(self, own: dict[str, str]) -> bytes:
-        """Build the request's head up to the body's length. It is the same for every request, so it is built once."""
-        path = quote((self.url.path or "/") + (f"?{self.url.query}" if self.url.query else ""), "%/:=&?~+!$,;@")
+    def _usual_head(self, own: dict[str, str]) -> bytes:
+        """Return all that stands before the body's length, which is the same for every `post`."""
         headers = {
             "Host": self.url.netloc,
             "User-Agent": f"prompt-regress/{__version__}",
@@ -82,24 +93,27 @@ class Endpoint:
             "Accept-Encoding": "identity",
             **own,
         }
+        return self._head("POST", _target_of(self.url), headers) + b"Content-Length: "
+
+    def _head(self, method: str, path: str, headers: dict[str, str]) -> bytes:
         if self.proxy and self.url.scheme == "http":
             path, headers = self.origin + path, headers | _proxy_headers(self.proxy)
         lines = {name.lower(): f"{name}: {value}\r\n" for name, value in headers.items()}
-        return f"POST {path} HTTP/1.1\r\n{''.join(lines.values())}Content-Length: ".encode("ascii")
+        return f"{method} {path} HTTP/1.1\r\n{''.join(lines.values())}".encode("latin-1")
 
-    def _exchange(self, exchange: _Exchange, body: bytes) -> Response:
+    def _exchange(self, exchange: _Exchange, method: str, content: bytes) -> Response:
         connection = exchange.connection
         is_reused = may_be_stale = self._is_reusable(connection)
         if not is_reused:
             connection.close()
             self._connect(connection)
-            self.incoming[connection] = Incoming(connection.sock)
+            self.incoming[connection] = Incoming(connection.sock, self.limit)
         incoming = self.incoming[connection]
         try:
-            connection.sock.sendall(b"%b%d\r\n\r\n%b" % (self.head, len(body), body))
+            connection.sock.sendall(content)
             start = incoming.peek()
             may_be_stale = may_be_stale and not start
-            result = incoming.response(start)
+            result = incoming.response(start, method)
         except (OSError, http.client.HTTPException, ValueError, zlib.error) as error:
             self._refuse_if_late(exchange)
             remedy: Remedy = "resend" if may_be_stale and isinstance(error, _STALE) else "retry"
@@ -164,6 +178,10 @@ class Endpoint:
                 if now >= exchange.deadline and (sock := exchange.connection.sock):
                     with suppress(OSError):
                         socket.socket.shutdown(sock, socket.SHUT_RDWR)
+
+
+def _target_of(url: SplitResult) -> str:
+    return quote((url.path or "/") + (f"?{url.query}" if url.query else ""), "%/:=&?~+!$,;@[]()*'")
 
 
 def _reason(error: Exception) -> str:

@@ -169,7 +169,7 @@ def read_accepted(content: bytes, path: str) -> Accepted:
         prompt = read_prompt(head.get("prompt"))
     if not prompt or not isinstance(head.get("settings", {}), dict):
         raise _damaged(path, 1)
-    cases, sources, texts = {}, [], Texts()
+    cases, sources, texts = {}, [], Texts(are_whole=head["format"] < 3)
     for number, row in rows:
         if row and "id" not in row and (source := read_source_row(row)):
             sources.append(source)

@@ -37,7 +37,7 @@ class Cache(ReplyStore):
             return {}
         with _open(self.path) as database:
             rows = {key: database.execute("select row from replies where key = ?", [key]).fetchone() for key in keys}
-        return {key: reply for key, row in rows.items() if row and (reply := jsonl.read_reply(json.loads(row[0])))}
+        return {key: reply for key, row in rows.items() if row and (reply := jsonl.read_record(json.loads(row[0])))}
 
     def add(self, about: jsonl.Row, record: Record) -> None:
         self.add_rows([about | jsonl.record_row(record)])

@@ -3,14 +3,30 @@
 import json
 from codecs import BOM_UTF8
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
-from prompt_regress.domain import Embedding, Original, Record, Reply, Sent, Step, ToolCall, ToolResult, measures_of
+from prompt_regress.domain import (
+    Embedding,
+    HttpResponse,
+    Original,
+    Record,
+    Reply,
+    RequestNote,
+    Sent,
+    Step,
+    ToolCall,
+    ToolResult,
+    measures_of,
+    parts_of,
+)
 from prompt_regress.errors import UserError
 from prompt_regress.files.tree import Tree
+from prompt_regress.formats.values import MAX_FILE_BYTES, shared_start
 
-FORMAT = 2
-_READABLE = (1, 2)
+FORMAT = 3
+_READABLE = (1, 2, 3)
+_LONGEST_PLAIN_BODY = 4000  # bytes; a longer one is a stream or a list of numbers, which nobody reads
 
 _DECODER = json.JSONDecoder()
 _ENCODER = json.JSONEncoder(ensure_ascii=False)
@@ -67,31 +83,91 @@ def reply_row(reply: Reply) -> Row:
     if reply.original:
         row["original"] = reply.original._asdict()
     if reply.steps:
-        row["steps"] = list(map(_step_row, reply.steps))
+        row["steps"] = list(map(_step_row, reply.steps, [None, *(step.sent for step in reply.steps)]))
     return row
 
 
 def record_row(record: Record) -> Row:
     if isinstance(record, Reply):
         return reply_row(record)
-    text = record.packed if isinstance(record, Embedding) else record.body.decode()
-    return reply_row(Reply(text).measured_as(measures_of(record)))
+    if isinstance(record, Embedding):
+        return reply_row(Reply(record.packed).measured_as(measures_of(record)))
+    row = reply_row(Reply().measured_as(record.reply)) | {"status": record.status, "headers": record.headers}
+    row |= {"request": record.note} if record.note else {}
+    with suppress(UnicodeDecodeError):
+        if len(record.body) <= _LONGEST_PLAIN_BODY:
+            return row | {"text": record.body.decode()}
+    import base64
+    import zlib
+
+    return row | {"zlib": base64.b64encode(zlib.compress(record.body)).decode()}
 
 
-def _step_row(step: Step) -> Row:
-    details = {"results": step.results, "sent": step.sent}
-    return reply_row(step.reply) | {key: value for key, value in details.items() if value}
+def read_record(row: Any) -> Record | None:
+    """Return the record of a row, or None if the row is damaged."""
+    if not (reply := read_reply(row)) or "status" not in row:
+        return reply
+    import base64
+    import zlib
 
-
-def _read_step(row: Any) -> Step | None:
-    if not (reply := read_reply(row)):
+    try:
+        body = row["text"].encode()
+        if "zlib" in row:
+            reader = zlib.decompressobj()
+            body = reader.decompress(base64.b64decode(row["zlib"]), MAX_FILE_BYTES)
+            if not reader.eof:
+                return None
+        headers = {str(name): str(value) for name, value in row["headers"].items()}
+        note = _read_note(row["request"]) if "request" in row else None
+        return HttpResponse(int(row["status"]), headers, body, Reply().measured_as(reply), note)
+    except (ValueError, TypeError, LookupError, AttributeError, OverflowError, zlib.error):
         return None
-    results, sent = row.get("results", []), row.get("sent")
-    if not isinstance(results, list) or not all(_are_texts(result, 2) for result in results):
+
+
+def _read_note(values: Any) -> RequestNote:
+    context, exact, left_out, base, head, middle, tail = values
+    pairs = tuple((str(placeholder), str(value)) for placeholder, value in left_out)
+    return RequestNote(str(context), str(exact), pairs, str(base), int(head), str(middle), int(tail))
+
+
+def _step_row(step: Step, before: Sent | None) -> Row:
+    """A request holds only what the one before it does not, or a run's size would grow with its steps squared."""
+    row = reply_row(step.reply) | ({"results": step.results} if step.results else {})
+    if sent := step.sent:
+        kept = shared_start(before.parts, sent.parts) if before else 0
+        system = None if before and before.system == sent.system else sent.system
+        settings = None if before and before.settings == sent.settings else sent.settings
+        row["sent"] = [sent.key, system, [kept, *sent.parts[kept:]], settings]
+    return row
+
+
+def _read_steps(rows: Any) -> tuple[Step, ...] | None:
+    steps: list[Step] = []
+    if not isinstance(rows, list):
         return None
-    if sent is not None and not _are_texts(sent, len(Sent._fields)):
-        return None
-    return Step(reply, tuple(ToolResult(*result) for result in results), Sent(*sent) if sent else None)
+    for row in rows:
+        if not (reply := read_reply(row)):
+            return None
+        results = row.get("results", [])
+        if not isinstance(results, list) or not all(_are_texts(result, 2) for result in results):
+            return None
+        sent = _read_sent(row.get("sent"), (steps[-1].sent if steps else None) or Sent("", "", (), "{}"))
+        if row.get("sent") is not None and not sent:
+            return None
+        steps.append(Step(reply, tuple(ToolResult(*result) for result in results), sent))
+    return tuple(steps)
+
+
+def _read_sent(values: Any, before: Sent) -> Sent | None:
+    match values:
+        case [str(key), str(system), str(rest), str(settings)]:  # as format 2 has it
+            return Sent(key, system, parts_of(rest), settings)
+        case [str(key), str() | None as system, [int(kept), *new], str() | None as settings] if _are_texts(
+            new, len(new)
+        ):
+            system = before.system if system is None else system
+            return Sent(key, system, (*before.parts[:kept], *new), settings or before.settings)
+    return None
 
 
 def _are_texts(value: Any, count: int) -> bool:
@@ -109,10 +185,9 @@ def read_reply(row: Any) -> Reply | None:
     if "tokens_cached" in row or "tokens_cache_write" in row:
         reply = reply._replace(tokens_cached=row.get("tokens_cached"), tokens_cache_write=row.get("tokens_cache_write"))
     if "steps" in row:
-        steps = list(map(_read_step, row["steps"])) if isinstance(row["steps"], list) else [None]
-        if not all(steps):
+        if (steps := _read_steps(row["steps"])) is None:
             return None
-        reply = reply._replace(steps=tuple(filter(None, steps)))
+        reply = reply._replace(steps=steps)
     if "calls" not in row:
         return reply.with_written_calls()  # format 1 has them in the text alone
     if not has(row, prose=str, calls=list) or not all(has(call, id=str, name=str) for call in row["calls"]):

@@ -1,6 +1,7 @@
 """A subject as it is stored: its template and, of code, the hashes of its sources and the requests that it made."""
 
 from collections.abc import Callable
+from functools import cache
 from typing import Any
 
 from prompt_regress.domain import (
@@ -16,6 +17,7 @@ from prompt_regress.domain import (
     Subject,
     Template,
     digest,
+    parts_of,
     read_entry,
 )
 from prompt_regress.formats import template
@@ -79,14 +81,16 @@ def read_code(row: Any, template: Template, sources: list[SourceFile]) -> Code |
 class Texts:
     """Most requests share their system text and their settings, so each text is stored once, under a name."""
 
-    def __init__(self) -> None:
+    def __init__(self, are_whole: bool = False) -> None:
         self.by_name: dict[str, str] = {}
+        self.are_whole = are_whole  # format 2 has one text for all the messages of a request
+        self._name = cache(self._new_name)
 
     def shortened(self, reply: Reply) -> Reply:
         return _with_texts(reply, self._name)
 
     def restored(self, reply: Reply) -> Reply:
-        return _with_texts(reply, lambda name: self.by_name.get(name, ""))
+        return _with_texts(reply, lambda name: self.by_name.get(name, ""), self.are_whole)
 
     def rows(self) -> list[Row]:
         return [{"name": name, "text": text} for name, text in sorted(self.by_name.items())]
@@ -96,17 +100,19 @@ class Texts:
             self.by_name[row["name"]] = row["text"]
         return is_text
 
-    def _name(self, text: str) -> str:
+    def _new_name(self, text: str) -> str:
         name = digest(text, 12)
         self.by_name[name] = text
         return name
 
 
-def _with_texts(reply: Reply, change: Callable[[str], str]) -> Reply:
+def _with_texts(reply: Reply, change: Callable[[str], str], splits: bool = False) -> Reply:
+    def changed(sent: Sent) -> Sent:
+        parts = tuple(map(change, sent.parts))
+        return Sent(
+            sent.key, change(sent.system), parts_of("\n".join(parts)) if splits else parts, change(sent.settings)
+        )
+
     if not reply.steps:
         return reply
-    steps = (
-        step._replace(sent=Sent(step.sent.key, *map(change, step.sent[1:]))) if step.sent else step
-        for step in reply.steps
-    )
-    return reply._replace(steps=tuple(steps))
+    return reply._replace(steps=tuple(step._replace(sent=step.sent and changed(step.sent)) for step in reply.steps))

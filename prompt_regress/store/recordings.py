@@ -13,7 +13,7 @@ from contextlib import suppress
 from functools import cache, cached_property
 from pathlib import Path
 
-from prompt_regress.domain import NoReply, Record, Reply, natural_order
+from prompt_regress.domain import NoReply, Record, natural_order
 from prompt_regress.errors import UserError
 from prompt_regress.files.writing import cannot_write, file_name, name_of_file, write_atomically, writing
 from prompt_regress.formats.values import MAX_FILE_BYTES
@@ -53,7 +53,7 @@ class Recordings(ReplyStore):
         self.files = self._list()
         self.unfinished: set[str] = set()  # the files that another run had open when they were read
         self.replies: dict[str, Record] = {}
-        self.heirs: dict[str, str] = {}  # for a request of format 1, the one that took its replies over
+        self.heirs: dict[str, str] = {}  # for a request of an older format, the one that took its replies over
         refreshed: dict[str, int] = {}  # by request, the number of the last file that refreshed it
         for path in reversed(self.files):
             number = _number(path)
@@ -174,7 +174,7 @@ class Recordings(ReplyStore):
     def _list(self) -> list[str]:
         return sorted((path for path in self.tree.files(self.folder) if path.endswith(".jsonl")), key=natural_order)
 
-    def _read(self, path: str) -> Iterator[tuple[jsonl.Row, Reply]]:
+    def _read(self, path: str) -> Iterator[tuple[jsonl.Row, Record]]:
         try:
             content = self.tree.read(path)
         except UserError:
@@ -188,7 +188,7 @@ class Recordings(ReplyStore):
             if damaged:  # the last line may be half written, by a run that was killed or is still going
                 self.warn(f"{path}:{damaged}: this line is damaged, so its reply counts as not recorded")
             damaged = 0
-            if row and isinstance(row.get("key"), str) and (reply := jsonl.read_reply(row)):
+            if row and isinstance(row.get("key"), str) and (reply := jsonl.read_record(row)):
                 yield row, reply
             elif not (row and "format" in row):
                 damaged = number

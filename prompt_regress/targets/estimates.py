@@ -1,6 +1,6 @@
 """Guess at tokens without a tokenizer or a call."""
 
-import json
+import re
 from collections.abc import Callable, Iterable
 from itertools import count
 from math import ceil
@@ -65,8 +65,10 @@ class Guesses:
         return self._reply(tokens_in, self.target.params | job.request.params)
 
     def response(self, request: HttpRequest) -> HttpResponse:
-        tokens_in = estimate_tokens(request.body.decode()) + _PER_MESSAGE
-        return HttpResponse(b"", self._reply(tokens_in, json.loads(request.body)))
+        """The body stays empty, for the relay to make up."""
+        text = request.body.decode(errors="replace")
+        params = {cap: int(found[1]) for cap in _CAPS if (found := re.search(rf'"{cap}": ?([0-9]{{1,9}})', text))}
+        return HttpResponse(200, {}, b"", self._reply(estimate_tokens(text) + _PER_MESSAGE, params))
 
     def embeddings(self, texts: list[str]) -> list[Embedding]:
         return [Embedding("0", estimate_tokens(text), called=True) for text in texts]

@@ -6,7 +6,7 @@ from typing import Any, Generic, TypeVar, cast
 
 from prompt_regress.domain import Call, Job, NoReply, Record, Reply, Target, Usage, cache_tokens, measures_of
 from prompt_regress.store.format_1 import Format1
-from prompt_regress.store.keys import RequestKeys
+from prompt_regress.store.keys import RequestKeys, request_part
 from prompt_regress.store.replies import Mode, ReplyStore
 from prompt_regress.targets.responder import Arrived, Source
 from prompt_regress.targets.rewording import reworded
@@ -29,6 +29,7 @@ class Recorder(Generic[Q, A]):
         self.answered: dict[str, A | NoReply] = {}  # by this command, errors too, so that nothing is asked twice
         self.paid: list[Reply] = []
         self.replayed = 0
+        self.former_keys: set[str] = set()
         self.lock = threading.Lock()
 
     @property
@@ -37,7 +38,7 @@ class Recorder(Generic[Q, A]):
 
     @property
     def keys_used(self) -> list[str]:
-        return list(self.answered)
+        return [*self.answered, *self.former_keys]
 
     def usage(self) -> Usage:
         tokens_in, tokens_out = sum(r.tokens_in or 0 for r in self.paid), sum(r.tokens_out or 0 for r in self.paid)
@@ -70,6 +71,19 @@ class Recorder(Generic[Q, A]):
     def objection(self, call: Call[Q], answer: A) -> str | None:
         """Return why an answer is unusable, which makes it an error and keeps it from being recorded."""
         return None
+
+    def take_over(
+        self, call: Call[Q], former_key: str, change: Callable[[Record], Record] | None = None
+    ) -> Record | None:
+        """Return what is recorded under another key. A run that may write stores it under today's too."""
+        stores = (store for store in self.stores if store.is_committed)
+        if not (record := next(filter(None, (store.find([former_key]).get(former_key) for store in stores)), None)):
+            return None
+        self.former_keys.add(former_key)
+        if self.mode.calls:
+            about = self._about(call) | {"from": request_part(former_key)}
+            self.stores[0].add(about, change(record) if change else record)
+        return record
 
     def _replay(self, missing: dict[str, Call[Q]]) -> None:
         def take(found: dict[str, Record]) -> None:
@@ -143,7 +157,7 @@ class RecordedModel(Recorder[Job, Reply]):
 
     @property
     def keys_used(self) -> list[str]:
-        return [*self.answered, *(self.format_1.keys_used if self.format_1 else ())]
+        return [*super().keys_used, *(self.format_1.keys_used if self.format_1 else ())]
 
     def answer(self, jobs: list[Job], arrived: Arrived) -> None:
         keys = ((self.judge_key if job.owner else self.key)(job.request, job.sample, job.reworded) for job in jobs)
@@ -152,6 +166,9 @@ class RecordedModel(Recorder[Job, Reply]):
             arrived(position, reply)
 
     def formerly(self, call: Call[Job]) -> Record | None:
+        job = call.question
+        if job.formerly and job.formerly != job.request:
+            return self.take_over(call, self.key(job.formerly, job.sample, job.reworded))
         takes_over = self.mode.calls and self.stores[0].is_committed
         return self.format_1.find(call.key, call.question, takes_over) if self.format_1 else None
 

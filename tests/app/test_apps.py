@@ -121,7 +121,7 @@ def test_only_its_sources_make_the_hook_run_the_app(project, server):
         ("print('last words'); os._exit(7)", "exited with 7 before it answered; it printed: last words"),
         ("time.sleep(600)", "within the timeout of 1 s"),
         ("return None if ask('s', 'x') else 1", "returned nothing"),
-        ("return post('/moderations', {})", "the relay knows only"),
+        ("return post('/chat/completions', [])", "a body that is no JSON object"),
         ("import no_such_package", f"It ran on {sys.executable}"),
         ("return 'ok'", "made no call through the relay"),
     ],
@@ -340,7 +340,7 @@ def test_a_commands_recordings_of_format_1_replay_until_its_files_change(project
     command(project).write("prompts/v1.txt", "p").write(".gitignore", "app.py").git("init", "-q")
     project("run").expect(0)  # as the first release would: with no sources
     (recording,) = project.stored_files("recordings")
-    recording.write_text(recording.read_text().replace('"format": 2', '"format": 1'))
+    recording.write_text(recording.read_text().replace('"format": 3', '"format": 1'))
     project.write(".gitignore", "").commit_all().expect(0)
     assert project("run", "--offline").expect(0).err.count("warning") == 1
     project.write("app.py", "print('no')")("run", "--offline").expect(3)

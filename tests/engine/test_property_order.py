@@ -53,7 +53,7 @@ def as_format_1(project, server):
     project.write(".prompt-regress/baselines/local/v1.jsonl", "\n".join(map(json.dumps, lines)))
     for file in project.stored_files("recordings"):
         assert new in file.read_text() and new != old
-        file.write_text(file.read_text().replace(new, old).replace('"format": 2', '"format": 1'))
+        file.write_text(file.read_text().replace(new, old).replace('"format": 3', '"format": 1'))
     server.calls.clear()
     return project
 

@@ -10,7 +10,7 @@ from tests.support.gate_records import MODEL, V1, kinds, outcome, result, side, 
 def case(*calls, id="a0", answer="done", **settings):
     """A call such as "ask>yes" is a request and the model's reply. `answer` is what the code made of them."""
     pairs = [call.split(">") for call in calls]
-    steps = [Step(Reply(said), sent=Sent(asked, asked, "", json.dumps(settings))) for asked, said in pairs]
+    steps = [Step(Reply(said), sent=Sent(asked, asked, (), json.dumps(settings))) for asked, said in pairs]
     return outcome(id, "p")._replace(transcript=(Reply(answer, steps=tuple(steps)),))
 
 

@@ -98,7 +98,7 @@ def test_a_released_project_is_migrated_when_it_is_next_written(released):
     (released.root / "golden/added.yaml").unlink()
     before = released.json("diff", "v1", "--offline")
     released("accept", "v1", "--offline").expect(0)
-    assert json.loads(accepted.read_text(encoding="utf-8").partition("\n")[0])["format"] == 2
+    assert json.loads(accepted.read_text(encoding="utf-8").partition("\n")[0])["format"] == 3
     assert list(differences(before, released.json("diff", "v1", "--offline"))) == []
 
 

@@ -1,5 +1,6 @@
 """A model server on loopback that does whatever a test tells it to."""
 
+import gzip
 import json
 import socket
 import struct
@@ -64,7 +65,8 @@ class Handler(BaseHTTPRequestHandler):
     disable_nagle_algorithm = True
 
     def do_POST(self):
-        body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        content = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        body = json.loads(gzip.decompress(content) if self.headers["Content-Encoding"] == "gzip" else content or "null")
         with self.server.lock:
             call = Call(self.path, self.headers, body, self.client_address[1], len(self.server.calls))
             self.server.calls.append(call)
@@ -75,6 +77,8 @@ class Handler(BaseHTTPRequestHandler):
                 answer(self)
         else:
             self.send(chat(answer) if isinstance(answer, str) else answer)
+
+    do_GET = do_DELETE = do_POST
 
     def send(self, answer):
         data = answer.body if isinstance(answer.body, bytes) else json.dumps(answer.body).encode()

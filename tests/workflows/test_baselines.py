@@ -116,7 +116,7 @@ def test_stored_files_are_stable_and_have_a_case_a_line(accepted):
 
 @pytest.mark.parametrize(
     ("old", "new", "phrase"),
-    [('"format": 2', '"format": 3', "format 3"), ('{"id": "AG_02"', '<<<<<<< HEAD\n{"id": "AG_02"', "v1.jsonl:3")],
+    [('"format": 3', '"format": 4', "format 4"), ('{"id": "AG_02"', '<<<<<<< HEAD\n{"id": "AG_02"', "v1.jsonl:3")],
 )
 def test_a_newer_or_damaged_file_is_refused(accepted, old, new, phrase):
     accepted.replace(".prompt-regress/baselines/simulator/v1.jsonl", old, new)("run").expect(2, phrase)
