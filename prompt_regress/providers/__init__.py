@@ -38,13 +38,35 @@ def _anthropic() -> "Provider":
     return Anthropic()
 
 
+def _gemini() -> "Provider":
+    from prompt_regress.providers.gemini import Gemini
+
+    return Gemini()
+
+
+def _bedrock() -> "Provider":
+    from prompt_regress.providers.bedrock import Bedrock
+
+    return Bedrock()
+
+
+def _ollama() -> "Provider":
+    from prompt_regress.providers.ollama import Ollama
+
+    return Ollama()
+
+
+_EVERYTHING = Capabilities(is_model=True, embeds=True)
 _NO_VIDEO = Capabilities(is_model=True, attachments=("image", "application"))
 PROVIDERS = {
-    "openai": Entry(_openai, "openai", Capabilities(is_model=True, embeds=True)),
+    "openai": Entry(_openai, "openai", _EVERYTHING),
     "openai-responses": Entry(_responses, "openai", _NO_VIDEO),
     "anthropic": Entry(_anthropic, "anthropic", _NO_VIDEO, ("api_version",)),
+    "gemini": Entry(_gemini, "gemini", _EVERYTHING, ("api_version", "backend")),
+    "bedrock": Entry(_bedrock, "bedrock", _EVERYTHING, ("region",)),
+    "ollama": Entry(_ollama, "ollama", _EVERYTHING._replace(attachments=("image",))),
 }
-EMBEDDINGS_API = "openai"  # embeddings are asked at this provider's address, with its key
+EMBEDDINGS_API = "openai"  # an application's calls for the upstream "embeddings" are in this provider's format
 UPSTREAMS = (*dict.fromkeys(entry.upstream for entry in PROVIDERS.values()), "embeddings")
 
 
@@ -61,8 +83,9 @@ def api_at(path: str) -> str | None:
 
 def provider_of_logged(request: dict[str, Any], reply: dict[str, Any]) -> "Provider":
     """A log holds no path, so the bodies decide. Most servers speak Chat Completions."""
-    claiming = (provider for provider in map(provider_for, PROVIDERS) if provider.recognizes(request, reply))
-    return next(claiming, provider_for("openai"))
+    claiming = [provider for provider in map(provider_for, PROVIDERS) if provider.recognizes(request, reply)]
+    reading = (provider for provider in claiming if len(claiming) > 1 and provider.read_reply(reply).text)
+    return next(reading, claiming[0] if claiming else provider_for("openai"))
 
 
 def serves(api: str, upstream: str) -> bool:

@@ -10,7 +10,7 @@ from prompt_regress.net.environment import Environment
 from prompt_regress.providers import finish_reasons, shapes, streams
 from prompt_regress.providers.attachments import File, files_of
 from prompt_regress.providers.provider import Address, ErrorInReply, Provider
-from prompt_regress.providers.shapes import Body, mapping, mappings, string, without
+from prompt_regress.providers.shapes import Body, ServerCall, mapping, mappings, string, without
 from prompt_regress.providers.tokens import with_tokens
 from prompt_regress.providers.tools import function_of, with_tools
 
@@ -78,8 +78,8 @@ class Anthropic(Provider):
 
     def read_reply(self, body: Body) -> Reply:
         content = body.get("content")
-        text, calls = "".join(shapes.texts(content)), _calls(content)
-        reply = Reply(text, calls=calls, original=Original(_API, content) if calls else None)
+        ran = [ServerCall(*_call(one)) for one in mappings(content) if string(one.get("type")).endswith("_tool_use")]
+        reply = shapes.reply_with("".join(shapes.texts(content)), (*ran, *_calls(content)), Original(_API, content))
         return with_tokens(reply, body.get("usage"))
 
     def finish_reason(self, body: Body) -> Any:
@@ -174,11 +174,11 @@ def _tool(tool: Body) -> Body:
 
 
 def _calls(content: Any) -> tuple[ToolCall, ...]:
-    return tuple(
-        ToolCall(shapes.id_text(block.get("id")), string(block.get("name")), block.get("input") or {})
-        for block in mappings(content)
-        if block.get("type") == "tool_use"
-    )
+    return tuple(_call(block) for block in mappings(content) if block.get("type") == "tool_use")
+
+
+def _call(block: Body) -> ToolCall:
+    return ToolCall(shapes.id_text(block.get("id")), string(block.get("name")), block.get("input") or {})
 
 
 def _extend(block: Body, delta: Body) -> None:

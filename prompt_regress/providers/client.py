@@ -11,7 +11,8 @@ from prompt_regress.net.framing import Response
 from prompt_regress.net.http_errors import Filtered, failure, read_json
 from prompt_regress.net.transport import Endpoint
 from prompt_regress.providers.provider import Address, ErrorInReply, Provider
-from prompt_regress.providers.shapes import mapping
+from prompt_regress.providers.shapes import ServerCall, listed, mapping
+from prompt_regress.providers.tools import is_built_in
 
 _ENCODER = json.JSONEncoder(ensure_ascii=False, allow_nan=False)
 
@@ -53,8 +54,12 @@ class Client(Service):
         super().__init__(target, environment, provider.address(target, environment, provider.chat_path(self.model)))
 
     def send(self, request: Request) -> Reply:
-        body = self.provider.write_request(request, self.model, self.target.params | request.params)
-        return self.ask(body, self._reply)
+        params = self.target.params | request.params
+        reply = self.ask(self.provider.write_request(request, self.model, params), self._reply)
+        if all(is_built_in(mapping(tool)) for tool in (*request.tools, *listed(params.get("tools")))):
+            return reply
+        # A case may give results for the prompt's own tools, and would then be asked for one for each call.
+        return reply._replace(calls=tuple(call for call in reply.calls if not isinstance(call, ServerCall)), written="")
 
     def _reply(self, response: Response) -> Reply:
         body = mapping(read_json(response))

@@ -7,11 +7,13 @@ from prompt_regress.net.client import CallFailed
 _CLEAN = ("stop", "tool_calls", "function_call", "eos", "eos_token", "stop_sequence", "end_turn", "tool_use")
 _CUT_OFF = (
     *("length", "model_length", "max_tokens", "max_output_tokens", "model_context_window_exceeded", "repetition"),
-    *("pause_turn", "continuation", "max_messages", "steered", "reasoning_deadline_exceeded"),
+    *("pause_turn", "continuation", "max_messages", "steered", "reasoning_deadline_exceeded", "too_many_tool_calls"),
 )
 _FILTERED = (
     *("content_filter", "function_call_filter", "refusal", "malformed_function_call"),
-    *("safety", "recitation", "language", "blocklist", "prohibited_content", "spii"),
+    *("safety", "recitation", "language", "blocklist", "prohibited_content", "spii", "model_armor"),
+    *("image_safety", "image_prohibited_content", "image_recitation", "unexpected_tool_call", "malformed_response"),
+    *("guardrail_intervened", "content_filtered", "malformed_model_output", "malformed_tool_use"),
 )
 _SERVER_FAILED = ("error", "insufficient_system_resource", "abort", "aborted", "server_timeout")
 _FLAWS = {

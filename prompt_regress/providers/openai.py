@@ -19,7 +19,7 @@ from prompt_regress.net.environment import Environment
 from prompt_regress.providers import finish_reasons, shapes, streams
 from prompt_regress.providers.attachments import File, files_of
 from prompt_regress.providers.provider import Address, ErrorInReply, Provider
-from prompt_regress.providers.shapes import Body, mapping, mappings, string, without
+from prompt_regress.providers.shapes import Body, ServerCall, mapping, mappings, string, without
 from prompt_regress.providers.tokens import count, with_tokens
 from prompt_regress.providers.tools import function_of, with_tools
 
@@ -79,8 +79,12 @@ class ChatCompletions(OpenAI):
 
     def read_reply(self, body: Body) -> Reply:
         message = mapping(_choice(body).get("message"))
-        text, calls = "".join(shapes.texts(_content(message))), _calls(message)
-        reply = Reply(text, calls=calls, original=Original(_API, message) if calls else None)
+        ran = [  # Groq's built-in tools
+            ServerCall("", string(tool.get("type")), mapping(parsed_arguments(tool.get("arguments"))))
+            for tool in mappings(message.get("executed_tools"))
+        ]
+        text = "".join(shapes.texts(_content(message)))
+        reply = shapes.reply_with(text, (*ran, *_calls(message)), Original(_API, message))
         return with_tokens(reply, body.get("usage"))
 
     def finish_reason(self, body: Body) -> Any:

@@ -6,7 +6,8 @@ from typing import Any, NamedTuple, Protocol
 
 from prompt_regress.domain import Message, Reply, Request, Target
 from prompt_regress.net.environment import Environment
-from prompt_regress.providers.shapes import Body, string
+from prompt_regress.providers.shapes import Body, mapping, mappings, string
+from prompt_regress.providers.tokens import count
 
 
 class Address(NamedTuple):
@@ -33,6 +34,7 @@ class Provider(Protocol):
     # The variables by which its clients take a base URL, and what they expect at its end. A target reads the first.
     URL_VARIABLES: Mapping[str, str]
     KEY_VARIABLES: tuple[str, ...]
+    NEEDS_KEY: bool = True  # at its own address
     CONTENT_KEYS: tuple[str, ...]  # the keys of a request that hold its system text and messages
     STREAM_TYPE: str = "text/event-stream"
 
@@ -65,7 +67,7 @@ class Provider(Protocol):
         if target.api_key_env or "base_url" in target.settings:
             return target.api_key_env or None
         found = next((name for name in self.KEY_VARIABLES if os.environ.get(name, "").strip()), None)
-        return found or (None if self._url_in_environment() else self.KEY_VARIABLES[0])
+        return found or (self.KEY_VARIABLES[0] if self.NEEDS_KEY and not self._url_in_environment() else None)
 
     def _url_in_environment(self) -> str:
         return os.environ.get(next(iter(self.URL_VARIABLES)), "").strip()
@@ -110,6 +112,24 @@ class Provider(Protocol):
 
     def write_reply(self, reply: Reply, request: Body) -> Body:
         """Returns the body for a simulator's reply, which is the same each time."""
+
+    # Embeddings, if the table says that the provider has them. The defaults are OpenAI's, which most servers imitate.
+
+    def embedding_path(self, target: Target, model: str) -> str:
+        return "/embeddings"
+
+    def embedding_requests(self, target: Target, model: str, texts: list[str]) -> list[Body]:
+        """Returns the bodies that ask for all the texts, in their order."""
+        return [{"model": model, "input": texts, **target.params}]
+
+    def read_embeddings(self, body: Body) -> tuple[list[Any], int | None]:
+        """Returns what stands where the vectors should, in the order of the texts, and the tokens."""
+        items = mappings(body.get("data"))
+        # The order is not promised, and one server leaves out an index of 0.
+        numbered = any("index" in item for item in items)
+        places = {count(item.get("index", 0)) if numbered else n: item for n, item in enumerate(items)}
+        vectors = [places.get(n, {}).get("embedding") for n in range(len(items))]
+        return vectors, count(mapping(body.get("usage")).get("prompt_tokens"))
 
     # Streams.
 

@@ -18,7 +18,7 @@ from prompt_regress.providers import finish_reasons, shapes, streams
 from prompt_regress.providers.attachments import File, files_of
 from prompt_regress.providers.openai import OpenAI
 from prompt_regress.providers.provider import ErrorInReply
-from prompt_regress.providers.shapes import Body, mapping, mappings, string
+from prompt_regress.providers.shapes import Body, ServerCall, mapping, mappings, string, without
 from prompt_regress.providers.tokens import with_tokens
 from prompt_regress.providers.tools import function_of, with_tools
 
@@ -28,6 +28,8 @@ _CALLS = {
     "function_call": ("arguments", "function_call_arguments"),
     "custom_tool_call": ("input", "custom_tool_call_input"),
 }
+_RUN_BY_THE_CALLER = ("shell_call", "local_shell_call", "apply_patch_call", "computer_call", "mcp_approval_request")
+_NO_ARGUMENTS = ("type", "id", "call_id", "status", "result", "results", "output", "outputs")
 _PARTS = {
     "output_text": ("text", "output_text"),
     "refusal": ("refusal", "refusal"),
@@ -67,11 +69,11 @@ class Responses(OpenAI):
         found = shapes.spoken("user", string(request.get("input")))
         for item in mappings(request.get("input")):
             kind = string(item.get("type")) or "message"
-            if kind in _CALLS:
+            if _is_call(item) and not isinstance(_call(item), ServerCall):
                 # A turn's text and calls are separate items here, and one message everywhere else.
                 before = found.pop().parts if found and found[-1].role == "assistant" else ()
                 found.append(Message("assistant", (*before, _call(item))))
-            elif kind.removesuffix("_output") in _CALLS:
+            elif kind.endswith("_call_output"):
                 found.append(shapes.tool_result(item.get("call_id"), item.get("output")))
             elif kind == "message" and not shapes.is_system(item):
                 found += shapes.spoken(item.get("role"), shapes.joined(item.get("content")))
@@ -85,8 +87,10 @@ class Responses(OpenAI):
     def read_reply(self, body: Body) -> Reply:
         items = mappings(body.get("output"))
         text = "".join(text for content in _contents(body) for text in shapes.texts(content))
-        calls = tuple(_call(item) for item in items if string(item.get("type")) in _CALLS)
-        reply = Reply(text, calls=calls, original=Original(_API, items) if calls else None)
+        answered = [item.get("call_id") for item in items if string(item.get("type")).endswith("_call_output")]
+        calls = (_call(item) for item in items if _is_call(item))
+        marked = tuple(ServerCall(*call) if call.id in answered else call for call in calls)  # as a hosted shell's
+        reply = shapes.reply_with(text, marked, Original(_API, items))
         return with_tokens(reply, body.get("usage"))
 
     def finish_reason(self, body: Body) -> Any:
@@ -183,7 +187,7 @@ def _file(file: File) -> Body:
 
 
 def _tool(tool: Body) -> Body:
-    if "type" in tool and not tool.keys() & {"function", "input_schema"}:
+    if "type" in tool and not tool.keys() & {"function", "input_schema", "inputSchema"}:
         return tool
     return {"type": "function", "strict": False, **function_of(tool, "parameters")}  # only here is strict the default
 
@@ -192,7 +196,26 @@ def _contents(body: Body) -> list[Any]:
     return [item.get("content") or [] for item in mappings(body.get("output")) if item.get("type") == "message"]
 
 
+def _is_call(item: Body) -> bool:
+    return string(item.get("type")).endswith(("_call", "_approval_request"))
+
+
 def _call(item: Body) -> ToolCall:
+    return _function_call(item) if item["type"] in _CALLS else _built_in_call(item)
+
+
+def _built_in_call(item: Body) -> ToolCall:
+    """It is named after its tool, such as `shell` or `web_search`. Only a call to an MCP server has a name."""
+    given = parsed_arguments(item.get("action") or item.get("operation") or item.get("arguments"))
+    is_waiting = item["type"] in _RUN_BY_THE_CALLER or item.get("execution") == "client"
+    return (ToolCall if is_waiting else ServerCall)(
+        shapes.id_text(item.get("call_id") or item.get("id")),
+        string(item.get("name")) or item["type"].removesuffix("_call"),
+        given if "arguments" in item else mapping(given) or without(item, *_NO_ARGUMENTS),
+    )
+
+
+def _function_call(item: Body) -> ToolCall:
     is_custom = item["type"] == "custom_tool_call"
     arguments = (item.get("input") or "") if is_custom else parsed_arguments(item.get("arguments"))
     return ToolCall(shapes.id_text(item.get("call_id")), string(item.get("name")), arguments)

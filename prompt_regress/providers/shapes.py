@@ -3,12 +3,21 @@
 from collections.abc import Iterable
 from typing import Any
 
-from prompt_regress.domain import Message, Reply, ToolCall, ToolResult, digest
+from prompt_regress.domain import Message, Original, Reply, ToolCall, ToolResult, digest, parsed_arguments
 
 Body = dict[str, Any]
 
 _SYSTEM_ROLES = ("system", "developer")
 _TEXT_TYPES = ("text", "input_text", "output_text", "refusal")
+_DERIVED = "derived_"  # begins the id of a call that came without one
+
+
+class ServerCall(ToolCall):
+    """The provider has run this call itself, as it does a web search, so it waits for no result."""
+
+
+def bare(path: str) -> str:
+    return path.partition("?")[0].rstrip("/")
 
 
 def mapping(value: Any) -> Body:
@@ -21,6 +30,10 @@ def listed(value: Any) -> list[Any]:
 
 def mappings(value: Any) -> list[Body]:
     return [item for item in listed(value) if isinstance(item, dict)]
+
+
+def one_or_many(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [value] if value else []
 
 
 def string(value: Any) -> str:
@@ -74,6 +87,13 @@ def with_line_before(content: Any, text: str, part_type: str = "text") -> Any:
     return f"{text}\n{content}" if string(content) else text
 
 
+def with_line_before_blocks(blocks: list[Body], text: str) -> list[Body]:
+    """These blocks have no type: one with a text is text."""
+    if blocks and isinstance(blocks[0].get("text"), str) and "thought" not in blocks[0]:
+        return [{**blocks[0], "text": with_line_before(blocks[0]["text"], text)}, *blocks[1:]]
+    return [{"text": text}, *blocks]
+
+
 def with_line_before_system(messages: Any, text: str, part_type: str = "text") -> list[Any]:
     changed = list(listed(messages))
     for place, message in enumerate(changed):
@@ -91,6 +111,40 @@ def spoken(role: Any, text: str, calls: Iterable[ToolCall] = ()) -> list[Message
 
 def tool_result(call_id: Any, content: Any) -> Message:
     return Message("tool", (ToolResult(id_text(call_id), joined(content)),))
+
+
+def reply_with(text: str, calls: tuple[ToolCall, ...], original: Original) -> Reply:
+    """A text that follows only the provider's own calls is the whole answer, and checks see it as it is."""
+    if all(isinstance(call, ServerCall) for call in calls):
+        return Reply(text, calls=calls, written=text if calls else "")
+    return Reply(text, calls=calls, original=original)
+
+
+def identified(calls: Iterable[tuple[Any, Any, Any]]) -> tuple[ToolCall, ...]:
+    """Takes ids, names and arguments. A call without an id gets one that is the same in a reply and in a history."""
+    read = [ToolCall(id_text(id), string(name), parsed_arguments(arguments)) for id, name, arguments in calls]
+    return tuple(call._replace(id=call.id or _DERIVED + digest([n, *call])) for n, call in enumerate(read))
+
+
+def own_id(call_id: str, key: str) -> Body:
+    """Returns the id as a field, unless the provider has never seen it."""
+    return {} if call_id.startswith(_DERIVED) else {key: call_id}
+
+
+def results_by_name(earlier: list[Message], results: Iterable[tuple[Any, Any, str]]) -> list[Message]:
+    """Takes ids, tools' names and texts. A result without an id answers the first open call of its tool."""
+    answered, waiting = set(), list[ToolCall]()
+    for message in reversed(earlier):
+        answered |= {part.call_id for part in message.parts if isinstance(part, ToolResult)}
+        if message.calls:
+            waiting = message.calls
+            break
+    found = []
+    for id, name, text in results:
+        fitting = (call.id for call in waiting if call.id not in answered and (not name or call.name == name))
+        answered.add(call_id := id_text(id) or next(fitting, ""))
+        found.append(tool_result(call_id, text))
+    return found
 
 
 def stamp(reply: Reply, conversation: Any) -> str:

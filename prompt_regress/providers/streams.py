@@ -1,7 +1,8 @@
-"""These streams are server-sent events that each hold a JSON object."""
+"""A stream is a series of JSON objects, with most providers in server-sent events."""
 
 import json
 from collections.abc import Iterable, Iterator
+from typing import Any
 
 from prompt_regress.formats.sse import events
 from prompt_regress.net.client import CallFailed
@@ -24,6 +25,19 @@ def payloads(stream: bytes) -> Iterator[Body]:
             if "error" in (name, payload.get("type")) or payload.get("error"):
                 raise failed(payload.get("error") or payload)
             yield payload
+
+
+def parsed(content: bytes) -> Any:
+    try:
+        return json.loads(content)
+    except (ValueError, RecursionError):
+        raise broken_off() from None
+
+
+def checked(payload: Body) -> Body:
+    if payload.get("error"):
+        raise failed(payload["error"])
+    return payload
 
 
 def failed(error: object) -> CallFailed:

@@ -1,4 +1,7 @@
-"""Opt-in: PROMPT_REGRESS_TEST_SERVER names a local server, such as http://127.0.0.1:11434, with the models below."""
+"""Opt-in: PROMPT_REGRESS_TEST_SERVER names a local server, such as http://127.0.0.1:11434, with the models below.
+
+The tests of the api `ollama` need Ollama itself. With another server, add: -k "not ollama"
+"""
 
 import json
 import os
@@ -52,11 +55,11 @@ def test_two_prompts_on_clinc150(project):
 
 
 def table(name, api, model, params):
-    url = SERVER + "/v1" * (api != "anthropic")
+    url = SERVER + "/v1" * api.startswith("openai")
     return f'[targets.{name}]\napi = "{api}"\nbase_url = "{url}"\nmodel = "{model}"\ntimeout = 300\nparams = {params}\n'
 
 
-@pytest.mark.parametrize("api", ["openai", "anthropic"])
+@pytest.mark.parametrize("api", ["openai", "anthropic", "ollama"])
 def test_each_api_holds_a_conversation_and_reports_its_faults(project, api):
     project.config('target = "t"\n' + table("t", api, MODEL, "{ temperature = 0, max_tokens = 40 }"))
     project.write("prompts/v1.txt", "Answer in one short sentence.").write(
@@ -77,7 +80,9 @@ def test_each_api_holds_a_conversation_and_reports_its_faults(project, api):
 
 
 @pytest.mark.skipif(not CALLER, reason="set PROMPT_REGRESS_TEST_TOOL_MODEL to a model that can call tools")
-@pytest.mark.parametrize(("api", "cap"), [("openai", "max_tokens"), ("openai-responses", "max_output_tokens")])
+@pytest.mark.parametrize(
+    ("api", "cap"), [("openai", "max_tokens"), ("openai-responses", "max_output_tokens"), ("ollama", "num_predict")]
+)
 def test_the_tool_loop(project, api, cap):
     project.config('target = "t"\n' + table("t", api, CALLER, f"{{ temperature = 0, {cap} = 60 }}"))
     order = {"type": "string", "description": "The order number"}
@@ -104,9 +109,10 @@ def test_the_tool_loop(project, api, cap):
     assert project.case("--offline") == case
 
 
-def test_similarity_and_the_judge(project):
-    judge = table("j", "openai", MODEL, "{ temperature = 0, max_tokens = 300 }")
-    project.config(f'judge = "j"\nembeddings = "e"\n{judge}{table("e", "openai", EMBEDDER, "{}")}')
+@pytest.mark.parametrize("api", ["openai", "ollama"])
+def test_similarity_and_the_judge(project, api):
+    judge = table("j", api, MODEL, "{ temperature = 0, max_tokens = 300 }")
+    project.config(f'judge = "j"\nembeddings = "e"\n{judge}{table("e", api, EMBEDDER, "{}")}')
     wanted, replies = (
         "You can return it within 30 days.",
         {"good": "It can be returned within 30 days.", "bad": "Bananas are yellow."},

@@ -9,12 +9,13 @@ from contextlib import closing, suppress
 import pytest
 
 from prompt_regress.domain import Message, Reply, Request, Step, Target, ToolCall, ToolResult, said
+from prompt_regress.formats.event_stream import frames
 from prompt_regress.net.client import CallFailed
 from prompt_regress.net.environment import Environment
 from prompt_regress.providers import PROVIDERS, UPSTREAMS, api_at, provider_for, provider_of_logged, serves
 from prompt_regress.providers.client import Service
 from prompt_regress.providers.provider import Address, ErrorInReply
-from tests.support.providers import SAMPLES, SCHEMA, TRICKY, WEATHER, sse
+from tests.support.providers import SAMPLES, SCHEMA, TRICKY, WEATHER, aws_event, sse
 from tests.support.server import Http, in_turn, refusal
 
 KEY = "sk-test-0123456789abcdef"
@@ -37,7 +38,7 @@ def samples(api):
 
 
 def saying(samples, *texts):
-    return samples.reply([{"type": samples.text_type, "text": text} for text in texts])
+    return samples.reply([({"type": samples.text_type} if samples.text_type else {}) | {"text": one} for one in texts])
 
 
 def holds(value, part):
@@ -112,7 +113,8 @@ def test_tools_of_every_shape_are_written_in_the_providers_own(provider, samples
     def without_lax(value):
         return json.loads(json.dumps(value).replace('"strict": false, ', "").replace(', "strict": false', ""))
 
-    for tool in (*(each.tool for each in SAMPLES.values()), {**WEATHER, "parameters": SCHEMA}):
+    named = [each.tool for each in SAMPLES.values() if "toolSpec" not in each.tool]
+    for tool in (*named, {**WEATHER, "parameters": SCHEMA}, {**WEATHER, "inputSchema": SCHEMA}):
         assert holds(without_lax(sent(tool)), without_lax(samples.tool))
     assert holds(sent({"type": "web_search"}), {"type": "web_search"})
 
@@ -130,6 +132,15 @@ def test_a_first_line_changes_only_the_system_text_of_a_copy(provider, samples):
         assert body == before
         assert provider.system(changed) == f"Zero.\n{provider.system(body)}".strip()
         assert provider.messages(changed) == provider.messages(body) != []
+
+
+def test_another_model_and_other_params_replace_a_calls_own(provider, samples):
+    own = provider.write_request(Request.of("s", "q", {}), "own", {"temperature": 1, "seed": 5})
+    before, path = copy.deepcopy(own), provider.chat_path("own")
+    wanted = provider.write_request(Request.of("s", "q", {}), "m:8b", {"temperature": 0, "seed": 5})
+    changed = provider.with_model(f"{path}?a=b", own, "m:8b", {"temperature": 0})
+    assert changed == (provider.chat_path("m:8b") + "?a=b", wanted)
+    assert provider.with_model(path, own, "", {}) == (path, before)
 
 
 # Replies and streams.
@@ -154,6 +165,7 @@ def test_a_reply_is_read_without_its_reasoning_or_a_flaw(provider, samples):
         ({"type": "reasoning", "text": "a"}, ""),
     ],
 )
+@pytest.mark.parametrize("api", [api for api, samples in SAMPLES.items() if samples.text_type])
 def test_which_parts_are_text(provider, samples, part, text):
     body = samples.reply([part])
     assert (provider.read_reply(body).prose, provider.flaw(body)) == (text, "")
@@ -197,7 +209,8 @@ def test_a_simulators_reply_is_written_streamed_and_read(provider, prose, calls)
 
 def test_a_simulators_call_ids_differ_by_step_and_ignore_the_requests_text(provider):
     def ids(*texts):
-        request = provider.write_request(Request("", tuple(said("user", text) for text in texts), "", {}, {}), "m", {})
+        messages = tuple(map(said, ("user", "assistant", "user"), texts))
+        request = provider.write_request(Request("", messages, "", {}, {}), "m", {})
         body = provider.write_reply(Reply(calls=(CALL._replace(id=""),) * 2), request)
         return {call.id for call in provider.read_reply(body).calls}
 
@@ -235,8 +248,15 @@ def test_odd_shapes_raise_nothing(provider, samples):
     def replaced(value):
         return chance.choice(ODD) if chance.random() < 0.08 else damaged(value)
 
-    lines = provider.write_stream(samples.calling, {}).splitlines()
-    payloads = [json.loads(line.removeprefix(b"data: ")) for line in lines if line.startswith(b"data: {")]
+    def damaged_stream(stream):
+        if provider.STREAM_TYPE.endswith("eventstream"):
+            events = [(frame.headers[":event-type"], json.loads(frame.payload)) for frame in frames(stream)]
+            return b"".join(aws_event(name, damaged(event)) for name, event in events)
+        lines = [line.removeprefix(b"data: ") for line in stream.splitlines()]
+        payloads = damaged([json.loads(line) for line in lines if line.startswith(b"{")])
+        return "\n".join(map(json.dumps, payloads)).encode() if stream.startswith(b"{") else sse(*payloads, "[DONE]")
+
+    stream = provider.write_stream(samples.calling, {})
     for _ in range(500):
         body, request = damaged(samples.calling), damaged(samples.request)
         provider.write_reply(provider.read_reply(body), request)
@@ -246,14 +266,16 @@ def test_odd_shapes_raise_nothing(provider, samples):
         with suppress(CallFailed, ErrorInReply):
             provider.flaw(body)
         with suppress(CallFailed):
-            provider.read_reply(provider.join_stream(sse(*damaged(payloads), "[DONE]")))
+            provider.read_reply(provider.join_stream(damaged_stream(stream)))
 
 
 # Calls, on a server.
 
 
 def test_each_request_can_carry_a_signature_of_its_own(server):
-    address = Address(server.url, {"X-Fixed": "f"}, lambda method, url, headers, content: {"X-Signature": str(len(content))})
+    address = Address(
+        server.url, {"X-Fixed": "f"}, lambda method, url, headers, content: {"X-Signature": str(len(content))}
+    )
     with closing(Service(Target("t", "openai", {}, {}), Environment("t"), address)) as service:
         assert [service.post(content).status for content in (b"{}", b"[1]")] == [200, 200]
     assert [(call.headers["X-Fixed"], call.headers["X-Signature"]) for call in server.calls] == [("f", "2"), ("f", "3")]
@@ -322,7 +344,7 @@ def test_a_judge_is_asked_for_its_schema(asking, server, api, samples):
     server.respond = in_turn(Http(200, saying(samples, "ok")), Http(200, saying(samples, verdict)))
     case = project.case(**{samples.url_variable: server.url})
     assert (case["status"], len(case["judge"])) == ("pass", 1)
-    assert [samples.schema_params.keys() <= call.body.keys() for call in server.calls] == [False, True]
+    assert [samples.schema_mark in json.dumps(call.body) for call in server.calls] == [False, True]
 
 
 def test_the_usual_key_goes_to_a_configured_url_only_when_named(asking, server, samples):

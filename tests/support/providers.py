@@ -4,6 +4,8 @@ import json
 from collections.abc import Callable
 from typing import NamedTuple
 
+from prompt_regress.formats.event_stream import Frame, write_frame
+
 FUNCTION = {"name": "weather", "arguments": '{"city": "東京"}'}
 CHAT_CALL = {"id": "c1", "type": "function", "function": FUNCTION, "extra_content": {"google": {"signature": "s"}}}
 TOOL_USE = {"type": "tool_use", "id": "c1", "name": "weather", "input": {"city": "東京"}}
@@ -25,12 +27,13 @@ class Samples(NamedTuple):
     tool: dict  # WEATHER with SCHEMA
     schema_params: dict  # that ask for SCHEMA under the name "n"
     reply: Callable  # makes a whole reply of content parts, with 21 tokens in and 3 out
-    text_type: str  # of such a part
+    text_type: str  # of such a part, if parts have one
     cut_off: dict  # says "ok"
     calling: dict  # says "Wait." and calls the tool, beside reasoning and fields that we do not know
     request: dict  # has two system texts, an image, and the call with its result
     other_requests: list  # each keeps its system text in another place, or has none
     failed_streams: list  # each says "busy"
+    schema_mark: str  # stands in a body that asks for a schema
 
 
 def sse(*payloads):
@@ -55,6 +58,31 @@ def message(blocks, stop="end_turn"):
     usage = {"input_tokens": 1, "cache_read_input_tokens": 20, "cache_creation_input_tokens": None, "output_tokens": 3}
     return {"content": [{"type": "thinking", "thinking": "hm"}, *blocks], "stop_reason": stop, "usage": usage}
 
+
+def candidate(parts, finish="STOP", **rest):
+    content = {"role": "model", "parts": [{"text": "hm", "thought": True}, *parts]}
+    usage = {"promptTokenCount": 21, "candidatesTokenCount": 1, "thoughtsTokenCount": 2, "totalTokenCount": 24}
+    return {"candidates": [{"content": content, "finishReason": finish, **rest}], "usageMetadata": usage}
+
+
+def converse(blocks, stop="end_turn"):
+    content = [{"reasoningContent": {"reasoningText": {"text": "hm"}}}, *blocks]
+    usage = {"inputTokens": 1, "cacheReadInputTokens": 20, "outputTokens": 3, "totalTokens": 24}
+    return {"output": {"message": {"role": "assistant", "content": content}}, "stopReason": stop, "usage": usage}
+
+
+def ollama_chat(parts, reason="stop"):
+    message = {"role": "assistant", "thinking": "hm", "content": "".join(part["text"] for part in parts)}
+    return {"message": message, "done": True, "done_reason": reason, "prompt_eval_count": 21, "eval_count": 3}
+
+
+def aws_event(name, payload, kind="event"):
+    return write_frame(Frame({":message-type": kind, f":{kind}-type": name}, json.dumps(payload).encode()))
+
+
+_FUNCTION_CALL = {"functionCall": {"id": "c1", "name": "weather", "args": {"city": "東京"}}, "thoughtSignature": "s"}
+_CONVERSE_CALL = {"toolUse": {"toolUseId": "c1", "name": "weather", "input": {"city": "東京"}}}
+_OLLAMA_CALL = {"id": "c1", "function": {"index": 0, "name": "weather", "arguments": {"city": "東京"}}}
 
 SAMPLES = {
     "openai": Samples(
@@ -100,6 +128,7 @@ SAMPLES = {
             sse(delta(content="a"), {"error": {"message": "busy"}}, "[DONE]"),
             sse({"choices": [{"finish_reason": "error", "error": {"message": "busy"}}]}, "[DONE]"),
         ],
+        schema_mark="json_schema",
     ),
     "openai-responses": Samples(
         url_variable="OPENAI_BASE_URL",
@@ -127,7 +156,7 @@ SAMPLES = {
                     "type": "message",
                     "content": [{"type": "output_text", "text": "Wait.", "annotations": [{"url": "u"}]}],
                 },
-                {"type": "web_search_call", "id": "w"},
+                {"type": "compaction", "id": "w"},
                 {"type": "function_call", "id": "f", "call_id": "c1", **FUNCTION},
             ],
             "usage": {"input_tokens": 30, "output_tokens": 7},
@@ -151,6 +180,7 @@ SAMPLES = {
             sse({"type": "error", "message": "busy"}),
             sse({"type": "response.failed", "response": {"error": {"message": "busy"}}}),
         ],
+        schema_mark="json_schema",
     ),
     "anthropic": Samples(
         url_variable="ANTHROPIC_BASE_URL",
@@ -189,5 +219,145 @@ SAMPLES = {
             b"event: error\n" + sse({"type": "error", "error": {"message": "busy"}}),
             b"event: error\n" + sse("busy"),
         ],
+        schema_mark="json_schema",
+    ),
+    "gemini": Samples(
+        url_variable="GOOGLE_GEMINI_BASE_URL",
+        key_variable="GOOGLE_API_KEY",
+        path="/v1beta/models/m:8b:generateContent",
+        key_header=("x-goog-api-key", ""),
+        headers={},
+        sent={
+            "systemInstruction": {"parts": [{"text": "the prompt\n\nmore"}]},
+            "contents": [{"role": "user", "parts": [{"text": TRICKY}]}],
+        },
+        tool={**WEATHER, "parametersJsonSchema": SCHEMA},
+        schema_params={"responseMimeType": "application/json", "responseJsonSchema": SCHEMA},
+        reply=candidate,
+        text_type="",
+        cut_off=candidate([{"text": "ok"}], "MAX_TOKENS"),
+        calling={
+            "responseId": "a",
+            "candidates": [
+                {
+                    "content": {
+                        "role": "model",
+                        "parts": [{"text": "Hm.", "thought": True}, {"text": "Wait."}, _FUNCTION_CALL],
+                    },
+                    "finishReason": "STOP",
+                    "novel": 1,
+                },
+                {"index": 1, "finishReason": "SAFETY"},
+            ],
+            "usageMetadata": {"promptTokenCount": 30, "cachedContentTokenCount": 20, "candidatesTokenCount": 7},
+        },
+        request={
+            "systemInstruction": {"role": "user", "parts": [{"text": "One."}, {"text": "Two."}]},
+            "contents": [
+                {"parts": [{"inlineData": {}}, {"text": "Hot?"}]},
+                {"role": "model", "parts": [{"text": "Hm.", "thought": True}, {"text": "Wait."}, _FUNCTION_CALL]},
+                {"role": "user", "parts": [{"function_response": {"name": "weather", "response": {"result": "21"}}}]},
+            ],
+        },
+        other_requests=[
+            {"contents": [{"parts": [{"text": "Hi"}]}]},
+            {"system_instruction": {"parts": {"text": "Two."}}, "contents": {"parts": {"text": "Hi"}}},
+        ],
+        failed_streams=[
+            sse({"error": {"code": 503, "message": "busy"}}),
+            json.dumps([candidate([], None), {"error": {"code": 500, "message": "busy"}}]).encode(),
+        ],
+        schema_mark="responseJsonSchema",
+    ),
+    "bedrock": Samples(
+        url_variable="AWS_ENDPOINT_URL_BEDROCK_RUNTIME",
+        key_variable="AWS_BEARER_TOKEN_BEDROCK",
+        path="/model/m%3A8b/converse",
+        key_header=("Authorization", "Bearer "),
+        headers={},
+        sent={
+            "system": [{"text": "the prompt\n\nmore"}],
+            "messages": [{"role": "user", "content": [{"text": TRICKY}]}],
+        },
+        tool={"toolSpec": {**WEATHER, "inputSchema": {"json": SCHEMA}}},
+        schema_params={
+            "outputConfig": {
+                "textFormat": {
+                    "type": "json_schema",
+                    "structure": {"jsonSchema": {"name": "n", "schema": json.dumps(SCHEMA)}},
+                }
+            }
+        },
+        reply=converse,
+        text_type="",
+        cut_off=converse([{"text": "ok"}], "max_tokens"),
+        calling={
+            "output": {
+                "message": {
+                    "role": "assistant",
+                    "content": [
+                        {"reasoningContent": {"reasoningText": {"text": "Hm.", "signature": "s"}}},
+                        {"reasoningContent": {"redactedContent": "ZA=="}},
+                        {"text": "Wait."},
+                        _CONVERSE_CALL,
+                    ],
+                }
+            },
+            "stopReason": "tool_use",
+            "usage": {"inputTokens": 10, "cacheWriteInputTokens": 0, "cacheReadInputTokens": 20, "outputTokens": 7},
+            "novel": 1,
+        },
+        request={
+            "system": [{"text": "One."}, {"cachePoint": {"type": "default"}}, {"text": "Two."}],
+            "messages": [
+                {"role": "user", "content": [{"image": {}}, {"guardContent": {"text": {"text": "Hot?"}}}]},
+                {"role": "assistant", "content": [{"text": "Wait."}, _CONVERSE_CALL]},
+                {"role": "user", "content": [{"toolResult": {"toolUseId": "c1", "content": [{"json": 21}]}}]},
+            ],
+        },
+        other_requests=[{"messages": [{"role": "user", "content": [{"text": "Hi"}]}]}],
+        failed_streams=[
+            aws_event("messageStart", {}) + aws_event("modelStreamErrorException", {"message": "busy"}, "exception"),
+            write_frame(Frame({":message-type": "error", ":error-message": "busy"}, b"")),
+        ],
+        schema_mark="json_schema",
+    ),
+    "ollama": Samples(
+        url_variable="OLLAMA_HOST",
+        key_variable="OLLAMA_API_KEY",
+        path="/api/chat",
+        key_header=("Authorization", "Bearer "),
+        headers={},
+        sent={
+            "model": "m:8b",
+            "messages": [{"role": "system", "content": "the prompt"}, _MORE, _ASKED],
+            "stream": False,
+        },
+        tool={"type": "function", "function": {**WEATHER, "parameters": SCHEMA}},
+        schema_params={"format": SCHEMA},
+        reply=ollama_chat,
+        text_type="",
+        cut_off=ollama_chat([{"text": "ok"}], "length"),
+        calling={
+            "model": "m",
+            "message": {"role": "assistant", "content": "Wait.", "thinking": "s", "tool_calls": [_OLLAMA_CALL]},
+            "done": True,
+            "done_reason": "stop",
+            "prompt_eval_count": 30,
+            "eval_count": 7,
+            "novel": 1,
+        },
+        request={
+            "messages": [
+                {"role": "system", "content": "One."},
+                {"role": "user", "content": "Hot?", "images": ["aQ=="]},
+                {"role": "assistant", "content": "Wait.", "tool_calls": [_OLLAMA_CALL]},
+                {"role": "tool", "tool_name": "weather", "content": "21"},
+                {"role": "system", "content": "Two."},
+            ]
+        },
+        other_requests=[{"messages": [{"role": "user", "content": "Hi"}]}, {"system": "Two.", "prompt": "Hi"}],
+        failed_streams=[b'{"message": {"content": "a"}, "done": false}\n{"error": "busy"}\n'],
+        schema_mark='"format"',
     ),
 }
