@@ -28,7 +28,11 @@ ROWS = [
     {"errors", "version"},
 ]
 IMPORTING = ("import_module", "__import__")
-ON_THEIR_OWN = {"app/worker.py", "project/prompts/jinja_worker.py"}  # they run in the application's Python
+ON_THEIR_OWN = {
+    "app/startup/sitecustomize.py",
+    "app/worker.py",
+    "project/prompts/jinja_worker.py",
+}  # they run in the application's Python
 ROW_OF = {name: number for number, row in enumerate(ROWS) for name in row}
 
 

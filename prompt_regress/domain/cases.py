@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from prompt_regress.domain.messages import Attachment, Message, Reply, Request
+from prompt_regress.domain.subjects import SourceFile
 from prompt_regress.errors import Place
 
 UNREVIEWED = "unreviewed"  # the tag of a case that no person has confirmed yet
@@ -49,6 +50,16 @@ class Turn(NamedTuple):
     attachments: tuple[Attachment, ...] = ()
 
 
+class Workspace(NamedTuple):
+    """A folder of the project, in a copy of which a command runs."""
+
+    folder: str
+    files: tuple[SourceFile, ...]  # those that are the case's input
+    digest: str  # of those
+    read: Callable[[str], bytes]
+    is_the_apps: Callable[[str], bool]  # of a path; such a file is under test, so each side brings its own
+
+
 class Case(NamedTuple):
     id: str
     category: str
@@ -68,6 +79,7 @@ class Case(NamedTuple):
     tool_results: dict[str, str | tuple[str, ...]] | None = None  # for every call of a tool, or for each in turn
     max_steps: int = 10  # the model's replies in one turn
     check_vars: tuple[str, ...] = ()  # variables that are checks, and so no part of the input
+    workspace: Workspace | None = None
 
     @property
     def query(self) -> str:

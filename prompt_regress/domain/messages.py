@@ -170,6 +170,11 @@ class Request(NamedTuple):
         own = {"system": self.system, "query": self.query, "user": self.messages[-1].text, "messages": self.chat}
         return {**self.vars, **own, "history": history, "vars": self.vars}
 
+    @property
+    def app_values(self) -> dict[str, Any]:
+        """Return the values that an app's input and a command's words can name."""
+        return self.body_values | ({"attachments": self.attachments} if self.attachments else {})
+
 
 class Sent(NamedTuple):
     """A request that code made, without its volatile text and its secrets."""

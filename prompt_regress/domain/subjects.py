@@ -7,6 +7,7 @@ from prompt_regress.domain.messages import Message, said
 from prompt_regress.domain.names import property_order
 
 SYNTAXES = ("braces", "format", "jinja", "none")
+PORT = re.compile(r"\{\{[ \t]*port[ \t]*\}\}")
 
 
 class Template(NamedTuple):
@@ -74,23 +75,58 @@ class PythonFunction(NamedTuple):
         return f"{self.file}:{self.name}"
 
 
+class NodeFunction(NamedTuple):
+    """A function that a file of JavaScript or TypeScript exports."""
+
+    file: str
+    name: str
+
+    @property
+    def written(self) -> str:
+        return f"{self.file}:{self.name}"
+
+
 class LineProgram(NamedTuple):
     """A program that reads a line of JSON for each case, and writes one."""
 
     written: tuple[str, ...]
 
 
-Entry = PythonFunction | LineProgram
+class Command(NamedTuple):
+    """A program that runs once for each case, with the case's values in its words."""
+
+    written: tuple[str, ...]
+
+
+class Server(NamedTuple):
+    """A program that serves HTTP on the port that it is given."""
+
+    written: tuple[str, ...]
+
+
+Entry = PythonFunction | NodeFunction | LineProgram | Command | Server
 
 
 def read_entry(written: object) -> Entry | None:
-    """Return the entry that the config, or a stored file, spells this way."""
+    """Return the entry that is spelled this way. Words are a `LineProgram` until their context tells otherwise."""
     match written:
         case str() if found := re.fullmatch(r"(.+\.py):([^:/\\]+)", written):
             return PythonFunction(*found.groups())
+        case str() if found := re.fullmatch(r"(.+\.(?:[cm]?[jt]s|[jt]sx)):([^:/\\]+)", written):
+            return NodeFunction(*found.groups())
         case [_, *_] if all(isinstance(word, str) for word in written):
             return LineProgram(tuple(map(str, written)))
     return None
+
+
+class AppSetup(NamedTuple):
+    """The config's keys that say how an app is called. Their templates and `${NAME}` stand as they were written."""
+
+    input: Any = None
+    reply_path: str = ""
+    path: str = ""
+    stream: dict[str, Any] = {}  # noqa: RUF012
+    env: dict[str, str] = {}  # noqa: RUF012
 
 
 class PromptFunction(NamedTuple):
@@ -108,6 +144,13 @@ class App(NamedTuple):
     entry: Entry
     sources: tuple[SourceFile, ...] = ()
     rewrites: tuple[Rewrite, ...] = ()
+    setup: AppSetup = AppSetup()
+
+    @property
+    def templates(self) -> list[Any]:
+        """Return what is filled in for each case: a command's arguments, and the input."""
+        arguments = self.entry.written[1:] if isinstance(self.entry, Command) else ()
+        return [*arguments, *([] if self.setup.input is None else [self.setup.input])]
 
     @property
     def template(self) -> Template:

@@ -273,4 +273,5 @@ def input_of(case: Case, used: set[str]) -> str:
     unused = set(case.strays) & LATE_FIELDS if used is _ALL else set(case.strays) - used
     if case.tool_results is not None:
         unused -= {"tool_results", "max_steps"}
-    return input_digest(case.turns, {name: case.vars[name] for name in case.vars.keys() - unused}, case.history)
+    variables = {name: case.vars[name] for name in case.vars.keys() - unused}
+    return input_digest(case.turns, variables, case.history, case.workspace)

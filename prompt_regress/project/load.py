@@ -5,9 +5,10 @@ from typing import NamedTuple, NoReturn
 
 from prompt_regress.checks import KINDS
 from prompt_regress.checks.judge import MATERIAL
-from prompt_regress.domain import SIMULATOR, SOLE_SUITE, Case, LiveSide, Review, Target, Version
+from prompt_regress.domain import SIMULATOR, SOLE_SUITE, App, Case, LiveSide, Review, Target, Version
 from prompt_regress.errors import ManyErrors, UserError, collected, each_error, raise_all
 from prompt_regress.files.tree import DiskTree, Tree
+from prompt_regress.formats.template import variables
 from prompt_regress.project.cases.golden import load_cases
 from prompt_regress.project.cases.late_fields import LATE_FIELDS, all_with_late_fields, stray_warning
 from prompt_regress.project.config.layout import Layout
@@ -17,7 +18,7 @@ from prompt_regress.project.prompts.files import load_versions, pick_version, sh
 from prompt_regress.project.prompts.requests import used_variables
 from prompt_regress.project.prompts.syntaxes import literal_texts
 from prompt_regress.project.prompts.versions import for_version, versions_of
-from prompt_regress.project.sources import with_source_digests
+from prompt_regress.project.sources import is_command, matcher, with_source_digests
 from prompt_regress.store import Store
 from prompt_regress.store.keys import ReviewKey
 from prompt_regress.store.reviews import load_reviews
@@ -119,7 +120,12 @@ def load_configured(tree: Tree, config: Config, warnings: list[str], is_growing:
         suite = suite._replace(cases=cases, variables_in_checks=in_checks)
     warnings += _stray_warnings(suite)
     warnings += [f"{found}. {found.hint}" for found in sent_as_text(suite)]
-    return suite._replace(cases=all_with_late_fields(cases, variables_in_use(suite), tree, warnings))
+    cases = all_with_late_fields(cases, variables_in_use(suite), tree, warnings)
+    if any(map(is_command, versions.values())):
+        from prompt_regress.project.cases.workspaces import with_workspaces
+
+        cases = with_workspaces(cases, tree, config, matcher(config.source.sources), warnings)
+    return suite._replace(cases=cases)
 
 
 def _may_have_variables_in_checks(cases: list[Case]) -> bool:
@@ -157,7 +163,15 @@ def check_graders(config: Config, cases: list[Case]) -> None:
 def variables_in_use(suite: Suite) -> set[str]:
     in_bodies = (target.body_variables or () for target in suite.config.targets.values())
     in_prompts = (used_variables(version.template) for version in suite.versions.values())
-    return set[str]().union(*in_prompts, *in_bodies, MATERIAL if suite.config.judge else ())
+    in_apps = (_app_variables(version) for version in suite.versions.values())
+    return set[str]().union(*in_prompts, *in_bodies, *in_apps, MATERIAL if suite.config.judge else ())
+
+
+def _app_variables(version: Version) -> set[str]:
+    if not isinstance(version.subject, App):
+        return set()
+    named = variables(version.subject.templates) - {"attachments"}  # which stands for the attached files there
+    return named | {"workspace"} if is_command(version) else named
 
 
 def _check_for_checks_among_variables(suite: Suite) -> None:

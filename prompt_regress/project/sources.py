@@ -4,7 +4,7 @@ import posixpath
 import re
 from collections.abc import Callable, Sequence
 
-from prompt_regress.domain import Code, SourceFile, Target, Version, digest
+from prompt_regress.domain import App, Code, Command, SourceFile, Target, Version, digest
 from prompt_regress.errors import UserError, located
 from prompt_regress.files.tree import Tree
 from prompt_regress.project.config.load import Config
@@ -35,7 +35,17 @@ def watched_by(config: Config, tree: Tree, version: Version | None) -> Callable[
     )
     if globs := globs_of(config.target, config, tree) or config.target.settings.get("command"):
         tests.append(matcher(globs))
+    if version and is_command(version) and config.source.sources is not None:
+        from prompt_regress.project.cases.workspaces import workspace_folders
+
+        folders = tuple(f"{folder}/" for folder in workspace_folders(tree, config))
+        tests.append(lambda path: path.startswith(folders))
     return lambda path: any(test(path) for test in tests)
+
+
+def is_command(version: Version) -> bool:
+    """Tell whether the version is an app that runs once for each case. Only that has a `workspace`."""
+    return isinstance(version.subject, App) and isinstance(version.subject.entry, Command)
 
 
 def matcher(globs: Sequence[str] | None) -> Callable[[str], bool]:

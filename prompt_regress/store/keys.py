@@ -5,7 +5,6 @@ from collections.abc import Iterable
 from typing import Any, Literal
 
 from prompt_regress.domain import (
-    App,
     Case,
     Message,
     Reply,
@@ -15,13 +14,14 @@ from prompt_regress.domain import (
     Template,
     Transcript,
     Turn,
+    Workspace,
     digest,
     identity_of,
     property_order,
     said,
     with_order,
 )
-from prompt_regress.store.prompts import prompt_row
+from prompt_regress.store.prompts import code_row, prompt_row
 
 ReviewKey = tuple[str, str]  # a case's id, and the name of its reply
 
@@ -29,11 +29,14 @@ _NO_PARAMS: dict[str, Any] = {}
 _AFTER_THE_INPUT = ("the target's settings", "the prompt's params", "the prompt")
 
 
-def input_digest(turns: Iterable[Turn], variables: dict[str, Any], history: Iterable[Message]) -> str:
+def input_digest(
+    turns: Iterable[Turn], variables: dict[str, Any], history: Iterable[Message], workspace: Workspace | None = None
+) -> str:
     asked = [
         [turn.query, *(one.digest for one in turn.attachments)] if turn.attachments else turn.query for turn in turns
     ]
-    return digest([asked, variables, [message.as_json() for message in history]])
+    folder = [workspace.digest] if workspace else []
+    return digest([asked, variables, [message.as_json() for message in history], *folder])
 
 
 def review_key(case: Case, transcript: Transcript) -> ReviewKey:
@@ -99,13 +102,8 @@ def sample_part(key: str) -> tuple[int, bool] | None:
 def side_key(side: Side) -> str:
     subject, prompt = side.version.subject, side.version.template
     code = None
-    if not isinstance(subject, Template):
-        code = [
-            "app" if isinstance(subject, App) else "function",
-            subject.entry.written,
-            subject.sources,
-            subject.rewrites,
-        ]
+    if not isinstance(subject, Template) and (row := code_row(subject)):
+        code = [row.pop("kind"), row.pop("entry"), subject.sources, subject.rewrites, *([row] if row else [])]
     return digest(with_order([prompt_row(prompt), code, identity_of(side)], [prompt.params, prompt.tools]), 12)
 
 

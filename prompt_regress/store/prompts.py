@@ -7,12 +7,16 @@ from typing import Any
 from prompt_regress.domain import (
     SYNTAXES,
     App,
+    AppSetup,
     Code,
+    Command,
+    LineProgram,
     Message,
     PromptFunction,
     PythonFunction,
     Reply,
     Sent,
+    Server,
     SourceFile,
     Subject,
     Template,
@@ -22,6 +26,8 @@ from prompt_regress.domain import (
 )
 from prompt_regress.formats import template
 from prompt_regress.store.jsonl import Row, has
+
+_RUNS_AS: dict[str, type[Command | Server]] = {"command": Command, "server": Server}  # other words read lines
 
 
 def prompt_row(prompt: Template) -> Row:
@@ -56,7 +62,11 @@ def read_prompt(row: Any) -> Template | None:
 def code_row(subject: Subject) -> Row | None:
     if isinstance(subject, Template):
         return None
-    return {"kind": "app" if isinstance(subject, App) else "function", "entry": subject.entry.written}
+    if not isinstance(subject, App):
+        return {"kind": "function", "entry": subject.entry.written}
+    kind = next((name for name, kind in _RUNS_AS.items() if isinstance(subject.entry, kind)), None)
+    setup = {key: value for key, value in subject.setup._asdict().items() if value != AppSetup._field_defaults[key]}
+    return {"kind": "app", "entry": subject.entry.written, **({"runs_as": kind} if kind else {}), **setup}
 
 
 def source_rows(subject: Subject) -> list[Row]:
@@ -72,7 +82,13 @@ def read_source_row(row: Row) -> SourceFile | None:
 def read_code(row: Any, template: Template, sources: list[SourceFile]) -> Code | None:
     entry = read_entry(row.get("entry")) if isinstance(row, dict) else None
     if entry and row.get("kind") == "app":
-        return App(entry, tuple(sources))
+        setup = AppSetup(**{key: row[key] for key in AppSetup._fields if key in row})
+        if not has(setup._asdict(), reply_path=str, path=str, stream=dict, env=dict):
+            return None
+        if isinstance(entry, LineProgram) and (kind := _RUNS_AS.get(str(row.get("runs_as")))):
+            entry = kind(entry.written)
+        is_whole = all(isinstance(value, str) for value in setup.env.values())
+        return App(entry, tuple(sources), setup=setup) if is_whole else None
     if isinstance(entry, PythonFunction) and row.get("kind") == "function":
         return PromptFunction(entry, template, tuple(sources))
     return None

@@ -1,7 +1,6 @@
 """The http api calls any JSON service, through a template of its request and a path into its reply."""
 
 import json
-from codecs import BOM_UTF8
 from typing import Any
 
 from prompt_regress.domain import Reply, Request, Target
@@ -14,7 +13,7 @@ from prompt_regress.net.http_errors import raise_error_at, read_json
 from prompt_regress.providers.client import Service
 from prompt_regress.providers.provider import Address
 from prompt_regress.providers.tokens import with_tokens
-from prompt_regress.targets.http_stream import read_stream
+from prompt_regress.targets.http_stream import is_stream, read_stream
 
 _ABSENT = object()
 
@@ -33,7 +32,7 @@ class Http(Service):
         return self.ask(body, self._read)
 
     def _read(self, response: Response) -> Reply:
-        if 200 <= response.status < 300 and _is_stream(response):
+        if 200 <= response.status < 300 and is_stream(response):
             text, events = read_stream(response, self.target.settings)
             return _reply(text, next((event for event in reversed(events) if _usage(event)), None))
         body = read_json(response)
@@ -44,13 +43,6 @@ class Http(Service):
             raise CallFailed(f"reply_path {path!r} leads nowhere in {json.dumps(body, ensure_ascii=False)}", "give up")
         text = "" if value is None else value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
         return _reply(text, body)
-
-
-def _is_stream(response: Response) -> bool:
-    """Tell a stream by its body, since services label streams as JSON, and JSON errors as streams."""
-    return (
-        response.body[:100].removeprefix(BOM_UTF8).lstrip().startswith((b"data:", b"event:", b"id:", b"retry:", b":"))
-    )
 
 
 def _usage(body: Any) -> Any:

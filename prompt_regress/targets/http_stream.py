@@ -1,6 +1,7 @@
 """Put a service's reply together from its server-sent events."""
 
 import json
+from codecs import BOM_UTF8
 from collections.abc import Iterator, Mapping
 from itertools import pairwise
 from typing import Any, NamedTuple
@@ -27,6 +28,13 @@ class _Event(NamedTuple):
             json.dumps(dig(self.value, path, self.name if path == "event" else None)) in map(json.dumps, as_list(one))
             for path, one in wanted.items()
         )
+
+
+def is_stream(response: Response) -> bool:
+    """Tell a stream by its body, since services label streams as JSON, and JSON errors as streams."""
+    return (
+        response.body[:100].removeprefix(BOM_UTF8).lstrip().startswith((b"data:", b"event:", b"id:", b"retry:", b":"))
+    )
 
 
 def read_stream(response: Response, settings: Mapping[str, Any]) -> tuple[str, list[Any]]:
@@ -76,12 +84,12 @@ def _require_end(events: list[_Event], end: Any, text: str) -> None:
         if not text.endswith(("\n\n", "\r\n\r\n", "\r\r")):
             raise CallFailed("the stream broke off inside an event", "retry")
     elif not any(_is_end(event, end) for event in events):
-        hint = "" if end else '. If it is whole, name that event in the target: stream = { end = { event = "NAME" } }'
+        hint = "" if end else '. If it is whole, name that event in the config: stream = { end = { event = "NAME" } }'
         raise CallFailed(f"the stream broke off before its final event{hint}", "retry")
 
 
 def _joined(pieces: list[str], cumulative: bool | None) -> str:
     if cumulative is None and len(set(pieces)) > 2 and all(b.startswith(a) for a, b in pairwise(pieces)):
-        hint = "Add to the target: stream = { cumulative = true }"
+        hint = "Add to the config: stream = { cumulative = true }"
         raise CallFailed(f"each event of the stream repeats the text so far. {hint}", "stop")
     return "".join(pieces[-1:] if cumulative else pieces)

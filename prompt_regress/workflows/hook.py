@@ -242,6 +242,7 @@ def _unstaged_inputs(suite: Suite, tree: GitTree) -> list[str]:
     own = [layout.golden, layout.prompts, *layout.simulators, config_file(tree) or OWN_FILE, *suite.check_files]
     own += [version.file for version in suite.versions.values()]
     own += [one.path for case in suite.cases for one in case.attachments]
+    own += [case.workspace.folder for case in suite.cases if case.workspace]
     return [
         path
         for path, letters in status.items()

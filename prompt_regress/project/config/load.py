@@ -7,7 +7,7 @@ from fractions import Fraction
 from functools import lru_cache
 from typing import Any, NamedTuple, get_args
 
-from prompt_regress.domain import SIMULATOR, SOLE_SUITE, Rules, Target
+from prompt_regress.domain import SIMULATOR, SOLE_SUITE, AppSetup, Rules, Target
 from prompt_regress.errors import UserError, collected, raise_all, suggest
 from prompt_regress.files.tree import Tree
 from prompt_regress.formats.values import odd_spaces_named, too_deep
@@ -207,7 +207,7 @@ def _defaults(table: Table, targets: Collection[str]) -> tuple[Table, ...]:
     for key in defaults.values:
         if key in ("id", "query", "turns"):
             defaults.complain(key, f"{key!r} cannot be the same for every case", "Give it in the golden files.")
-        elif key in _KEYS and key not in (*KNOWN, "user", "app"):
+        elif key in _KEYS and key not in (*KNOWN, "user", "app", "services", *AppSetup._fields):
             hint = "Move it above the first [table]. A variable of this name goes under 'vars'."
             defaults.complain(key, f"{key!r} is a key of the config, not a case's field", hint)
     judge = defaults.values.get("judge")

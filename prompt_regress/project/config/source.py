@@ -3,16 +3,17 @@
 import re
 from typing import Any, NamedTuple
 
-from prompt_regress.domain import SYNTAXES, Entry, Target, read_entry
+from prompt_regress.domain import PORT, SYNTAXES, AppSetup, Entry, Target, read_entry
 from prompt_regress.errors import Place, UserError, suggest
+from prompt_regress.formats.template import variables
 from prompt_regress.formats.values import compile_regex
 from prompt_regress.project.config import settings
 from prompt_regress.project.config.settings import Table
-from prompt_regress.project.config.targets import check_params, find_target
+from prompt_regress.project.config.targets import check_params, find_target, read_stream_rules
 from prompt_regress.providers import UPSTREAMS
 
 _FOR_PROMPT = ("syntax", "user", "tools", "params")
-_FOR_APP = ("upstream", "override", "allow_hosts", "services")
+_FOR_APP = ("upstream", "override", "allow_hosts", "services", *AppSetup._fields)
 KEYS = ("prompt", "app", "python", "sources", "volatile", *_FOR_PROMPT, *_FOR_APP)
 
 
@@ -33,6 +34,7 @@ class Source(NamedTuple):
     override: bool = False
     allow_hosts: tuple[str, ...] = ()
     services: tuple[tuple[str, str], ...] = ()  # a variable of the app, and the URL that it stands for
+    setup: AppSetup = AppSetup()
 
 
 def read_source(table: Table, inherited: Source, targets: dict[str, Target]) -> Source:
@@ -56,18 +58,58 @@ def read_source(table: Table, inherited: Source, targets: dict[str, Target]) -> 
         table.get("override", settings.flag, inherited.override),
         table.get("allow_hosts", lambda value: tuple(settings.texts(value)), inherited.allow_hosts),
         table.get("services", _services, inherited.services),
+        _setup(table, inherited.setup),
     )
     if "suites" not in table.values:  # at the top of a project with suites, any key can be a default
         for keys, partner, value in ((_FOR_PROMPT, "prompt", source.prompt), (_FOR_APP, "app", source.app)):
             for key in (key for key in keys if key in table.values and not value):
                 table.complain(key, f"{key} has no effect without {partner}", f"Add {partner} = ..., or remove it.")
+        is_server = source.app and any(map(PORT.search, [*source.app.written, *source.setup.env.values()]))
+        for key in (key for key in ("path", "stream") if key in table.values and source.app and not is_server):
+            table.complain(key, f"{key} has no effect, since the app is no server", "Put {{port}} in its words.")
     return source
+
+
+def _setup(table: Table, inherited: AppSetup) -> AppSetup:
+    return AppSetup(
+        table.get("input", _input, inherited.input),
+        table.get("reply_path", settings.text, inherited.reply_path),
+        table.get("path", _path, inherited.path),
+        table.get("stream", read_stream_rules, inherited.stream),
+        table.get("env", _env, inherited.env),
+    )
+
+
+def _input(value: Any) -> Any:
+    try:
+        variables(settings.json_value(value))
+    except UserError as error:
+        raise UserError(error.message, error.hint) from None  # its line is one of the template, not of the file
+    return value
+
+
+def _path(value: Any) -> str:
+    if "://" in (path := settings.text(value)).partition("?")[0]:
+        raise UserError("expected a path, not a URL", 'Write: path = "/chat"')
+    return "/" + path.removeprefix("/")
+
+
+def _env(value: Any) -> dict[str, str]:
+    hint = 'Write: env = { MY_LLM_URL = "${OPENAI_BASE_URL}" }'
+    for name, item in settings.table(value).items():
+        if not re.fullmatch("[A-Za-z_][A-Za-z0-9_]*", name):
+            raise UserError(f"{name!r} is not the name of an environment variable", hint)
+        if not isinstance(item, str | int | float):
+            raise UserError(f"{name} is neither a text nor a number", hint)
+    return {name: item if isinstance(item, str) else str(item).lower() for name, item in value.items()}
 
 
 def _app(value: Any) -> Entry:
     if entry := read_entry(value):
         return entry
-    raise UserError("expected a function or a program", 'Write "app/rag.py:answer", or ["node", "answer.js"].')
+    raise UserError(
+        "expected a function or a program", 'Write "app/rag.py:answer", "src/chat.ts:answer" or ["mycli", "{{query}}"].'
+    )
 
 
 def read_syntax(value: Any) -> str:

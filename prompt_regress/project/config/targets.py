@@ -65,7 +65,7 @@ def _body(value: Any) -> dict[str, Any]:
     return body
 
 
-def _stream(value: Any) -> dict[str, Any]:
+def read_stream_rules(value: Any) -> dict[str, Any]:
     if not isinstance(value, dict):
         raise UserError("expected a table", "To ask the service for a stream, put its own switch for that in body.")
     for key, rule in value.items():
@@ -102,7 +102,7 @@ _READERS: dict[str, Callable[[Any], Any]] = {
     "body": _body,
     "reply_path": settings.text,
     "error_path": settings.text,
-    "stream": _stream,
+    "stream": read_stream_rules,
     "command": _command,
 }
 _READERS |= {key: settings.text for entry in PROVIDERS.values() for key in entry.settings if key not in _READERS}

@@ -99,7 +99,7 @@ def _in_python(file: str, source: str, name: str, tree: Tree, python: str | None
 
 
 def _run(file: str, name: str, tree: Tree, python: str | None) -> dict[str, Any]:
-    from prompt_regress.app.entries import WORKER
+    from prompt_regress.app.entries import WORKER, with_bytecode_rule
     from prompt_regress.app.runtime import environment_for
     from prompt_regress.files.checkout import on_disk
     from prompt_regress.files.interpreter import find_python
@@ -110,7 +110,7 @@ def _run(file: str, name: str, tree: Tree, python: str | None) -> dict[str, Any]
             done = subprocess.run(
                 words,
                 cwd=folder,
-                env=environment_for(folder, ()),
+                env=with_bytecode_rule(environment_for(folder, ())),
                 input=b"",
                 capture_output=True,
                 timeout=_SECONDS_TO_IMPORT,

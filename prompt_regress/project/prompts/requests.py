@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from prompt_regress.domain import Case, Message, Request, Side, Template, Transcript, replies_in
+from prompt_regress.domain import App, Case, Message, Request, Side, Template, Transcript, replies_in
 from prompt_regress.errors import UserError, located
 from prompt_regress.formats import template
 from prompt_regress.project.prompts.syntaxes import fill, variables
@@ -39,7 +39,11 @@ def fits(side: Side, case: Case) -> bool:
 
 def missing_variables(side: Side, cases: list[Case]) -> list[UserError]:
     """Return one error for each variable that some case does not give."""
-    if used_variables(side.version.template) <= {"query"} and not side.target.body_variables:
+    of_app = side.version.subject.templates if isinstance(side.version.subject, App) else []
+    if (
+        used_variables(side.version.template) | template.variables(of_app) <= {"query"}
+        and not side.target.body_variables
+    ):
         return []
     lacking: dict[tuple[str, str], list[Case]] = {}
     for case in cases:
@@ -49,6 +53,8 @@ def missing_variables(side: Side, cases: list[Case]) -> list[UserError]:
                 request = build_request(side.version.template, case)
             user = f"the body of the target {side.target.name}"
             template.fill_data(side.target.settings.get("body"), request.body_values)
+            user = "the app"
+            template.fill_data(of_app, request.app_values)
         except template.MissingVariable as error:
             lacking.setdefault((user, error.name), []).append(case)
     return [

@@ -34,16 +34,13 @@ def for_version(target: Target, version: Version, config: Config, is_named: bool
 
 
 def _pointed_at(tree: Tree, config: Config) -> Version:
-    app = config.source.app
-    if not app:
-        from prompt_regress.project.prompts.in_place import read_in_place
+    if config.source.app:
+        from prompt_regress.project.prompts.app_entry import read_app
 
-        return read_in_place(CURRENT, tree, config.source)
-    if not isinstance(app.written, str):  # a program, which is known by the last of its words that names a file
-        return Version(CURRENT, App(app), next(filter(tree.is_file, reversed(app.written)), app.written[0]))
-    if not tree.is_file(file := app.written.rpartition(":")[0]):
-        raise UserError(f"app: there is no file {file}", "Give its path from the project's folder.")
-    return Version(CURRENT, App(app), file)
+        return read_app(CURRENT, tree, config)
+    from prompt_regress.project.prompts.in_place import read_in_place
+
+    return read_in_place(CURRENT, tree, config.source)
 
 
 def _with_sources(version: Version, tree: Tree, config: Config) -> Version:
