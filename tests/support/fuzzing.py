@@ -28,6 +28,9 @@ from prompt_regress.errors import UserError
 from prompt_regress.files.tree import DiskTree, Tree
 from prompt_regress.formats import template, yaml
 from prompt_regress.formats.front_matter import without_front_matter
+from prompt_regress.formats.javascript.constants import Constants, readable
+from prompt_regress.formats.javascript.literals import literals
+from prompt_regress.formats.javascript.tokens import Tokens
 from prompt_regress.formats.json_schema import first_problem, load_schema
 from prompt_regress.intake.entries import EntryReader
 from prompt_regress.intake.importing import ImportOptions, import_log
@@ -330,7 +333,32 @@ def front_matter(rng):
     assert text.endswith(without_front_matter(text))
 
 
+JAVASCRIPT = r"""import d from "d"; // it's
+const A: Record<string, string> = { a: 'x\u{1F600}', ...b, "c": `y ${B.trim()} ${`${z.w}`}` } as const, N = 1.5;
+let B = dedent`\n  a\`` + ["b", ...["c"], N].filter(Boolean).join("\n") /* " */
+export function f({ q }: P, r = /[/"]/g): string { const s = A["c"]; return String.raw`${q}${s}${g()}` }
+class C { static p = Object.freeze({ m: [{ role: "user" }] }); m() { return "a" / 2 } }
+const g = () => "g", e = <T,>(a) => <p id="a" {...a}>it's {`b`}<br /></p>;
+module.exports = { agent: new Agent({ i: B }) };
+"""
+
+
+def javascript(rng):
+    source = mutated_text(rng, JAVASCRIPT)
+    for _ in range(rng.randrange(3)):
+        at = rng.randrange(len(source) + 1)
+        source = source[:at] + rng.choice(["`", "${a}", "()", "=>", "+", " as ", "<a>", "A", "return "]) + source[at:]
+    tokens = Tokens(source, jsx=rng.random() < 0.9)
+    for literal in literals(tokens):
+        assert all(literal.start <= part.start <= part.end <= literal.end for part in literal.parts)
+        assert literal.first_line == source.count("\n", 0, literal.start) + 1
+    constants = Constants(tokens, "{%s}".__mod__)
+    json.dumps(dict(readable(constants)), ensure_ascii=False).encode()
+    assert constants.source_as_read().count("\n") == source.count("\n")
+
+
 FUZZERS = {
+    "javascript": javascript,
     "model_stream": model_stream,
     "service_stream": service_stream,
     "relay_request": relay_request,

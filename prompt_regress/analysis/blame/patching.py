@@ -15,6 +15,7 @@ from prompt_regress.errors import UserError
 from prompt_regress.files.git import Repository
 from prompt_regress.files.tree import EditedTree
 from prompt_regress.files.writing import saved_like
+from prompt_regress.formats import javascript
 from prompt_regress.formats.python_constants import is_python
 from prompt_regress.formats.values import decode
 from prompt_regress.gate.sent_requests import requests_of
@@ -106,7 +107,11 @@ def _ways(texts: Texts, splices: list[Splice], further: _ExtraWays = lambda *_: 
     if not splices:
         yield texts
         return
-    own = (texts | {file: new} for file, text in texts.items() for new in spliced(text, splices[0]))
+    own = (
+        texts | {file: new}
+        for file, text in texts.items()
+        for new in spliced(text, splices[0], file.endswith(javascript.SUFFIXES))
+    )
     seen = [texts]
     for changed in chain(further(texts, splices[0]), own):
         if changed not in seen:

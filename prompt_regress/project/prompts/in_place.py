@@ -1,4 +1,4 @@
-"""Read the prompt that the config's `prompt` points at, as `FILE`, `FILE:a.b` or `FILE.py:NAME`."""
+"""Read the prompt that the config's `prompt` points at, as `FILE`, `FILE:a.b`, `FILE.py:NAME` or `FILE.ts:NAME`."""
 
 import json
 import posixpath
@@ -11,20 +11,21 @@ from typing import Any, NamedTuple
 from prompt_regress.domain import Message, PromptFunction, PythonFunction, Subject, Template, Version, said
 from prompt_regress.errors import UserError, closest, located
 from prompt_regress.files.tree import Tree
-from prompt_regress.formats import json_document, yaml
+from prompt_regress.formats import javascript, json_document, yaml
 from prompt_regress.formats.amounts import listed
 from prompt_regress.formats.front_matter import without_front_matter
 from prompt_regress.formats.values import ABSENT, dig, plain
 from prompt_regress.project.config.source import Source
 from prompt_regress.project.folders import suffix
 from prompt_regress.project.prompts import syntaxes
-from prompt_regress.project.prompts.parts import in_order, read_messages, read_tools
+from prompt_regress.project.prompts.parts import in_order, mcp_tools, read_messages, read_tools
 
 _DATA_FILES = (".yaml", ".yml", ".json", ".toml")
 _SECONDS_TO_IMPORT = 120
 
 _JINJA_FILES = (".j2", ".jinja", ".jinja2", ".prompty")
-_POINTER = re.compile(r"[^\s{}:]+\.(py|txt|md|prompt|j2|jinja2?|ya?ml|json|toml)(:[^\s{}]+)?")
+_POINTER = re.compile(r"[^\s{}:]+\.(py|txt|md|prompt|j2|jinja2?|ya?ml|json|toml|[cm]?[jt]s|[jt]sx)(:[^\s{}]+)?")
+_PLACEHOLDERS = {"braces": "{{%s}}", "format": "{%s}", "jinja": "{{ %s }}"}
 _ROLE_LINE = re.compile(r"^[ \t]*#?[ \t]*(system|user|assistant)[ \t]*:[ \t]*$", re.MULTILINE | re.IGNORECASE)
 
 
@@ -35,7 +36,7 @@ class _Pointed(NamedTuple):
     is_computed: bool = False  # the file had to be run
 
 
-def _follow(pointer: str, tree: Tree, python: str | None) -> _Pointed:
+def _follow(pointer: str, tree: Tree, python: str | None, syntax: str) -> _Pointed:
     path, _, name = pointer.replace("\\", "/").partition(":")
     file = posixpath.normpath(path)
     if not tree.is_file(file):
@@ -44,6 +45,8 @@ def _follow(pointer: str, tree: Tree, python: str | None) -> _Pointed:
     with located(file):
         if suffix(file) == ".py":
             return _in_python(file, source, name, tree, python)
+        if suffix(file) in javascript.SUFFIXES:
+            return _in_javascript(file, source, name, syntax)
         if suffix(file) in _DATA_FILES:
             return _Pointed(file, source, _in_data(_parsed(file, source), name))
         if name:
@@ -98,6 +101,25 @@ def _in_python(file: str, source: str, name: str, tree: Tree, python: str | None
     return _Pointed(file, source, (answer["value"] or "") if "value" in answer else None, is_computed=True)
 
 
+def _in_javascript(file: str, source: str, name: str, syntax: str) -> _Pointed:
+    """Read a literal, in which `${name}` becomes the placeholder of the suite's syntax."""
+    from prompt_regress.formats.javascript.constants import Constants, NoSuchName
+    from prompt_regress.formats.javascript.tokens import Tokens
+
+    def placeholder(variable: str) -> str:
+        if syntax not in _PLACEHOLDERS:
+            hint = "Set `syntax` to braces, or put the code under the gate with `app`."
+            raise UserError(f"${{{variable}}} is a variable, and this text can have none", hint)
+        return _PLACEHOLDERS[syntax] % variable
+
+    constants = Constants(Tokens(source, javascript.may_have_jsx(file)), placeholder)
+    try:
+        value = constants.value(name)
+    except NoSuchName:
+        raise _nothing_at(name, constants.names()) from None
+    return _Pointed(file, constants.source_as_read(), value or "")
+
+
 def _run(file: str, name: str, tree: Tree, python: str | None) -> dict[str, Any]:
     from prompt_regress.app.entries import WORKER, with_bytecode_rule
     from prompt_regress.app.runtime import environment_for
@@ -125,24 +147,27 @@ def _run(file: str, name: str, tree: Tree, python: str | None) -> dict[str, Any]
 
 def read_in_place(name: str, tree: Tree, source: Source) -> Version:
     assert source.prompt
-    main, others = _follow(source.prompt, tree, source.python), []
+    syntax = source.syntax or ("jinja" if suffix(source.prompt.partition(":")[0]) in _JINJA_FILES else "braces")
+    main, others = _follow(source.prompt, tree, source.python, syntax), []
     user: Any = source.user
     tools: Any = source.tools
     if user and _POINTER.fullmatch(user):
-        others.append(_follow(user, tree, source.python))
+        others.append(_follow(user, tree, source.python, "braces" if syntax == "none" else syntax))
         if not isinstance(user := _text_of(others[-1]), str):
             raise UserError("user: expected a text", "Point at a text, a key or a constant.")
     if isinstance(tools, str):
-        others.append(_follow(tools, tree, source.python))
+        others.append(_follow(tools, tree, source.python, "none"))
         tools = others[-1].value
+    is_tool_list = not source.tools and bool(tools := mcp_tools(main.value))
 
-    syntax = source.syntax or ("jinja" if suffix(main.file) in _JINJA_FILES else "braces")
     with located(main.file):
-        messages = in_order([], user) if main.value is None else _messages(main, user, syntax, tree)
-        prompt = Template(messages, read_tools(tools) if source.tools else (), source.params or {}, syntax)
+        messages = in_order([], user) if main.value is None or is_tool_list else _messages(main, user, syntax, tree)
+        prompt = Template(
+            messages, read_tools(tools) if source.tools or is_tool_list else (), source.params or {}, syntax
+        )
         prompt = syntaxes.made_ready(prompt, tree, main.file, source.python)
     other_sources = (
-        *((one.file, one.source) for one in others if one.file != main.file),
+        *((one.file, one.source) for one in others if (one.file, one.source) != (main.file, main.source)),
         *(one[1:] for one in prompt.includes),
     )
     is_computed = any(one.is_computed for one in (main, *others))
@@ -156,9 +181,8 @@ def read_in_place(name: str, tree: Tree, source: Source) -> Version:
 
 def _text_of(pointed: _Pointed) -> Any:
     """Return the value, without the last line break of a whole file, which is the editor's."""
-    is_whole_file = (
-        isinstance(pointed.value, str) and pointed.source.endswith(pointed.value) and suffix(pointed.file) != ".py"
-    )
+    is_code = suffix(pointed.file) in (".py", *javascript.SUFFIXES)
+    is_whole_file = isinstance(pointed.value, str) and pointed.source.endswith(pointed.value) and not is_code
     return pointed.value.rstrip("\n") if is_whole_file else pointed.value
 
 

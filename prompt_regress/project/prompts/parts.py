@@ -45,3 +45,16 @@ def read_tools(value: Any) -> tuple[dict[str, Any], ...]:
     if not isinstance(value, list) or not all(map(is_tool, value)):
         raise UserError("expected a list of tools", "Give each a name, a description and parameters.")
     return tuple(value)
+
+
+def mcp_tools(value: Any) -> list[Any]:
+    """Return the tools of an MCP server's list, which may still be wrapped in its reply to `tools/list`."""
+    for key in ("result", "tools"):
+        value = value.get(key, value) if isinstance(value, dict) else value
+    is_list = isinstance(value, list) and all(
+        isinstance(one, dict) and {"name", "inputSchema"} <= set(one) for one in value
+    )
+    return [
+        {"name": one["name"], "description": one.get("description", ""), "parameters": one["inputSchema"]}
+        for one in (value if is_list else ())
+    ]

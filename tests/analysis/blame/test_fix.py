@@ -48,6 +48,10 @@ LAYOUTS = {
     "dedent": ("a.py:P", "import textwrap\nP = textwrap.dedent('''\n    ", "\n    ", "\n''')\n", KEEP),
     "literals": ("a.py:P", 'P = (\n    "', '\\n"\n    "', '"\n)\n', ESCAPED),
     "list": ("a.py:P", 'P = "\\n".join([\n    "', '",\n    "', '",\n])\n', ESCAPED),
+    "template literal": ("a.ts:P", "export const P: string = `", "\n", "`;\nconst OTHER = 1;\n", KEEP),
+    "dedent tag": ("a.tsx:P.a", "const P = {a: dedent`\n    ", "\n    ", "\n`} as const\n", KEEP),
+    "sum": ("a.js:P", 'const P =\n  "', '\\n" +\n  "', '";\n', ESCAPED),
+    "join": ("a.mjs:p", 'const p = () => [\n  "', '",\n  "', '",\n].join("\\n");\n', ESCAPED),
     "computed": ("a.py:P", 'P = str("', "\\n", '")\n', ESCAPED),
 }
 # The lines at first, after the edit, and after the fix. K is KEEP.
