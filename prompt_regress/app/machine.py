@@ -22,6 +22,7 @@ _TIME = (
 )
 _EPOCH = r"(?<![\d.])(?P<epoch>\d{10})(?:\d{3}|\.\d+)?(?!\d)"
 _CUE = re.compile(r"\b(?:today|current|now|date|time|zone)[^.\n]{0,30}\Z", re.IGNORECASE)
+_MOST_PLAIN_TEXTS = 200
 _SLACK = 60  # seconds
 
 
@@ -35,6 +36,7 @@ class Found(NamedTuple):
 class Machine:
     def __init__(self, project_folders: list[Path]) -> None:
         self.started = time.time()
+        self.plain: set[str] = set()  # texts that hold nothing, such as a system text that every case sends
         temporary = {tempfile.gettempdir(), os.path.realpath(tempfile.gettempdir()), "/tmp"}
         folders = [
             (PROJECT, _folders(map(str, project_folders)) + r"(?:/|\\+)?"),
@@ -51,6 +53,8 @@ class Machine:
 
     def find(self, text: str) -> list[Found]:
         """Return the values in the text, in their order and without overlaps."""
+        if text in self.plain:
+            return []
         found = [*self._moments(text)]
         if any(sign in text for sign in self.signs):
             found += (
@@ -61,12 +65,13 @@ class Machine:
         for one in sorted(found, key=lambda one: (one.start, -one.end)):
             if not kept or one.start >= kept[-1].end:
                 kept.append(one)
+        if not kept and len(self.plain) < _MOST_PLAIN_TEXTS:
+            self.plain.add(text)
         return kept
 
     def _moments(self, text: str) -> Iterator[Found]:
         now = time.time()
-        days = frozenset(datetime.fromtimestamp(at, zone).date() for at in (self.started, now) for zone in (None, UTC))
-        signs, whole, partial = _spellings(days)
+        signs, whole, partial = _spellings(_days(self.started) | _days(now // 60 * 60))
         if not signs.search(text):
             return
         ends = set()
@@ -103,9 +108,14 @@ def _cue(text: str, match: re.Match[str]) -> str:
 
 
 @cache
+def _days(at: float) -> frozenset[date]:
+    return frozenset(datetime.fromtimestamp(at, zone).date() for zone in (None, UTC))
+
+
+@cache
 def _spellings(days: frozenset[date]) -> tuple[re.Pattern[str], ...]:
     """Return a quick test for any sign of the present, the spellings of a whole date, and those of its parts."""
-    signs, whole, partial = [r"\d"], [], []
+    signs, whole, partial = [r"\d:\d\d|\d{10}"], [], []
     for today in sorted(days):
         weekday, month_name = _WEEKDAYS[today.weekday()], _MONTHS[today.month - 1]
         year, month, day = str(today.year), f"0?{today.month}", f"0?{today.day}"
@@ -119,7 +129,7 @@ def _spellings(days: frozenset[date]) -> tuple[re.Pattern[str], ...]:
         )
         whole.append(rf"(?:\b{named_day},? +)?(?<!\d)(?:{'|'.join(spellings)})(?!\d)(?:,? \(?{named_day}\b\)?)?")
         partial += [rf"(?:{named_day},? )?{named_month}(?: {nth}|,? {year})", weekday, month_name, year]
-        signs += [weekday, month_name]
+        signs += [weekday, month_name[:3], year, rf"[-/.] ?{year[2:]}"]
     zones = [re.escape(zone) for zone in {*time.tzname, os.environ.get("TZ", "").lstrip(":")} if zone[:1].isalpha()]
     parts = rf"\b(?:{'|'.join(partial + sorted(zones, key=len, reverse=True))})(?![\w-])"
     return re.compile("|".join(signs + zones)), re.compile("|".join(whole), re.IGNORECASE), re.compile(parts)

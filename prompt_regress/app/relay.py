@@ -84,10 +84,10 @@ def read_request(stream: BinaryIO) -> tuple[str, str, dict[str, str], bytes] | N
         return None
     method, address, _ = first
     headers: dict[str, str] = {}
-    while line := stream.readline(_LONGEST_LINE).strip():
-        name, _, value = line.decode("latin-1").partition(":")
-        name = name.lower()
-        headers[name] = f"{headers[name]}, {value.strip()}" if name in headers else value.strip()
+    while line := stream.readline(_LONGEST_LINE).decode("latin-1").strip():
+        name, _, value = line.partition(":")
+        name, value = name.lower(), value.lstrip()
+        headers[name] = f"{headers[name]}, {value}" if name in headers else value
     if headers.get("transfer-encoding", "").lower() != "chunked":
         return method, address, headers, _read(stream, int(headers.get("content-length", 0)))
     body = bytearray()

@@ -8,7 +8,6 @@ import zlib
 from collections import defaultdict
 from collections.abc import Callable
 from contextlib import suppress
-from functools import cache
 from typing import Any, NamedTuple
 
 from prompt_regress.app import format_2, routes
@@ -141,7 +140,9 @@ class Router:
         recorder, job, masker = self._recorder(target), visit.job, visit.masker
         manner = [request.route, [chat.own.get(key) for key in _STREAMING], chat.occurrence, chat.overrides]
         key = recorder.keys.of_relayed("chat", digest([name, manner]), job.sample, job.reworded)
-        text = cache(lambda: json.dumps(chat.masked, ensure_ascii=False))
+
+        def text() -> str:
+            return json.dumps(chat.masked, ensure_ascii=False)
 
         def noted() -> HttpRequest:
             context = digest([job.case and job.case.input_digest, manner], 12)
@@ -162,9 +163,9 @@ class Router:
 
         answer = self._ask(visit, recorder, key, request, noted, elsewhere, visit.anew)
         if isinstance(answer, HttpResponse) and answer.note and recorder.mode.calls:
-            visit.earlier[chat.system] = (key, text())
+            earlier = visit.earlier[chat.system] = (key, text())
             if len(self.first) < 50:  # a system text may be another for each case
-                self.first.setdefault(chat.system, (key, text()))
+                self.first.setdefault(chat.system, earlier)
         return answer
 
     def _similar(

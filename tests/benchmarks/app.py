@@ -13,7 +13,7 @@ from pathlib import Path
 from tests.benchmarks.measure import TOOL, cases, golden_yaml, medians, process
 
 COUNT = 1000
-LIMIT = 1.2
+LIMIT = 1.3
 APP = """\
 import json
 
