@@ -5,7 +5,7 @@ examples:
   prompt-regress init --target openai:llama3.2 --base-url http://127.0.0.1:11434/v1
   prompt-regress init --example demo
   prompt-regress init --safety
-  prompt-regress init --scan              find the prompts of the application that is here
+  prompt-regress init --scan              find the application that is here, and its prompts
 """
 
 import json
@@ -47,9 +47,8 @@ def configure(parser: ArgumentParser) -> None:
     kind.add_argument("--example", action="store_true", help="write the full example, with five versions")
     kind.add_argument("--target", metavar="API:MODEL", help="ask openai:MODEL or anthropic:MODEL, not a simulator")
     parser.add_argument("--safety", action="store_true", help="add cases that any chat product should pass")
-    parser.add_argument(
-        "--scan", action="store_true", help="write a suite, commented out, for each prompt that is here"
-    )
+    parser.add_argument("--scan", action="store_true", help="propose suites for the app and the prompts that are here")
+    parser.add_argument("--all", action="store_true", help="with --scan: all that is found, not only the best")
     parser.add_argument("--base-url", metavar="URL", help="with --target: a server other than the provider's")
 
 
@@ -58,10 +57,13 @@ def execute(options: Options, arguments: Namespace) -> int:
     target = find_target(arguments.target or SIMULATOR.name, {})
     if arguments.base_url and target.can.is_simulated:
         raise UserError("--base-url needs a model", "Add --target openai:MODEL.")
+    if arguments.all and not arguments.scan:
+        raise UserError("--all needs --scan", "Run: prompt-regress init --scan --all")
     if arguments.scan:
         if arguments.example or arguments.safety:
             raise UserError("--scan writes suites and no cases", "Leave out --example and --safety.")
-        return write_suites(tree, _CONFIG + _target_table(target, arguments.base_url), not target.can.is_simulated)
+        config = _CONFIG + _target_table(target, arguments.base_url)
+        return write_suites(tree, config, has_model=not target.can.is_simulated, everything=arguments.all)
     if arguments.example:
         # A checkout has the example beside the package.
         source = DiskTree(_PACKAGE / "_example" if (_PACKAGE / "_example").is_dir() else _PACKAGE.parent)

@@ -1,9 +1,12 @@
-"""Write a suite into the config for each prompt that `init --scan` finds."""
+"""Write a suite into the config for the application and the prompts that `init --scan` finds."""
 
 import json
 import re
+from typing import Any
 
-from prompt_regress.analysis.scan import Found, scan, suite_names
+from prompt_regress.analysis.scan.apps import Proposal, find_apps
+from prompt_regress.analysis.scan.prompts import Built, Found, find_prompts, promise, suite_names
+from prompt_regress.analysis.scan.sources import Sources
 from prompt_regress.cli import console
 from prompt_regress.files.tree import Tree
 from prompt_regress.files.writing import write_atomically
@@ -11,50 +14,97 @@ from prompt_regress.formats.amounts import counted
 from prompt_regress.project.config.load import OWN_FILE, PYPROJECT, config_file
 
 _EXCERPT = 50  # characters
+_MAX_PROMPTS = 5
 _MODEL = """# target = "openai:MODEL"  # who answers; for a local server, see `prompt-regress init --help`
 reword = true  # confirm a drop on neutral variants of the prompt, since any rewording flips some cases
 """
 
 
-def write_suites(tree: Tree, new_config: str, has_model: bool) -> int:
-    """Add a commented-out suite for each prompt that the config does not name yet."""
+def write_suites(tree: Tree, new_config: str, has_model: bool, everything: bool) -> int:
+    """Add a commented-out suite for each finding that is shown and that the config does not name yet."""
     file = config_file(tree) or OWN_FILE
     old = tree.read(file) if tree.is_file(file) else b""
     known = old.decode(errors="replace")
-    found = scan(tree)
-    if not found:
-        console.say(
-            "Found nothing that looks like a prompt. If code puts yours together, guard it with `app` in the config."
-        )
+    sources = Sources(tree)
+    all_apps, (all_prompts, built) = find_apps(sources), find_prompts(sources)
+    ranked = sorted(all_prompts, key=promise, reverse=True)
+    apps, prompts = (all_apps, ranked) if everything else (all_apps[:1], ranked[:_MAX_PROMPTS])
+    _show(apps, prompts, built, everything)
+    unlisted = 0 if everything else max(len(all_prompts) + len(built) - _MAX_PROMPTS, 0)
+    hidden = ((len(all_apps) - len(apps), "other app"), (unlisted, "more prompt"))
+    if rest := " and ".join(counted(count, noun) for count, noun in hidden if count):
+        console.say(f"`prompt-regress init --scan --all` also lists {rest}.")
+    if not apps and not prompts:
+        nothing = "Found no way to run the application" if built else "Found nothing that looks like a prompt"
+        console.say(f"{nothing}. If code puts your prompt together, guard it with `app` in the config.")
         return 0
-    rows = [[one.pointer, one.syntax or "", " ".join(one.start.split())[:_EXCERPT]] for one in found]
-    width = max(len(row[0]) for row in rows)
-    for pointer, syntax, excerpt in rows:
-        console.say(f"{pointer:<{width}}  {syntax:<6}  {excerpt}".rstrip())
 
-    new = [one for one in found if _quoted(one.pointer) not in known]
-    if not new:
+    apps = [one for one in apps if not all(_toml(one.keys[key]) in known for key in _identity(one))]
+    prompts = [one for one in prompts if _toml(one.pointer) not in known]
+    if not apps and not prompts:
         console.say(f"{file} names all of these already.")
         return 0
-    names = suite_names(new, set(re.findall(r"suites\.([\w-]+)\]", known)))
+    taken = set(re.findall(r"suites\.([\w-]+)\]", known))
+    # Names go by the order of the files, so that a prompt's rank does not change its suite's name.
+    unnamed = [one for one in all_prompts if _toml(one.pointer) not in known]
+    name_of = dict(zip(unnamed, suite_names(unnamed, taken), strict=True))
+    names = [name_of[one] for one in prompts]
+    taken.update(name_of.values())
+    choices = ["app", *(f"app-{n}" for n in range(2, len(apps) + len(taken) + 1))]
+    app_names = [name for name in choices if name not in taken][: len(apps)]
     table = "tool.prompt-regress.suites" if file == PYPROJECT else "suites"
-    text = "".join(_suite(f"{table}.{name}", one) for name, one in zip(names, new, strict=True))
+    text = "".join(_app_suite(f"{table}.{name}", one) for name, one in zip(app_names, apps, strict=True))
+    text += "".join(_prompt_suite(f"{table}.{name}", one) for name, one in zip(names, prompts, strict=True))
     if not old:
         text = new_config + ("" if has_model else _MODEL) + text
     elif not old.endswith(b"\n"):
         text = f"\n{text}"
     write_atomically(tree.root / file, [old, (text.replace("\n", "\r\n") if b"\r\n" in old else text).encode()])
-    console.say(f"Wrote {counted(len(new), 'suite')} to {file}, commented out.", "good")
+    console.say(f"Wrote {counted(len(apps) + len(prompts), 'suite')} to {file}, commented out.", "good")
     target = "" if has_model or old else ", set the target"
-    cases = f"make its cases from a log with `prompt-regress import FILE`, or put them into golden/{names[0]}/"
-    console.say(f"Next: uncomment a suite{target}, and {cases}.")
+    folder = f"golden/{[*app_names, *names][0]}/"
+    cases = f"make its cases from a log with `prompt-regress import FILE`, or put them into {folder}"
+    console.say(f"Next: uncomment a suite{target}, and {cases}. Then: prompt-regress run")
     return 0
 
 
-def _suite(table: str, found: Found) -> str:
-    syntax = f'# syntax = "{found.syntax}"\n' if found.syntax else ""
-    return f"\n# [{table}]\n# prompt = {_quoted(found.pointer)}\n{syntax}"
+def _identity(app: Proposal) -> list[str]:
+    return [key for key in ("app", "path") if key in app.keys]
 
 
-def _quoted(text: str) -> str:
-    return json.dumps(text, ensure_ascii=False)
+def _show(apps: list[Proposal], prompts: list[Found], built: list[Built], everything: bool) -> None:
+    for app in apps:
+        console.say(f"The application, from {app.origin}:")
+        for line in filter(None, [*_lines(app.keys), app.caveat]):
+            console.say(f"  {line}")
+    rows = [(one.pointer, one.syntax or "", one.text) for one in prompts]
+    listed = built if everything else built[: _MAX_PROMPTS - len(prompts)]
+    rows += [(one.place, "code", one.text) for one in listed]
+    width = max((len(row[0]) for row in rows), default=0)
+    for pointer, syntax, text in rows:
+        console.say(f"{pointer:<{width}}  {syntax:<6}  {' '.join(text.split())[:_EXCERPT]}".rstrip())
+    if built:
+        console.say(f"Code puts {counted(len(built), 'prompt')} together, which only `app` can guard.")
+
+
+def _app_suite(table: str, app: Proposal) -> str:
+    """Indent the suite, so that a script which uncomments `# [suites` and `# prompt` is not left with half of it."""
+    note = " ".join(f"The whole application, from {app.origin}. {app.caveat}".split())
+    return f"\n## {note}\n" + "".join(f"#   {line}\n" for line in [f"[{table}]", *_lines(app.keys)])
+
+
+def _prompt_suite(table: str, found: Found) -> str:
+    keys = {"prompt": found.pointer} | ({"syntax": found.syntax} if found.syntax else {})
+    return "\n" + "".join(f"# {line}\n" for line in [f"[{table}]", *_lines(keys)])
+
+
+def _lines(keys: dict[str, Any]) -> list[str]:
+    return [f"{key} = {_toml(value)}" for key, value in keys.items()]
+
+
+def _toml(value: Any) -> str:
+    if isinstance(value, dict):
+        return f"{{ {', '.join(_lines(value))} }}"
+    if isinstance(value, list):
+        return f"[{', '.join(map(_toml, value))}]"
+    return json.dumps(value, ensure_ascii=False)

@@ -1,0 +1,1 @@
+"""Find the application and the prompts of a repository, without running any of it."""
