@@ -6,6 +6,7 @@ If it has said that it can, an empty line makes it forget all that happened sinc
 
 from __future__ import annotations
 
+import functools
 import importlib
 import importlib.util
 import inspect
@@ -19,11 +20,126 @@ from typing import Any
 ROOT = os.getcwd()
 _MOST_FRAMES = 8
 _NEXT_ROUND = 75  # an exit code
+_OPENING = {"open", "sqlite3.connect", "os.link", "os.symlink", "os.rename", "shutil.copyfile", "_winapi.CopyFile2"}
+_UNSEEN = {
+    "subprocess.Popen",
+    "os.system",
+    "os.exec",
+    "os.spawn",
+    "os.posix_spawn",
+    "os.fork",
+    "os.forkpty",
+    "os.fwalk",
+}
+_IMPORTING = ("importlib._bootstrap", "_frozen_importlib", "importlib.metadata", "importlib_metadata")
+_ABOUT_THE_MACHINE = {"uname", "file", "/sbin/ldconfig"}  # what `platform` and `ctypes` start for the SDKs
 _loop: Any = None
 
 
 class NoSuchName(Exception):
     pass
+
+
+class Places:
+    """The top of the repository, both in the work tree and in the folder in which the code runs."""
+
+    def __init__(self, work_tree: str) -> None:
+        top = work_tree
+        while not os.path.exists(os.path.join(top, ".git")) and top != os.path.dirname(top):
+            top = os.path.dirname(top)
+        self.work_tree = work_tree
+        self.work_top = top if os.path.exists(os.path.join(top, ".git")) else work_tree
+        self.top = os.path.normpath(os.path.join(ROOT, os.path.relpath(self.work_top, work_tree)))
+
+    def is_stray(self, path: str) -> bool:
+        """Tell whether the path is in the work tree, although the code runs elsewhere."""
+        return _is_in(path, self.work_top) and not _is_in(path, self.top)
+
+    def in_project(self, path: str) -> str | None:
+        """Return the path as seen from the project's folder, or None if it is not the repository's."""
+        root = ROOT if _is_in(path, self.top) else self.work_tree if _is_in(path, self.work_top) else None
+        return os.path.relpath(path, root).replace(os.sep, "/") if root else None
+
+    def moved(self, path: str) -> str:
+        """Lead an editable install, which points at the work tree, to the code that is to be judged."""
+        if self.is_stray(path):
+            twin = os.path.normpath(os.path.join(ROOT, os.path.relpath(path, self.work_tree)))
+            return twin if os.path.exists(twin) else path
+        return path
+
+
+def _is_in(path: str, folder: str) -> bool:
+    return os.path.join(path, "").startswith(os.path.join(folder, "")) and "-packages" not in path[len(folder) :]
+
+
+class Reads:
+    """Notes what the application reads in the repository, so that the hook knows which commits cannot affect it."""
+
+    def __init__(self, places: Places) -> None:
+        self.places = places
+        self.seen: set[tuple[str, str]] = set()
+        self.new: list[tuple[str, str]] = []
+        self.modules: set[str] = set()
+        self.starts_programs = not hasattr(sys, "addaudithook")
+        if not self.starts_programs:
+            sys.addaudithook(self._hear)
+        # Asking whether a file exists raises no audit event. On Windows, os.path does not go through os.stat.
+        for module, names in ((os, ("stat", "lstat", "access")), (os.path, ("exists", "lexists", "isfile", "isdir"))):
+            for name in names:
+                if inspect.isbuiltin(original := getattr(module, name)):
+                    noting = functools.update_wrapper(functools.partial(self._ask, original), original)
+                    setattr(module, name, noting)
+                    for able in (os.supports_fd, os.supports_dir_fd, os.supports_follow_symlinks):
+                        able.update([noting] if original in able else [])
+
+    def news(self) -> dict[str, Any]:
+        """Return what was read since the last call."""
+        if len(sys.modules) != len(self.modules):
+            for key, module in list(sys.modules.items()):
+                if key not in self.modules and inspect.ismodule(module):
+                    self._note("imported", vars(module).get("__file__"))
+                self.modules.add(key)
+            self.starts_programs |= any(name.startswith("multiprocessing.popen_") for name in self.modules)
+        found: dict[str, Any] = {"opened": [], "listed": [], "from_work_tree": [], "opened_in_work_tree": []}
+        while self.new:
+            kind, path = self.new.pop()
+            if name := self.places.in_project(path):
+                real = self.places.in_project(os.path.realpath(path)) or name
+                found["listed" if kind == "listed" else "opened"] += {name, real}
+                if kind in ("imported", "opened") and self.places.is_stray(path):
+                    found["from_work_tree" if kind == "imported" else "opened_in_work_tree"].append(name)
+        return {**found, "starts_programs": self.starts_programs}
+
+    def _hear(self, event: str, arguments: tuple[Any, ...]) -> None:
+        if event in _OPENING:
+            only_writes = event == "open" and arguments[2] & os.O_WRONLY
+            self._note("asked" if only_writes else "opened", arguments[0])
+        elif event in ("os.listdir", "os.scandir"):
+            # Imports list each folder on the path, but look only for modules and packages.
+            if not str(sys._getframe(1).f_globals.get("__name__")).startswith(_IMPORTING):
+                self._note("listed", "." if arguments[0] is None else arguments[0])
+        elif event in _UNSEEN:
+            caller = sys._getframe(1).f_globals
+            is_ours = caller is globals()  # the fork for each round
+            is_known = caller.get("__name__") == "subprocess" and str(arguments[0]) in _ABOUT_THE_MACHINE
+            self.starts_programs |= not (is_ours or is_known)
+
+    def _ask(self, original: Any, *arguments: Any, **options: Any) -> Any:
+        answer = None
+        try:
+            answer = original(*arguments, **options)
+            return answer
+        finally:  # what is missing may become a folder, with any file in it
+            self._note("asked" if answer else "listed", arguments[0] if arguments else options.get("path"))
+
+    def _note(self, kind: str, path: Any) -> None:
+        try:
+            entry = kind, os.path.abspath(os.fsdecode(path))
+        except (TypeError, ValueError, OSError):  # such as a file descriptor
+            return
+        if entry not in self.seen:
+            self.seen.add(entry)
+            self.new.append(entry)
 
 
 def main(file: str, name: str, work_tree: str) -> None:
@@ -32,15 +148,16 @@ def main(file: str, name: str, work_tree: str) -> None:
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
     sys.argv[:] = [file]
-    seen: set[str] = set()
+    places = Places(work_tree)
+    reads = Reads(places)
 
     def send(message: dict[str, Any]) -> None:
-        message["from_work_tree"] = _imported_from(work_tree, seen) if work_tree != ROOT else []
+        message.update(reads.news())
         answers.write(json.dumps(message, default=_as_data).encode() + b"\n")
         answers.flush()
 
     try:
-        function = _load(file, name, work_tree)
+        function = _load(file, name, places)
         if not callable(function):  # a constant that had to be worked out
             send({"value": function})
             return
@@ -86,7 +203,7 @@ def _fork_for_each_round() -> None:
             os._exit(code)
 
 
-def _load(file: str, name: str, work_tree: str) -> Any:
+def _load(file: str, name: str, places: Places) -> Any:
     """As a module of its package, so that its relative imports work."""
     parts = os.path.normpath(file)[: -len(".py")].split(os.sep)
     inside = 1 if parts[0] == "src" and len(parts) > 1 else 0
@@ -98,7 +215,7 @@ def _load(file: str, name: str, work_tree: str) -> Any:
     if not packages:  # as for a script
         own.append(os.path.join(ROOT, *parts[:-1]))
     sys.path[:1] = own
-    sys.path[:] = [_moved(path, work_tree) for path in sys.path]
+    sys.path[:] = [places.moved(path) for path in sys.path]
 
     value: Any = importlib.import_module(".".join(parts[start:]))
     if os.path.realpath(getattr(value, "__file__", "") or "") != os.path.realpath(file):  # a name such as `email`
@@ -120,26 +237,6 @@ def _load(file: str, name: str, work_tree: str) -> Any:
             raise NoSuchName(f"{file} has no {name}; it has {', '.join(names) or 'no function'}")
         value = getattr(value, part)
     return value
-
-
-def _moved(path: str, work_tree: str) -> str:
-    """An editable install points at the work tree, but this is the code that is to be judged."""
-    if path.startswith(work_tree + os.sep) and "-packages" not in path:
-        twin = os.path.join(ROOT, os.path.relpath(path, work_tree))
-        return twin if os.path.exists(twin) else path
-    return path
-
-
-def _imported_from(work_tree: str, seen: set[str]) -> list[str]:
-    if len(sys.modules) == len(seen):
-        return []
-    new = {name: module for name, module in list(sys.modules.items()) if name not in seen}
-    seen.update(new)
-    files = (vars(module).get("__file__") for module in new.values() if inspect.ismodule(module))
-    own = (os.path.abspath(file) for file in files if isinstance(file, str) and "-packages" not in file)
-    return [
-        os.path.relpath(file, work_tree).replace(os.sep, "/") for file in own if file.startswith(work_tree + os.sep)
-    ]
 
 
 def _arguments(parameters: Any, case: dict[str, Any]) -> tuple[dict[str, Any], list[str]]:

@@ -15,7 +15,6 @@ from prompt_regress.cli import console, flags
 from prompt_regress.cli.publish import publish
 from prompt_regress.engine.options import Options, read_shard
 from prompt_regress.errors import UserError
-from prompt_regress.workflows.run import report_on_run
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -43,6 +42,16 @@ def execute(options: Options, arguments: Namespace) -> int:
         from prompt_regress.cli.watch import watch
 
         watch(options, arguments)
+    if options.staged and arguments.format == "text" and not arguments.output:
+        from prompt_regress.workflows.vouching import said_by_stage
+
+        if said := said_by_stage(options):
+            for warning in said.warnings:
+                console.warn(warning)
+            console.say(said.line, said.style)
+            return 0
+    from prompt_regress.workflows.run import report_on_run  # which takes longer to load than a receipt to check
+
     report = report_on_run(options, console.LISTENER)
     if arguments.quiet and report._is_notice and arguments.format == "text" and not arguments.output:
         return report.exit_code

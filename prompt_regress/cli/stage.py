@@ -31,7 +31,7 @@ def execute(options: Options, arguments: Namespace) -> int:
     if work.gaps:
         console.say_all(acceptance.held_up(work, options))
         return EXIT_CODES["unverified"]
-    done = stage(work, console.LISTENER)
+    done = stage(work, options, console.LISTENER)
     if not any(one.refusal for one in done):
         console.say_all(acceptance.staged(done))
         return 0

@@ -10,11 +10,11 @@ from prompt_regress.app.process import AppFailed
 from prompt_regress.app.runtime import Runtime
 from prompt_regress.domain import AcceptedSide, App, Code, LiveSide, PastSide, Sent, Side, SourceFile
 from prompt_regress.engine.recorders import Recorders
-from prompt_regress.files.checkout import checkout
+from prompt_regress.files.checkout import CODE, checkout
 from prompt_regress.files.git import GitTree
-from prompt_regress.files.listing import keep_in_git, listing
-from prompt_regress.files.tree import EditedTree, Tree
-from prompt_regress.project.sources import matcher
+from prompt_regress.files.listing import listing
+from prompt_regress.files.tree import DiskTree, EditedTree, Tree
+from prompt_regress.project.sources import matcher, roots_of
 from prompt_regress.store import FOLDER
 from prompt_regress.store.accepted import load_accepted
 from prompt_regress.store.keys import side_key
@@ -31,7 +31,6 @@ class AppResponders:
         self.former_code: list[RecordedModel] = []
         self.cleanup = ExitStack()
         self.folder = cache(self._folder)
-        self.listing = cache(listing)
 
     def responder(self, side: Side) -> Responder:
         key = f"{type(side).__name__} {side.target.name} {side_key(side)}"
@@ -72,12 +71,11 @@ class AppResponders:
         recorders, config, code = self.recorders, self.suite.config, side.version.subject
         assert isinstance(code, Code)
         tree = recorders.past[side.revision] if isinstance(side, PastSide) else self.suite.tree
-        former = code.sources if isinstance(side, AcceptedSide) else None
         return Runtime(
             code,
             side.target,
             self.suite.tree.root,
-            partial(self.folder, tree, former),
+            cache(partial(self.folder, tree, code.sources, isinstance(side, AcceptedSide))),
             config.source.python,
             config.source.volatile,
             dict(config.source.upstream),
@@ -97,25 +95,38 @@ class AppResponders:
         )
 
     def _observe(self, tree: Tree, message: dict[str, Any]) -> None:
-        for path in message.get("from_work_tree", ()):
-            if path in self.listing(self.suite.tree) or path in self.listing(tree):
+        reads = tree.reads[self.suite.name]
+        reads.files.update(message.get("opened", ()))
+        reads.folders.update(message.get("listed", ()))
+        reads.are_all &= not message.get("starts_programs")
+        imported, opened = message.get("from_work_tree", []), message.get("opened_in_work_tree", [])
+        if not (imported or opened):
+            return
+        judged, on_disk = (listing(one, [*imported, *opened]) for one in (tree, DiskTree(tree.root)))
+        for path in imported:
+            # Beside the project, the work tree's file will do as long as it is the same.
+            if judged.get(path) != on_disk.get(path) or (path in judged and not path.startswith("../")):
                 raise AppFailed(
                     f"the app imported {path} from the work tree, not from the code that is judged. An editable "
                     "install does that; put the package at the top of the project or in src/"
                 )
+        for path in opened:
+            if path in judged and judged[path] != on_disk.get(path):
+                raise AppFailed(
+                    f"the app read {path} from the work tree, where it differs from the file that is judged"
+                )
 
-    def _folder(self, tree: Tree, former: tuple[SourceFile, ...] | None) -> Path:
+    def _folder(self, tree: Tree, sources: tuple[SourceFile, ...], is_former: bool) -> Path:
         """Return the work tree, or a checkout of staged or past files, or of today's with the former sources."""
-        if former is None and not isinstance(tree, GitTree | EditedTree):
+        if not is_former and not isinstance(tree, GitTree | EditedTree):
             return tree.root
-        files = {path: file for path, file in self.listing(tree).items() if not path.startswith(f"{FOLDER}/")}
-        if former is not None:
-            is_source = matcher(self.suite.config.source.sources)
-            files = {path: file for path, file in files.items() if not is_source(path)}
-            if not isinstance(tree, GitTree):
-                keep_in_git(tree, tuple(files.values()))
-            files |= {file.path: file for file in former}
-        return self.cleanup.enter_context(checkout(tree.root, files.values()))
+        globs, without = self.suite.config.source.sources, [FOLDER]
+        if is_former:
+            today = filter(matcher(globs), listing(tree, roots_of(globs)))
+            without += {path for path in today if not path.startswith("../")} - {file.path for file in sources}
+        # By default every file is a source, and most of them are only data, which a link serves as well.
+        to_write = [file for file in sources if is_former or globs is not None or file.path.endswith(CODE)]
+        return self.cleanup.enter_context(checkout(tree, to_write, without))
 
     def _accepted_requests(self, side: Side, case_id: str) -> list[Sent]:
         accepted = load_accepted(self.suite.store, side.target.name).versions.get(side.version.name)

@@ -3,18 +3,25 @@
 import atexit
 import os
 import posixpath
+import re
 import subprocess
+import threading
 import weakref
-from contextlib import suppress
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
+from typing import NamedTuple
 
 from prompt_regress.errors import UserError, located
 from prompt_regress.files.tree import DiskTree, Tree, too_large
 from prompt_regress.formats.values import MAX_FILE_BYTES
 
 PLAIN, EXECUTABLE, LINK, SUBMODULE = "100644", "100755", "120000", "160000"  # the modes of files
+DIRECTORY = "40000"
 _PATH_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY")
+
+Entry = tuple[str, str]  # a mode and an object
 
 _hook_variables: dict[str, str] = {}
 
@@ -36,12 +43,29 @@ class UnknownRevision(UserError):
     """Git does not know the revision, as opposed to knowing it and failing to read it."""
 
 
+class Change(NamedTuple):
+    """A path's entry in two git trees, or None where it does not exist."""
+
+    old: Entry | None
+    new: Entry | None
+
+
+class WorkTreeState(NamedTuple):
+    """How the work tree differs from a snapshot. A folder that is untracked or ignored stands for its files."""
+
+    differing: set[str]
+    untracked: set[str]
+    ignored: set[str]
+
+
 class Repository:
     def __init__(self, folder: Path) -> None:
         self.environment = os.environ | _hook_variables | {"LC_ALL": "C", "GIT_OPTIONAL_LOCKS": "0"}
         self.top = folder
-        top, prefix = self._git("rev-parse", "--show-toplevel", "--show-prefix").split("\n")[:2]
+        self.lock = threading.Lock()  # an app's checkout is made in a thread of its own
+        top, prefix, own = self._git("rev-parse", "--show-toplevel", "--show-prefix", "--git-dir").split("\n")[:3]
         self.top, self.prefix = Path(top), prefix.removesuffix("/")  # the prefix leads from the top to `folder`
+        self.own_folder = folder / own  # git's directory for this work tree alone
 
     def hooks_folder(self) -> Path:
         return self.top / self._git("rev-parse", "--git-path", "hooks").removesuffix("\n")
@@ -60,22 +84,25 @@ class Repository:
     def add(self, path: str) -> None:
         self._git("add", "--all", "--", f":(literal){path}")
 
-    def status(self, folder: str) -> dict[str, str]:
-        """Map each changed path below the folder to its two letters: for the index, and for the work tree."""
+    def status(self, *folders: str) -> dict[str, str]:
+        """Map each changed path below the folders to its two letters: for the index, and for the work tree."""
         flags = ("--porcelain", "-z", "--no-renames", "--untracked-files=all")
-        rows = self._git("status", *flags, "--", f":(literal){folder or '.'}").split("\0")[:-1]
+        rows = self._git("status", *flags, "--", *_literally(folders)).split("\0")[:-1]
         return {row[3:]: row[:2] for row in rows}
 
-    def index(self) -> dict[str, tuple[str, str]]:
+    def index(self, *folders: str) -> dict[str, Entry]:
         """Map each staged path to its mode and object. Unlike `staged`, this writes nothing and works in a merge."""
-        rows = (row.partition("\t") for row in self._git("ls-files", "--stage", "-z").split("\0")[:-1])
+        listed = self._git("ls-files", "--stage", "-z", "--", *_literally(folders))
+        rows = (row.partition("\t") for row in listed.split("\0")[:-1])
         return {path: (about[:6], about.split()[1]) for about, _, path in rows}
 
-    def ignored(self, folder: str) -> list[str]:
-        """List what git ignores below the folder. A folder that is ignored as a whole stands for its files."""
-        flags = ("--others", "--ignored", "--exclude-standard", "--directory", "-z")
-        paths = self._git("ls-files", *flags, "--", f":(literal){folder or '.'}").split("\0")[:-1]
-        return [path.removesuffix("/") for path in paths]
+    def work_tree_against(self, snapshot: "Snapshot") -> WorkTreeState:
+        flags = ("--porcelain", "-z", "--no-renames", "--untracked-files=normal", "--ignored=matching")
+        rows = self._git("status", *flags, "--ignore-submodules=all").split("\0")[:-1]
+        in_index = self._git("diff-index", "--cached", "--name-only", "-z", snapshot.id, "--").split("\0")[:-1]
+        differing = {row[3:] for row in rows if row[1] not in " ?!"}.union(in_index)
+        untracked, ignored = ({row[3:].removesuffix("/") for row in rows if row[1] == mark} for mark in "?!")
+        return WorkTreeState(differing, untracked, ignored)
 
     def ignored_among(self, paths: list[str]) -> list[str]:
         """Return the paths that `git add` would pass over."""
@@ -115,16 +142,42 @@ class Repository:
     def revision(self, name: str) -> "Snapshot":
         return Snapshot(self, self._git("rev-parse", "--verify", f"{self._object_of(name)}^{{tree}}").strip())
 
-    def changed_since_head(self, snapshot: "Snapshot") -> set[str]:
+    @contextmanager
+    def preview(self) -> Iterator["Snapshot"]:
+        """Yield what `git add --all` would stage. The index and the new objects are temporary, so git keeps nothing."""
+        import shutil
+        import tempfile
+
+        paths = self._git("rev-parse", "--git-path", "index", "--git-path", "objects").split("\n")
+        index, objects = (self.top / path for path in paths[:2])
+        with tempfile.TemporaryDirectory(prefix="prompt-regress-", ignore_cleanup_errors=True) as temporary:
+            with suppress(FileNotFoundError):  # nothing was ever staged
+                shutil.copy2(index, Path(temporary, "index"))  # git compares its time with that of each file
+            alternates = Path(temporary, "objects", "info", "alternates")
+            alternates.parent.mkdir(parents=True)
+            alternates.write_bytes(os.fsencode(objects.as_posix()) + b"\n")
+            twin = Repository(self.top / self.prefix)
+            twin.environment["GIT_INDEX_FILE"] = os.path.join(temporary, "index")
+            twin.environment["GIT_OBJECT_DIRECTORY"] = os.path.join(temporary, "objects")
+            settings = ("core.looseCompression=0", "core.safecrlf=false", "core.splitIndex=false")
+            with suppress(UserError):  # what cannot be added, such as an unreadable file, cannot be committed either
+                twin._git(*(word for one in settings for word in ("-c", one)), "add", "--all", "--ignore-errors")
+            yield twin.staged()
+
+    def head(self) -> str:
+        """Return the id of the last commit's tree or, before the first commit, that of the empty tree."""
         try:
-            names = self._git("diff-tree", "-r", "-z", "--name-only", "--no-renames", "HEAD", snapshot.id, "--")
-        except UserError:
-            try:
-                self._object_of("HEAD")
-            except UnknownRevision:  # the first commit
-                return set(snapshot.entries)
-            raise
-        return set(names.split("\0")[:-1])
+            return self.revision("HEAD").id
+        except UnknownRevision:
+            return self._git("hash-object", "-t", "tree", "--stdin").strip()
+
+    def changes(self, old_tree: str, new_tree: str) -> dict[str, Change]:
+        fields = self._git("diff-tree", "-r", "-z", "--no-renames", old_tree, new_tree, "--").split("\0")[:-1]
+        found = {}
+        for about, path in zip(fields[::2], fields[1::2], strict=True):
+            old_mode, new_mode, old, new, letter = about[1:].split()
+            found[path] = Change(None if letter == "A" else (old_mode, old), None if letter == "D" else (new_mode, new))
+        return found
 
     def _object_of(self, name: str) -> str:
         try:
@@ -135,28 +188,33 @@ class Repository:
             hint = "Check the name. A shallow clone, as in CI, must fetch it first."
             raise UnknownRevision(f"git does not know the revision {name!r}", hint) from None
 
-    def entries(self, tree_id: str) -> dict[str, tuple[str, str]]:
-        """Map each path of a git tree to its mode and object."""
-        rows = (
-            row.partition("\t") for row in self._git("ls-tree", "-r", "-z", "--full-tree", tree_id).split("\0")[:-1]
-        )
-        return {path: (about[:6], about.rpartition(" ")[2]) for about, _, path in rows}
+    def has_links(self, tree_id: str) -> bool:
+        return f"\0{LINK} " in "\0" + self._git("ls-tree", "-r", "-z", "--full-tree", tree_id)
+
+    def children(self, tree_id: str, path: str) -> dict[str, Entry]:
+        """Map each name in a git tree to its entry."""
+        rows = re.findall(rb"(?s)(\d+) ([^\0]+)\0(.{%d})" % (len(tree_id) // 2), self._read("tree", tree_id, path))
+        return {os.fsdecode(name): (mode.decode(), object_id.hex()) for mode, name, object_id in rows}
 
     def blob(self, object_id: str, path: str) -> bytes:
-        reader = self._reader
-        assert reader.stdin and reader.stdout
-        reader.stdin.write(f"{object_id}\n".encode())
-        reader.stdin.flush()
-        about = reader.stdout.readline().split()
-        if about[1:2] != [b"blob"]:
-            del self._reader
-            with located(path):
-                self._git("cat-file", "blob", object_id)  # fails too, and says why
-            raise UserError("git has no content for this path", "Try again.", file=path)
-        if int(about[2]) > MAX_FILE_BYTES:
-            del self._reader  # its answer stays unread
-            raise too_large(path)
-        return reader.stdout.read(int(about[2]) + 1)[:-1]
+        return self._read("blob", object_id, path)
+
+    def _read(self, kind: str, object_id: str, path: str) -> bytes:
+        with self.lock:
+            reader = self._reader
+            assert reader.stdin and reader.stdout
+            reader.stdin.write(f"{object_id}\n".encode())
+            reader.stdin.flush()
+            about = reader.stdout.readline().split()
+            if about[1:2] != [kind.encode()]:
+                del self._reader
+                with located(path):
+                    self._git("cat-file", kind, object_id)  # fails too, and says why
+                raise UserError("git has no content for this path", "Try again.", file=path)
+            if int(about[2]) > MAX_FILE_BYTES:
+                del self._reader  # its answer stays unread
+                raise too_large(path)
+            return reader.stdout.read(int(about[2]) + 1)[:-1]
 
     @cached_property
     def _reader(self) -> "subprocess.Popen[bytes]":
@@ -190,32 +248,84 @@ class Repository:
         return os.fsdecode(done.stdout)
 
 
+def _literally(folders: Iterable[str]) -> list[str]:
+    return [f":(literal){folder or '.'}" for folder in folders]
+
+
+def upwards(path: str) -> Iterator[str]:
+    """Yield a path and each folder above it. The last is the top, whose path is empty."""
+    while path:
+        yield path
+        path = path.rpartition("/")[0]
+    yield ""
+
+
+def in_repository(prefix: str, path: str) -> str:
+    """Turn a path from the project's folder into one from the top of the repository."""
+    joined = posixpath.normpath(posixpath.join(prefix, path))
+    return "" if joined == "." else joined
+
+
+def in_project(prefix: str, path: str) -> str:
+    """Turn a path from the top of the repository into one from the project's folder, such as `../shared/a.py`."""
+    start = f"{prefix}/" if prefix else ""
+    return path[len(start) :] if path.startswith(start) else posixpath.relpath(f"/{path}", f"/{prefix}")
+
+
 class Snapshot:
-    """All files of the index or of a revision. Paths are relative to the top of the repository."""
+    """All files of the index or of a revision. Paths are relative to the top of the repository.
+
+    A folder is read when it is first asked for, so the size of the rest of the repository costs nothing.
+    """
 
     def __init__(self, repository: Repository, tree_id: str) -> None:
         self.repository = repository
         self.id = tree_id
-        self.entries = repository.entries(tree_id)
-        self.links = {path for path, (mode, _) in self.entries.items() if mode == LINK}
         self.looked_at: set[str] = set()
+        self.listed: set[str] = set()  # the folders whose files were asked for
+        self._children: dict[str, dict[str, Entry]] = {}
 
     def at(self, prefix: str) -> "GitTree":
         return GitTree(self, prefix)
 
+    def children(self, folder: str) -> dict[str, Entry]:
+        if folder not in self._children:
+            entry = self.entry(folder)
+            self._children[folder] = (
+                self.repository.children(entry[1], folder) if entry and entry[0] == DIRECTORY else {}
+            )
+        return self._children[folder]
+
+    def entry(self, path: str) -> Entry | None:
+        folder, _, name = path.rpartition("/")
+        if path.startswith("/"):
+            return None
+        return self.children(folder).get(name) if path else (DIRECTORY, self.id)
+
+    def mode(self, path: str) -> str | None:
+        entry = self.entry(path)
+        return entry[0] if entry else None
+
+    def walk(self, path: str) -> Iterator[tuple[str, Entry]]:
+        """Yield the file at this path, or those at any depth below it. Links are not followed."""
+        if (entry := self.entry(path)) and entry[0] != DIRECTORY:
+            yield path, entry
+        start = posixpath.join(path, "")
+        for name, child in self.children(path).items():
+            if child[0] == DIRECTORY:
+                yield from self.walk(start + name)
+            else:
+                yield start + name, child
+
     @cached_property
-    def folders(self) -> set[str]:
-        found = {""}
-        for path in self.entries:
-            while (path := path.rpartition("/")[0]) not in found:
-                found.add(path)
-        return found
+    def has_links(self) -> bool:
+        return self.repository.has_links(self.id)
 
     def was_consulted(self, path: str) -> bool:
         """Tell whether anything asked for the path, or for a folder that vanished with it."""
         while path not in self.looked_at:
             path = posixpath.dirname(path)
-            if path in self.folders:
+            if self.mode(path) == DIRECTORY:
                 return False
         return True
 
@@ -223,11 +333,11 @@ class Snapshot:
         """Follow symbolic links as a checkout would. One that leaves the repository stays as it is."""
         path = posixpath.normpath(path)
         for _ in range(20):
-            link = next((link for link in self.links if f"{path}/".startswith(f"{link}/")), None)
-            if link is None:
+            link = next((one for one in upwards(path) if self.mode(one) == LINK), None)
+            if link is None or not (entry := self.entry(link)):
                 break
             self.looked_at.add(link)
-            target = os.fsdecode(self.repository.blob(self.entries[link][1], link))
+            target = os.fsdecode(self.repository.blob(entry[1], link))
             followed = posixpath.normpath(posixpath.join(posixpath.dirname(link), target) + path[len(link) :])
             if followed.startswith(("/", "../")):
                 break
@@ -246,24 +356,24 @@ class GitTree(Tree):
         return self.snapshot.resolve(posixpath.join(self.prefix, path))
 
     def is_file(self, path: str) -> bool:
-        return self.locate(path) in self.snapshot.entries
+        return self.snapshot.mode(self.locate(path)) not in (None, DIRECTORY)
 
     def is_folder(self, path: str) -> bool:
-        return self.locate(path) in self.snapshot.folders
+        return self.snapshot.mode(self.locate(path)) == DIRECTORY
 
     def files(self, folder: str, seen: tuple[str, ...] = ()) -> list[str]:
-        real = posixpath.join(self.locate(folder), "")
-        found = []
-        for entry in self.snapshot.entries if real not in seen else ():
+        located_at = self.locate(folder)
+        self.snapshot.listed.add(located_at)
+        real, found = posixpath.join(located_at, ""), []
+        for entry, (mode, _) in self.snapshot.walk(located_at) if real not in seen else ():
             if entry.startswith(real) and "/." not in f"/{entry[len(real) :]}":
                 path = posixpath.join(folder, entry[len(real) :])
-                is_linked_folder = entry in self.snapshot.links and self.is_folder(path)
-                found += self.files(path, (*seen, real)) if is_linked_folder else [path]
+                found += self.files(path, (*seen, real)) if mode == LINK and self.is_folder(path) else [path]
         return sorted(found)
 
     def read(self, path: str) -> bytes:
-        entry = self.snapshot.entries.get(self.locate(path))
-        if not entry or entry[0] == LINK:
+        entry = self.snapshot.entry(self.locate(path))
+        if not entry or entry[0] in (LINK, DIRECTORY):
             raise UserError("git does not have this file", "Put it inside the repository, and `git add` it.", file=path)
         if entry[0] == SUBMODULE:
             raise UserError("git has no content for this path", "A submodule cannot be read from git.", file=path)

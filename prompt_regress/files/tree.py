@@ -2,15 +2,26 @@
 
 import os
 from abc import ABC, abstractmethod
+from collections import defaultdict
 from pathlib import Path
 
 from prompt_regress.errors import UserError, located
 from prompt_regress.formats.values import MAX_FILE_BYTES, decode
 
 
+class Reads:
+    """What a Python application was seen to read. Paths may lead out of the project, as `../shared/a.py` does."""
+
+    def __init__(self) -> None:
+        self.files: set[str] = set()  # opened, imported or asked about
+        self.folders: set[str] = set()  # listed, or looked for in vain
+        self.are_all = True  # unless it started a program, whose reads nobody sees
+
+
 class Tree(ABC):
     def __init__(self, root: Path) -> None:
         self.root = root
+        self.reads: dict[str, Reads] = defaultdict(Reads)  # of each suite whose code has run on these files
 
     @abstractmethod
     def is_file(self, path: str) -> bool: ...

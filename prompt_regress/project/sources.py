@@ -3,36 +3,50 @@
 import posixpath
 import re
 from collections.abc import Callable, Sequence
+from itertools import takewhile
 
 from prompt_regress.domain import App, Code, Command, SourceFile, Target, Version, digest
 from prompt_regress.errors import UserError, located
 from prompt_regress.files.tree import Tree
 from prompt_regress.project.config.load import Config
-from prompt_regress.store import FOLDER
+from prompt_regress.store import FOLDER, Store
 
 _OURS = ("golden/", f"{FOLDER}/")
 _WILDCARDS = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]"}
 
 
-def source_files(tree: Tree, globs: Sequence[str] | None, always: str = "") -> tuple[SourceFile, ...]:
+def source_files(tree: Tree, globs: Sequence[str] | None, always: Sequence[str] = ()) -> tuple[SourceFile, ...]:
+    """Return the files that match a glob, and those at or below the paths in `always`."""
     from prompt_regress.files.listing import listing  # most projects have no sources, and never load git
 
-    files = listing(tree)
+    files = listing(tree, [*roots_of(globs), *always])
     for glob in globs or ():
+        if set(_root_of(glob).split("/")) == {".."}:
+            hint = "Name the folders beside the project, as in ../shared."
+            raise UserError(f"sources: {glob!r} stands for all that is around the project", hint)
         if not any(map(matcher([glob]), files)):
             hint = "Write a path or glob from the project's folder, of files that git does not ignore."
             raise UserError(f"sources: {glob!r} matches no file", hint)
-    is_source = matcher(globs)
-    return tuple(file for path, file in sorted(files.items()) if path == always or is_source(path))
+    is_source = matcher(globs, always)
+    return tuple(files[path] for path in sorted(files) if is_source(path))
+
+
+def code_sources(tree: Tree, config: Config, entry_file: str) -> tuple[SourceFile, ...]:
+    """Return the sources of an app or a prompt function, with those that it was seen to read outside the project."""
+    entry = [entry_file] if tree.is_file(entry_file) else []  # a program may be named by a word that is no file
+    return source_files(tree, config.source.sources, [*entry, *_read_outside(tree, config)])
+
+
+def _read_outside(tree: Tree, config: Config) -> list[str]:
+    from prompt_regress.store.outside import load_outside
+
+    return load_outside(Store(tree, config.layout.stored))
 
 
 def watched_by(config: Config, tree: Tree, version: Version | None) -> Callable[[str], bool]:
-    """Return a test for whether a path is, or was until now, a source of the suite's code or default target."""
-    tests = (
-        [matcher(config.source.sources)]
-        if version and (isinstance(version.subject, Code) or version.is_computed)
-        else []
-    )
+    """Return a test of whether a path is a source of the suite's code or of its default target, or was until now."""
+    is_code = version and (isinstance(version.subject, Code) or version.is_computed)
+    tests = [matcher(config.source.sources, _read_outside(tree, config))] if is_code else []
     if globs := globs_of(config.target, config, tree) or config.target.settings.get("command"):
         tests.append(matcher(globs))
     if version and is_command(version) and config.source.sources is not None:
@@ -48,20 +62,36 @@ def is_command(version: Version) -> bool:
     return isinstance(version.subject, App) and isinstance(version.subject.entry, Command)
 
 
-def matcher(globs: Sequence[str] | None) -> Callable[[str], bool]:
-    """Return a test for source paths.
-
-    A folder matches all that is in it; without globs, all but our own files match.
-    """
+def matcher(globs: Sequence[str] | None, always: Sequence[str] = ()) -> Callable[[str], bool]:
+    """Return a test of paths. A folder stands for all in it. Without globs, all in the project match but our own."""
+    starts = tuple(f"{path}/" for path in always)
     if globs is None:
-        return lambda path: not path.startswith(_OURS)
+        return lambda path: not path.startswith((*_OURS, "../")) or f"{path}/".startswith(starts)
     pattern = re.compile(f"(?:{'|'.join(map(_as_regex, globs))})(?:/.*)?", re.DOTALL)
-    return lambda path: not path.startswith(_OURS[-1]) and bool(pattern.fullmatch(path))
+    return lambda path: (
+        f"{path}/".startswith(starts) or bool(pattern.fullmatch(path) and not path.startswith(_OURS[-1]))
+    )
+
+
+def roots_of(globs: Sequence[str] | None) -> list[str]:
+    """Return the paths at or below which the globs can match, so that nothing else has to be listed."""
+    return [""] if globs is None else [_root_of(glob) for glob in globs]
+
+
+def _root_of(glob: str) -> str:
+    parts = _plain(glob).split("/")
+    return "/".join(takewhile(lambda part: "*" not in part and "?" not in part, parts))
+
+
+def _plain(glob: str) -> str:
+    return glob.replace("\\", "/").removeprefix("./").removesuffix("/")
 
 
 def _as_regex(glob: str) -> str:
-    parts = re.split(r"(\*\*/|\*\*|\*|\?)", glob.replace("\\", "/").removeprefix("./").removesuffix("/"))
-    return ".*" if glob == "." else "".join(_WILDCARDS.get(part) or re.escape(part) for part in parts)
+    """Translate a glob. Its wildcards never lead out of the project."""
+    parts = re.split(r"(\*\*/|\*\*|\*|\?)", _plain(glob))
+    regex = ".*" if glob == "." else "".join(_WILDCARDS.get(part) or re.escape(part) for part in parts)
+    return regex if _plain(glob).startswith("../") else rf"(?!\.\./){regex}"
 
 
 def with_source_digests(config: Config, tree: Tree) -> Config:
@@ -94,4 +124,4 @@ def globs_of(target: Target, config: Config, tree: Tree) -> tuple[str, ...]:
         return ()
     from prompt_regress.files.listing import listing
 
-    return tuple(filter(listing(tree).__contains__, named))  # not an interpreter that git ignores
+    return tuple(filter(listing(tree, named).__contains__, named))  # not an interpreter that git ignores

@@ -2,26 +2,37 @@
 
 import posixpath
 import shlex
-from collections.abc import Iterator
+from collections.abc import Iterable
 from contextlib import suppress
 from typing import TYPE_CHECKING, NamedTuple
 
-from prompt_regress.domain import SIMULATOR, SOLE_SUITE, Code, Version
+from prompt_regress.domain import SIMULATOR, SOLE_SUITE, Code, PythonFunction, Version
 from prompt_regress.engine.engine import Engine
 from prompt_regress.engine.findings import Findings
 from prompt_regress.engine.judging import Commit, judge_versions, versions_to_commit
 from prompt_regress.engine.options import Listener, Options
 from prompt_regress.engine.work import Task, Work, chosen_suites, open_work
 from prompt_regress.errors import UserError
-from prompt_regress.files.git import GitTree, Repository, Snapshot, UnknownRevision
+from prompt_regress.files.git import (
+    Change,
+    GitTree,
+    Repository,
+    Snapshot,
+    UnknownRevision,
+    in_project,
+    in_repository,
+    upwards,
+)
 from prompt_regress.files.tree import DiskTree
 from prompt_regress.project.config.load import OWN_FILE, PYPROJECT, Config, config_file, load_config, load_configs
 from prompt_regress.project.folders import ATTACHABLE, is_ignored
 from prompt_regress.project.load import Suite, is_project, load_configured
 from prompt_regress.project.prompts.versions import CURRENT, versions_of
-from prompt_regress.project.sources import watched_by
+from prompt_regress.project.sources import globs_of, roots_of, watched_by
 from prompt_regress.store import FOLDER, Store
 from prompt_regress.store.accepted import accepted_folder
+from prompt_regress.store.receipt import Receipt, is_document, save_receipt, valid_receipt
+from prompt_regress.workflows.vouching import is_plain
 
 if TYPE_CHECKING:
     from prompt_regress.gate.relaxation import Relaxation
@@ -36,15 +47,26 @@ class JudgedCommit(NamedTuple):
     gone: list[tuple[str, str]]  # as `suites_gone` gives them
 
 
+class Rehearsal(NamedTuple):
+    """The hook's check of a commit that is not made yet."""
+
+    findings: dict[str, Findings]  # of every suite that was asked for
+    commit: JudgedCommit | None  # what the hook would judge, if that is among those suites
+    receipt: Receipt
+
+
 def judge_commit(options: Options, listener: Listener) -> JudgedCommit | None:
     """Judge the staged files, or return None if the commit touches no suite."""
     options.check()
     repository = Repository(options.path)
     snapshot = repository.staged()
-    changed = repository.changed_since_head(snapshot)
+    changes = repository.changes(repository.head(), snapshot.id)
+    changed = set(changes)
     _refuse_removal(snapshot, changed, options)
-    tree = _find_project(snapshot, _without_clutter(changed))
-    if not tree or not (touched := _touched_suites(tree, changed, options)):
+    if not (tree := _find_project(snapshot, _without_clutter(changed))):
+        return None
+    receipt = valid_receipt(tree) if is_plain(options) else None
+    if not (touched := _suites_to_judge(tree, changes, options, receipt)):
         return None
     try:
         # Only all suites together show whether a filter or a version is misspelt.
@@ -57,11 +79,87 @@ def judge_commit(options: Options, listener: Listener) -> JudgedCommit | None:
     except UserError:
         listener.inform("prompt-regress cannot judge this commit. It reads what is staged, not the work tree:")
         raise
+    if is_plain(options) and runs_code(work) and has_passed(work, findings):
+        save_receipt(tree, _receipt(work, tree, snapshot.id, {}))  # for later commits that touch only documents
+    return JudgedCommit(work, findings, _suites_gone(work, tree, head, changed))
+
+
+def rehearse(tree: GitTree, options: Options, listener: Listener) -> Rehearsal:
+    """Judge the tree as the hook would, in all suites that the options ask for, whether it touches them or not."""
+    repository = tree.snapshot.repository
+    head, base = head_tree(repository, tree.prefix), repository.head()
+    changes = repository.changes(base, tree.snapshot.id)
+    work = open_work(options, listener, tree)
+    findings = {task.name: _judge(task, tree, head, set(changes), listener) for task in work.tasks}
+    receipt = _receipt(work, tree, base, changes)
+    # A scratch file may well stay out of the commit.
+    likely = {path: one for path, one in changes.items() if one.old or receipt.depends_on(path, Change(one.new, None))}
+    touched = _suites_to_judge(tree, likely, options._replace(suite=()), receipt)
+    if not touched or not findings.keys() >= set(touched):
+        return Rehearsal(findings, None, receipt)
+    work = work._replace(tasks=[task for task in work.tasks if task.name in touched])
+    gone = _suites_gone(work, tree, head, set(changes))
+    return Rehearsal(findings, JudgedCommit(work, [findings[task.name] for task in work.tasks], gone), receipt)
+
+
+def runs_code(work: Work) -> bool:
+    return any(isinstance(one.subject, Code) for task in work.tasks for one in task.suite.versions.values())
+
+
+def has_passed(work: Work, findings: Iterable[Findings]) -> bool:
+    return not work.gaps and all(one.judgement.verdict == "pass" for one in findings)
+
+
+def _receipt(work: Work, tree: GitTree, base: str, changes: dict[str, Change]) -> Receipt:
+    """Note all that the check of these suites has depended on."""
+    files, listed, searched, unseen = set[str](), set[str](), set[str](), list[str]()
+    for suite, _ in work.tasks:
+        config, reads = suite.config, tree.reads[suite.name]
+        files |= reads.files
+        listed |= reads.folders
+        searched.update(["", *roots_of(config.source.sources)])
+        if not reads.are_all or not all(map(_shows_its_reads, suite.versions.values())):
+            unseen.append(in_project(tree.prefix, ""))  # the whole repository
+        for target in config.targets.values():
+            unseen += roots_of(globs_of(target, config, tree))
+
+    def located(paths: Iterable[str]) -> set[str]:
+        return {in_repository(tree.prefix, path) for path in paths}
+
+    return Receipt(
+        base=base,
+        changes={path: change.new for path, change in changes.items()},
+        left_out=work.left_out,
+        files=located([*files, PYPROJECT]) | tree.snapshot.looked_at,
+        whole=located([*unseen, *_OWN_PATHS]) | tree.snapshot.listed,
+        listed=located(listed),
+        searched=located(searched),
+    )
+
+
+def _shows_its_reads(version: Version) -> bool:
+    if isinstance(version.subject, Code):
+        return isinstance(version.subject.entry, PythonFunction)
+    return not version.is_computed
+
+
+def _suites_to_judge(tree: GitTree, changes: dict[str, Change], options: Options, receipt: Receipt | None) -> list[str]:
+    """List the suites that the changes touch, leaving aside documents that a receipt shows to be unread."""
+    if not receipt:
+        return _touched_suites(tree, set(changes), options)
+    rest = {path for path, change in changes.items() if not is_document(path) or receipt.depends_on(path, change)}
+    touched = _touched_suites(tree, rest, options) if rest else []
+    if receipt.left_out and len(rest) < len(changes):
+        touched += [name for name in _touched_suites(tree, set(changes), options) if name in receipt.left_out]
+    return touched
+
+
+def _suites_gone(work: Work, tree: GitTree, head: GitTree | None, changed: set[str]) -> list[tuple[str, str]]:
     if not head or not changed & {tree.locate(OWN_FILE), tree.locate(PYPROJECT)}:
-        return JudgedCommit(work, findings, [])
+        return []
     from prompt_regress.engine.relaxation import suites_gone
 
-    return JudgedCommit(work, findings, suites_gone({"HEAD": head}, work.names))
+    return suites_gone({"HEAD": head}, work.names)
 
 
 def _judge(task: Task, tree: GitTree, head: GitTree | None, changed: set[str], listener: Listener) -> Findings:
@@ -90,7 +188,7 @@ def _relaxation(engine: Engine, head: GitTree) -> "Relaxation | None":
 
 def _refuse_removal(snapshot: Snapshot, changed: set[str], options: Options) -> None:
     """Refuse a commit that removes the project's config, or every later commit would pass in silence."""
-    for tree in map(snapshot.at, _upwards(snapshot.repository.prefix)):
+    for tree in map(snapshot.at, upwards(snapshot.repository.prefix)):
         if is_project(tree):
             return
         if file := _removed_config(tree, changed):
@@ -111,12 +209,12 @@ def _removed_config(tree: GitTree, changed: set[str]) -> str | None:
 
 def _find_project(snapshot: Snapshot, changed: set[str]) -> GitTree | None:
     """Find the nearest project in the index or, if only parts of it are staged, in the work tree."""
-    for tree in map(snapshot.at, _upwards(snapshot.repository.prefix)):
+    for tree in map(snapshot.at, upwards(snapshot.repository.prefix)):
         if is_project(tree) or is_project(DiskTree(tree.root)):
             return tree
     # A hook that looks in the wrong folder must not pass in silence.
     below = f"{snapshot.repository.prefix}/".lstrip("/")
-    for prefix in sorted({prefix for path in changed if path.startswith(below) for prefix in _upwards(path)}):
+    for prefix in sorted({prefix for path in changed if path.startswith(below) for prefix in upwards(path)}):
         if prefix.startswith(below) and is_project(snapshot.at(prefix)):
             hint = f"Add -C {prefix.removeprefix(below)} to the hook's arguments."
             raise UserError(f"there is no project here, but the commit touches the one in {prefix}", hint)
@@ -129,7 +227,9 @@ def _touched_suites(tree: GitTree, changed: set[str], options: Options) -> list[
     except UserError:  # nobody knows what its suites and sources are
         is_ours = _is_below(tree, changed, *_OWN_PATHS, config_file(tree) or OWN_FILE)
         return (
-            [SOLE_SUITE] if is_ours or (tree.snapshot.links and any(map(tree.snapshot.was_consulted, changed))) else []
+            [SOLE_SUITE]
+            if is_ours or (tree.snapshot.has_links and any(map(tree.snapshot.was_consulted, changed)))
+            else []
         )
     names = chosen_suites(options, configs)
     if _is_below(tree, changed, OWN_FILE, config_file(tree) or OWN_FILE) or _removed_config(tree, changed):
@@ -174,7 +274,7 @@ def _uses(tree: GitTree, config: Config, changed: set[str], options: Options) ->
     if _touches_a_source(tree, config, changed):
         return True
     others = changed - {posixpath.join(tree.prefix, PYPROJECT)}
-    if not (tree.snapshot.links or config.source.prompt) and not any(
+    if not (tree.snapshot.has_links or config.source.prompt) and not any(
         path.lower().endswith(_MAY_BE_USED) for path in others
     ):
         return False
@@ -190,8 +290,8 @@ def _touches_a_source(tree: GitTree, config: Config, changed: set[str]) -> bool:
     version = None
     with suppress(UserError):
         version = versions_of(tree, config, []).get(CURRENT)
-    is_watched, start = watched_by(config, tree, version), posixpath.join(tree.prefix, "")
-    return any(is_watched(path.removeprefix(start)) for path in changed if path.startswith(start))
+    is_watched = watched_by(config, tree, version)
+    return any(is_watched(in_project(tree.prefix, path)) for path in changed)
 
 
 def _look_at_all_it_uses(tree: GitTree, config: Config, options: Options) -> bool:
@@ -227,13 +327,6 @@ def versions_at(head: GitTree | None, suite: str, edited: list[Version]) -> dict
             if head:
                 versions[name] = versions_of(head, load_config(head, suite), [], only_needed=name)[name]
     return versions
-
-
-def _upwards(prefix: str) -> Iterator[str]:
-    while prefix:
-        yield prefix
-        prefix = posixpath.dirname(prefix)
-    yield ""
 
 
 def _unstaged_inputs(suite: Suite, tree: GitTree) -> list[str]:

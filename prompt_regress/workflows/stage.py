@@ -5,20 +5,25 @@ import posixpath
 from prompt_regress.engine.engine import Engine
 from prompt_regress.engine.findings import Acceptance
 from prompt_regress.engine.judging import Commit, judge_versions, versions_to_commit
-from prompt_regress.engine.options import Listener
-from prompt_regress.engine.work import Task, Work
+from prompt_regress.engine.options import Listener, Options, program_for
+from prompt_regress.engine.work import Task, Work, open_work
 from prompt_regress.errors import UserError
 from prompt_regress.files.git import Repository
+from prompt_regress.files.listing import listing
 from prompt_regress.files.tree import Tree
 from prompt_regress.formats.amounts import listed
 from prompt_regress.gate.comparison import Verdict
 from prompt_regress.gate.verdict import Judgement, judge_first_results
+from prompt_regress.reports.work import report_on_work
 from prompt_regress.store import FOLDER
 from prompt_regress.store.accepted import accepted_folder
+from prompt_regress.store.outside import load_outside, save_outside
+from prompt_regress.store.receipt import save_receipt
 from prompt_regress.store.recordings import recordings_folder
 from prompt_regress.workflows.accept import States, accept_all_or_none, store_results
-from prompt_regress.workflows.hook import head_tree, versions_at
+from prompt_regress.workflows.hook import head_tree, rehearse, runs_code, versions_at
 from prompt_regress.workflows.prune import tidy
+from prompt_regress.workflows.vouching import said_by
 
 _MAIN_BRANCHES = ("origin/HEAD", "origin/main", "main", "origin/master", "master")
 
@@ -53,17 +58,16 @@ class _WorkTree:
         return [path for path in both if not path.startswith(ours)]
 
 
-def stage(work: Work, listener: Listener) -> list[Acceptance]:
+def stage(work: Work, options: Options, listener: Listener) -> list[Acceptance]:
     """Accept the results of all suites or of none, and add the stored files to git's index."""
     tree = work.tasks[0].suite.tree
     work_tree = _WorkTree(tree)
-    done = accept_all_or_none(
-        work,
-        listener,
-        judge=lambda engine: judge_first_results(work_tree.judge(engine, as_the_hook=False), engine.rules),
-        refusal=_refusal,
-        store=lambda engine, judgement: _accept(engine, judgement, work_tree),
-    )
+    done = _accepted(work, work_tree, listener)
+    if runs_code(work) and not any(one.refusal for one in done) and _note_outside_sources(work):
+        # The accepted results must hold those files too, or the former app would be run with today's.
+        work = open_work(options._replace(offline=True, refresh=False), listener)
+        again = _accepted(work, work_tree, listener)
+        done = [new if new.refusal else old._replace(task=new.task) for old, new in zip(done, again, strict=True)]
     _refuse_ignored(work, work_tree)
     if any(one.refusal for one in done):
         _add(tree, work_tree)  # so that the hook shows the same block
@@ -71,11 +75,61 @@ def stage(work: Work, listener: Listener) -> list[Acceptance]:
 
     done = [_tidied(one, work_tree, listener) for one in done]
     _add(tree, work_tree)
-    done = [_checked_as_the_hook(one, work_tree, listener) for one in done]
+    if runs_code(work):
+        done = _rehearsed(done, options, work_tree, listener)
+    else:
+        done = [_checked_as_the_hook(one, work_tree, listener) for one in done]
     if not any(one.refusal for one in done) and (partly := work_tree.partly_staged()):
         listener.warn(
             f"only a part of {listed(partly, 5)} is staged, and the hook judges that part: `git add` the rest"
         )
+    return done
+
+
+def _accepted(work: Work, work_tree: _WorkTree, listener: Listener) -> list[Acceptance]:
+    return accept_all_or_none(
+        work,
+        listener,
+        judge=lambda engine: judge_first_results(work_tree.judge(engine, as_the_hook=False), engine.rules),
+        refusal=_refusal,
+        store=lambda engine, judgement: _accept(engine, judgement, work_tree),
+    )
+
+
+def _note_outside_sources(work: Work) -> bool:
+    """Store what each suite's code has read outside the project's folder, and tell whether any of that is news."""
+    is_news = False
+    for suite, _ in work.tasks:
+        reads = suite.tree.reads[suite.name]
+        opened = {path for path in reads.files if path.startswith("../") and suite.tree.is_file(path)}
+        folders = {path for path in reads.folders if path.startswith("../") and not path.endswith("..")}
+        files = listing(suite.tree, [*opened, *folders])  # which leaves out what git ignores
+        found = opened & files.keys() | {one for one in folders if any(path.startswith(f"{one}/") for path in files)}
+        if sorted(found) != load_outside(suite.store):
+            save_outside(suite.store, sorted(found))
+            is_news = True
+    return is_news
+
+
+def _rehearsed(done: list[Acceptance], options: Options, work_tree: _WorkTree, listener: Listener) -> list[Acceptance]:
+    """Run the hook's own check on a snapshot of the work tree, and leave a receipt so that the hook need not."""
+    prefix, warnings = work_tree.repository.prefix, list[str]()
+    as_the_hook = Options(options.path, program_for(prefix or "."), options.suite, target=options.target, staged=True)
+    noting = listener._replace(warn=warnings.append)
+    with work_tree.repository.preview() as snapshot:
+        findings, commit, receipt = rehearse(snapshot.at(prefix), as_the_hook, noting)
+        if failed := {name: one for name, one in findings.items() if one.judgement.verdict != "pass"}:
+            return [
+                Acceptance(one.task, check, check.judgement.verdict, {})
+                if (check := failed.get(one.task.name))
+                else one
+                for one in done
+            ]
+        if commit:
+            report = report_on_work(commit.work, commit.findings, as_the_hook, noting, "run", commit.gone)
+            receipt = receipt._replace(said=said_by(report, warnings))
+        if not options.target:
+            save_receipt(snapshot.at(prefix), receipt)
     return done
 
 

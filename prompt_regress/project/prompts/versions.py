@@ -7,7 +7,7 @@ from prompt_regress.project.config.load import Config
 from prompt_regress.project.config.targets import needs_model
 from prompt_regress.project.folders import is_ignored
 from prompt_regress.project.prompts.files import load_versions
-from prompt_regress.project.sources import source_files
+from prompt_regress.project.sources import code_sources
 
 CURRENT = "current"
 
@@ -47,5 +47,5 @@ def _with_sources(version: Version, tree: Tree, config: Config) -> Version:
     if isinstance(code := version.subject, Template):
         return version
 
-    code = code._replace(sources=source_files(tree, config.source.sources, always=version.file))
+    code = code._replace(sources=code_sources(tree, config, version.file))
     return version._replace(subject=code)
