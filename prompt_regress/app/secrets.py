@@ -12,7 +12,8 @@ from prompt_regress.net.environment import Environment, is_secret_name, names_in
 PLACEHOLDER = "prompt-regress-placeholder"
 _ALWAYS = ("OPENAI_API_KEY", "ANTHROPIC_API_KEY")
 _PROVIDERS = re.compile(
-    "(OPENAI|ANTHROPIC|AZURE|GEMINI|GOOGLE|MISTRAL|GROQ|OPENROUTER|DEEPSEEK|XAI|COHERE|CO|TOGETHER|FIREWORKS)_.*(KEY|TOKEN)"
+    "(OPENAI|ANTHROPIC|AZURE_OPENAI|GEMINI|MISTRAL|GROQ|OPENROUTER|DEEPSEEK|XAI|COHERE|CO|TOGETHER|FIREWORKS)_.*(KEY|TOKEN)"
+    "|(AZURE|AZURE_AI|GOOGLE|GOOGLE_GENAI|GOOGLE_GENERATIVE_AI)_API_KEY|AZURE_AD_TOKEN"  # and no other of theirs
 )
 _ASSIGNMENT = re.compile(r"""^\s*(?:export\s+)?(\w+)\s*=\s*(?:"([^"]*)"|'([^']*)'|([^\s#]*))""", re.MULTILINE)
 _PASSWORD_IN_URL = re.compile(r"://[^/:@\s]*:([^/@\s]+)@")

@@ -66,8 +66,21 @@ PROVIDERS = {
     "bedrock": Entry(_bedrock, "bedrock", _EVERYTHING, ("region",)),
     "ollama": Entry(_ollama, "ollama", _EVERYTHING._replace(attachments=("image",))),
 }
-EMBEDDINGS_API = "openai"  # an application's calls for the upstream "embeddings" are in this provider's format
-UPSTREAMS = (*dict.fromkeys(entry.upstream for entry in PROVIDERS.values()), "embeddings")
+# These services imitate OpenAI, and have clients or variables of their own.
+GATEWAYS = {
+    "groq": "https://api.groq.com/openai/v1",
+    "mistral": "https://api.mistral.ai/v1",
+    "openrouter": "https://openrouter.ai/api/v1",
+    "deepseek": "https://api.deepseek.com",
+    "xai": "https://api.x.ai/v1",
+    "together": "https://api.together.ai/v1",
+    "fireworks": "https://api.fireworks.ai/inference/v1",
+    "cerebras": "https://api.cerebras.ai/v1",
+    "perplexity": "https://api.perplexity.ai",
+}
+# The other upstreams, each with the one whose format it has.
+_SPEAKS = {"vertex": "gemini", **dict.fromkeys(("azure", *GATEWAYS, "embeddings"), "openai")}
+UPSTREAMS = (*dict.fromkeys(entry.upstream for entry in PROVIDERS.values()), *_SPEAKS)
 
 
 @cache
@@ -90,5 +103,4 @@ def provider_of_logged(request: dict[str, Any], reply: dict[str, Any]) -> "Provi
 
 def serves(api: str, upstream: str) -> bool:
     """Tells whether a target with this api can take the calls that an application makes to this upstream."""
-    service = PROVIDERS[EMBEDDINGS_API].upstream if upstream == "embeddings" else upstream
-    return api in PROVIDERS and PROVIDERS[api].upstream == service
+    return api in PROVIDERS and PROVIDERS[api].upstream == _SPEAKS.get(upstream, upstream)

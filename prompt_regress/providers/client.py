@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Callable
-from contextlib import closing
 from typing import Any
 
 from prompt_regress.domain import Reply, Request, Target
@@ -13,6 +12,7 @@ from prompt_regress.net.transport import Endpoint
 from prompt_regress.providers.provider import Address, ErrorInReply, Provider
 from prompt_regress.providers.shapes import ServerCall, listed, mapping
 from prompt_regress.providers.tools import is_built_in
+from prompt_regress.version import __version__
 
 _ENCODER = json.JSONEncoder(ensure_ascii=False, allow_nan=False)
 
@@ -31,9 +31,8 @@ class Service:
         url, headers, sign = self.address
         if not sign:
             return self.endpoint.post(content)
-        signature = sign("POST", url, headers, content)
-        with closing(Endpoint(url, headers | signature, self.target.timeout)) as signed:  # its headers are fixed
-            return signed.post(content)
+        headers = {"Content-Type": "application/json", "User-Agent": f"prompt-regress/{__version__}", **headers}
+        return self.endpoint.request("POST", url, headers | sign("POST", url, headers, content), content)
 
     def ask(self, body: Any, read: Callable[[Response], Reply]) -> Reply:
         response = self.post(_ENCODER.encode(body).encode())

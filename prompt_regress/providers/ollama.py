@@ -41,7 +41,7 @@ class Ollama(Provider):
             host, _, rest = url.partition("/")
             host = host if re.search(r":\d+$", host) else f"{host}:{_PORT}"
             url = f"http://{re.sub(r'^(0[.]0[.]0[.]0)?:', '127.0.0.1:', host)}/{rest}"
-        url = re.sub(f"/(?:v1|api)(?={re.escape(path)})", "", url, count=1)  # people add these to the base URL
+        url = re.sub(f"(?<!/)/(?:v1|api)(?={re.escape(path)})", "", url, count=1)  # people add these to the base URL
         variable = self.key_variable(target)
         return Address(url, {"Authorization": f"Bearer {environment.read(variable, secret=True)}"} if variable else {})
 

@@ -1,8 +1,10 @@
 """This is OpenAI's Chat Completions, which many other servers imitate."""
 
 import os
+import re
 from collections.abc import Iterator
 from typing import Any
+from urllib.parse import quote
 
 from prompt_regress.domain import (
     Message,
@@ -43,6 +45,11 @@ class OpenAI(Provider):
             if "base_url" not in target.settings and os.environ.get(variable):
                 headers[header] = environment.read(variable, secret=True)
         return Address(self.url(target, environment, path), headers)
+
+    def with_model(self, path: str, request: Body, model: str, params: Body) -> tuple[str, Body]:
+        if model:  # at Azure, the deployment in the path decides
+            path = re.sub("(?<=/deployments/)[^/?]+", quote(model, safe=""), path, count=1)
+        return super().with_model(path, request, model, params)
 
 
 class ChatCompletions(OpenAI):

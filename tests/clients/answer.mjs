@@ -5,17 +5,17 @@ import { anthropic as anthropicProvider } from "@ai-sdk/anthropic";
 import { openai as openaiProvider } from "@ai-sdk/openai";
 import Anthropic from "@anthropic-ai/sdk";
 import { generateText, jsonSchema, stepCountIs, streamText, tool } from "ai";
-import OpenAI from "openai";
+import OpenAI, { AzureOpenAI } from "openai";
 
 const SYSTEM = "You report the weather.";
 const SCHEMA = { type: "object", properties: { city: { type: "string" } }, required: ["city"] };
 const [GPT, CLAUDE] = ["gpt-5", "claude-test"];
 
-const gpt = new OpenAI();
+const azure = () => new AzureOpenAI({ endpoint: process.env.AZURE_OPENAI_ENDPOINT, apiVersion: "2025-04-01-preview" });
 const claude = new Anthropic();
 const weather = ({ city }) => `21 °C in ${city}`;
 
-async function openaiChat(query, streamed) {
+async function openaiChat(gpt, query, streamed) {
   const tools = [{ type: "function", function: { name: "weather", parameters: SCHEMA } }];
   const messages = [{ role: "system", content: SYSTEM }, { role: "user", content: query }];
   for (;;) {
@@ -30,7 +30,7 @@ async function openaiChat(query, streamed) {
   }
 }
 
-async function openaiResponses(query, streamed) {
+async function openaiResponses(gpt, query, streamed) {
   const tools = [{ type: "function", name: "weather", parameters: SCHEMA }];
   const input = [{ role: "user", content: query }];
   for (;;) {
@@ -67,8 +67,10 @@ const vercel = (model) => async (prompt, streamed) => {
 };
 
 const CLIENTS = {
-  "openai-chat": openaiChat,
-  "openai-responses": openaiResponses,
+  "openai-chat": (...asked) => openaiChat(new OpenAI(), ...asked),
+  "openai-responses": (...asked) => openaiResponses(new OpenAI(), ...asked),
+  "azure-chat": (...asked) => openaiChat(azure(), ...asked),
+  "azure-responses": (...asked) => openaiResponses(azure(), ...asked),
   "anthropic-messages": anthropicMessages,
   "vercel-chat": vercel(openaiProvider.chat(GPT)),
   "vercel-responses": vercel(openaiProvider(GPT)),

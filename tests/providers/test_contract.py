@@ -12,7 +12,7 @@ from prompt_regress.domain import Message, Reply, Request, Step, Target, ToolCal
 from prompt_regress.formats.event_stream import frames
 from prompt_regress.net.client import CallFailed
 from prompt_regress.net.environment import Environment
-from prompt_regress.providers import PROVIDERS, UPSTREAMS, api_at, provider_for, provider_of_logged, serves
+from prompt_regress.providers import GATEWAYS, PROVIDERS, UPSTREAMS, api_at, provider_for, provider_of_logged, serves
 from prompt_regress.providers.client import Service
 from prompt_regress.providers.provider import Address, ErrorInReply
 from tests.support.providers import SAMPLES, SCHEMA, TRICKY, WEATHER, aws_event, sse
@@ -82,7 +82,8 @@ def test_a_target_serves_the_upstreams_of_its_own_service():
     def served(api):
         return [upstream for upstream in UPSTREAMS if serves(api, upstream)]
 
-    assert served("openai") == served("openai-responses") == ["openai", "embeddings"]
+    assert served("openai") == served("openai-responses") == ["openai", "azure", *GATEWAYS, "embeddings"]
+    assert served("gemini") == ["gemini", "vertex"]
     assert (served("anthropic"), served("http")) == (["anthropic"], [])
 
 
