@@ -1,7 +1,7 @@
 """Responders for the sides whose requests the application's code makes."""
 
 from collections.abc import Callable
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from functools import cache, partial
 from pathlib import Path
 from typing import Any
@@ -10,8 +10,9 @@ from prompt_regress.app.process import AppFailed
 from prompt_regress.app.runtime import Runtime
 from prompt_regress.domain import AcceptedSide, App, Code, LiveSide, PastSide, Sent, Side, SourceFile
 from prompt_regress.engine.recorders import Recorders
+from prompt_regress.errors import UserError
 from prompt_regress.files.checkout import CODE, checkout
-from prompt_regress.files.git import GitTree
+from prompt_regress.files.git import GitTree, Repository
 from prompt_regress.files.listing import listing
 from prompt_regress.files.tree import DiskTree, EditedTree, Tree
 from prompt_regress.project.sources import matcher, roots_of
@@ -124,9 +125,22 @@ class AppResponders:
         if is_former:
             today = filter(matcher(globs), listing(tree, roots_of(globs)))
             without += {path for path in today if not path.startswith("../")} - {file.path for file in sources}
+            sources = (*self._outside_at_head(tree), *sources)
         # By default every file is a source, and most of them are only data, which a link serves as well.
         to_write = [file for file in sources if is_former or globs is not None or file.path.endswith(CODE)]
         return self.cleanup.enter_context(checkout(tree, to_write, without))
+
+    def _outside_at_head(self, tree: Tree) -> list[SourceFile]:
+        """Return what today's app reads beside the project, as it was committed.
+
+        Accepted results may not hold those files yet. With today's, the former app would share the harm of an edit.
+        """
+        read = tree.reads[self.suite.name].files.copy()
+        if outside := [path for path in read if path.startswith("../") and (tree.root / path).is_file()]:
+            with suppress(UserError):  # there is no commit yet
+                repository = Repository(tree.root)
+                return list(listing(repository.revision("HEAD").at(repository.prefix), outside).values())
+        return []
 
     def _accepted_requests(self, side: Side, case_id: str) -> list[Sent]:
         accepted = load_accepted(self.suite.store, side.target.name).versions.get(side.version.name)

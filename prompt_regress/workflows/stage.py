@@ -26,6 +26,10 @@ from prompt_regress.workflows.prune import tidy
 from prompt_regress.workflows.vouching import said_by
 
 _MAIN_BRANCHES = ("origin/HEAD", "origin/main", "main", "origin/master", "master")
+_ONLY_IN_THE_WORK_TREE = (
+    "the closing check failed, as the hook would. It runs the app in a checkout of what git would stage, which can "
+    "differ from the work tree in line ends, empty folders and installed paths"
+)
 
 
 class _WorkTree:
@@ -119,6 +123,7 @@ def _rehearsed(done: list[Acceptance], options: Options, work_tree: _WorkTree, l
     with work_tree.repository.preview() as snapshot:
         findings, commit, receipt = rehearse(snapshot.at(prefix), as_the_hook, noting)
         if failed := {name: one for name, one in findings.items() if one.judgement.verdict != "pass"}:
+            listener.warn(_ONLY_IN_THE_WORK_TREE)
             return [
                 Acceptance(one.task, check, check.judgement.verdict, {})
                 if (check := failed.get(one.task.name))

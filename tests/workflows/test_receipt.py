@@ -164,3 +164,36 @@ def test_a_large_repository_is_linked_only_where_it_is_as_staged(project, counte
     project.git("add", "-u")
     project.write("lib/deep/words.py", "")
     one.hook(starts=True).expect(3, "ZeroDivisionError")
+
+
+def test_the_former_app_does_not_run_with_todays_text_from_beside_the_project(project, server):
+    repository, project = project, Project(project.root / "svc")
+    repository.write("shared/texts.py", "MORE = 'Be kind.'\n").git("init", "-q")
+    code = "import sys; sys.path.append('..')\nfrom shared.texts import MORE\n"
+    app(project, server, code + APP.replace("ask(RULES,", "ask(RULES + MORE,"), cases=2)("accept").expect(0)
+    repository.commit_all().expect(0)
+    repository.replace("shared/texts.py", *HARM)
+    project("stage").expect(1, "c1")
+
+
+def test_of_several_suites_the_line_names_those_that_the_commit_touches(project, server, tmp_path):
+    app(project, server, COUNTING + APP).write("other.py", COUNTING + APP)
+    project.replace("prompt-regress.toml", 'app = "shop/main.py:answer"\n', "")
+    suites = (("a", "shop/main.py"), ("b", "other.py"))
+    tables = "".join(f'[suites.{name}]\napp = "{file}:answer"\nsources = ["{file}"]\n' for name, file in suites)
+    project.config(project.read("prompt-regress.toml") + tables)
+    for name in "ab":
+        project.write(f"golden/{name}/cases.json", project.read("golden/cases.json"))
+    (project.root / "golden/cases.json").unlink()
+    project.env["STARTS"] = str(tmp_path / "starts")
+    project.repository()("stage").expect(0)
+    project.commit_all().expect(0)
+
+    project.replace(SOURCE, "Be kind.", "Be nice.")("stage", "--suite", "a").expect(0)
+    project.git("add", "-u")
+    (tmp_path / "starts").unlink()
+    assert "b," not in project("run", "--staged").expect(0, "PASS: a,").text
+    assert not (tmp_path / "starts").exists()
+    project.replace("other.py", *HARM)("stage", "--suite", "a").expect(0)
+    project.git("add", "-u")
+    project("run", "--staged").expect(3, "b ")
