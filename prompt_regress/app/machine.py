@@ -13,9 +13,11 @@ from typing import NamedTuple
 
 PROJECT = "[project]"
 MOMENT = "[now]"  # too common a text to be put back into a reply, such as a weekday
+OF_THE_PRESENT = ("[date]", "[weekday, date]", "[time]")
 
 _MONTHS = "January February March April May June July August September October November December".split()  # noqa: SIM905
 _WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
+_WEEKDAY = re.compile("|".join(name[:3] for name in _WEEKDAYS), re.IGNORECASE)
 _ZONE = r"(?:Z\b| ?(?:UTC|GMT)?[+-]\d\d(?::?\d\d)?\b(?: \([\w ]+\))?| (?-i:(?![AP]M)[A-Z]{1,4}T|UTC)\b)"
 _TIME = (
     rf"(?<![\d:])(?P<hour>\d\d?):(?P<minute>\d\d)(?P<second>:\d\d(?:[.,]\d+)?)?(?!\d)(?:\s?(?P<half>[AP])M\b)?{_ZONE}?"
@@ -43,12 +45,14 @@ class Machine:
             ("[workspace]", _folders(temporary) + r"(?:/|\\+)prompt-regress-[\w-]+"),
             ("[temporary]", _folders(temporary) + r"(?:(?:/|\\+)tmp[a-z0-9_]{8}\b)?"),
             ("[home]", _folders([os.path.expanduser("~")])),
+            ("[relay]", r"http://127\.0\.0\.1:\d+/[0-9a-f]{32}\b"),  # by which the app knows a service
             ("[kernel]", _kernel()),
             ("[user@host]", rf"[\w.-]{{1,64}}@{re.escape(platform.node())}(?![\w-]|\.\w)"),
         ]
         self.placeholders = [placeholder for placeholder, _ in folders]
         self.places = re.compile(rf"(?:(?<![\w.-])|(?<=\\[nt]))(?:{'|'.join(f'({one})' for _, one in folders)})")
         self.signs = [*temporary, *(Path(path).name for path in project_folders), Path.home().name, platform.release()]
+        self.signs.append("//127.0.0.1:")
         self.signs += [f"@{platform.node()}", "\\"] if os.name == "nt" else [f"@{platform.node()}", platform.version()]
 
     def find(self, text: str) -> list[Found]:
@@ -77,7 +81,7 @@ class Machine:
         ends = set()
         for match in whole.finditer(text):
             ends.add(match.end())
-            yield Found(*match.span(), "[date]", match[0])
+            yield Found(*match.span(), "[weekday, date]" if _WEEKDAY.search(match[0]) else "[date]", match[0])
         for match in partial.finditer(text):
             if cue := _cue(text, match):
                 yield Found(*match.span(), MOMENT, cue)

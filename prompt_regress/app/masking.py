@@ -3,10 +3,11 @@
 import json
 import re
 from collections.abc import Callable, Sequence
+from copy import copy
 from functools import cached_property
 from typing import Any
 
-from prompt_regress.app.machine import MOMENT, PROJECT, Machine
+from prompt_regress.app.machine import MOMENT, OF_THE_PRESENT, PROJECT, Machine
 from prompt_regress.domain import Case
 from prompt_regress.formats.values import with_texts
 
@@ -56,6 +57,21 @@ class Masker:
     def with_todays_volatile(self, masked: Any) -> Any:
         return self._walk(masked, self.without_volatile)
 
+    def before_volatile(self, value: Any) -> Any:
+        """Return the value as it would be masked if nothing were listed under `volatile`."""
+        plain = copy(self)
+        plain.volatile, plain.known, plain.values = (), {}, self.values.copy()
+        return plain.masked(value)
+
+    def as_recorded(self, masked: Any, recorded: LeftOut) -> Any:
+        """Also leave out the dates and times that a recording did. If they are still there, they are the app's data."""
+        placeholders = {value: placeholder for placeholder, value in recorded if placeholder in OF_THE_PRESENT}
+        if not placeholders:
+            return masked
+        values = "|".join(map(re.escape, sorted(placeholders, key=len, reverse=True)))
+        pattern = re.compile(rf"(?<!\d)(?:{values})(?!\d)")
+        return with_texts(masked, lambda text: pattern.sub(lambda match: placeholders[match[0]], text))
+
     def text(self, text: str) -> str:
         if text not in self.known:
             self.known[text] = self.without_volatile(self._without_machine(self.redact(text)))
@@ -104,8 +120,12 @@ class Masker:
         return self.stands_in_a_source(str(number)) or self.stands_in_a_source(f"{number:_}")
 
     def _without_machine(self, text: str) -> str:
-        pieces, at = [], 0
-        for start, end, placeholder, context in self.machine.find(text):
+        pieces, at, found = [], 0, self.machine.find(text)
+        listed = [match.span() for pattern in self.volatile for match in pattern.finditer(text)] if found else []
+        for start, end, placeholder, context in found:
+            # The user's expression must see a whole timestamp, also if only a part of it is the present here.
+            if context and any(first <= start and end <= last for first, last in listed):
+                continue
             value = text[start:end].rstrip("/\\")
             if context and (context in self._given or self.stands_in_a_source(context)):
                 continue

@@ -142,3 +142,33 @@ def test_the_order_of_required_does_not_count(project, server):
     )
     with_body(project, server, body, cases=1)("run", ORDER="ab").expect(0)
     project("run", "--offline", ORDER="ba").expect(0)
+
+
+def test_a_date_in_the_apps_data_replays_beside_todays_date(project, server):
+    body = "return ask(time.strftime('Mind q0. It is %Y-%m-%d. Ordered: ') + os.environ['ORDERED'], query)"
+    with_body(project, server, body, cases=1)
+    project.env["ORDERED"] = time.strftime("%Y-%m-%d", time.gmtime(time.time() + 14 * 3600))
+    project("accept", TZ=EAST).expect(0)
+    with_body(project, server, body + "  # the same", cases=1)
+    project("diff", "--offline", TZ=WEST).expect(0)
+    project("diff", "--offline", TZ=WEST, ORDERED="2001-02-03").expect(3)
+
+
+def test_volatile_matches_a_whole_timestamp_of_which_only_the_date_is_the_present(project, server):
+    body = "return ask(time.strftime('Mind q0. %Y-%m-%dT') + f'99:{time.time_ns() % 10**8}', query)"
+    with_body(project, server, body, cases=1, top=r"volatile = ['\d{4}-\d\d-\d\dT[\d:]+']")
+    project("accept").expect(0)
+    project("diff", "--offline").expect(0)
+
+
+def test_a_new_volatile_for_dates_keeps_its_recordings(project, server):
+    body = "return ask(time.strftime('Mind q0. %Y-%m-%d'), query)"
+    with_body(project, server, body, cases=1)("accept", TZ=EAST).expect(0)
+    with_body(project, server, body, cases=1, top=r"volatile = ['\d{4}-\d\d-\d\d']")
+    project("diff", "--offline", TZ=WEST).expect(0)
+
+
+def test_taking_the_weekday_out_of_todays_date_is_an_edit(project, server):
+    with_body(project, server, "return ask(time.strftime('Mind q0. %A, %B %d, %Y'), query)", cases=1)
+    project("accept").expect(0)
+    project.replace(SOURCE, "%A, ", "")("diff", "--offline").expect(3)
