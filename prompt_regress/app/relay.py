@@ -13,6 +13,11 @@ from urllib.parse import urlsplit
 from prompt_regress.domain import HttpRequest, HttpResponse
 from prompt_regress.formats.values import MAX_FILE_BYTES
 
+# A page's token, such as `pageToken`, is none: it says what is asked for.
+CREDENTIAL_IN_QUERY = re.compile(
+    r"(?<=[?&])(?![\w-]*(?:page|next|continuation))([\w-]*(?:key|token|secret|sig|signature|password|auth)=)([^&]*)",
+    re.IGNORECASE,
+)
 _LOOPBACK = ("127.0.0.1", "localhost", "::1")
 _PROXIES = ("HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY")
 _REASONS = {200: "OK", 400: "Bad Request", 404: "Not Found"}

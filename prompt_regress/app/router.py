@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 from prompt_regress.app import format_2, routes
 from prompt_regress.app.recorded_calls import Earlier, RecordedRelay, note_of
-from prompt_regress.app.relay import refusal
+from prompt_regress.app.relay import CREDENTIAL_IN_QUERY, refusal
 from prompt_regress.app.runtime import Runtime
 from prompt_regress.app.sent import as_sent, field_difference, rewritten
 from prompt_regress.app.visit import Visit
@@ -41,9 +41,7 @@ _STREAMING = ("stream", "stream_options")  # they change how a reply arrives, no
 # These stand beside the body's fields in what is compared, so that they are reported and blamed like a param.
 _HEADERS, _PATH = "[headers]", "[path]"
 _STATEFUL = re.compile(r"/(?:conversations|threads|files|vector_stores|cachedContents|containers)\b")
-_CREDENTIAL_IN_QUERY = re.compile(
-    r"(?<=[?&])([\w-]*(?:key|token|secret|sig|signature|password|auth)=)[^&]*", re.IGNORECASE
-)
+_SELECTING = ("accept", "accept-language", "accept-profile", "content-profile", "prefer", "range")
 _ID = re.compile(rb'"id": ?"([\w-]{8,})"')
 
 
@@ -139,7 +137,11 @@ class Router:
     ) -> HttpResponse | NoReply:
         recorder, job, masker = self._recorder(target), visit.job, visit.masker
         manner = [request.route, [chat.own.get(key) for key in _STREAMING], chat.occurrence, chat.overrides]
-        key = recorder.keys.of_relayed("chat", digest([name, manner]), job.sample, job.reworded)
+
+        def key_of(name: str) -> str:
+            return recorder.keys.of_relayed("chat", digest([name, manner]), job.sample, job.reworded)
+
+        key = key_of(name)
 
         def text() -> str:
             return json.dumps(chat.masked, ensure_ascii=False)
@@ -159,7 +161,7 @@ class Router:
                 former = recorder.keys.of_relayed(provider_for(api).PATH, older, job.sample, job.reworded)
                 if not recorder.has_another_heir(former, key) and (found := recorder.adopt(call, former)):
                     return found
-            return self._similar(visit, call, chat, recorder)
+            return self._similar(visit, call, chat, recorder, key_of)
 
         answer = self._ask(visit, recorder, key, request, noted, elsewhere, visit.anew)
         if isinstance(answer, HttpResponse) and answer.note and recorder.mode.calls:
@@ -169,16 +171,21 @@ class Router:
         return answer
 
     def _similar(
-        self, visit: Visit, call: Call[HttpRequest], chat: _Chat, recorder: RecordedRelay
+        self, visit: Visit, call: Call[HttpRequest], chat: _Chat, recorder: RecordedRelay, key_of: Callable[[str], str]
     ) -> HttpResponse | None:
         """Find a recording that a new `volatile` matches, or whose date was no accident. Or else note what differs."""
-        note, today = call.question.note, digest(json.dumps(chat.masked))
+        note, masker, today = call.question.note, visit.masker, {digest(json.dumps(chat.masked))}
         assert note
+        if self.runtime.volatile:
+            plain = masker.before_volatile(without(chat.own, *_STREAMING))
+            today.add(digest(json.dumps(masker.with_todays_volatile(plain))))
         neighbours = recorder.neighbours(note.context, call.key)
         for key, other in neighbours.items():
             if self.runtime.volatile and key not in self.remasked:
                 self.remasked[key] = digest(json.dumps(visit.masker.with_todays_volatile(recorder.request_of(key))))
-            if other.exact == note.exact or self.remasked.get(key) == today:
+            if other.exact == note.exact or self.remasked.get(key) in today:
+                return recorder.adopt(call, key)
+            if other.left_out and key == key_of(digest(json.dumps(masker.as_recorded(chat.masked, other.left_out)))):
                 return recorder.adopt(call, key)
         if not recorder.mode.calls or call.only_recorded:
             requests = filter(None, map(recorder.request_of, neighbours))
@@ -193,10 +200,11 @@ class Router:
         body, is_embedding = _parsed(content), routes.is_embedding(request)
         if boundary := re.search(r'boundary="?([^";]+)', request.headers.get("content-type", "")):
             content = content.replace(boundary[1].encode("latin-1"), b"")
-        compared = [_CREDENTIAL_IN_QUERY.sub(r"\1", request.path), content.decode("latin-1") if body is None else body]
-        name = digest(
-            json.dumps([request.method, request.route, routes.key_headers(request), visit.masker.masked(compared)])
-        )
+        compared = [CREDENTIAL_IN_QUERY.sub(r"\1", request.path), content.decode("latin-1") if body is None else body]
+        headers = routes.key_headers(request)
+        if request.route in self.services:
+            headers |= _selecting_headers(request, job)
+        name = digest(json.dumps([request.method, request.route, headers, visit.masker.masked(compared)]))
         is_own = request.route not in self.services and bool(_STATEFUL.search(request.path))
         case = [job.case and job.case.input_digest, job.sample, job.reworded] if is_own else None
         occurrence = visit.occurrence(name)
@@ -254,6 +262,16 @@ class Router:
         if target.name not in self.recorders:
             self.recorders[target.name] = self.runtime.recorder(target)
         return self.recorders[target.name]
+
+
+def _selecting_headers(request: HttpRequest, job: Job) -> dict[str, str]:
+    """Return the headers that choose what a service gives: the usual ones, and those that hold the case's input."""
+    given = {job.case.query, *map(str, job.case.vars.values())} if job.case else set()
+    return {
+        name: value
+        for name, value in sorted(routes.end_to_end(request.headers).items())
+        if (name in _SELECTING and value not in ("*", "*/*")) or value.removeprefix("Bearer ") in given
+    }
 
 
 def _outgoing(request: HttpRequest, original: Body, chat: _Chat, provider: Provider, job: Job) -> HttpRequest:

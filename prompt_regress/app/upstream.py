@@ -1,11 +1,13 @@
 """Forward an application's request as it is, with the real key, and keep the reply as it came."""
 
 import json
+import re
 import threading
 from pathlib import Path
-from urllib.parse import urlsplit
+from urllib.parse import unquote, urlsplit
 
 from prompt_regress.app import routes
+from prompt_regress.app.relay import CREDENTIAL_IN_QUERY
 from prompt_regress.app.secrets import known_secrets
 from prompt_regress.domain import HttpRequest, HttpResponse, Reply, Target
 from prompt_regress.formats.values import MAX_FILE_BYTES, dig, with_texts
@@ -22,6 +24,7 @@ from prompt_regress.providers.tokens import count
 
 _LARGEST_REPLY = MAX_FILE_BYTES // 2  # a stream or a batch of vectors is many times its content
 _KEPT_HEADERS = ("content-type", "content-range", "etag", "link", "location", "x-total-count")
+_CREDENTIAL_HEADER = re.compile(r"authorization|api-?key|(?:auth|access|private)-token|secret")
 _ANSWERS = (404, 405, 409, 410)  # to a side call, these say how things are, and not that it failed
 
 
@@ -56,6 +59,9 @@ class Upstream:
             if request.route in routes.routes():
                 url, headers = routes.addressed(request, self.target, self.environment)
             else:  # a service gets the app's own credentials
+                for credential in _credentials(request):
+                    if len(credential) >= 8 and credential not in self.secrets:
+                        self.environment.keep_secret(credential)
                 base = self.environment.expand_url(self.target.settings["url"])
                 url, headers = (
                     (base.rstrip("/") if request.path.startswith("/") else base) + request.path,
@@ -92,6 +98,15 @@ class Upstream:
 
     def _redacted(self, text: str) -> str:
         return redact(text, self.secrets, shortest=8)
+
+
+def _credentials(request: HttpRequest) -> list[str]:
+    """A service may send these back, as in the link to its next page. A plain `key` may as well name a record."""
+    in_query = CREDENTIAL_IN_QUERY.findall(request.path)
+    return [
+        *(unquote(value) for name, value in in_query if re.match(r"(?i)api|access|auth|client|token|passw", name)),
+        *(value.rpartition(" ")[2] for name, value in request.headers.items() if _CREDENTIAL_HEADER.search(name)),
+    ]
 
 
 def _names_a_replayed_id(request: HttpRequest, response: Response) -> bool:

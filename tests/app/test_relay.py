@@ -217,3 +217,44 @@ def test_what_is_stored_grows_linearly_with_the_steps(project, server):
         sizes.append(sum(file.stat().st_size for file in project.stored_files("")))
     assert sizes[1] <= 12 * sizes[0]
     assert "Result 48 of q." in project("show", "c0").out and not project.json("diff", "--offline")["broken"]
+
+
+def with_service(project, server, body, answer, cases=1):
+    get = """import urllib.request
+def get(path, **headers):
+    return urllib.request.urlopen(urllib.request.Request(os.environ['SHOP'] + path, None, headers)).read().decode()
+"""
+    with_body(project, server, get + body, cases=cases, top=f'services = {{ SHOP = "{server.url}/shop" }}')
+    server.respond = lambda call: answer(call) if call.path.startswith("/shop") else "ok"
+    return project
+
+
+def test_a_header_that_selects_what_a_service_gives_makes_another_request(project, server):
+    body = "return ask(get('/orders', customer=query, range='0-9'), query)"
+    with_service(project, server, body, lambda call: Http(200, call.headers["customer"].encode()), cases=2)
+    project("accept").expect(0)
+    assert {(call.system, call.query) for call in server.calls if call.body} == {("q0", "q0"), ("q1", "q1")}
+    project.replace(SOURCE, "0-9", "0-1")("diff", "--offline").expect(3)
+
+
+def test_a_credential_that_a_service_sends_back_is_not_stored(project, server):
+    def echo(call):
+        return Http(200, {"you": call.headers["authorization"]}, {"Link": f"<{call.path}&page=2>"})
+
+    body = "get('/find?api_key=first-' + 'secret', authorization='Bearer second-' + 'secret')\nreturn ask('x', query)"
+    with_service(project, server, body, echo)("accept").expect(0)
+    stored = "".join(file.read_text() for file in project.stored_files(""))
+    assert "page=2" in stored
+    assert "-secret" not in stored
+
+
+def test_a_link_to_a_service_in_a_prompt_replays(project, server):
+    with_service(project, server, "return ask(f'Cite {os.environ[\"SHOP\"]}/doc/1', query)", None)
+    project("accept").expect(0)
+    project("diff", "--offline").expect(0)
+
+
+def test_the_token_of_a_page_is_no_credential(project, server):
+    body = "return ask(get('/orders?pageToken=' + query), query)"
+    with_service(project, server, body, lambda call: Http(200, call.path[-2:].encode()), cases=2)("accept").expect(0)
+    assert {(call.system, call.query) for call in server.calls if call.body} == {("q0", "q0"), ("q1", "q1")}
