@@ -13,9 +13,10 @@ from urllib.parse import urlsplit
 from prompt_regress.domain import HttpRequest, HttpResponse
 from prompt_regress.formats.values import MAX_FILE_BYTES
 
-# A page's token, such as `pageToken`, is none: it says what is asked for.
+# Names such as `pageToken` and `sort_key` are none: they say what is asked for.
 CREDENTIAL_IN_QUERY = re.compile(
-    r"(?<=[?&])(?![\w-]*(?:page|next|continuation))([\w-]*(?:key|token|secret|sig|signature|password|auth)=)([^&]*)",
+    r"(?<=[?&])((?:(?:[\w-]*(?:api|app|access|auth|client|private|secret|security|session|subscription)[_-]?)?"
+    r"(?:key|token)|sig|auth|[\w-]*(?:secret|signature|password))=)([^&]*)",
     re.IGNORECASE,
 )
 _LOOPBACK = ("127.0.0.1", "localhost", "::1")

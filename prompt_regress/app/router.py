@@ -210,13 +210,22 @@ class Router:
         occurrence = visit.occurrence(name)
         key = recorder.keys.of_relayed("side", digest([name, 0 if is_embedding else occurrence, case]), 0, False)
 
+        def noted() -> HttpRequest:
+            """A date in the call may be data, and then it is still there on another day."""
+            manner = [request.method, request.route, headers, 0 if is_embedding else occurrence, case]
+            exact = digest(json.dumps([manner, visit.masker.exact(compared)]), 12)
+            return request._replace(note=note_of(exact, exact, (), "", None))
+
         def elsewhere(call: Call[HttpRequest]) -> HttpResponse | None:
+            assert call.question.note
+            for same in recorder.neighbours(call.question.note.context, key):
+                return recorder.adopt(call, same)
             if not (is_embedding and isinstance(body, dict) and recorder.has_format_2):
                 return None
             older = format_2.name_of_embeddings(body, job.case, self.runtime)
             return recorder.adopt(call, recorder.keys.of_relayed("/embeddings", older, 0, False))
 
-        answer = self._ask(visit, recorder, key, request, lambda: request, elsewhere, visit.anew and is_own)
+        answer = self._ask(visit, recorder, key, request, noted, elsewhere, visit.anew and is_own)
         if isinstance(answer, NoReply) and answer.lacks == "recording":
             return answer._replace(
                 error=f"no recording of the app's {request.method} {request.route}{request.path.partition('?')[0]}"

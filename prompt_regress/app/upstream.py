@@ -3,8 +3,9 @@
 import json
 import re
 import threading
+from contextlib import suppress
 from pathlib import Path
-from urllib.parse import unquote, urlsplit
+from urllib.parse import unquote, urljoin, urlsplit
 
 from prompt_regress.app import routes
 from prompt_regress.app.relay import CREDENTIAL_IN_QUERY
@@ -47,6 +48,8 @@ class Upstream:
         except Filtered:
             raise CallFailed("the provider's filter refused the app's request", "give up") from None
         kept = {name: self._redacted(response.headers[name]) for name in _KEPT_HEADERS if name in response.headers}
+        if "location" in kept and request.route not in routes.routes():
+            kept["location"] = self._through_the_relay(request, kept["location"])
         headers = {"content-type": "application/json"} | kept
         return HttpResponse(response.status, headers, body, Reply().measured_as(reply), request.note)
 
@@ -71,6 +74,15 @@ class Upstream:
             if origin not in self.endpoints:
                 self.endpoints[origin] = Endpoint(url, {}, self.target.timeout, _LARGEST_REPLY)
         return self.endpoints[origin].request(request.method, url, headers, request.body)
+
+    def _through_the_relay(self, request: HttpRequest, location: str) -> str:
+        """Return a location within the service as a relative one, so that the app follows it through any relay."""
+        base = self.environment.expand_url(self.target.settings["url"]).rstrip("/")
+        with suppress(ValueError):
+            url = urljoin(base + request.path, location)
+            if url.startswith(f"{base}/"):
+                return "../" * request.path.partition("?")[0].count("/") + request.route + url.removeprefix(base)
+        return location
 
     def _chat(self, provider: Provider, request: HttpRequest, response: Response) -> tuple[bytes, Reply]:
         """The application judges a reply that is cut off or filtered. A server's failure is no reply."""

@@ -2,7 +2,9 @@
 
 import hashlib
 import json
+import os
 import random
+import time
 
 import pytest
 
@@ -258,3 +260,30 @@ def test_the_token_of_a_page_is_no_credential(project, server):
     body = "return ask(get('/orders?pageToken=' + query), query)"
     with_service(project, server, body, lambda call: Http(200, call.path[-2:].encode()), cases=2)("accept").expect(0)
     assert {(call.system, call.query) for call in server.calls if call.body} == {("q0", "q0"), ("q1", "q1")}
+
+
+def test_an_edit_to_a_sort_key_is_another_request(project, server):
+    body = "return ask(get('/find?sort_key=price'), query)"
+    with_service(project, server, body, lambda call: Http(200, {}))("accept").expect(0)
+    project.replace(SOURCE, "price", "name")("diff", "--offline").expect(3)
+
+
+@pytest.mark.parametrize("is_absolute", [False, True])
+def test_a_service_that_redirects_is_followed_through_the_relay(project, server, is_absolute):
+    def moved(call):
+        return (
+            Http(307, b"", {"Location": server.url * is_absolute + "/shop/b/"}) if "old" in call.path else Http(200, {})
+        )
+
+    with_service(project, server, "return ask(get('/a/old'), query)", moved)("accept").expect(0)
+    server.calls.clear()
+    project("run", "--offline").expect(0)
+    assert not server.calls
+
+
+@pytest.mark.skipif(os.name == "nt", reason="sets TZ")
+def test_a_date_in_a_call_to_a_service_replays_although_it_was_todays(project, server):
+    with_service(project, server, "return ask(get('/day/' + os.environ['DAY']), query)", lambda call: Http(200, {}))
+    project.env["DAY"] = time.strftime("%Y-%m-%d", time.gmtime(time.time() + 14 * 3600))
+    project("accept", TZ="AAA-14").expect(0)
+    project("run", "--offline", TZ="BBB+12").expect(0)
