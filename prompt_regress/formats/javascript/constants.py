@@ -227,7 +227,7 @@ class Constants:
         if token.word in _DEDENTS and tokens[end].word == "`":
             return self._template(end, scope, token.word), tokens.after(end)
         if token.word in _DEDENTS and tokens[end].word == "(":
-            return _dedented(self._joined("", self._items(end, scope), index)).strip(), tokens.after(end)
+            return _dedented(self._joined("", self._items(end, scope), index), token.word).strip(), tokens.after(end)
         return self._named(index, scope), end
 
     def _unmarked(self, text: str, index: int) -> str:
@@ -239,7 +239,7 @@ class Constants:
         inner = list(self.tokens.level(opener + 1, self.tokens.closer[opener]))
         texts = [self._unmarked(self.tokens.written(index), index) for index in inner[::2]]
         if tag in _DEDENTS:
-            texts = _dedented(_MARK.join(texts)).split(_MARK)
+            texts = _dedented(_MARK.join(texts), tag).split(_MARK)
         if tag != "String":
             texts = [self._unmarked(unescaped(text), opener) for text in texts]
         pieces = texts[:1]
@@ -298,6 +298,10 @@ class Constants:
 
     def _member(self, value: Any, key: Any, index: int) -> Any:
         if isinstance(value, _Object) and isinstance(key, str) and key in value.starts:
+            self._spend(len(self._uses[key]), index)
+            for use in self._uses[key]:
+                if self.tokens[use - 2].word == "this" and self.tokens[use + 1].word in ("=", "+="):
+                    raise self._refusal(use, f"{key} is changed here")
             return self._whole(value.starts[key], value.scope)
         if isinstance(value, list) and type(key) is int and key < len(value):
             return value[key]
@@ -325,6 +329,7 @@ class Constants:
         self._spend(tokens.after(body) - body, body)
         scope = Scope(tokens, body + 1, tokens.closer[body] if is_block else body + 1, closure.scope)
         scope.unknown |= closure.function.parameters
+        scope.reassignable |= closure.function.parameters
         if not is_block:
             return self._whole(body, scope)
         returns = [index for index in range(body, scope.end) if tokens[index].word == "return"]
@@ -348,7 +353,9 @@ def _variable(value: Any) -> str:
     return str(value[1:-1]) if is_alone else ""
 
 
-def _dedented(text: str) -> str:
+def _dedented(text: str, function: str) -> str:
+    """Remove the common indent. Only for `stripIndent` does the line of the opening backtick count."""
     first, *rest = text.split("\n")
-    margin = min((len(line) - len(line.lstrip(" \t")) for line in rest if line.strip()), default=0)
+    counted = [first, *rest] if function == "stripIndent" else rest
+    margin = min((len(line) - len(line.lstrip(" \t")) for line in counted if line.strip()), default=0)
     return "\n".join([first, *(line[margin:] for line in rest)])
