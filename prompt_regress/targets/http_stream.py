@@ -17,6 +17,10 @@ _USUAL_ENDS: tuple[dict[str, Any], ...] = ({"event": ["message_end", "done", "en
 _USUAL_REPLACEMENT = {"event": "message_replace"}
 
 
+class NoReplyInStream(CallFailed):
+    """The stream is whole, but the reply is not where the config looks for it."""
+
+
 class _Event(NamedTuple):
     name: str
     data: str
@@ -63,7 +67,7 @@ def read_stream(response: Response, settings: Mapping[str, Any]) -> tuple[str, l
         elif event.fits(rules.get("text", {})):
             pieces.append(piece)
     if not pieces:
-        raise CallFailed(f"no event holds a reply{f' at reply_path {path!r}' if path else ''}: {text}", "give up")
+        raise NoReplyInStream(f"no event holds a reply{f' at reply_path {path!r}' if path else ''}: {text}", "give up")
     return _joined(list(filter(None, pieces)), rules.get("cumulative")), [event.value for event in events]
 
 

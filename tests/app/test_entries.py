@@ -143,6 +143,12 @@ def test_an_edit_to_a_workspaces_instructions_is_judged(project, server):
     project.commit().expect(1, "REGRESSION")
 
 
+def test_a_revision_brings_its_own_instructions(project, server):
+    committed(agent(project, server)).write("work/todo/AGENTS.md", "Be quick.\n")
+    project.commit("-a", "--no-verify").expect(0)
+    project("diff", "HEAD~1:", "current").expect(1, "- Mind q0.")
+
+
 def test_the_hook_runs_a_changed_workspace_from_the_index(project, server):
     committed(agent(project, server, top='sources = ["shop/", "work/*/AGENTS.md"]'))
     project.git("mv", "work/todo/old.txt", "work/todo/older.txt")
@@ -186,6 +192,11 @@ def test_a_server_is_started_asked_and_ended(project, server, arguments, top):
 )
 def test_a_server_that_cannot_answer_is_one_error(project, server, source, top, message):
     fails_once(program(project, server, source, "{{port}}", top=SERVED + top), message)
+
+
+def test_a_reply_path_that_no_event_has_is_one_error(project, server):
+    top = SERVED.replace("said", "delta") + 'path = "/stream"'
+    fails_once(program(project, server, SERVER.replace("Mind q0.", ""), "{{port}}", top=top), "no event of its stream")
 
 
 def test_a_port_that_never_opens_is_one_error_and_leaves_no_process(project, server):

@@ -13,7 +13,7 @@ from prompt_regress.domain import MAX_REPLY_BYTES, PORT, Job, Server
 from prompt_regress.net.client import TOO_LARGE, CallFailed
 from prompt_regress.net.framing import Response
 from prompt_regress.net.http_errors import Filtered
-from prompt_regress.targets.http_stream import is_stream, read_stream
+from prompt_regress.targets.http_stream import NoReplyInStream, is_stream, read_stream
 
 _LOOPBACK = ("127.0.0.1", "::1")  # a server that listens on "localhost" may take either
 _LONGEST_QUOTE = 300  # characters
@@ -90,6 +90,8 @@ class RunningServer:
     def _read_stream(self, response: Response, where: str) -> Returned:
         try:
             text, _ = read_stream(response, {"stream": self.setup.stream, "reply_path": self.setup.reply_path})
+        except NoReplyInStream:
+            return {"error": f"{where}: no event of its stream holds a reply. Check `reply_path` and `stream`"}
         except (CallFailed, Filtered) as error:
             return {"error": f"{where}: {str(error) or 'a content filter withheld the reply'}"}
         return {"value": text}

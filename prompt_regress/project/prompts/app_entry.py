@@ -19,11 +19,18 @@ def read_app(name: str, tree: Tree, config: Config) -> Version:
         if not tree.is_file(file := entry.written.rpartition(":")[0]):
             raise UserError(f"app: there is no file {file}", "Give its path from the project's folder.")
     else:  # a program, which is known by the last of its words that names a file
-        file = next(filter(tree.is_file, reversed(entry.written)), entry.written[0])
-        entry = _kind_of(entry.written, tree, config)
+        words = entry.written
+        entry = _kind_of(words, tree, config)
+        modules = [] if isinstance(entry, LineProgram) else [_as_module(word) for word in reversed(words)]
+        file = next(filter(tree.is_file, [*reversed(words), *modules]), words[0])
     if not isinstance(entry, Server):
         setup = setup._replace(path="", stream={})  # they may be defaults for other suites
     return Version(name, App(entry, setup=setup), file)
+
+
+def _as_module(word: str) -> str:
+    """Return the file that a word such as `api.index:app` stands for."""
+    return word.partition(":")[0].replace(".", "/").lstrip("/") + ".py"
 
 
 def _kind_of(words: tuple[str, ...], tree: Tree, config: Config) -> Entry:
