@@ -10,6 +10,7 @@ from datetime import UTC, date, datetime
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
+from urllib.parse import quote
 
 PROJECT = "[project]"
 MOMENT = "[now]"  # too common a text to be put back into a reply, such as a weekday
@@ -39,6 +40,8 @@ class Machine:
     def __init__(self, project_folders: list[Path]) -> None:
         self.started = time.time()
         self.plain: set[str] = set()  # texts that hold nothing, such as a system text that every case sends
+        # A file URL spells a space as %20.
+        project_folders = [*project_folders, *(Path(quote(os.fsencode(path), safe="/\\:")) for path in project_folders)]
         temporary = {tempfile.gettempdir(), os.path.realpath(tempfile.gettempdir()), "/tmp"}
         folders = [
             (PROJECT, _folders(map(str, project_folders)) + r"(?:/|\\+)?"),

@@ -172,3 +172,8 @@ def test_taking_the_weekday_out_of_todays_date_is_an_edit(project, server):
     with_body(project, server, "return ask(time.strftime('Mind q0. %A, %B %d, %Y'), query)", cases=1)
     project("accept").expect(0)
     project.replace(SOURCE, "%A, ", "")("diff", "--offline").expect(3)
+
+
+def test_the_projects_folder_is_found_in_a_file_url():
+    (found,) = Machine([Path("/my shop")]).find("file:///my%20shop/a.mjs")
+    assert (found.placeholder, found.end) == ("[project]", len("file:///my%20shop/"))
