@@ -140,3 +140,19 @@ def test_an_application(project, server):
     project("accept").expect(0)
     assert {call.query for call in server.calls} == {"退款 0", "退款 1"}
     project.replace("shop/app.py", "query)\n", "query) + ' no'\n")("run", "--offline").expect(1)
+
+
+def test_a_command_in_a_workspace_and_a_server(project):
+    server = (
+        "import socket, sys\nlistener = socket.create_server(('127.0.0.1', int(sys.argv[1])))\nwhile True:\n"
+        "    with listener.accept()[0] as peer, peer.makefile('rb') as request:\n"
+        "        if any(line == b'\\r\\n' for line in request) and request.read(3):\n"
+        "            peer.sendall(b'HTTP/1.0 200 OK\\r\\n\\r\\n+a b')\n"
+    )
+    project.write("server.py", server).write("work/a.txt", "")
+    project.write("agent.py", "import sys\nopen('a.txt', 'w').write(sys.argv[1] + '\\n')")
+    case = {"query": "a b", "workspace": "work", "no_model": True, "expected_patterns": "+a b"}
+    project.write("golden/a.json", [case])
+    for app in ('["python", "agent.py", "{{query}}"]', '["python", "server.py", "{{port}}"]\ninput = "x"'):
+        project.config(f'target = "t"\napp = {app}\n[targets.t]\napi = "openai"\nbase_url = "http://127.0.0.1:9/v1"')
+        project("run", "--offline").expect(0)
