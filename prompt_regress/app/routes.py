@@ -77,6 +77,7 @@ def routes() -> dict[str, Route]:
             "openai", {"AZURE_OPENAI_ENDPOINT": "", "AZURE_API_BASE": ""}, ("AZURE_OPENAI_API_KEY", "AZURE_API_KEY")
         ),
         "groq": gateway("groq")._replace(variables={"GROQ_BASE_URL": "", "GROQ_API_BASE": ""}),
+        "mistral": gateway("mistral")._replace(variables={"MISTRAL_API_BASE": "", "MISTRAL_AZURE_API_BASE": ""}),
         "together": gateway("together")._replace(variables={"TOGETHER_AI_API_BASE": ""}),
         "perplexity": gateway("perplexity")._replace(keys=("PERPLEXITY_API_KEY", "PERPLEXITYAI_API_KEY")),
     }

@@ -50,10 +50,11 @@ UPSTREAMS = {
     "ollama": ("ollama", [], {"OLLAMA_HOST": "", "OLLAMA_API_BASE": ""}),
     "azure": ("openai", ["AZURE_OPENAI_API_KEY", "AZURE_API_KEY"], {"AZURE_OPENAI_ENDPOINT": "", "AZURE_API_BASE": ""}),
     "groq": ("openai", ["GROQ_API_KEY"], {"GROQ_BASE_URL": "", "GROQ_API_BASE": "/openai/v1"}),
+    "mistral": ("openai", ["MISTRAL_API_KEY"], {"MISTRAL_AZURE_API_BASE": "/v1"}),
     "together": ("openai", ["TOGETHER_API_KEY"], {"TOGETHER_AI_API_BASE": "/v1"}),
     **{
         name: ("openai", [f"{name.upper()}_API_KEY"], {f"{name.upper()}_API_BASE": "/v1"})
-        for name in ("mistral", "openrouter", "deepseek", "xai", "fireworks", "cerebras")
+        for name in ("openrouter", "deepseek", "xai", "fireworks", "cerebras")
     },
 }
 # The connection's own headers, and those that are another in each request.
