@@ -130,6 +130,11 @@ def is_embedding(request: HttpRequest) -> bool:
     return request.route in routes() and bool(_EMBEDDING.search(bare(request.path)))
 
 
+def embedding_tokens(request: HttpRequest, reply: Body) -> int:
+    api = "openai" if "data" in reply else routes()[request.route].api  # most services also imitate OpenAI
+    return provider_for(api).read_embeddings(reply)[1] or 0
+
+
 def guessed_embeddings(request: HttpRequest, body: Body) -> Body:
     """Return a reply on which the app can go on in a dry run."""
     lists = (listed(body.get(key)) for key in ("input", "requests", "instances", "texts"))

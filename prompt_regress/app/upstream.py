@@ -11,7 +11,7 @@ from prompt_regress.app import routes
 from prompt_regress.app.relay import CREDENTIAL_IN_QUERY
 from prompt_regress.app.secrets import known_secrets
 from prompt_regress.domain import HttpRequest, HttpResponse, Reply, Target
-from prompt_regress.formats.values import MAX_FILE_BYTES, dig, with_texts
+from prompt_regress.formats.values import MAX_FILE_BYTES, with_texts
 from prompt_regress.net.client import CallFailed
 from prompt_regress.net.environment import Environment, redact
 from prompt_regress.net.framing import Response
@@ -20,8 +20,7 @@ from prompt_regress.net.transport import Endpoint
 from prompt_regress.providers import provider_for
 from prompt_regress.providers.finish_reasons import raise_if_server_failed
 from prompt_regress.providers.provider import ErrorInReply, Provider
-from prompt_regress.providers.shapes import Body
-from prompt_regress.providers.tokens import count
+from prompt_regress.providers.shapes import Body, mapping
 
 _LARGEST_REPLY = MAX_FILE_BYTES // 2  # a stream or a batch of vectors is many times its content
 _KEPT_HEADERS = ("content-type", "content-range", "etag", "link", "location", "x-total-count")
@@ -100,7 +99,7 @@ class Upstream:
     def _side(self, request: HttpRequest, response: Response) -> tuple[bytes, Reply]:
         tokens, is_service = 0, request.route not in routes.routes()
         if routes.is_embedding(request):
-            tokens = count(dig(read_json(response), "usage.prompt_tokens", None)) or 0
+            tokens = routes.embedding_tokens(request, mapping(read_json(response)))
         elif response.status >= (400 if is_service else 300) and response.status not in _ANSWERS:
             read_json(response)  # which raises the fitting error
         body = response.body

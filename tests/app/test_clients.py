@@ -59,6 +59,7 @@ UPSTREAMS = {
 }
 # The connection's own headers, and those that are another in each request.
 INCIDENTAL = {"host", "content-length", "accept-encoding", "connection", "x-amz-date", "amz-sdk-invocation-id"}
+UUID = "[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"  # litellm gives one to each call in a stream from Ollama
 CALLS = (ToolCall("call_1", "weather", {"city": "Zürich"}), ToolCall("call_2", "weather", {"city": "東京"}))
 ANSWER = "21 °C in Zürich and 21 °C in 東京"
 THINKING = {"type": "thinking", "thinking": "Two cities.", "signature": "sealed"}
@@ -104,10 +105,13 @@ def seen(calls):
             headers = {name.lower(): text for name, text in call.headers.items() if name.lower() not in INCIDENTAL}
             if "authorization" in headers:
                 headers["authorization"] = re.sub(r"/\d{8}/|, SignedHeaders=.*", " ", headers["authorization"])
+            # boto3 lists the features that it has used so far, in no order.
+            headers["user-agent"] = re.sub(r" m/\S+", "", headers["user-agent"])
+            body = re.sub(UUID, "UUID", json.dumps(call.body))
             query = provider_for(api).messages(call.body)[0].text
             # Vercel's client expects /v1 in the variable, and Anthropic's own does not. The relay serves both.
             path = call.path.replace("/anthropic/messages", "/anthropic/v1/messages")
-            found.setdefault(query, []).append({"path": path, "body": json.dumps(call.body), **headers})
+            found.setdefault(query, []).append({"path": path, "body": body, **headers})
     return found
 
 
@@ -124,7 +128,12 @@ def compare(project, command, clients, upstreams):
     ]
     targets = [f'targets.{name} = {{api = "{UPSTREAMS[name][0]}", concurrency = 1}}' for name in upstreams]
     named = ", ".join(f'{name} = "{name}"' for name in upstreams)
-    top = [f"app = {json.dumps(command)}", f'target = "{upstreams[0]}"', f"upstream = {{{named}}}"]
+    top = [
+        f"app = {json.dumps(command)}",
+        f'target = "{upstreams[0]}"',
+        f"upstream = {{{named}}}",
+        f'volatile = ["{UUID}"]',
+    ]
     project.write("golden/cases.json", cases).config("\n".join(top + targets))
 
     def relayed(*flags):

@@ -1,4 +1,4 @@
-"""Which variables an app gets, and where its calls would go. Only the last test sends anything."""
+"""Which variables an app gets, and where its calls would go. Those with a server are the only ones to send any."""
 
 import os
 
@@ -6,11 +6,12 @@ import pytest
 
 from prompt_regress.app import routes
 from prompt_regress.app.secrets import PLACEHOLDER, without_keys
-from prompt_regress.domain import HttpRequest, Target
+from prompt_regress.domain import HttpRequest, Request, Target
 from prompt_regress.net.environment import Environment
 from prompt_regress.providers import GATEWAYS, UPSTREAMS, provider_for
 from tests.support.apps import with_body
-from tests.support.providers import ollama_chat
+from tests.support.project import PUPPET
+from tests.support.providers import SAMPLES, ollama_chat
 from tests.support.server import Http
 
 GPT = Target("gpt", "openai", {}, {})
@@ -119,3 +120,27 @@ def test_a_call_to_ollama_is_a_gap_or_recorded_but_never_unnoticed(project, serv
     project("run").expect(0)
     project("run", "--offline").expect(0)
     assert [call.path for call in server.calls] == ["/api/chat"]
+
+
+def test_embeddings_are_recorded_and_their_tokens_counted(project, server):
+    source = f'post("/api/embed", {{"model": "e", "input": [query]}}, "OLLAMA_HOST")\n{ASK_OLLAMA}'
+    with_body(project, server, source, cases=1, top='upstream = {ollama = "ollama:m"}').env["OLLAMA_HOST"] = server.url
+    vectors = {"embeddings": [[1, 0]], "prompt_eval_count": 100}
+    server.respond = lambda call: Http(200, vectors if "input" in call.body else ollama_chat([{"text": "ok"}]))
+    assert project.json("run")["usage"]["tokens_in"] == 121
+    project("run", "--offline").expect(0)
+
+
+@pytest.mark.parametrize("api", ["gemini", "bedrock", "ollama"])
+def test_a_simulator_or_another_model_answers_in_each_format(project, server, api):
+    samples, provider = SAMPLES[api], provider_for(api)
+    own = provider.write_request(Request.of("v1", "q0", {}), "own", {})
+    path = samples.path.replace("m:8b", "own").replace("m%3A8b", "own")
+    source = f"return json.dumps(post({path!r}, {own!r}, {samples.url_variable!r}))"
+    with_body(project, server, source, cases=1, top=f'upstream = {{{api} = "simulator"}}')
+    project.write("golden/cases.json", [{"query": "q0", "expected_patterns": '"ok"'}])
+    project.write("simulators/default.py", PUPPET)("run").expect(0)
+    project.replace("prompt-regress.toml", '"simulator"', f'"{api}:own"').env[samples.url_variable] = server.url
+    server.respond = lambda call: Http(200, samples.reply([{"text": "ok"}]))
+    project("run", "--target", f"{api}:m:8b").expect(0)
+    assert [(call.path, provider.model(call.path, call.body)) for call in server.calls] == [(samples.path, "m:8b")]
