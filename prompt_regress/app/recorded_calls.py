@@ -1,6 +1,7 @@
 """The recorder behind the relay. It also finds the recording of a request that has another key now."""
 
 import json
+import re
 from bisect import bisect_left
 from functools import cached_property
 from typing import Any
@@ -12,6 +13,7 @@ from prompt_regress.store.recordings import Recordings
 from prompt_regress.targets.recorder import Recorder
 
 Earlier = tuple[str, str]  # a recorded request's key and text
+ISSUED_TOKEN = re.compile(rb'("(?:(?:access|refresh|id|session|auth)_?token|token|jwt)": ?")[^"]{10,}', re.IGNORECASE)
 _LONGEST_NOTE = 100_000  # characters; more is an attachment
 
 
@@ -37,6 +39,14 @@ class RecordedRelay(Recorder[HttpRequest, HttpResponse]):
         if isinstance(record, Reply):  # format 2 has the body as a text
             return HttpResponse(200, {}, record.prose.encode(), Reply().measured_as(record))
         return super().read(record)
+
+    def as_stored(self, answer: HttpResponse) -> HttpResponse:
+        """The app gets a token that a service issues, and the recording does not."""
+        return (
+            answer
+            if self.target.can.is_model
+            else answer._replace(body=ISSUED_TOKEN.sub(rb"\1[redacted]", answer.body))
+        )
 
     def ask_anew(self, call: Call[HttpRequest]) -> HttpResponse | NoReply:
         self._ask({call.key: call})

@@ -63,7 +63,11 @@ class Relay:
         with suppress(OSError, ValueError), connection, connection.makefile("rb") as stream:
             connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
             while request := read_request(stream):
-                connection.sendall(_as_bytes(self._route(*request), with_body=request[0] != "HEAD"))
+                if request[0] == "CONNECT" and f"http://{request[1]}" == self.origin:
+                    # A client that ignores NO_PROXY asks for a tunnel to the relay itself, which is this connection.
+                    connection.sendall(b"HTTP/1.1 200 OK\r\n\r\n")
+                else:
+                    connection.sendall(_as_bytes(self._route(*request), with_body=request[0] != "HEAD"))
 
     def _route(self, method: str, address: str, headers: dict[str, str], body: bytes) -> HttpResponse:
         if not address.startswith(("/", self.origin + "/")):  # we are asked as a proxy

@@ -9,9 +9,10 @@ from collections import defaultdict
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, NamedTuple
+from urllib.parse import unquote_plus
 
 from prompt_regress.app import format_2, routes
-from prompt_regress.app.recorded_calls import Earlier, RecordedRelay, note_of
+from prompt_regress.app.recorded_calls import ISSUED_TOKEN, Earlier, RecordedRelay, note_of
 from prompt_regress.app.relay import CREDENTIAL_IN_QUERY, refusal
 from prompt_regress.app.runtime import Runtime
 from prompt_regress.app.sent import as_sent, field_difference, rewritten
@@ -195,7 +196,7 @@ class Router:
         return None
 
     def _side_call(self, visit: Visit, request: HttpRequest, target: Target) -> HttpResponse | NoReply:
-        """All cases and samples share its recording, since apps keep such answers, unless it makes something."""
+        """All cases and samples share its recording, since apps keep such answers, unless it may depend on the case."""
         recorder, job, content = self._recorder(target), visit.job, _content(request)
         body, is_embedding = _parsed(content), routes.is_embedding(request)
         if boundary := re.search(r'boundary="?([^";]+)', request.headers.get("content-type", "")):
@@ -205,10 +206,14 @@ class Router:
         if request.route in self.services:
             headers |= _selecting_headers(request, job)
         name = digest(json.dumps([request.method, request.route, headers, visit.masker.masked(compared)]))
-        is_own = request.route not in self.services and bool(_STATEFUL.search(request.path))
-        case = [job.case and job.case.input_digest, job.sample, job.reworded] if is_own else None
-        occurrence = visit.occurrence(name)
-        key = recorder.keys.of_relayed("side", digest([name, 0 if is_embedding else occurrence, case]), 0, False)
+        is_service, occurrence = request.route in self.services, visit.occurrence(name)
+        is_own = request.route in visit.changed_services if is_service else bool(_STATEFUL.search(request.path))
+        own = [job.case and job.case.input_digest, job.sample, job.reworded]
+        case = own if is_own else None
+        key, other_key = (
+            recorder.keys.of_relayed("side", digest([name, 0 if is_embedding else occurrence, whose]), 0, False)
+            for whose in (case, None if is_own else own)
+        )
 
         def noted() -> HttpRequest:
             """A date in the call may be data, and then it is still there on another day."""
@@ -220,12 +225,20 @@ class Router:
             assert call.question.note
             for same in recorder.neighbours(call.question.note.context, key):
                 return recorder.adopt(call, same)
+            if is_service and not recorder.mode.calls:  # calls at once may have come in another order then
+                return recorder.adopt(call, other_key)
             if not (is_embedding and isinstance(body, dict) and recorder.has_format_2):
                 return None
             older = format_2.name_of_embeddings(body, job.case, self.runtime)
             return recorder.adopt(call, recorder.keys.of_relayed("/embeddings", older, 0, False))
 
         answer = self._ask(visit, recorder, key, request, noted, elsewhere, visit.anew and is_own)
+        if is_service and isinstance(answer, HttpResponse):
+            if not ISSUED_TOKEN.search(answer.body):
+                if request.method != "GET" or (job.case and job.request.query in unquote_plus(request.path)):
+                    visit.changed_services.add(request.route)
+            elif recorder.mode.calls and not answer.reply.called and not job.only_recorded:
+                answer = self._ask(visit, recorder, key, request, noted, elsewhere, anew=True)  # it needs a real one
         if isinstance(answer, NoReply) and answer.lacks == "recording":
             return answer._replace(
                 error=f"no recording of the app's {request.method} {request.route}{request.path.partition('?')[0]}"

@@ -19,7 +19,9 @@ from prompt_regress.net.environment import Environment, redact
 from prompt_regress.targets.responder import Responder
 
 # A date in one of these is no part of a prompt, and is often today's.
-_RECORD_OF_CHANGES = re.compile(r"^(?:changelog|changes|history|news|releases?)\b|[.-]lock\b", re.IGNORECASE)
+_ABOUT_THE_PROJECT = re.compile(
+    r"(?:^|/)(?:readme|changelog|changes|history|news|releases?)(?:\.(?:md|rst|txt))?$|[.-]lock\b|^docs?/", re.I
+)
 _LARGEST_SOURCE = 1_000_000  # bytes; a larger file holds data, not a prompt
 
 
@@ -94,7 +96,7 @@ class Runtime:
         for source in self.code.sources:
             with suppress(OSError):
                 file = self.folder() / source.path
-                if not _RECORD_OF_CHANGES.search(file.name) and file.stat().st_size <= _LARGEST_SOURCE:
+                if not _ABOUT_THE_PROJECT.search(source.path) and file.stat().st_size <= _LARGEST_SOURCE:
                     texts.append(file.read_text(encoding="utf-8", errors="replace"))
         return "\n".join(texts)
 

@@ -29,6 +29,7 @@ class Visit:
         self.occurrences: Counter[str] = Counter()
         self.replayed: list[bytes] = []
         self.earlier: dict[str, Earlier] = {}  # the last request with each system text
+        self.changed_services: set[str] = set()  # whose later answers may depend on what this case did
         self.has_returned = False
         self.has_called_late = False
         self.waiting = 0

@@ -123,10 +123,13 @@ class Recorder(Generic[Q, A]):
                 if self.mode.calls and (objection := self.objection(call, answer)):
                     answer = NoReply(objection)
                 elif self.mode.calls:
-                    self.stores[0].add(self._about(call), answer)
+                    self.stores[0].add(self._about(call), self.as_stored(answer))
             self.answered[call.key] = answer
 
         source.answer([self.as_sent(call.question) for call in calls], record)
+
+    def as_stored(self, answer: A) -> A:
+        return answer
 
     def as_sent(self, question: Q) -> Q:
         return question

@@ -287,3 +287,40 @@ def test_a_date_in_a_call_to_a_service_replays_although_it_was_todays(project, s
     project.env["DAY"] = time.strftime("%Y-%m-%d", time.gmtime(time.time() + 14 * 3600))
     project("accept", TZ="AAA-14").expect(0)
     project("run", "--offline", TZ="BBB+12").expect(0)
+
+
+def test_a_token_that_a_service_issues_reaches_the_app_and_no_file(project, server):
+    body = """token = json.loads(send('/token', {}, 'SHOP'))['access_token']
+return ask('s', query) and send('/find', base='SHOP', x_token=token).decode()"""
+    raw_app(project, server, body, top=f'services = {{ SHOP = "{server.url}" }}')
+    answers = {"/token": Http(200, {"access_token": "issued-0123456789"}), "/v1/chat/completions": "ok"}
+    server.respond = lambda call: (
+        answers.get(call.path) or Http(200 if "issued" in call.headers["x-token"] else 401, b"x")
+    )
+    assert reply_of(project) == reply_of(project, "--offline") == reply_of(project.replace(SOURCE, "/find", "/seek"))
+    assert not any("issued" in file.read_text() for file in project.stored_files(""))
+
+
+def test_what_a_service_says_after_a_case_has_changed_it_is_that_cases_own(project, server):
+    body = "send('/add', {'item': query}, 'SHOP')\nreturn ask('s', query) and send('/cart', base='SHOP').decode()"
+    raw_app(project, server, body, top=f'services = {{ SHOP = "{server.url}" }}')
+    project.replace("prompt-regress.toml", "concurrency = 2", "concurrency = 1")
+    project.write("golden/cases.json", [{"query": query, "expected_output": query} for query in "ab"])
+
+    def respond(call):
+        added = [one.body["item"] for one in server.calls if one.path == "/add"]
+        return "ok" if "chat" in call.path else Http(200, added[-1].encode())
+
+    server.respond = respond
+    project("run").expect(0, "100.0%")
+    project("run", "--offline").expect(0, "100.0%")
+
+
+def test_a_client_that_ignores_no_proxy_gets_a_tunnel_to_the_relay(project, server):
+    body = """import http.client
+_, _, address, path = os.environ['OPENAI_BASE_URL'].split('/', 3)
+connection = http.client.HTTPConnection(address)
+connection.set_tunnel(address)
+connection.request('POST', f'/{path}/chat/completions', json.dumps(said(query)))
+return str(connection.getresponse().status)"""
+    assert reply_of(raw_app(project, server, body)) == reply_of(project, "--offline") == "200"

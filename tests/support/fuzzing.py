@@ -17,8 +17,8 @@ from pathlib import Path
 import openpyxl
 
 from prompt_regress.analysis.lint import lint
-from prompt_regress.app.masking import as_sent, rewritten
 from prompt_regress.app.relay import read_request
+from prompt_regress.app.sent import as_sent, rewritten
 from prompt_regress.checks.answer import read_answer
 from prompt_regress.domain import Reply, Rewrite
 from prompt_regress.engine.engine import Engine
