@@ -29,6 +29,7 @@ NO_TELEMETRY = {
     "LANGCHAIN_TRACING_V2": "false",
     "OTEL_SDK_DISABLED": "true",
     "AWS_EC2_METADATA_DISABLED": "true",
+    "HF_HUB_OFFLINE": "1",  # litellm would fetch Llama's tokenizer
     "OPENAI_AGENTS_DISABLE_TRACING": "1",
     "LITELLM_LOCAL_MODEL_COST_MAP": "True",
     "LITELLM_LOCAL_ANTHROPIC_BETA_HEADERS": "True",
@@ -138,7 +139,7 @@ def compare(project, command, clients, upstreams):
 
     def relayed(*flags):
         done = project.call(*TOOL, "run", "--format", "json", *flags)
-        found = {case["id"]: case.get("error") or case["reply"] for case in done.json["versions"]["current"]["cases"]}
+        found = {case["id"]: case["failures"] or case["reply"] for case in done.json["versions"]["current"]["cases"]}
         assert found == dict.fromkeys(ways, ANSWER)
         done.expect(0)
 
