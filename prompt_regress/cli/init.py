@@ -45,7 +45,7 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument("folder", nargs="?", default=".", metavar="DIR", help="where (default: here)")
     kind = parser.add_mutually_exclusive_group()
     kind.add_argument("--example", action="store_true", help="write the full example, with five versions")
-    kind.add_argument("--target", metavar="API:MODEL", help="ask openai:MODEL or anthropic:MODEL, not a simulator")
+    kind.add_argument("--target", metavar="API:MODEL", help="ask a model, such as openai:MODEL, not a simulator")
     parser.add_argument("--safety", action="store_true", help="add cases that any chat product should pass")
     parser.add_argument("--scan", action="store_true", help="propose suites for the app and the prompts that are here")
     parser.add_argument("--all", action="store_true", help="with --scan: all that is found, not only the best")

@@ -27,6 +27,7 @@ from prompt_regress.engine.options import Listener, Options
 from prompt_regress.errors import UserError
 from prompt_regress.files.tree import DiskTree, Tree
 from prompt_regress.formats import template, yaml
+from prompt_regress.formats.event_stream import frames, write_frame
 from prompt_regress.formats.front_matter import without_front_matter
 from prompt_regress.formats.javascript.constants import Constants, readable
 from prompt_regress.formats.javascript.literals import literals
@@ -239,12 +240,19 @@ def either_way(rng, value):
 def model_stream(rng):
     provider = provider_for(api := rng.choice(list(SAMPLES)))
     stream = provider.write_stream(SAMPLES[api].calling, {"stream_options": {"include_usage": True}})
-    events = stream.decode().split("\n")
-    n = rng.choice([n for n, line in enumerate(events) if line.startswith("data: {")])
-    events[n] = "data: " + either_way(rng, json.loads(events[n][6:]))
-    text = "\n".join(events)
+    if provider.STREAM_TYPE.endswith("eventstream"):
+        found = list(frames(stream))
+        n = rng.randrange(len(found))
+        found[n] = found[n]._replace(payload=either_way(rng, json.loads(found[n].payload)).encode(errors="replace"))
+        stream = b"".join(map(write_frame, found))
+    else:
+        lines = stream.decode().split("\n")
+        n = rng.choice([n for n, line in enumerate(lines) if line.startswith(("data: {", "{"))])
+        start = lines[n].index("{")
+        lines[n] = lines[n][:start] + either_way(rng, json.loads(lines[n][start:]))
+        stream = "\n".join(lines).encode(errors="replace")
     with suppress(CallFailed):
-        body = provider.join_stream((mutated_text(rng, text) if rng.random() < 0.2 else text).encode(errors="replace"))
+        body = provider.join_stream(mutate(rng, stream) if rng.random() < 0.2 else stream)
         provider.read_reply(body)
         provider.write_stream(body, {})
 
@@ -284,7 +292,7 @@ def relay_request(rng):
     data = b"POST /s/v1 HTTP/1.1\r\n" + rng.choice([plain, chunked])
     try:
         request = read_request(io.BytesIO(mutate(rng, data) if rng.random() < 0.3 else data))
-        parsed = json.loads(request[2] if request else "")
+        parsed = json.loads(request[3] if request else "")
     except ValueError:  # the relay hangs up, or refuses it
         return
     if isinstance(parsed, dict):

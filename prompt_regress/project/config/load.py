@@ -227,7 +227,10 @@ def _model(name: object, targets: dict[str, Target]) -> Target:
 
 def _embedder(name: object, targets: dict[str, Target]) -> Target:
     if not (target := _model(name, targets)).can.embeds:
-        raise UserError(f"the api {target.api} has no embeddings", 'Name a target with api = "openai".')
+        raise UserError(
+            f"the api {target.api} has no embeddings",
+            f"Name a target whose api is one of: {', '.join(name for name in APIS if APIS[name].can.embeds)}.",
+        )
     return target
 
 
