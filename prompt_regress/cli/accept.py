@@ -29,6 +29,6 @@ def execute(options: Options, arguments: Namespace) -> int:
     if work.gaps:
         console.say_all(acceptance.held_up(work, options))
         return EXIT_CODES["unverified"]
-    done = accept(work, console.LISTENER, arguments.force)
+    done = accept(work, options, console.LISTENER, arguments.force)
     console.say_all(acceptance.lines(done))
     return EXIT_CODES[max((one.refusal or "pass" for one in done), key=severity)]

@@ -17,13 +17,14 @@ from prompt_regress.store.accepted import (
     read_accepted,
     write_accepted,
 )
+from prompt_regress.store.outside import load_outside, save_outside
 from prompt_regress.store.reviews import load_reviews, save_review
 from prompt_regress.store.standing import save_standing
 
 Results = dict[str, Accepted]  # by their path in the store's folder
 
 _FOLDERS = ("baselines", "recordings", "confirmed", "coverage")
-_FILES = ("ships-on.json", "reviews.jsonl", "standing.txt")
+_FILES = ("ships-on.json", "reviews.jsonl", "standing.txt", "outside.jsonl")
 
 
 def has_results(store: Store) -> bool:
@@ -66,6 +67,8 @@ def receive(store: Store, results: Results, source: Store) -> None:
             write_atomically(tree.root / copy, [tree.read(path)])
     for key, review in (load_reviews(source) | load_reviews(store)).items():
         save_review(store, key, review)
+    if outside := load_outside(source):
+        save_outside(store, sorted({*outside, *load_outside(store)}))
     _write(store, results)
 
 

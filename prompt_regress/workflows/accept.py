@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from contextlib import ExitStack
+from functools import partial
 
 from prompt_regress.domain import CaseState, Code, replies_in
 from prompt_regress.engine.engine import Engine
@@ -11,7 +12,7 @@ from prompt_regress.engine.options import Listener, Options
 from prompt_regress.engine.references import inputs_of
 from prompt_regress.engine.work import Task, Work, open_work
 from prompt_regress.errors import UserError
-from prompt_regress.files.listing import keep_in_git
+from prompt_regress.files.listing import keep_in_git, listing
 from prompt_regress.gate import losses
 from prompt_regress.gate.comparison import Verdict
 from prompt_regress.gate.sampling.single_cases import passing_at_times
@@ -20,20 +21,51 @@ from prompt_regress.gate.verdict import Judgement
 from prompt_regress.project.config.targets import table_of
 from prompt_regress.project.load import nearest_project
 from prompt_regress.store.accepted import Accepted, AcceptedCase, save_accepted, save_shipping_target, save_ships
+from prompt_regress.store.outside import load_outside, save_outside
 from prompt_regress.store.standing import save_standing
 from prompt_regress.workflows.merge import settle_merge
 
 States = dict[str, dict[str, CaseState]]  # of each accepted version's cases
 
 
-def accept(work: Work, listener: Listener, force: bool) -> list[Acceptance]:
-    return accept_all_or_none(
-        work,
-        listener,
+def accept(work: Work, options: Options, listener: Listener, force: bool) -> list[Acceptance]:
+    accept_once = partial(
+        accept_all_or_none,
+        listener=listener,
         judge=lambda engine: judge_versions(engine, _versions_to_accept(engine)),
         refusal=lambda judgement: judgement.refusal_to_accept(force),
         store=lambda engine, judgement: store_results(engine, judgement.standings.values(), write_off=force),
     )
+    return with_outside_sources(accept_once, work, options, listener)
+
+
+def with_outside_sources(
+    accept_once: Callable[[Work], list[Acceptance]], work: Work, options: Options, listener: Listener
+) -> list[Acceptance]:
+    """Accept the work, and once more if its code turns out to read other files outside the project than were known."""
+    done = accept_once(work)
+    if any(one.refusal for one in done) or not _note_outside_sources(work):
+        return done
+    # The accepted results must hold those files too, or the former app would be run with today's.
+    again = accept_once(open_work(options._replace(offline=True, refresh=False), listener))
+    return [new if new.refusal else old._replace(task=new.task) for old, new in zip(done, again, strict=True)]
+
+
+def _note_outside_sources(work: Work) -> bool:
+    """Store what each suite's code has read outside the project's folder, and tell whether any of that is news."""
+    is_news = False
+    for suite, _ in work.tasks:
+        reads = suite.tree.reads[suite.name]
+        if not reads.files:  # no code has run, so what is stored still stands
+            continue
+        opened = {path for path in reads.files if path.startswith("../") and suite.tree.is_file(path)}
+        folders = {path for path in reads.folders if path.startswith("../") and not path.endswith("..")}
+        files = listing(suite.tree, [*opened, *folders])  # which leaves out what git ignores
+        found = opened & files.keys() | {one for one in folders if any(path.startswith(f"{one}/") for path in files)}
+        if sorted(found) != load_outside(suite.store):
+            save_outside(suite.store, sorted(found))
+            is_news = True
+    return is_news
 
 
 def accept_all_or_none(

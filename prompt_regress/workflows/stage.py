@@ -6,10 +6,9 @@ from prompt_regress.engine.engine import Engine
 from prompt_regress.engine.findings import Acceptance
 from prompt_regress.engine.judging import Commit, judge_versions, versions_to_commit
 from prompt_regress.engine.options import Listener, Options, program_for
-from prompt_regress.engine.work import Task, Work, open_work
+from prompt_regress.engine.work import Task, Work
 from prompt_regress.errors import UserError
 from prompt_regress.files.git import Repository
-from prompt_regress.files.listing import listing
 from prompt_regress.files.tree import Tree
 from prompt_regress.formats.amounts import listed
 from prompt_regress.gate.comparison import Verdict
@@ -17,10 +16,9 @@ from prompt_regress.gate.verdict import Judgement, judge_first_results
 from prompt_regress.reports.work import report_on_work
 from prompt_regress.store import FOLDER
 from prompt_regress.store.accepted import accepted_folder
-from prompt_regress.store.outside import load_outside, save_outside
 from prompt_regress.store.receipt import save_receipt
 from prompt_regress.store.recordings import recordings_folder
-from prompt_regress.workflows.accept import States, accept_all_or_none, store_results
+from prompt_regress.workflows.accept import States, accept_all_or_none, store_results, with_outside_sources
 from prompt_regress.workflows.hook import head_tree, rehearse, runs_code, versions_at
 from prompt_regress.workflows.prune import tidy
 from prompt_regress.workflows.vouching import said_by
@@ -66,12 +64,7 @@ def stage(work: Work, options: Options, listener: Listener) -> list[Acceptance]:
     """Accept the results of all suites or of none, and add the stored files to git's index."""
     tree = work.tasks[0].suite.tree
     work_tree = _WorkTree(tree)
-    done = _accepted(work, work_tree, listener)
-    if runs_code(work) and not any(one.refusal for one in done) and _note_outside_sources(work):
-        # The accepted results must hold those files too, or the former app would be run with today's.
-        work = open_work(options._replace(offline=True, refresh=False), listener)
-        again = _accepted(work, work_tree, listener)
-        done = [new if new.refusal else old._replace(task=new.task) for old, new in zip(done, again, strict=True)]
+    done = with_outside_sources(lambda one: _accepted(one, work_tree, listener), work, options, listener)
     _refuse_ignored(work, work_tree)
     if any(one.refusal for one in done):
         _add(tree, work_tree)  # so that the hook shows the same block
@@ -98,21 +91,6 @@ def _accepted(work: Work, work_tree: _WorkTree, listener: Listener) -> list[Acce
         refusal=_refusal,
         store=lambda engine, judgement: _accept(engine, judgement, work_tree),
     )
-
-
-def _note_outside_sources(work: Work) -> bool:
-    """Store what each suite's code has read outside the project's folder, and tell whether any of that is news."""
-    is_news = False
-    for suite, _ in work.tasks:
-        reads = suite.tree.reads[suite.name]
-        opened = {path for path in reads.files if path.startswith("../") and suite.tree.is_file(path)}
-        folders = {path for path in reads.folders if path.startswith("../") and not path.endswith("..")}
-        files = listing(suite.tree, [*opened, *folders])  # which leaves out what git ignores
-        found = opened & files.keys() | {one for one in folders if any(path.startswith(f"{one}/") for path in files)}
-        if sorted(found) != load_outside(suite.store):
-            save_outside(suite.store, sorted(found))
-            is_news = True
-    return is_news
 
 
 def _rehearsed(done: list[Acceptance], options: Options, work_tree: _WorkTree, listener: Listener) -> list[Acceptance]:

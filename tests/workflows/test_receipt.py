@@ -168,9 +168,11 @@ def test_a_large_repository_is_linked_only_where_it_is_as_staged(project, counte
 
 def test_the_former_app_does_not_run_with_todays_text_from_beside_the_project(project, server):
     repository, project = project, Project(project.root / "svc")
-    repository.write("shared/texts.py", "MORE = 'Be kind.'\n").git("init", "-q")
+    repository.write("shared/texts.py", "MORE = 'Be kind.'\n")
     code = "import sys; sys.path.append('..')\nfrom shared.texts import MORE\n"
     app(project, server, code + APP.replace("ask(RULES,", "ask(RULES + MORE,"), cases=2)("accept").expect(0)
+    assert not (project.root / ".prompt-regress/outside.jsonl").exists()  # only a repository has files beside a project
+    repository.git("init", "-q")
     repository.commit_all().expect(0)
     repository.replace("shared/texts.py", *HARM)
     project("stage").expect(1, "c1")
@@ -197,3 +199,21 @@ def test_of_several_suites_the_line_names_those_that_the_commit_touches(project,
     project.replace("other.py", *HARM)("stage", "--suite", "a").expect(0)
     project.git("add", "-u")
     project("run", "--staged").expect(3, "b ")
+
+
+@pytest.mark.parametrize("is_carried", [False, True])
+def test_accept_notes_what_is_read_beside_the_project_and_carry_keeps_it(project, server, is_carried):
+    repository, project = project, Project(project.root / "svc")
+    repository.write("shared/texts.py", "MORE = 'Be kind.'\n").git("init", "-q")
+    code = "import sys; sys.path.append('..')\nfrom shared.texts import MORE\n"
+    app(project, server, code + APP.replace("ask(RULES,", "ask(RULES + MORE,"), cases=2)("accept").expect(0)
+    if is_carried:
+        line = 'app = "shop/main.py:answer"\n'
+        project.config(project.read("prompt-regress.toml").replace(line, "") + f"[suites.a]\n{line}")
+        project.write("golden/a/cases.json", project.read("golden/cases.json"))
+        (project.root / "golden/cases.json").unlink()
+        project("carry", ".", "a").expect(0)
+        assert not (project.root / ".prompt-regress/outside.jsonl").exists()
+    repository.commit_all().expect(0)
+    repository.replace("shared/texts.py", *HARM).git("add", "-A")
+    project("run", "--staged").expect(3)
