@@ -69,7 +69,11 @@ class Places:
 
 
 def _is_in(path: str, folder: str) -> bool:
-    return os.path.join(path, "").startswith(os.path.join(folder, "")) and "-packages" not in path[len(folder) :]
+    return os.path.join(path, "").startswith(os.path.join(folder, "")) and not _is_installed(path[len(folder) :])
+
+
+def _is_installed(path: str) -> bool:
+    return not {"site-packages", "dist-packages"}.isdisjoint(path.split(os.sep))
 
 
 class Reads:
@@ -301,7 +305,7 @@ def _describe(error: BaseException) -> str:
     frames = [
         f"{os.path.relpath(frame.filename, ROOT).replace(os.sep, '/')}:{frame.lineno} in {frame.name}"
         for frame in traceback.extract_tb(error.__traceback__)
-        if frame.filename.startswith(ROOT + os.sep) and "-packages" not in frame.filename
+        if frame.filename.startswith(ROOT + os.sep) and not _is_installed(frame.filename)
     ]
     summary = " ".join("".join(traceback.format_exception_only(type(error), error)).split())
     if isinstance(error, ImportError):

@@ -174,7 +174,7 @@ def _is_reserved(name: str) -> bool:
 
 
 def _is_installed(path: str) -> bool:
-    return "-packages" in str(path)
+    return not {"site-packages", "dist-packages"}.isdisjoint(Path(path).parts)
 
 
 def _is_namespace(module: ModuleType | None) -> bool:
