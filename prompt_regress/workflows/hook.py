@@ -92,8 +92,12 @@ def rehearse(tree: GitTree, options: Options, listener: Listener) -> Rehearsal:
     work = open_work(options, listener, tree)
     findings = {task.name: _judge(task, tree, head, set(changes), listener) for task in work.tasks}
     receipt = _receipt(work, tree, base, changes)
-    # A scratch file may well stay out of the commit.
-    likely = {path: one for path, one in changes.items() if one.old or receipt.depends_on(path, Change(one.new, None))}
+    # A scratch file may well stay out of the commit. But a suite that was left out may read any file.
+    likely = {
+        path: one
+        for path, one in changes.items()
+        if one.old or receipt.left_out or receipt.depends_on(path, Change(one.new, None))
+    }
     touched = _suites_to_judge(tree, likely, options._replace(suite=()), receipt)
     if not touched or not findings.keys() >= set(touched):
         return Rehearsal(findings, None, receipt)

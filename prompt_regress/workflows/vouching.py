@@ -28,5 +28,12 @@ def said_by_stage(options: Options) -> Said | None:
     repository = Repository(options.path)
     if not has_receipt(repository.own_folder, repository.prefix):
         return None
-    receipt = valid_receipt(repository.staged().at(repository.prefix))
-    return receipt.said if receipt and receipt.said and receipt.base == repository.head() else None
+    staged = repository.staged()
+    receipt = valid_receipt(staged.at(repository.prefix))
+    if not (receipt and receipt.said and receipt.base == repository.head()):
+        return None
+    if receipt.left_out:  # nobody has seen what those suites read, so any other change may touch them
+        changes = repository.changes(receipt.base, staged.id)
+        if any(receipt.changes.get(path, change.old) != change.new for path, change in changes.items()):
+            return None
+    return receipt.said

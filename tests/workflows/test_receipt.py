@@ -217,3 +217,30 @@ def test_accept_notes_what_is_read_beside_the_project_and_carry_keeps_it(project
     repository.commit_all().expect(0)
     repository.replace("shared/texts.py", *HARM).git("add", "-A")
     project("run", "--staged").expect(3)
+
+
+def test_a_document_with_packages_in_its_name_is_seen_to_be_read(project, counted):
+    project.write("kb/holiday-packages.md", "Rome")
+    one = counted("assert 'Rome' in open('kb/holiday-packages.md').read()\n")
+    project.write("kb/holiday-packages.md", "Paris").git("add", "-A")
+    one.hook(starts=True).expect(3, "AssertionError")
+
+
+@pytest.mark.parametrize("is_written_first", [True, False])
+def test_a_receipt_does_not_vouch_for_a_document_of_a_suite_that_was_left_out(project, server, is_written_first):
+    app(project, server, cases=1).write("kb/a.md", "")
+    project.write("other.py", "import os\nassert os.listdir('kb') == ['a.md']\n" + APP)
+    config = project.read("prompt-regress.toml").replace('app = "shop/main.py:answer"\n', "")
+    config += '[suites.a]\napp = "shop/main.py:answer"\nsources = ["shop/main.py"]\n'
+    project.config(config + '[suites.b]\napp = "other.py:answer"\nsources = ["kb"]\n')
+    for name in "ab":
+        project.write(f"golden/{name}/cases.json", project.read("golden/cases.json"))
+    (project.root / "golden/cases.json").unlink()
+    project.repository()("stage").expect(0)
+    project.commit_all().expect(0)
+
+    if is_written_first:
+        project.write("kb/new.md", "")
+    project.replace(SOURCE, "Be kind.", "Be nice.")("stage", "--suite", "a").expect(0)
+    project.write("kb/new.md", "").git("add", "-A")
+    project("run", "--staged").expect(3, "AssertionError")
