@@ -145,7 +145,8 @@ class Router:
         key = key_of(name)
 
         def text() -> str:
-            return json.dumps(chat.masked, ensure_ascii=False)
+            """Attachments are in the project already, and are not stored again."""
+            return "" if job.case and job.case.attachments else json.dumps(chat.masked, ensure_ascii=False)
 
         def noted() -> HttpRequest:
             context = digest([job.case and job.case.input_digest, manner], 12)

@@ -76,6 +76,9 @@ def _is_installed(path: str) -> bool:
     return not {"site-packages", "dist-packages"}.isdisjoint(path.split(os.sep))
 
 
+_HEARD = frozenset((*_OPENING, *_UNSEEN, "os.listdir", "os.scandir"))  # an app raises thousands of others a second
+
+
 class Reads:
     """Notes what the application reads in the repository, so that the hook knows which commits cannot affect it."""
 
@@ -86,7 +89,7 @@ class Reads:
         self.modules: set[str] = set()
         self.starts_programs = not hasattr(sys, "addaudithook")
         if not self.starts_programs:
-            sys.addaudithook(self._hear)
+            sys.addaudithook(lambda event, arguments: event in _HEARD and self._hear(event, arguments))
         # Asking whether a file exists raises no audit event. On Windows, os.path does not go through os.stat.
         for module, names in ((os, ("stat", "lstat", "access")), (os.path, ("exists", "lexists", "isfile", "isdir"))):
             for name in names:
@@ -120,10 +123,10 @@ class Reads:
             self._note("asked" if only_writes else "opened", arguments[0])
         elif event in ("os.listdir", "os.scandir"):
             # Imports list each folder on the path, but look only for modules and packages.
-            if not str(sys._getframe(1).f_globals.get("__name__")).startswith(_IMPORTING):
+            if not str(sys._getframe(2).f_globals.get("__name__")).startswith(_IMPORTING):
                 self._note("listed", "." if arguments[0] is None else arguments[0])
         elif event in _UNSEEN:
-            caller = sys._getframe(1).f_globals
+            caller = sys._getframe(2).f_globals
             is_ours = caller is globals()  # the fork for each round
             is_known = caller.get("__name__") == "subprocess" and str(arguments[0]) in _ABOUT_THE_MACHINE
             self.starts_programs |= not (is_ours or is_known)

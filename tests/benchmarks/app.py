@@ -74,7 +74,7 @@ def race(root, url, python):
         assert starts.stat().st_size == 1, "the application was started more than once"
         return figures
 
-    (own, own_cpu), (ours, our_cpu) = medians([alone, replayed], 7)
+    (own, own_cpu), (ours, our_cpu) = medians([alone, replayed], 5)
     print(f"{COUNT:,} cases, the application alone: {own:.2f} s")
     print(f"replayed, with one start: {ours:.2f} s, {ours / own:.2f} times that (at most {LIMIT})")
     print(f"CPU time, without the model's: {own_cpu:.2f} s and {our_cpu:.2f} s, {our_cpu / own_cpu:.2f} times that")

@@ -73,7 +73,7 @@ class InGit:
     def commit(self, snapshot):
         """Gives "pass", or the verdict that refused it. Then the edit is taken back."""
         self.write(snapshot)
-        verdict = stage(open_for_accepting(Options(self.folder), SILENT), SILENT)[0].refusal
+        verdict = stage(open_for_accepting(Options(self.folder), SILENT), Options(self.folder), SILENT)[0].refusal
         verdict = verdict or report_on_run(Options(self.folder, staged=True), SILENT).verdict
         if verdict == "pass":
             self.shipped = snapshot

@@ -110,7 +110,7 @@ def test_stored_files_are_stable_and_have_a_case_a_line(accepted):
     accepted("accept").expect(0)
     assert [file.read_bytes() for file in accepted.stored_files("baselines")] == before
     head, *rows = map(json.loads, before[1].splitlines())
-    assert (head["format"], len(rows)) == (2, 40)
+    assert (head["format"], len(rows)) == (3, 40)
     assert [row["id"] for row in rows] == sorted(row["id"] for row in rows)
 
 
