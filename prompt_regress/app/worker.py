@@ -89,7 +89,7 @@ class Reads:
         self.modules: set[str] = set()
         self.starts_programs = not hasattr(sys, "addaudithook")
         if not self.starts_programs:
-            sys.addaudithook(lambda event, arguments: event in _HEARD and self._hear(event, arguments))
+            sys.addaudithook(lambda event, arguments: self._hear(event, arguments) if event in _HEARD else None)
         # Asking whether a file exists raises no audit event. On Windows, os.path does not go through os.stat.
         for module, names in ((os, ("stat", "lstat", "access")), (os.path, ("exists", "lexists", "isfile", "isdir"))):
             for name in names:

@@ -32,7 +32,7 @@ def staged_copy(world, team, folder):
     """With one more edit that is staged, but not committed."""
     shutil.copytree(team.folder, folder)
     (folder / "prompts/v1.txt").write_text(world.edited(team.shipped).prompt, encoding="utf-8")
-    assert not stage(open_for_accepting(Options(folder), SILENT), SILENT)[0].refusal
+    assert not stage(open_for_accepting(Options(folder), SILENT), Options(folder), SILENT)[0].refusal
     subprocess.run(["git", "add", "prompts"], cwd=folder, check=True)
     return folder
 
