@@ -1,5 +1,6 @@
 """What every api offers, and how a call fails."""
 
+from _thread import allocate_lock
 from typing import Literal, Protocol, TypeVar
 
 from prompt_regress.domain import MAX_REPLY_BYTES
@@ -27,11 +28,20 @@ class CallFailed(Exception):
 
 
 class Budget:
-    """How many requests a command may still send. Its pools take turns, so each one's lock guards it."""
+    """How many requests a command may still send. Several pools may draw on it at once."""
 
     def __init__(self, limit: int | None) -> None:
         self.limit = limit
         self.spent = 0
+        self._lock = allocate_lock()  # a run that makes no call need not import threading
+
+    def take(self) -> bool:
+        """Count one request, unless none is left."""
+        with self._lock:
+            if self.spent == self.limit:
+                return False
+            self.spent += 1
+            return True
 
 
 class Api(Protocol[_Q_contra, _A_co]):

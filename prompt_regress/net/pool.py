@@ -171,12 +171,14 @@ class Pool(Generic[Q, A]):
 
     def _take_permit(self) -> Permit | None:
         with self.lock:
-            if self.budget.spent == self.budget.limit:
+            now = time.monotonic()
+            must_wait = now < self.pace.next_at and self.budget.spent != self.budget.limit
+            if self.stopped.is_set() or must_wait:
+                return None
+            if not self.budget.take():
                 self.stop(f"the budget of --max-calls {self.budget.limit} is spent. Run again to go on from here")
-            if self.stopped.is_set() or (now := time.monotonic()) < self.pace.next_at:
                 return None
             self.calls += 1
-            self.budget.spent += 1
             permit = self.pace.start(now)
             self.under_way.add(permit)
             return permit
