@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from prompt_regress.errors import UserError, located
+from prompt_regress.files.dotenv import is_env_file
 from prompt_regress.files.tree import DiskTree, Tree, too_large
 from prompt_regress.formats.values import MAX_FILE_BYTES
 
@@ -102,7 +103,20 @@ class Repository:
         in_index = self._git("diff-index", "--cached", "--name-only", "-z", snapshot.id, "--").split("\0")[:-1]
         differing = {row[3:] for row in rows if row[1] not in " ?!"}.union(in_index)
         untracked, ignored = ({row[3:].removesuffix("/") for row in rows if row[1] == mark} for mark in "?!")
-        return WorkTreeState(differing, untracked, ignored)
+        return WorkTreeState(differing, untracked, ignored.union(self.untracked_env_files() if untracked else ()))
+
+    def untracked_env_files(self) -> list[str]:
+        """Return the .env files that git neither tracks nor ignores. They count as ignored, since they hold secrets."""
+        listed = self._git("ls-files", "--others", "--exclude-standard", "-z", "--", "*.env*")
+        return list(filter(is_env_file, listed.split("\0")))
+
+    def tracks_text(self, line: str) -> bool:
+        """Tell whether the text stands in a tracked file, other than a .env file or one that we stored."""
+        try:
+            found = self._git("grep", "--cached", "-FIlz", "-f", "-", given=line.encode(errors="replace"))
+        except UserError:  # which is how git says that nothing matches
+            return False
+        return any(not is_env_file(path) and ".prompt-regress/" not in path for path in found.split("\0")[:-1])
 
     def ignored_among(self, paths: list[str]) -> list[str]:
         """Return the paths that `git add` would pass over."""
@@ -160,8 +174,11 @@ class Repository:
             twin.environment["GIT_INDEX_FILE"] = os.path.join(temporary, "index")
             twin.environment["GIT_OBJECT_DIRECTORY"] = os.path.join(temporary, "objects")
             settings = ("core.looseCompression=0", "core.safecrlf=false", "core.splitIndex=false")
+            paths = [".", *(f":(exclude,literal){path}" for path in self.untracked_env_files())]
             with suppress(UserError):  # what cannot be added, such as an unreadable file, cannot be committed either
-                twin._git(*(word for one in settings for word in ("-c", one)), "add", "--all", "--ignore-errors")
+                twin._git(
+                    *(word for one in settings for word in ("-c", one)), "add", "--all", "--ignore-errors", "--", *paths
+                )
             yield twin.staged()
 
     def head(self) -> str:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from prompt_regress.domain import SourceFile
 from prompt_regress.errors import UserError
+from prompt_regress.files.dotenv import is_env_file
 from prompt_regress.files.git import EXECUTABLE, LINK, PLAIN, Entry, GitTree, Repository, in_project, in_repository
 from prompt_regress.files.tree import DiskTree, EditedTree, Tree
 
@@ -67,7 +68,8 @@ def _as_files(prefix: str, entries: Iterable[tuple[str, Entry]]) -> dict[str, So
 
 def _changed(repository: Repository, folders: list[str]) -> list[str]:
     status = repository.status(*folders)
-    return [in_project(repository.prefix, path) for path, letters in status.items() if letters[1] != " "]
+    changed = (path for path, letters in status.items() if letters[1] != " ")
+    return [in_project(repository.prefix, path) for path in changed if status[path] != "??" or not is_env_file(path)]
 
 
 def _is_generated(path: str) -> bool:
