@@ -6,12 +6,14 @@ from contextlib import suppress
 from typing import Any
 
 from prompt_regress.app.instance import Instance, as_reply
+from prompt_regress.app.machine import PROJECT
 from prompt_regress.app.process import AppFailed
 from prompt_regress.app.router import Router
 from prompt_regress.app.runtime import Runtime
+from prompt_regress.app.secrets import REDACTED
 from prompt_regress.app.sent import field_difference, first_difference
 from prompt_regress.app.visit import Visit
-from prompt_regress.domain import Job, NoReply, Reply, Sent, Step, cache_tokens, digest
+from prompt_regress.domain import Job, NoReply, Redaction, Reply, Sent, Step, cache_tokens, digest
 from prompt_regress.errors import UserError
 from prompt_regress.targets.responder import Arrived
 
@@ -38,7 +40,7 @@ class Application:
 
     def answer(self, jobs: list[Job], arrived: Arrived) -> None:
         keys = [(_input_of(job), job.sample, job.reworded) for job in jobs]
-        new = {key: job for key, job in zip(keys, jobs, strict=True) if key not in self.answered}
+        new = {key: job for key, job in zip(keys, jobs, strict=True) if job.needs_truth or key not in self.answered}
         visits = _Batch(self, list(new.values())).run()
         replies = dict(zip(new, self._explained(visits), strict=True))
         self.answered |= {key: reply for key, reply in replies.items() if not new[key].only_recorded}
@@ -243,7 +245,31 @@ def _reply_of(visit: Visit, message: dict[str, Any], instance: Instance) -> Answ
     reply = as_reply(message["value"])
     if isinstance(reply, NoReply):
         return reply
-    return with_steps(reply._replace(prose=instance.scrubbed(reply.prose)), tuple(visit.steps))
+    return _redacted(reply._replace(prose=_portable(reply.prose, visit, instance)), visit, instance)
+
+
+def _portable(text: str, visit: Visit, instance: Instance) -> str:
+    """Leave out the project's folder, unless the model made that path up, as in a link to /app/settings."""
+    runtime, masker = instance.runtime, visit.masker
+    is_made_up = PROJECT not in masker.values.values() and any(runtime.without_folder(s) != s for s in masker.said)
+    return instance.without_relay(text if is_made_up else runtime.without_folder(text))
+
+
+def _redacted(reply: Reply, visit: Visit, instance: Instance) -> Reply:
+    """A reply also counts as redacted if a recording that led to it is, since the app may have reworked the secret."""
+    secrets = instance.runtime.secrets
+    steps = tuple(step._replace(reply=secrets.redacted(step.reply)) for step in visit.steps)
+    shown = with_steps(secrets.redacted(reply), steps)
+    cuts = [*visit.cut.items()]
+    if instance.router and REDACTED in shown.text:
+        cuts += (visit.cut_aside or instance.router.cut_aside).items()
+    if not (cuts or shown.is_redacted):
+        return shown
+    names = {name for part in shown.parts if part.redaction for name in part.redaction.names}.union(dict(cuts))
+    true = None if any(is_replayed for _, is_replayed in cuts) else with_steps(reply, tuple(visit.steps))
+    # One note stands for the whole run, since a machine without the secrets cannot tell which step had them.
+    steps = tuple(step._replace(reply=step.reply._replace(redaction=None)) for step in steps)
+    return shown._replace(steps=steps, redaction=Redaction(tuple(sorted(names)), true))
 
 
 def with_steps(reply: Reply, steps: tuple[Step, ...]) -> Reply:

@@ -72,7 +72,10 @@ class Instance:
             )
 
     def scrubbed(self, text: str) -> str:
-        return well_formed(self.runtime.scrub(text).replace(self.relay.url, "[relay]"))
+        return self.without_relay(self.runtime.scrub(text))
+
+    def without_relay(self, text: str) -> str:
+        return well_formed(text.replace(self.relay.url, "[relay]"))
 
     def close(self) -> None:
         self.running.close()

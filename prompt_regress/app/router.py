@@ -15,6 +15,7 @@ from prompt_regress.app import format_2, routes
 from prompt_regress.app.recorded_calls import ISSUED_TOKEN, Earlier, RecordedRelay, note_of
 from prompt_regress.app.relay import CREDENTIAL_IN_QUERY, refusal
 from prompt_regress.app.runtime import Runtime
+from prompt_regress.app.secrets import MARK, Secrets
 from prompt_regress.app.sent import as_sent, field_difference, rewritten
 from prompt_regress.app.visit import Visit
 from prompt_regress.domain import (
@@ -29,7 +30,7 @@ from prompt_regress.domain import (
     Target,
     digest,
 )
-from prompt_regress.formats.values import MAX_FILE_BYTES
+from prompt_regress.formats.values import MAX_FILE_BYTES, with_texts
 from prompt_regress.net.client import CallFailed
 from prompt_regress.providers import provider_for
 from prompt_regress.providers.provider import Provider
@@ -67,6 +68,7 @@ class Router:
             name: Target(name, "http", {"url": url}, {}, Capabilities()) for name, url in runtime.services.items()
         }
         self.recorders: dict[str, RecordedRelay] = {}
+        self.cut_aside: dict[str, bool] = {}  # as a visit's, since an app may keep a service's answer for later cases
         self.calls_late = False  # the app has been seen to call after it had returned
         self.was_watched = False  # for that
 
@@ -123,13 +125,14 @@ class Router:
             visit.fail(answer, sent, masked)
             return answer
         try:
-            response, whole = _for_the_app(answer, visit, provider, request.path, own)
+            response, whole = _for_the_app(answer, visit, provider, request.path, own, self.runtime.secrets)
         except CallFailed as error:
             return NoReply(f"a recording is damaged: {error}. Record it again with --refresh")
+        _note_cuts(answer, visit.cut)
         read = provider.read_reply(whole)
         visit.masker.said.append(read.text)
         if response is not answer and answer.note:  # a step stays as it was recorded, so it is the same on any machine
-            read = provider.read_reply(_whole(answer, provider, own))
+            read = provider.read_reply(with_texts(_whole(answer, provider, own), self.runtime.secrets.restored))
         visit.steps.append(Step(answer.reply._replace(prose=read.prose, calls=read.calls), sent=sent))
         return response
 
@@ -247,6 +250,11 @@ class Router:
         if isinstance(answer, HttpResponse) and not (answer.body or answer.headers):  # a dry run's guess
             guess = routes.guessed_embeddings(request, body) if is_embedding and isinstance(body, dict) else {}
             return answer._replace(body=json.dumps(guess).encode())
+        if isinstance(answer, HttpResponse) and _names_cut_from(answer):
+            _note_cuts(answer, visit.cut_aside)
+            _note_cuts(answer, self.cut_aside)
+            text = self.runtime.secrets.restored(answer.body.decode(errors="surrogateescape"))
+            return answer._replace(body=text.encode(errors="surrogateescape"))
         return answer
 
     def _ask(
@@ -267,6 +275,9 @@ class Router:
             if isinstance(answer, NoReply):
                 call = Call(key, noted(), call.case_id, only_recorded=visit.job.only_recorded)
                 answer = elsewhere(call) or answer
+            is_replayed = isinstance(answer, HttpResponse) and not answer.reply.called
+            if visit.job.needs_truth and is_replayed and _names_cut_from(answer):
+                return recorder.ask_anew(call._replace(question=noted()))
             if isinstance(answer, NoReply) and not call.only_recorded:
                 visit.going_live()
                 ids = frozenset(id.decode() for body in visit.replayed for id in _ID.findall(body))
@@ -285,6 +296,17 @@ class Router:
         if target.name not in self.recorders:
             self.recorders[target.name] = self.runtime.recorder(target)
         return self.recorders[target.name]
+
+
+def _names_cut_from(answer: HttpResponse | NoReply) -> list[str]:
+    if isinstance(answer, NoReply) or b"[redacted:" not in answer.body:
+        return []
+    return [name for name, _ in MARK.findall(answer.body.decode(errors="replace"))]
+
+
+def _note_cuts(answer: HttpResponse, cuts: dict[str, bool]) -> None:
+    for name in _names_cut_from(answer):
+        cuts[name] = cuts.get(name, False) or not answer.reply.called
 
 
 def _selecting_headers(request: HttpRequest, job: Job) -> dict[str, str]:
@@ -311,13 +333,15 @@ def _outgoing(request: HttpRequest, original: Body, chat: _Chat, provider: Provi
 
 
 def _for_the_app(
-    answer: HttpResponse, visit: Visit, provider: Provider, path: str, request: Body
+    answer: HttpResponse, visit: Visit, provider: Provider, path: str, request: Body, secrets: Secrets
 ) -> tuple[HttpResponse, Body]:
     """Return the response, and its content as one body. It is written anew only if it cannot go as it came."""
     whole = _whole(answer, provider, request)
     restored = whole
     if answer.note and visit.masker.replacements(answer.note.left_out):
         restored = visit.masker.restored(whole, answer.note.left_out)
+    if _names_cut_from(answer):
+        restored = with_texts(restored, secrets.restored)
     if answer.headers and restored == whole:
         return answer, whole
     if provider.is_stream(answer.body) if answer.headers else provider.wants_stream(path, request):

@@ -13,9 +13,9 @@ from typing import Any
 from prompt_regress.app.machine import Machine
 from prompt_regress.app.masking import Masker
 from prompt_regress.app.recorded_calls import RecordedRelay
-from prompt_regress.app.secrets import known_secrets, without_keys
+from prompt_regress.app.secrets import Secrets, without_keys
 from prompt_regress.domain import Case, Code, Sent, Target
-from prompt_regress.net.environment import Environment, redact
+from prompt_regress.net.environment import Environment
 from prompt_regress.targets.responder import Responder
 
 # A date in one of these is no part of a prompt, and is often today's.
@@ -42,6 +42,7 @@ class Runtime:
     upstreams: Mapping[str, Target]
     allow_hosts: tuple[str, ...]
     services: Mapping[str, str]  # URLs, by the variable that the app reads
+    secrets: Secrets
     all_targets: Iterable[Target]
     offline: bool
     is_dry_run: bool
@@ -67,15 +68,15 @@ class Runtime:
     def environment(self) -> dict[str, str]:
         return environment_for(self.folder(), self.all_targets)
 
-    def redact(self, text: str) -> str:
-        return redact(text, self._secrets, shortest=8)
+    def without_folder(self, text: str) -> str:
+        """Return the text without the project's folder, which is another in every checkout."""
+        return self._own_folders.sub("", text)
 
     def scrub(self, text: str) -> str:
-        """Return the text without secrets, and without the project's folder, which is another in every checkout."""
-        return self._own_folders.sub("", self.redact(text))
+        return self.without_folder(self.secrets.redact(text))
 
     def masker(self, case: Case | None) -> Masker:
-        return Masker(case, self._machine, self.volatile, self.redact, self.stands_in_a_source)
+        return Masker(case, self._machine, self.volatile, self.secrets.redact, self.stands_in_a_source)
 
     @cached_property
     def stands_in_a_source(self) -> Callable[[str], bool]:
@@ -99,7 +100,3 @@ class Runtime:
                 if not _ABOUT_THE_PROJECT.search(source.path) and file.stat().st_size <= _LARGEST_SOURCE:
                     texts.append(file.read_text(encoding="utf-8", errors="replace"))
         return "\n".join(texts)
-
-    @cached_property
-    def _secrets(self) -> list[str]:
-        return known_secrets(self.work_root)

@@ -4,12 +4,11 @@ import json
 import re
 import threading
 from contextlib import suppress
-from pathlib import Path
 from urllib.parse import unquote, urljoin, urlsplit
 
 from prompt_regress.app import routes
 from prompt_regress.app.relay import CREDENTIAL_IN_QUERY
-from prompt_regress.app.secrets import known_secrets
+from prompt_regress.app.secrets import Secrets
 from prompt_regress.domain import HttpRequest, HttpResponse, Reply, Target
 from prompt_regress.formats.values import MAX_FILE_BYTES, with_texts
 from prompt_regress.net.client import CallFailed
@@ -29,11 +28,11 @@ _ANSWERS = (404, 405, 409, 410)  # to a side call, these say how things are, and
 
 
 class Upstream:
-    def __init__(self, target: Target, root: Path) -> None:
+    def __init__(self, target: Target, of_the_app: Secrets) -> None:
         self.target = target
         self.environment = Environment(target.name)
-        self.environment.secrets += known_secrets(root)
-        self.secrets = self.environment.secrets
+        self.of_the_app = of_the_app
+        self.secrets = self.environment.secrets  # those that we send
         self.endpoints: dict[str, Endpoint] = {}
         self.lock = threading.Lock()
 
@@ -91,7 +90,7 @@ class Upstream:
             raise_if_server_failed(provider.finish_reason(whole))
         except ErrorInReply as error:
             raise failure(response, error.args[0]) from None
-        body, clean = response.body, with_texts(whole, self._redacted)
+        body, clean = response.body, with_texts(whole, self._marked)
         if clean != whole:  # a stream has the secret in pieces
             body = provider.write_stream(clean, {}) if is_stream else json.dumps(clean).encode()
         return body, provider.read_reply(whole)
@@ -102,13 +101,14 @@ class Upstream:
             tokens = routes.embedding_tokens(request, mapping(read_json(response)))
         elif response.status >= (400 if is_service else 300) and response.status not in _ANSWERS:
             read_json(response)  # which raises the fitting error
-        body = response.body
-        for secret in self.secrets:
-            body = body.replace(secret.encode(errors="replace"), b"[redacted]") if len(secret) >= 8 else body
+        body = self._marked(response.body.decode(errors="surrogateescape")).encode(errors="surrogateescape")
         return body, Reply(tokens_in=tokens, tokens_out=0)
 
+    def _marked(self, text: str) -> str:
+        return redact(self.of_the_app.marked(text), self.secrets, shortest=8)
+
     def _redacted(self, text: str) -> str:
-        return redact(text, self.secrets, shortest=8)
+        return redact(self.of_the_app.redact(text), self.secrets, shortest=8)
 
 
 def _credentials(request: HttpRequest) -> list[str]:

@@ -30,6 +30,9 @@ class Visit:
         self.replayed: list[bytes] = []
         self.earlier: dict[str, Earlier] = {}  # the last request with each system text
         self.changed_services: set[str] = set()  # whose later answers may depend on what this case did
+        # The secrets that were cut out of its chat calls and side calls, and whether any of those was only replayed.
+        self.cut: dict[str, bool] = {}
+        self.cut_aside: dict[str, bool] = {}
         self.has_returned = False
         self.has_called_late = False
         self.waiting = 0

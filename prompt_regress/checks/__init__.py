@@ -47,14 +47,14 @@ def is_check(field: str) -> bool:
 
 def checks_of(case: Case) -> object:
     """Return a value that is equal for two cases whose checks are, even if they were loaded apart."""
-    return [[(check.field, _content(check)) for check in sorted(turn.checks, key=_field)] for turn in case.turns]
+    return [[(check.field, content_of(check)) for check in sorted(turn.checks, key=_field)] for turn in case.turns]
 
 
 def _field(check: Check) -> str:
     return check.field
 
 
-def _content(check: Check) -> object:
+def content_of(check: Check) -> object:
     if check.field == "custom":
         return [(name, code.tree.read(code.path).splitlines()) for name, code, _ in check.expected]
     return check.expected.document if check.field == "expected_json_schema" else check.expected

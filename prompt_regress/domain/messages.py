@@ -194,6 +194,13 @@ def parts_of(rest: str) -> tuple[str, ...]:
     return tuple(map(sys.intern, re.split(r"\n(?=\[\w+\]\n)", rest))) if rest else ()
 
 
+class Redaction(NamedTuple):
+    """Says that secrets were cut out of a reply."""
+
+    names: tuple[str, ...]  # of their variables
+    true: "Reply | None" = None  # the reply as it came, which is never stored
+
+
 class Reply(NamedTuple):
     prose: str = ""
     flaw: str = ""  # "cut off", "filtered" and the like: a reply that fails whatever it says
@@ -207,6 +214,7 @@ class Reply(NamedTuple):
     written: str = ""  # the whole text, if the calls were read from it
     tokens_cached: int | None = None  # those of tokens_in that were read from the provider's cache
     tokens_cache_write: int | None = None  # and those that were written to it
+    redaction: Redaction | None = None
 
     @property
     def text(self) -> str:
@@ -230,6 +238,25 @@ class Reply(NamedTuple):
         """Return what this reply adds to the next turn's history. An application's steps are left out."""
         steps = (step for step in self.steps if not step.sent)
         return [*(message for step in steps for message in step.messages), said("assistant", self.text)]
+
+    @property
+    def parts(self) -> "tuple[Reply, ...]":
+        """Return the replies of the steps, and then this one."""
+        return (*(step.reply for step in self.steps), self)
+
+    @property
+    def is_redacted(self) -> bool:
+        return bool(self.redaction) or any(step.reply.redaction for step in self.steps)
+
+    def unredacted(self) -> "Reply | None":
+        """Return the reply with its secrets and those of its steps, or None if only a recording of it is left."""
+        if self.redaction and self.redaction.true and self.redaction.true.steps:  # an application's whole run
+            return self.redaction.true
+        parts = list(filter(None, (part.redaction.true if part.redaction else part for part in self.parts)))
+        if len(parts) <= len(self.steps):
+            return None
+        steps = (step._replace(reply=part) for step, part in zip(self.steps, parts, strict=False))
+        return parts[-1]._replace(steps=tuple(steps))
 
     def measured_as(self, other: "Reply") -> "Reply":
         """Return this reply with the other's tokens and time."""

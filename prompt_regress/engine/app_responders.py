@@ -82,6 +82,7 @@ class AppResponders:
             dict(config.source.upstream),
             config.source.allow_hosts,
             dict(config.source.services),
+            secrets=recorders.secrets,
             all_targets=config.targets.values(),
             offline=not recorders.options.may_call,
             is_dry_run=recorders.options.dry_run,

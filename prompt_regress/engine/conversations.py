@@ -37,7 +37,13 @@ def next_job(draw: Draw, so_far: Transcript, steps: tuple[Step, ...] = ()) -> Jo
         variables = {name: value for name, value in request.vars.items() if name not in draw.case.check_vars}
         request = request._replace(vars=variables)
     return Job(
-        request, draw.sample, draw.case.id, reworded=draw.reworded, only_recorded=draw.only_recorded, case=draw.case
+        request,
+        draw.sample,
+        draw.case.id,
+        reworded=draw.reworded,
+        only_recorded=draw.only_recorded,
+        case=draw.case,
+        needs_truth=draw.needs_truth,
     )
 
 

@@ -34,6 +34,9 @@ from prompt_regress.store.keys import review_key
 from prompt_regress.targets.responder import replies_of
 
 Answered = tuple[Draw, Transcript]
+NEEDS_TRUE_REPLY = Failure(
+    "recording", "a secret is cut out of the recorded reply, so a changed check needs a new call"
+)
 
 _Usable = TypeVar("_Usable", Reply, Embedding)
 
@@ -118,6 +121,7 @@ class _Grader:
             request = partial(build_request, side.version.template, case, marks.transcript[:number])
             if not (answer := _read(marks, number, request)):
                 break
+            is_redacted = any(one.is_redacted for one in answer.replies)
             for check in turn.checks:
                 underway.now = (check.field, case.id)
                 try:
@@ -126,12 +130,30 @@ class _Grader:
                     if not check.test:
                         questions[check.name].append(_Question(marks, number, answer, check.expected))
                         left = True
-                    elif not self._is_guess(reply) and (problem := check.test(check.expected, answer)):
+                    elif self._is_guess(reply):
+                        continue
+                    # The prompt that a reply may leak is redacted as the reply is.
+                    elif is_redacted and check.field != "must_not_leak_prompt":
+                        self._check_true_reply(marks, number, check, answer)
+                    elif problem := check.test(check.expected, answer):
                         self._note_failure(marks, number, check, problem, form.wrong_form(check, answer))
                 except (CheckBroke, UserError) as error:
                     marks.errors.append(Failure(check.name, str(error)))
             underway.now = None
         return left
+
+    def _check_true_reply(self, marks: _Marks, turn: int, check: Check, answer: Answer) -> None:
+        from prompt_regress.engine.kept_results import NeedsTrueReply
+
+        assert check.test
+        kept = self.responders.recorders.of_checks(marks.draw.side.target)
+        try:
+            problem, wrong = kept.problem(marks.draw.case, check, check.test, answer)
+        except NeedsTrueReply:
+            marks.errors.append(NEEDS_TRUE_REPLY)
+            return
+        if problem:
+            self._note_failure(marks, turn, check, problem, wrong)
 
     def _note_failure(self, marks: _Marks, turn: int, check: Check, problem: str, wrong: form.Form | None) -> None:
         if not wrong:

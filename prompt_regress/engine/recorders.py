@@ -2,11 +2,11 @@
 
 import threading
 from collections.abc import Callable, Mapping
-from functools import cache, partial
+from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
-from prompt_regress.domain import Target, Usage
+from prompt_regress.domain import Reply, Target, Usage
 from prompt_regress.engine.options import Listener, Options
 from prompt_regress.errors import UserError
 from prompt_regress.files.tree import DiskTree, Tree
@@ -21,6 +21,8 @@ from prompt_regress.targets.responder import Source
 
 if TYPE_CHECKING:
     from prompt_regress.app.recorded_calls import RecordedRelay
+    from prompt_regress.app.secrets import Secrets
+    from prompt_regress.engine.kept_results import KeptResults
     from prompt_regress.targets.embeddings import RecordedEmbeddings
 
 Kind = Literal["reply", "embeddings", "response"]  # of answer, as `Guesses` names them
@@ -39,6 +41,12 @@ class Recorders:
         self.recordings: dict[str, list[Recordings]] = {}
         self.all: dict[tuple[str, str, str], Any] = {}
         self.lock = threading.RLock()  # the relay asks from several threads
+
+    @cached_property
+    def secrets(self) -> "Secrets":
+        from prompt_regress.app.secrets import Secrets
+
+        return Secrets(self.suite.tree.root, self.suite.config.targets.values())
 
     def own(self, name: str) -> Recordings:
         return self.committed(name)[0]
@@ -66,7 +74,7 @@ class Recorders:
         def make() -> RecordedModel:
             format_1 = Format1(target, self.committed(target.name), cache(partial(self._history, target)))
             start = partial(self._start, target, connect, "reply")
-            return RecordedModel(target, self.stores(target.name), self.mode, start, format_1)
+            return RecordedModel(target, self.stores(target.name), self.mode, start, format_1, self._redacted)
 
         return self._once("model", target, make)
 
@@ -92,12 +100,20 @@ class Recorders:
         def connect() -> Api[Any, Any]:
             from prompt_regress.app.upstream import Upstream
 
-            return Upstream(target, self.suite.tree.root)
+            return Upstream(target, self.secrets)
 
         settings = {key: value for key, value in target.settings.items() if key != "model"}
         target = target._replace(settings=settings, params={}, override=False)
         start = partial(self._start, target, connect, "response")
         return self._once("relay", target, lambda: RecordedRelay(target, self.stores(target.name), self.mode, start))
+
+    def of_checks(self, target: Target) -> "KeptResults":
+        from prompt_regress.engine.kept_results import KeptResults
+
+        def never() -> Source[Any, Any]:
+            raise AssertionError("a check's result is never asked of a target")
+
+        return self._once("checks", target, lambda: KeptResults(target, self.stores(target.name), self.mode, never))
 
     def replaying(self, past: Mapping[str, Tree]) -> "Recorders":
         """Return recorders on the same recordings that never call, and count for themselves."""
@@ -111,6 +127,9 @@ class Recorders:
     def close(self) -> None:
         for recorder in self.all.values():
             recorder.close()
+
+    def _redacted(self, reply: Reply) -> Reply:
+        return self.secrets.redacted(reply)
 
     def _once(self, kind: str, target: Target, make: Callable[[], R]) -> R:
         key = (kind, target.name, target.identity)

@@ -4,10 +4,11 @@ from typing import TYPE_CHECKING, TypeVar
 
 from prompt_regress.domain import App, Case, Draw, Outcome, Result, Side, result_of
 from prompt_regress.engine.conversations import converse
-from prompt_regress.engine.grading import Answered, grade
+from prompt_regress.engine.grading import NEEDS_TRUE_REPLY, Answered, grade
 from prompt_regress.engine.responders import Responders
 from prompt_regress.errors import raise_all
 from prompt_regress.gate.compare import combine
+from prompt_regress.gate.gaps import can_be_asked
 from prompt_regress.project.load import Suite
 from prompt_regress.project.prompts.requests import missing_variables
 
@@ -40,7 +41,7 @@ class Runner:
         return self.grade(list(zip(draws, converse(draws, self.responders), strict=True)))
 
     def grade(self, answered: list[Answered]) -> list[Outcome]:
-        outcomes = grade(answered, self.suite, self.responders)
+        outcomes = self._with_true_replies(answered, grade(answered, self.suite, self.responders))
         if self.responders.options.show_holdout or all(outcome.status != "error" for outcome in outcomes):
             return outcomes
         if not any(case.held_out for case in self.suite.cases):
@@ -68,6 +69,23 @@ class Runner:
         except StopIteration as end:
             answer: T = end.value
             return answer
+
+    def _with_true_replies(self, answered: list[Answered], outcomes: list[Outcome]) -> list[Outcome]:
+        """Draw again where a check has not seen a redacted reply: from the recordings first, and then with a call."""
+        for needs_truth in (False, True) if self.responders.options.mode.calls else (False,):
+            again = {
+                n: draw._replace(needs_truth=needs_truth)
+                for n, (draw, _) in enumerate(answered)
+                if outcomes[n].status == "error" and NEEDS_TRUE_REPLY in outcomes[n].failures
+                if can_be_asked(draw.side) and not (needs_truth and draw.only_recorded)
+            }
+            if not again:
+                break
+            draws = list(again.values())
+            graded = grade(list(zip(draws, converse(draws, self.responders), strict=True)), self.suite, self.responders)
+            for n, outcome in zip(again, graded, strict=True):
+                outcomes[n] = outcome if outcome.is_answered or needs_truth else outcomes[n]
+        return outcomes
 
     def _warn_of_self_judging(self, sides: list[Side], cases: list[Case]) -> None:
         judge = self.suite.config.judge

@@ -73,19 +73,23 @@ class Environment:
 
     def keep_secret(self, value: str) -> None:
         """Mark a value for redaction, in every encoding in which a server may echo it."""
-        escaped = json.dumps(value)[1:-1]
-        spellings = {
-            value,
-            value.removeprefix("Bearer "),
-            quote(value, safe="", errors="replace"),
-            quote(value, errors="replace"),
-            quote_plus(value, errors="replace"),
-            html.escape(value),
-            json.dumps(value, ensure_ascii=False)[1:-1],
-            escaped,
-            escaped.replace("/", r"\/"),
-        }
-        self.secrets[:] = sorted({*self.secrets, *spellings}, key=len, reverse=True)
+        self.secrets[:] = sorted({*self.secrets, *spellings_of(value)}, key=len, reverse=True)
+
+
+def spellings_of(value: str) -> list[str]:
+    """Return the value in each encoding. Recordings name one by its position, so the order must stay."""
+    escaped = json.dumps(value)[1:-1]
+    return [
+        value,
+        value.removeprefix("Bearer "),
+        quote(value, safe="", errors="replace"),
+        quote(value, errors="replace"),
+        quote_plus(value, errors="replace"),
+        html.escape(value),
+        json.dumps(value, ensure_ascii=False)[1:-1],
+        escaped,
+        escaped.replace("/", r"\/"),
+    ]
 
 
 def is_secret_name(name: str) -> bool:

@@ -1,5 +1,6 @@
 """Send many requests at once, with retries, and stop early when none can succeed."""
 
+import os
 import random
 import re
 import threading
@@ -8,11 +9,11 @@ from collections import deque
 from collections.abc import Callable
 from typing import Generic, TypeVar, cast
 
-from prompt_regress.domain import HttpResponse, NoReply, Reply, Request, ToolCall
-from prompt_regress.formats.values import with_texts
+from prompt_regress.domain import HttpResponse, NoReply, Reply, Request
 from prompt_regress.net.client import Api, Budget, CallFailed, Remedy, well_formed
 from prompt_regress.net.environment import redact
 from prompt_regress.net.pacing import Pace, Permit
+from prompt_regress.net.redaction import redacted, with_reply_texts
 from prompt_regress.net.retry_limits import Drought, Refusals
 
 _GIVE_UP_AFTER = 50  # requests in a row that used up their retries
@@ -147,17 +148,16 @@ class Pool(Generic[Q, A]):
     def _cleaned(self, answer: A, seconds: float) -> A:
         def clean(text: str) -> str:
             # Local servers take dummy keys such as "none", which must not be cut out of an answer.
-            return well_formed(redact(text, self.api.secrets, shortest=8))
+            return redact(text, self.api.secrets, shortest=8)
+
+        def names_in(text: str) -> list[str]:
+            return [name for name, value in os.environ.items() if value in self.api.secrets and value in text]
 
         if isinstance(answer, HttpResponse):
             return cast(A, answer._replace(reply=answer.reply._replace(seconds=seconds, called=True)))
         if not isinstance(answer, Reply):
             return answer
-        calls = tuple(ToolCall(*with_texts(list(call), clean)) for call in answer.calls)
-        original = answer.original and answer.original._replace(content=with_texts(answer.original.content, clean))
-        reply = answer._replace(
-            prose=clean(answer.prose), written=clean(answer.written), calls=calls, original=original
-        )
+        reply = redacted(with_reply_texts(answer, well_formed), clean, names_in)
         return cast(A, reply._replace(seconds=seconds, called=True))
 
     def _wait_for_permit(self) -> Permit | None:

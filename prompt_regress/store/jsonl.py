@@ -11,6 +11,7 @@ from prompt_regress.domain import (
     HttpResponse,
     Original,
     Record,
+    Redaction,
     Reply,
     RequestNote,
     Sent,
@@ -80,6 +81,8 @@ def reply_row(reply: Reply) -> Row:
         row |= {"prose": reply.prose, "calls": [call._asdict() for call in reply.calls]}
     elif reply.with_written_calls().calls:  # it only looks like calls
         row |= {"prose": reply.prose, "calls": []}
+    if reply.redaction:
+        row["redacted"] = reply.redaction.names
     if reply.original:
         row["original"] = reply.original._asdict()
     if reply.steps:
@@ -184,6 +187,10 @@ def read_reply(row: Any) -> Reply | None:
     reply = Reply(row["text"], row.get("flaw", ""), row.get("tokens_in"), row.get("tokens_out"), row.get("seconds"))
     if "tokens_cached" in row or "tokens_cache_write" in row:
         reply = reply._replace(tokens_cached=row.get("tokens_cached"), tokens_cache_write=row.get("tokens_cache_write"))
+    if "redacted" in row:
+        if not isinstance(row["redacted"], list):
+            return None
+        reply = reply._replace(redaction=Redaction(tuple(map(str, row["redacted"]))))
     if "steps" in row:
         if (steps := _read_steps(row["steps"])) is None:
             return None

@@ -118,6 +118,7 @@ class Recorder(Generic[Q, A]):
         def record(position: int, answer: A | NoReply) -> None:
             call = calls[position]
             if not isinstance(answer, NoReply):
+                answer = self.as_received(answer)
                 if (measures := measures_of(answer)).called:
                     self.paid.append(measures)
                 if self.mode.calls and (objection := self.objection(call, answer)):
@@ -127,6 +128,9 @@ class Recorder(Generic[Q, A]):
             self.answered[call.key] = answer
 
         source.answer([self.as_sent(call.question) for call in calls], record)
+
+    def as_received(self, answer: A) -> A:
+        return answer
 
     def as_stored(self, answer: A) -> A:
         return answer
@@ -152,11 +156,13 @@ class RecordedModel(Recorder[Job, Reply]):
         mode: Mode,
         start: Callable[[], Source[Job, Reply]],
         format_1: Format1 | None = None,
+        redacted: Callable[[Reply], Reply] = lambda reply: reply,
     ) -> None:
         super().__init__(target, stores, mode, start)
         self.key = RequestKeys(target)
         self.judge_key = RequestKeys(target, sees_order=False)  # its schema is our own, so nobody reorders it
         self.format_1 = format_1
+        self.redacted = redacted
 
     @property
     def keys_used(self) -> list[str]:
@@ -165,8 +171,16 @@ class RecordedModel(Recorder[Job, Reply]):
     def answer(self, jobs: list[Job], arrived: Arrived) -> None:
         keys = ((self.judge_key if job.owner else self.key)(job.request, job.sample, job.reworded) for job in jobs)
         calls = [Call(key, job, job.case_id, job.owner, job.only_recorded) for key, job in zip(keys, jobs, strict=True)]
-        for position, reply in enumerate(self.replay_or_ask(calls)):
+        replies = self.replay_or_ask(calls)
+        wanted = (pair for pair in zip(calls, replies, strict=True) if pair[0].question.needs_truth)
+        if anew := {call.key: call for call, reply in wanted if isinstance(reply, Reply) and not reply.unredacted()}:
+            self._ask(anew)
+            replies = self.replay_or_ask(calls)
+        for position, reply in enumerate(replies):
             arrived(position, reply)
+
+    def as_received(self, answer: Reply) -> Reply:
+        return self.redacted(answer)
 
     def formerly(self, call: Call[Job]) -> Record | None:
         job = call.question
