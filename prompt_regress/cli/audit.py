@@ -33,7 +33,7 @@ def execute(options: Options, arguments: Namespace) -> int:
     task = open_for_new_cases(options, console.LISTENER)
     log, reader = log_flags.log_and_reader(task.suite, arguments)
     new = log_flags.new_cases(task.suite, arguments)
-    found = audit(task, console.LISTENER, log, reader, arguments.by, not arguments.no_mask)
+    found = audit(task, console.LISTENER, log, reader, arguments.by, log_flags.masking(task.suite, arguments))
     if not found.checked:
         hint = " ".join([*intake.left_out(log), "Say where its lines have things: --map query=PATH --map reply=PATH"])
         raise UserError("no line of the log has a query and a reply", hint)

@@ -1,6 +1,6 @@
 """Write cases from a production log, or from the tests of promptfoo.
 
-A log is JSON Lines, perhaps gzipped: requests and responses of OpenAI or Anthropic, OpenTelemetry's spans, or
+A log is JSON Lines or JSON, perhaps gzipped: requests and responses of OpenAI or Anthropic, OpenTelemetry's spans, or
 anything else with --map. Its cases are masked, and tagged unreviewed until `review` has confirmed them.
 
 examples:
@@ -15,7 +15,6 @@ from prompt_regress.cli import console, log_flags
 from prompt_regress.engine.options import Options
 from prompt_regress.engine.work import open_for_new_cases
 from prompt_regress.errors import UserError
-from prompt_regress.formats.amounts import counted
 from prompt_regress.intake.importing import MAX_CASES, ImportOptions, import_log
 from prompt_regress.intake.new_cases import KNOWN, NewCases
 from prompt_regress.intake.promptfoo import import_tests
@@ -37,7 +36,7 @@ def execute(options: Options, arguments: Namespace) -> int:
     if (options.sample or 0) > MAX_CASES:
         raise UserError(f"--sample takes at most {MAX_CASES:,} here", "Pick fewer.")
     new = log_flags.new_cases(open_for_new_cases(options, console.LISTENER).suite, arguments)
-    is_log = not is_promptfoo(arguments.source)
+    is_log = arguments.replies or not is_promptfoo(arguments.source)
     if is_log:
         _from_log(new, options, arguments)
     else:
@@ -52,10 +51,11 @@ def execute(options: Options, arguments: Namespace) -> int:
 
 def _from_log(new: NewCases, options: Options, arguments: Namespace) -> None:
     log, reader = log_flags.log_and_reader(new.suite, arguments)
-    how = ImportOptions(arguments.expect, options.sample, options.seed, not arguments.no_mask, arguments.category)
+    masking = log_flags.masking(new.suite, arguments)
+    how = ImportOptions(arguments.expect, options.sample, options.seed, masking, arguments.category)
     params = import_log(log, reader, how, new)
     console.clear_progress()
-    console.say(f"Read {counted(log.lines, 'line')} of {log.path}.")
+    console.say(f"Read {intake.size(log)} of {log.path}.")
     console.say_all((line, "faint") for line in intake.left_out(log))
     if params:
         console.say_all((line, "warn") for line in intake.lacking_params(params))
@@ -68,7 +68,7 @@ def _from_log(new: NewCases, options: Options, arguments: Namespace) -> None:
 
 def _from_promptfoo(new: NewCases, arguments: Namespace) -> None:
     if arguments.sample or arguments.where or arguments.expect or dict(arguments.map).keys() - {"query"}:
-        hint = "Of promptfoo's tests all are taken. A log must be JSON Lines."
+        hint = "Of promptfoo's tests all are taken. A log must be JSON Lines or JSON."
         raise UserError("--sample, --where, --expect and --map, but for the query, are for logs", hint)
     losses = import_tests(arguments.source, dict(arguments.map).get("query"), arguments.category, new)
     console.say_all((line, "warn") for line in intake.not_carried_over(losses))

@@ -3,9 +3,12 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
+from prompt_regress.app.secrets import known_secrets
 from prompt_regress.cli import console, flags
+from prompt_regress.errors import UserError
 from prompt_regress.intake.entries import EntryReader
 from prompt_regress.intake.log_file import LogFile
+from prompt_regress.intake.masking import Masking
 from prompt_regress.intake.new_cases import NewCases
 from prompt_regress.project.cases.appending import named_file
 from prompt_regress.project.load import Suite
@@ -13,6 +16,7 @@ from prompt_regress.project.load import Suite
 
 def add_to(parser: ArgumentParser, what: str, sample_help: str) -> None:
     parser.add_argument("source", type=Path, metavar="FILE", help=what)
+    parser.add_argument("replies", type=Path, nargs="?", metavar="OUTPUT", help="if FILE is a batch: its output file")
     flags.add_suite(parser, "the suite that it belongs to, if there are several")
     parser.add_argument("--sample", type=flags.count_flag("sample"), metavar="N", help=sample_help)
     parser.add_argument("--seed", type=flags.count_flag("seed"), metavar="N", help="draw another sample")
@@ -27,7 +31,15 @@ def add_to(parser: ArgumentParser, what: str, sample_help: str) -> None:
 
 def log_and_reader(suite: Suite, arguments: Namespace) -> tuple[LogFile, EntryReader]:
     log = LogFile(arguments.source, lambda lines: console.show_progress(f"{lines:,} lines read"))
-    return log, EntryReader(suite.versions[suite.baseline].template, dict(arguments.map), arguments.where)
+    replies = [record for _, record in LogFile(arguments.replies).records()] if arguments.replies else []
+    if arguments.replies and not any("custom_id" in one and "response" in one for one in replies):
+        hint = "Name one log, or a batch's input file and then its output file."
+        raise UserError(f"{arguments.replies} is not the output of a batch", hint)
+    return log, EntryReader(suite.versions[suite.baseline].template, dict(arguments.map), arguments.where, replies)
+
+
+def masking(suite: Suite, arguments: Namespace) -> Masking | None:
+    return None if arguments.no_mask else Masking(known_secrets(suite.tree.root), suite.config.mask)
 
 
 def new_cases(suite: Suite, arguments: Namespace) -> NewCases:

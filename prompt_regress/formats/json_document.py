@@ -61,6 +61,16 @@ def loads_lines(text: str) -> list[Any]:
     return values
 
 
+def is_lines(text: str) -> bool:
+    """Tell JSON Lines from one document, since exports name both .json."""
+    first, _, rest = text.lstrip().partition("\n")
+    return rest.lstrip().startswith("{") and _is_one_value(first, "{")
+
+
+def loads_either(text: str) -> Any:
+    return loads_lines(text) if is_lines(text) else loads(text)
+
+
 def _is_one_value(text: str, openers: str) -> bool:
     try:
         json.loads(text)

@@ -1,6 +1,7 @@
 """`audit`: apply the config's default checks to a sample of the replies in a log."""
 
-from collections import Counter
+from collections import Counter, OrderedDict
+from collections.abc import Iterator
 from contextlib import closing
 from typing import Any, NamedTuple
 
@@ -13,13 +14,15 @@ from prompt_regress.errors import UserError, each_error
 from prompt_regress.intake.entries import Entry, EntryReader, LeftOut, Position, text_at
 from prompt_regress.intake.importing import as_unreviewed
 from prompt_regress.intake.log_file import LogFile
-from prompt_regress.intake.masking import cleaned
+from prompt_regress.intake.masking import Masking, cleaned
 from prompt_regress.intake.new_cases import CaseMaker, NewCases
+from prompt_regress.intake.spans import ids_of
 from prompt_regress.intake.variety import LowestRanked, rank
 
 USUAL_SAMPLE = 200
 _MAX_GROUPS = 20
 _MIN_PER_GROUP = 30
+_REMEMBERED = 100_000  # a trace's spans stand near each other
 OTHERS = "(others)"
 
 
@@ -42,7 +45,9 @@ class Audit(NamedTuple):
     usage: list[Usage]
 
 
-def audit(task: Task, listener: Listener, log: LogFile, reader: EntryReader, by: str | None, mask: bool) -> Audit:
+def audit(
+    task: Task, listener: Listener, log: LogFile, reader: EntryReader, by: str | None, mask: Masking | None
+) -> Audit:
     maker, options = CaseMaker(task.suite), task.options._replace(only_to_cache=True)
     if not maker.has_checks:
         hint = (
@@ -51,10 +56,7 @@ def audit(task: Task, listener: Listener, log: LogFile, reader: EntryReader, by:
         raise UserError("there is no check to apply", hint)
     size = options.sample or USUAL_SAMPLE
     overall, groups, counts = LowestRanked[Position](size), dict[str, LowestRanked[Position]](), Counter[str]()
-    for position, entry in reader.entries(log):
-        if not entry.reply:
-            log.leave_out("without a reply", position[0])
-            continue
+    for position, entry in _answered(log, reader):
         # All samples share their ranks, so a group's own overlaps with the overall one and both stay uniform.
         order, name = rank(options.seed, str(position)), text_at(entry.record, by) if by else ""
         name = name if name in groups or len(groups) < _MAX_GROUPS else OTHERS
@@ -78,13 +80,35 @@ def audit(task: Task, listener: Listener, log: LogFile, reader: EntryReader, by:
     return Audit(log, share(counts.total(), uniform), shares, list(checked.values()), responders.usage())
 
 
-def _shown_name(name: str, mask: bool, number: int) -> str:
+def _answered(log: LogFile, reader: EntryReader) -> Iterator[tuple[Position, Entry]]:
+    """Yield each reply once, though an agent's span repeats that of the call inside it."""
+    seen = OrderedDict[int, None]()
+    for position, entry in reader.entries(log):
+        if not entry.reply:
+            log.leave_out("without a reply", position[0])
+            continue
+        trace, span, parent = ids_of(entry.record)
+        if trace and span:
+            asked, about = ("query", entry.fields["query"]), (trace, entry.reply.text)
+            is_repeat = any(hash((about, one)) in seen for one in (asked, ("span", parent), ("child of", span)))
+            seen.update((hash((about, one)), None) for one in (asked, ("span", span), ("child of", parent)))
+            while len(seen) > _REMEMBERED:
+                seen.popitem(last=False)
+            if is_repeat:
+                log.leave_out("that repeat another span of their trace", position[0])
+                continue
+        yield position, entry
+
+
+def _shown_name(name: str, mask: Masking | None, number: int) -> str:
     """Mask a group's name, and number it so that two addresses do not get one stand-in."""
     masked: str = cleaned(name, mask)
     return masked if masked == name else f"{masked} ({number})"
 
 
-def _check(entries: dict[Position, Entry], runner: Runner, maker: CaseMaker, mask: bool) -> dict[Position, Checked]:
+def _check(
+    entries: dict[Position, Entry], runner: Runner, maker: CaseMaker, mask: Masking | None
+) -> dict[Position, Checked]:
     side, all_fields, answered = runner.suite.side(runner.suite.baseline, None), [], []
     for (line, _), entry in entries.items():
         assert entry.reply

@@ -11,7 +11,7 @@ from prompt_regress.errors import UserError
 from prompt_regress.formats.values import ABSENT, dig, map_scalars
 from prompt_regress.intake.entries import Entry, EntryReader, LeftOut, Position
 from prompt_regress.intake.log_file import LogFile
-from prompt_regress.intake.masking import cleaned
+from prompt_regress.intake.masking import Masking, cleaned
 from prompt_regress.intake.new_cases import NewCases
 from prompt_regress.intake.variety import Candidates, rank
 from prompt_regress.project.load import Suite
@@ -34,7 +34,7 @@ class ImportOptions(NamedTuple):
     expect: Sequence[str] = ()
     sample: int | None = None
     seed: int = 0
-    mask: bool = True
+    mask: Masking | None = Masking()
     category: str | None = None
 
 
@@ -49,7 +49,8 @@ def import_log(log: LogFile, reader: EntryReader, options: ImportOptions, new: N
         hint = "Add --expect FIELD to expect that field of each logged reply, or put checks under [defaults]."
         raise UserError("these cases would have no check", hint)
     positions = _varied(log, reader, options, new) if options.sample else _all(log, reader, options)
-    name = digest([log.checksum, log.lines, reader.paths, sorted(map(sorted, reader.where.values())), options], 8)
+    how = [*options[:3], bool(options.mask), options.category]  # no secret may go into the name
+    name = digest([log.checksum, log.lines, reader.paths, sorted(map(sorted, reader.where.values())), how], 8)
     if any(isinstance(case.metadata, dict) and case.metadata.get("import") == name for case in new.suite.cases):
         return None
     wanted, params = options.sample or MAX_CASES, _unset_params(new.suite)

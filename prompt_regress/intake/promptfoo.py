@@ -16,7 +16,7 @@ from prompt_regress.intake.entries import LeftOut
 from prompt_regress.intake.importing import MAX_CASES
 from prompt_regress.intake.new_cases import NewCases
 from prompt_regress.intake.promptfoo_assertions import NoEquivalent, add_check
-from prompt_regress.intake.promptfoo_files import Test, read_tests, resolved
+from prompt_regress.intake.promptfoo_files import Test, read_tests, resolved, variables_in
 from prompt_regress.providers.shapes import Body, mapping
 
 _USUAL_QUERIES = ("query", "question", "input", "user_input", "message", "prompt", "text")
@@ -47,13 +47,11 @@ def import_tests(path: Path, query_name: str | None, category: str | None, new: 
 
 def _expanded(test: Test) -> Iterator[Body]:
     """Yield the test's variables, once for each choice among its lists of texts."""
-    given = test.fields["vars"]
-    if isinstance(given, str):
-        given = resolved(f"file://{given.removeprefix('file://')}", test.folder)
+    given = test.default_vars | variables_in(test.fields["vars"], test.folder)
     expands = not test.fields["options"].get("disableVarExpansion")
     choices = {
         name: value if expands and isinstance(value, list) and value and isinstance(value[0], str) else [value]
-        for name, value in mapping(given).items()
+        for name, value in given.items()
     }
     if prod(map(len, choices.values())) > MAX_CASES:
         raise NoEquivalent(f"lists that make more than {MAX_CASES:,} tests")
@@ -67,6 +65,10 @@ def _as_case(test: Test, variables: Body, query_name: str | None, new: NewCases)
         raise NoEquivalent("a test without a variable for the query (--map query=NAME names it)")
     lacking = [f"a test's {key}" for key in test.fields if key not in _HARMLESS_KEYS]
     lacking += [f"the option {key}" for key in test.fields["options"] if key not in _HARMLESS_OPTIONS]
+    try:
+        variables = {name: _variable(name, variables, ()) for name in variables}
+    except NoEquivalent as what:
+        lacking.append(str(what))
     checks: Body = {}
     for assertion in _assertions(test.fields["assert"]):
         try:
@@ -96,6 +98,18 @@ def _assertions(given: Any) -> Iterator[Body]:
             yield from _assertions(assertion.get("assert", []))
         elif assertion.get("weight") != 0:
             yield {"type": "$ref"} | assertion
+
+
+def _variable(name: str, variables: Body, users: tuple[str, ...]) -> Any:
+    """Return a variable with the others that it uses filled in."""
+    if not isinstance(value := variables[name], str) or "{{" not in value:
+        return value
+    if name in users or len(users) > 10:
+        raise NoEquivalent("variables that use each other")
+    used = set(re.findall(r"\{\{\s*([\w-]+)", value))
+    if not used:  # such as JSON with braces in a row
+        return value
+    return _filled(value, {one: _variable(one, variables, (*users, name)) for one in used & variables.keys()})
 
 
 def _filled(text: str, variables: Body) -> str:

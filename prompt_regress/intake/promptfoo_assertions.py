@@ -13,6 +13,7 @@ _TEXTS = ("contains", "contains-all", "contains-any", "icontains", "icontains-al
 TYPES = (*_TEXTS, "equals", "starts-with", "regex", "is-json", "contains-json", "similar", "llm-rubric")
 _HARMLESS_KEYS = ("type", "value", "metric", "weight")
 _SIMILAR_ENOUGH = 0.75  # promptfoo's default
+_ITEM = r'\s*+(?:"((?:\\.|""|[^"\\])*+)"\s*+|(?!")([^,]*+))'
 _JAVASCRIPT = re.compile(r"\\k<(\w+)>|\\.|\[\^\]|\[(?:\\.|[^\]\\])*\]|\(\?<(?![=!])|\$", re.DOTALL)
 
 
@@ -49,7 +50,7 @@ def _expressions(kind: str, value: Any) -> list[str]:
         is_several = kind.endswith(("-all", "-any"))
         if isinstance(value, dict) or (isinstance(value, list) and not is_several):
             raise NoEquivalent(f"{kind} with a list or a mapping")
-        items = [item.strip() for item in value.split(",")] if is_several and isinstance(value, str) else value
+        items = _items(value) if is_several and isinstance(value, str) else value
         texts = [_literal(item) for item in (items if isinstance(items, list) else [items])]
         texts = ["|".join(texts)] if kind.endswith("-any") else texts
         return [f"(?i:{text})" for text in texts] if kind.startswith("i") else texts
@@ -58,6 +59,17 @@ def _expressions(kind: str, value: Any) -> list[str]:
     if kind == "starts-with" or (kind == "equals" and not isinstance(value, dict | list)):
         return [rf"\A{_literal(value)}" + (r"\Z" if kind == "equals" else "")]
     return []
+
+
+def _items(text: str) -> list[str]:
+    """Split at commas, but not at those between double quotes."""
+    if not re.fullmatch(rf"(?:{_ITEM})(?:,(?:{_ITEM}))*", text):
+        raise NoEquivalent("a list with a stray quote")
+    found = (item.groups() for item in re.finditer(rf"(?:\A|,)(?:{_ITEM})", text))
+    items = [re.sub(r'\\(["\\])|"(")', r"\1\2", quoted) if quoted else (bare or "").strip() for quoted, bare in found]
+    if not any(items):
+        raise NoEquivalent("an empty list")
+    return list(filter(None, items))
 
 
 def _literal(value: Any) -> str:

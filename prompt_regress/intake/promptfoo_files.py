@@ -3,6 +3,7 @@
 import csv
 import glob
 import io
+import os
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -11,7 +12,7 @@ from typing import Any, NamedTuple
 from prompt_regress.errors import UserError, located
 from prompt_regress.files.tree import DiskTree
 from prompt_regress.formats import json_document, yaml
-from prompt_regress.formats.values import MAX_FILE_BYTES, as_list, verbatim
+from prompt_regress.formats.values import MAX_FILE_BYTES, as_list, verbatim, with_texts
 from prompt_regress.intake.log_file import LogFile
 from prompt_regress.intake.promptfoo_assertions import TYPES, NoEquivalent
 from prompt_regress.providers.shapes import Body, mapping
@@ -30,15 +31,18 @@ class Test(NamedTuple):
     fields: Body
     folder: Path  # from which its references start
     name: str  # for the reader
+    default_vars: Body
 
 
 def is_promptfoo(path: Path) -> bool:
     if path.suffix.lower() in (".yaml", ".yml", ".csv"):
         return True
-    log = LogFile(path)
-    number, first = next(log.records(), (0, {}))
-    is_one_document = path.suffix.lower() == ".json" and (log.left_out or not number)
-    return bool(is_one_document or first.keys() & {"assert", "tests"} or ("vars" in first and "query" not in first))
+    number, first = next(LogFile(path).records(), (0, {}))
+    if not number:
+        return path.suffix.lower() == ".json"
+    return bool(
+        first.keys() & {"assert", "tests", "defaultTest", "scenarios"} or ("vars" in first and "query" not in first)
+    )
 
 
 def read_tests(path: Path, notes: list[str]) -> list[Test]:
@@ -50,12 +54,36 @@ def read_tests(path: Path, notes: list[str]) -> list[Test]:
     notes += [key for key in ("prompts", "providers", "scenarios", "extensions", "redteam") if config.get(key)]
     try:
         default = mapping(resolved(config.get("defaultTest"), path.parent))
+        default = default | {"vars": variables_in(default.get("vars"), path.parent)}
     except NoEquivalent as what:
         raise UserError(f"defaultTest is {what}", "Write it out in the config.", file=str(path)) from None
     tests = list(_tests(config.get("tests") or [], path, notes, (path.resolve(),)))
     if not tests:
-        raise UserError("found no test of promptfoo", "A log must be JSON Lines.", file=str(path))
-    return [test._replace(fields=_with_default(test.fields, default)) for test in tests]
+        raise UserError("found no test of promptfoo", "A log must be JSON Lines or JSON.", file=str(path))
+    defaults = {folder: _moved(default, path.parent, folder) for folder in {test.folder for test in tests}}
+    return [
+        test._replace(
+            fields=_with_default(test.fields, defaults[test.folder]), default_vars=defaults[test.folder]["vars"]
+        )
+        for test in tests
+    ]
+
+
+def _moved(default: Body, old: Path, new: Path) -> Body:
+    """Make the references of `defaultTest` start from a test's folder."""
+
+    def moved(text: str) -> str:
+        if old == new or not text.startswith("file://"):
+            return text
+        path = os.path.relpath((old / text.removeprefix("file://")).resolve(), new.resolve())
+        return f"file://{Path(path).as_posix()}"
+
+    return mapping(with_texts(default, moved))
+
+
+def variables_in(given: Any, folder: Path) -> Body:
+    """Return a test's `vars`, which may name a file."""
+    return mapping(resolved(f"file://{given.removeprefix('file://')}", folder) if isinstance(given, str) else given)
 
 
 def resolved(value: Any, folder: Path) -> Any:
@@ -71,7 +99,7 @@ def resolved(value: Any, folder: Path) -> Any:
 def _tests(value: Any, file: Path, notes: list[str], reading: tuple[Path, ...]) -> Iterator[Test]:
     for number, item in enumerate(as_list(value), 1):
         if isinstance(item, dict) and item.keys() & {"vars", "assert", "description", "$ref"}:
-            yield Test(item, file.parent, f"{file.name}, test {number}")
+            yield Test(item, file.parent, f"{file.name}, test {number}", {})
             continue
         pattern = item.removeprefix("file://") if isinstance(item, str) else ""
         if Path(pattern).suffix.lower() not in (*_DOCUMENTS, ".jsonl", ".csv") or "://" in pattern:
@@ -88,9 +116,8 @@ def _with_default(test: Body, default: Body) -> Body:
     options = mapping(default.get("options")) | mapping(test.get("options"))
     shared = [] if options.get("disableDefaultAsserts") else as_list(default.get("assert") or [])
     joined = {"options": options, "assert": [*shared, *as_list(test.get("assert") or [])]}
-    for key in ("vars", "metadata"):
-        if not isinstance(test.get(key), str):
-            joined[key] = mapping(default.get(key)) | mapping(test.get(key))
+    if not isinstance(test.get("metadata"), str):
+        joined["metadata"] = mapping(default.get("metadata")) | mapping(test.get("metadata"))
     return {key: value for key, value in default.items() if key != "description"} | test | joined
 
 
@@ -106,7 +133,7 @@ def _document(path: Path) -> Any:
             return _rows(text)
         if suffix == ".jsonl":
             return verbatim(json_document.loads_lines(text))
-        return verbatim(json_document.loads(text) if suffix == ".json" else yaml.loads_located(text))
+        return verbatim(json_document.loads_either(text) if suffix == ".json" else yaml.loads_located(text))
 
 
 def _rows(text: str) -> list[Body]:

@@ -18,6 +18,10 @@ _MAX_REASONS = 12
 _FAILURES = 5
 
 
+def size(log: LogFile) -> str:
+    return counted(log.lines, "line" if log.is_json_lines else "record")
+
+
 def left_out(log: LogFile) -> Iterator[str]:
     for reason, count in log.left_out.most_common(_MAX_REASONS):
         yield f"Left out: {count:,} {reason} (first on line {log.first_lines[reason]:,})."
@@ -74,7 +78,7 @@ def audit_as_text(found: Audit, by: str | None, show_all: bool, screen: Screen) 
     errors = Counter(one.outcome.failures[-1].message for one in found.checked if one.outcome.status == "error")
     return join_blocks(
         [
-            screen.wrap(f"{found.log.path.name}: {counted(found.log.lines, 'line')}", "strong"),
+            screen.wrap(f"{found.log.path.name}: {size(found.log)}", "strong"),
             lines,
             screen.paragraphs([*left_out(found.log), *sentences.usage_lines(found.usage)], "faint"),
             screen.paragraphs(

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from prompt_regress.formats import yaml as our_yaml
 from prompt_regress.formats.yaml.writing import field_lines
-from prompt_regress.intake.masking import Masker
+from prompt_regress.intake.masking import Masker, Masking
 from tests.support.logs import SHAPES, bare, call, imported, lines
 
 
@@ -114,13 +114,26 @@ def test_too_many_inputs_want_a_sample(project):
         ("+1 (415) 555-2671 or 415.555.2671 or +44 20 7946 0958", "555-0101 or 555-0101 or 555-0102"),
         ("card 4242-4242-4242-4242, again 4242424242424242", "card 4000 0000 0000 0001, again 4000 0000 0000 0001"),
         ("4242 4242 4242 4242 12/27", "4000 0000 0000 0001 12/27"),
-        ("sk-proj-abcdefghij0123456789 and password: hunter22!", "KEY_2 and password: KEY_1"),
+        ("sk-proj-abcdefghij0123456789 and password: hunter22!", "KEY_1 and password: KEY_2"),
         ('{"text": "hi\\nbo@x.org"}', '{"text": "hi\\nuser1@example.com"}'),
+        (
+            "postgres://u:postgres@db.example.org/a, redis://:p@ss@h",
+            "postgres://u:KEY_1@db.example.org/a, redis://:KEY_2@h",
+        ),
+        ("Authorization: Basic Ym86c2VzYW1l, basic plan", "Authorization: Basic KEY_1, basic plan"),
+        ("\uff42o\uff20x.org\uff0c\uff12\uff10\uff125550143", "user1@example.com\uff0c555-0101"),
+        ("202\u2011555\u20110143 or 06 12 34 56 78 \u2013 ok", "555-0101 or 555-0102 \u2013 ok"),
+        ('{"phone": 2025550143, "all":[2025550143,1.50]}', '{"phone": "555-0101", "all":["555-0101",1.50]}'),
+        ('So: {"phone": 2025550143}', 'So: {"phone": "555-0101"}'),
+        ('{"to": "bo\\uff20x.org", "a": "\\u00e9"}', '{"to": "user1@example.com", "a": "\\u00e9"}'),
+        ({"password": "hunter22"}, {"password": "KEY_1"}),
+        *((text, text) for text in ("1767225600009", "0.4111111111111111", "seats 101 102 103 104", "http://h:80/a@b")),
+        *((text, text) for text in ("550e8400-e29b-41d4-a716-446655440000", "12345678-1234-4123-a123-123456789012")),
         *((text, text) for text in ("2026-12-25 10:30", "order 1182, 1234.56789012", "10.120.130.140", "token: none")),
     ],
 )
 def test_masking(text, masked):
-    assert Masker().value(text) == masked
+    assert Masker(Masking()).value(text) == masked
 
 
 def test_a_case_is_masked_as_one(project):
@@ -134,6 +147,15 @@ def test_a_case_is_masked_as_one(project):
     assert case["expected_fields"] == {"to": "user1@example.com", "phone": "555-0101"}
     project("import", "a.jsonl", "--expect", "to", "--no-mask", "--file", "plain.jsonl").expect(0)
     assert "bo@x.org" in project.read("golden/plain.jsonl")
+
+
+def test_the_projects_own_secrets_and_patterns_are_masked(project):
+    bare(project, "mask = ['EMP-\\d+']").write(".env", "ADMIN_TOKEN=adm-7f3k9x2qzz\n")
+    project.write("a.jsonl", lines(call("EMP-12 has adm-7f3k9x2qzz", "Hi EMP-12")))
+    project("import", "a.jsonl", "--expect", "output").expect(0)
+    (case,) = imported(project)
+    assert (case["query"], case["expected_output"]) == ("MASKED_1 has KEY_1", "Hi MASKED_1")
+    bare(project, "mask = ['(']")("import", "a.jsonl").expect(2, "prompt-regress.toml:1", "not a regular expression")
 
 
 values = st.recursive(

@@ -10,7 +10,7 @@ def test_each_assertion_keeps_its_meaning(project):
     tests, expected = [], {}
     for kind, value, passing, failing in MEANINGS:
         for reply in passing + failing:
-            query = f"{kind} {value} on {reply!r}"
+            query = f"{kind} {value} on {reply!r}".replace("{{", "")
             tests.append({"vars": {"question": query, "reply": reply}, "assert": [{"type": kind, "value": value}]})
             expected[query] = "pass" if reply in passing else "fail"
     project.puppet().config("").write("promptfooconfig.json", {"defaultTest": {"vars": {"name": "Bo"}}, "tests": tests})
@@ -59,3 +59,13 @@ def test_references_lists_and_csv(project):
     assert (first["name"], first["metadata"]) == ("First", {"by": "me"})
     assert first["expected_similar"] == {"text": "Hello", "threshold": 0.9}
     assert second["expected_regex"] == [r"(?#raw)\ANote: this\Z"]
+
+
+def test_variables_use_each_other_and_defaults_stand_beside_the_config(project):
+    default = {"vars": {"who": "file://who.txt"}, "assert": [{"type": "contains", "value": "file://who.txt"}]}
+    project.puppet().config("").write("evals/p.yaml", {"defaultTest": default, "tests": "file://more/a.yaml"})
+    tests = [{"vars": {"query": "{{hello}}!", "hello": "Hi {{ who }}"}}, {"vars": {"query": "{{query}}"}}]
+    project.write("evals/who.txt", "Bo").write("evals/more/a.yaml", tests)("import", "evals/p.yaml").expect(0)
+    filled, circular = yaml.safe_load(project.read("golden/imported.yaml"))
+    assert (filled["query"], filled["expected_regex"]) == ("Hi Bo!", ["(?#raw)Bo"])
+    assert "use each other" in circular["skip"]

@@ -306,9 +306,12 @@ def log(rng):
     """Through `import`, whose golden file must load."""
     record = rng.choice([*SHAPES.values(), {"request": REQUEST, "response": SHAPES["chat"]["response"]}])
     data = f"{either_way(rng, record)}\n{either_way(rng, record)}\n".encode(errors="replace")
+    if rng.random() < 0.2:
+        data = mutate(rng, json.dumps([mutated_json(rng, record), record], indent=rng.choice([None, 1])).encode())
     with scratch_project() as (root, new):
         (root / "a").write_bytes(mutate(rng, gzip.compress(data, mtime=0)) if rng.random() < 0.1 else data)
         paths = rng.choice([{}, {}, {"query": "request.messages"}, {"history": "request", "tags": "response"}])
+        paths = {"query": "request", "reply": "response"} if rng.random() < 0.2 else paths
         reader = EntryReader(new.suite.versions["v1"].template, paths, [])
         import_log(LogFile(root / "a"), reader, ImportOptions(["intent"], rng.choice([None, 2])), new)
 

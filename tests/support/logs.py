@@ -33,7 +33,48 @@ SPAN = {
     "gen_ai.output.messages": json.dumps([{"role": "assistant", "parts": [{"type": "text", "content": "a"}]}]),
 }
 OTLP_SPAN = {"attributes": [{"key": key, "value": {"stringValue": value}} for key, value in SPAN.items()]}
+CHAIN = [{"type": "system", "content": "Route it."}, {"type": "human", "content": "q"}]
+
+
+def serialised(kind, content):
+    return {"lc": 1, "type": "constructor", "id": ["langchain", "schema", kind], "kwargs": {"content": content}}
+
+
+def otlp_value(value):
+    if isinstance(value, dict):
+        return {"kvlistValue": {"values": [{"key": key, "value": otlp_value(one)} for key, one in value.items()]}}
+    return {"stringValue": value}
+
+
+def otlp_logs(*records):
+    return {"resourceLogs": [{"scopeLogs": [{"logRecords": list(records)}]}]}
+
+
+def event(name, body, span="1"):
+    return {"eventName": f"gen_ai.{name}", "traceId": "t", "spanId": span, "body": otlp_value(body)}
+
+
 SHAPES = {
+    "langchain": {"request": {"messages": CHAIN}, "response": {"type": "ai", "content": "a"}},
+    "serialised": {
+        "request": {"messages": [[serialised("SystemMessage", "Route it."), serialised("HumanMessage", "q")]]},
+        "response": {"generations": [[{"message": serialised("AIMessage", "a")}]]},
+    },
+    "flat": {"messages": CHAIN, "response": chat("a").body},
+    "page": {"data": [call("q", "a")], "meta": {"page": 1}},
+    "tempo": {"batches": [{"scopeSpans": [{"spans": [OTLP_SPAN]}]}]},
+    "jaeger": {"data": [{"traceID": "t", "spans": [{"tags": [{"key": k, "value": v} for k, v in SPAN.items()]}]}]},
+    "otlp logs": otlp_logs(OTLP_SPAN),
+    "events": otlp_logs(event("user.message", {"content": "q"}), event("choice", {"message": {"content": "a"}})),
+    "openinference": {
+        "attributes": {
+            "llm.input_messages.0.message.role": "user",
+            "llm.input_messages.0.message.contents.0.message_content.type": "text",
+            "llm.input_messages.0.message.contents.0.message_content.text": "q",
+            "llm.output_messages.0.message.role": "assistant",
+            "llm.output_messages.0.message.content": "a",
+        }
+    },
     "chat": call("q", "a"),
     "as strings": {key: json.dumps(value) for key, value in call("q", "a").items()},
     "batch": {key: {"body": value} for key, value in call("q", "a").items()},

@@ -10,7 +10,7 @@ from typing import Any
 from prompt_regress.domain import Case
 from prompt_regress.errors import UserError
 from prompt_regress.files.writing import saved_like, write_atomically
-from prompt_regress.formats import yaml
+from prompt_regress.formats import json_document, yaml
 from prompt_regress.formats.amounts import listed
 from prompt_regress.formats.values import Map, decode
 from prompt_regress.formats.yaml.writing import field_lines
@@ -91,6 +91,8 @@ def _append_json_line(text: str, entries: list[Entry]) -> str:
 
 
 def _append_json(text: str, entries: list[Entry]) -> str:
+    if json_document.is_lines(text):
+        return _append_json_line(text, entries)
     text = text or "[\n]\n"
     opener = re.search(r'\A\s*(?=\[)|"(?:test_)?cases"\s*:\s*(?=\[)', text)
     if not opener:

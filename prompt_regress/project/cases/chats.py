@@ -8,11 +8,12 @@ from prompt_regress.formats import json_document
 from prompt_regress.formats.values import Map, as_list, as_text, is_null
 
 PARTS = ("system", "assistant")
-_ROLES = {
+ROLES = {
     **dict.fromkeys(("user", "human"), "user"),
     **dict.fromkeys(("assistant", "ai", "gpt", "model"), "assistant"),
     **dict.fromkeys(("system", "developer"), "system"),
-    "tool": "tool",
+    **dict.fromkeys(("tool", "function", "observation", "function_response"), "tool"),
+    "function_call": "assistant",
 }
 _SPEAKER_KEYS = ("role", "from", "type")  # of the providers, of ShareGPT, and of ragas and LangChain
 
@@ -20,7 +21,7 @@ _SPEAKER_KEYS = ("role", "from", "type")  # of the providers, of ShareGPT, and o
 def is_chat(value: Any) -> bool:
     if not (isinstance(value, list) and value and all(isinstance(item, Map) for item in value)):
         return False
-    return "role" in value[0] or _speaker(value[0]) in _ROLES
+    return "role" in value[0] or speaker(opened(value[0])) in ROLES
 
 
 def part(chat: list[Map], name: str) -> str | None:
@@ -33,7 +34,7 @@ def without_parts(chat: list[Map], paths: Collection[str]) -> list[Map]:
     """Drop the messages that these paths put to another use."""
     steps = {path.partition(".")[0] for path in paths}
     if steps & {"assistant", "-1", str(len(chat) - 1)} and _role(chat[-1]) == "assistant":
-        chat = chat if chat[-1].get("tool_calls") else chat[:-1]
+        chat = chat if _calls(chat[-1]) else chat[:-1]
     return [item for item in chat if "system" not in steps or _role(item) != "system"]
 
 
@@ -81,22 +82,41 @@ def _expectations(answer: list[Map], is_judged: bool) -> dict[str, Any]:
     return fields
 
 
-def _speaker(item: Map) -> str:
+def opened(item: dict[str, Any]) -> dict[str, Any]:
+    """Return a message's own fields, which LangChain puts under `kwargs` or `data`, with the speaker outside."""
+    match item:
+        case {"id": [*_, str(kind)], "kwargs": dict(fields)} | {"type": str(kind), "data": dict(fields)}:
+            return {"role": kind.removesuffix("Chunk").removesuffix("Message"), **fields}
+    return item
+
+
+def speaker(item: dict[str, Any]) -> str:
     return next((item[key].strip().lower() for key in _SPEAKER_KEYS if isinstance(item.get(key), str)), "")
 
 
 def _role(item: Map) -> str:
-    if (speaker := _speaker(item)) not in _ROLES:
-        raise UserError(f"unknown role {speaker!r}", suggest(speaker, {*_ROLES.values()}), line=item.line)
-    return _ROLES[speaker]
+    if (name := speaker(opened(item))) not in ROLES:
+        raise UserError(f"unknown role {name!r}", suggest(name, {*ROLES.values()}), line=item.line)
+    return ROLES[name]
+
+
+def _calls(item: Map) -> list[Any]:
+    calls = opened(item).get("tool_calls")
+    if speaker(item) == "function_call":  # ShareGPT's text is the call
+        calls = item.get("value", item.get("content"))
+        calls = json_document.loads(calls, item.line) if isinstance(calls, str) else calls
+    return as_list(calls) if calls and not is_null(calls) else []
 
 
 def _text(item: Map) -> str:
-    if not item.keys() & {"content", "value", "tool_calls"}:
+    if speaker(item) == "function_call":
+        return ""
+    fields = opened(item)
+    if not fields.keys() & {"content", "value", "tool_calls"}:
         raise UserError(
             "this message has no 'content'", "Write it like this: {role: user, content: Hi}", line=item.line
         )
-    content = item.get("content", item.get("value"))
+    content = fields.get("content", fields.get("value"))
     if not isinstance(content, list):
         return "" if is_null(content) else as_text(content)
     if not all(isinstance(piece, str) or (isinstance(piece, Map) and "text" in piece) for piece in content):
@@ -106,9 +126,9 @@ def _text(item: Map) -> str:
 
 def _message(item: Map) -> Map:
     """Convert a message to the shape of `history`. Keys such as `weight` and `metadata` say nothing to a model."""
-    message = _map(item.line, role=_role(item), content=_text(item), tool_call_id=item.get("tool_call_id"))
-    if (calls := item.get("tool_calls")) and not is_null(calls):
-        message["tool_calls"] = [_call(call, item.line) for call in as_list(calls)]
+    message = _map(item.line, role=_role(item), content=_text(item), tool_call_id=opened(item).get("tool_call_id"))
+    if calls := _calls(item):
+        message["tool_calls"] = [_call(call, item.line) for call in calls]
     return message
 
 

@@ -7,7 +7,7 @@ from prompt_regress.errors import UserError, closest
 from prompt_regress.formats.amounts import listed
 from prompt_regress.formats.values import Map
 from prompt_regress.project.cases.chats import is_chat
-from prompt_regress.project.cases.field_names import IMPORT_HINT, KNOWN, meant_field
+from prompt_regress.project.cases.field_names import EVALUATORS, IMPORT_HINT, KNOWN, meant_field
 
 _ABOUT_THE_FILE = ("id", "name", "metadata", "tags")
 
@@ -18,14 +18,16 @@ def other_list(document: Any) -> str:
     if "tests" in mapping and mapping.keys() & {"prompts", "providers", "defaultTest"}:
         raise UserError("this is a config of promptfoo", IMPORT_HINT, line=mapping.line_of("tests"))
     keys = [key for key, value in mapping.items() if not _is_meant_for_cases(key) and _holds_cases(value)]
-    keys = [key for key in keys if not key.startswith("x-")]
+    keys = [key for key in keys if not key.startswith("x-") and key not in EVALUATORS]
     if len(keys) != 1:
         hint = "Start each case with '- ', at the top or under one key 'cases'."
         if keys:
             raise UserError(f"the cases could be under any of: {listed(keys, 5)}", hint, line=mapping.line)
         raise UserError("expected a list of cases, or a mapping with 'cases'", hint, line=mapping.line)
     for key in mapping:
-        if key not in (keys[0], "defaults") and (_is_meant_for_cases(key) or closest(key.lower(), ["defaults"])):
+        if key not in (keys[0], "defaults", *EVALUATORS) and (
+            _is_meant_for_cases(key) or closest(key.lower(), ["defaults"])
+        ):
             hint = "Fields for every case go under 'defaults'."
             raise UserError(f"{key!r} would apply to no case here", hint, line=mapping.line_of(key))
     return keys[0]

@@ -8,6 +8,7 @@ from prompt_regress.errors import UserError
 
 FIELDS = ("id", "query", "turns", "category", "failure_mode", "tags", "name", "metadata", "skip", "vars", "history")
 KNOWN = frozenset((*FIELDS, *KINDS))
+EVALUATORS = ("evaluators", "report_evaluators")  # code of Pydantic Evals, named at the top of its files
 IMPORT_HINT = "Keep the file outside golden/, and turn it into cases with `prompt-regress import FILE`."
 
 _OTHER_TOOLS = {

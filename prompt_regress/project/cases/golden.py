@@ -14,7 +14,7 @@ from prompt_regress.formats import json_document, yaml
 from prompt_regress.formats.amounts import counted, listed
 from prompt_regress.formats.values import Map, as_mapping, is_null, odd_spaces_named
 from prompt_regress.project.cases.entries import Fields, config_defaults, derived_id, read_case
-from prompt_regress.project.cases.field_names import IMPORT_HINT, is_assertion_column
+from prompt_regress.project.cases.field_names import EVALUATORS, IMPORT_HINT, is_assertion_column
 from prompt_regress.project.config.load import Config
 from prompt_regress.project.folders import readable_files, suffix
 
@@ -24,12 +24,12 @@ if TYPE_CHECKING:
 _PARSERS: dict[str, Callable[[str], Any]] = {
     ".yaml": yaml.loads_located,
     ".yml": yaml.loads_located,
-    ".json": json_document.loads,
+    ".json": json_document.loads_either,
     ".jsonl": json_document.loads_lines,
 }
 _SPREADSHEETS = (".csv", ".tsv", ".xlsx")
 CASE_LISTS = ("cases", "test_cases")
-_TOP_KEYS = (*CASE_LISTS, "defaults", "description")
+_TOP_KEYS = (*CASE_LISTS, "defaults", "description", "name", *EVALUATORS)
 
 
 def load_cases(
@@ -58,6 +58,7 @@ def load_cases(
         from prompt_regress.project.cases.repeated_errors import grouped_errors
 
         raise_all(grouped_errors(errors))
+    warnings += reader.warnings
     if repeats:
         more = f", as is the case with {counted(len(repeats) - 1, 'more repeat')}" if repeats[1:] else ""
         warnings.append(f"{repeats[0].place} repeats {cases[repeats[0].id].place} and is counted once{more}")
@@ -120,6 +121,7 @@ class GoldenReader:
         self.tree = tree
         self.builder = CheckBuilder(tree)
         self.errors: list[UserError] = []
+        self.warnings: list[str] = []
         self.defaults = config_defaults(config, self.builder) if config else Fields(Map(), self.builder)
         self.configured = config.columns if config else {}
         self.foreign: set[str] = set()  # the files in another tool's shape
@@ -134,6 +136,8 @@ class GoldenReader:
         with odd_spaces_named(text):
             document = _PARSERS[suffix(file)](text)
             entries, shared = entries_of(document)
+        if isinstance(document, Map) and any(not is_null(one) and one for one in map(document.get, EVALUATORS)):
+            self.warnings.append(f"the evaluators of {file} are not run: put checks in their place, under [defaults]")
         is_elsewhere = isinstance(document, Map) and not document.keys() & CASE_LISTS
         if is_elsewhere or any(isinstance(one, Map) and not one.keys() & {"query", "turns"} for one in entries[:1]):
             self.foreign.add(file)
@@ -182,6 +186,8 @@ class GoldenReader:
                 if not isinstance(entry, Map):
                     raise UserError(f"case {number} is not a mapping", "Give it fields, starting with 'query:'.")
                 line = entry.line
+                if entry.get("evaluators") == []:
+                    del entry["evaluators"]
                 if maps:
                     entry = self.columns.mapped(entry, bool(own.checks))
                 cases.append(read_case(entry, defaults, file, category))

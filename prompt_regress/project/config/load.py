@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, get_args
 from prompt_regress.domain import SIMULATOR, SOLE_SUITE, AppSetup, Rules, Target
 from prompt_regress.errors import UserError, collected, raise_all, suggest
 from prompt_regress.files.tree import Tree
-from prompt_regress.formats.values import odd_spaces_named, too_deep
+from prompt_regress.formats.values import compile_regex, odd_spaces_named, too_deep
 from prompt_regress.project.cases.field_names import KNOWN, refuse_typo
 from prompt_regress.project.config import settings, source
 from prompt_regress.project.config.layout import Layout
@@ -25,7 +25,7 @@ _MISNAMED = ("prompt_regress.toml", ".prompt-regress.toml", "prompt-regress.TOML
 _KEYS = (
     *("baseline", "versions", "target", "targets"),
     *Rules._fields,
-    *("columns", "defaults", "judge", "judge_band", "embeddings", "similarity"),
+    *("columns", "defaults", "judge", "judge_band", "embeddings", "similarity", "mask"),
     *source.KEYS,
 )
 _SUITE_KEYS = tuple(key for key in _KEYS if key != "targets")
@@ -52,6 +52,7 @@ class Config(NamedTuple):
     source: Source
     layout: Layout
     defaults: tuple[Table, ...] = ()  # those at the top, then the suite's own
+    mask: tuple[re.Pattern[str], ...] = ()  # what else `import` and `audit` mask
 
 
 def config_file(tree: Tree) -> str | None:
@@ -150,6 +151,7 @@ def _read(table: Table, inherited: Config) -> Config:
         judge_band=table.get("judge_band", _band, inherited.judge_band),
         embeddings=table.get("embeddings", lambda name: _embedder(name, targets), inherited.embeddings),
         similarity=table.get("similarity", settings.number(0.001, 1), inherited.similarity),
+        mask=inherited.mask + table.get("mask", lambda given: tuple(map(compile_regex, settings.texts(given))), ()),
         source=read_source(table, inherited.source, targets),
     )
 

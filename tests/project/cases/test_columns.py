@@ -181,7 +181,6 @@ def test_the_closing_message_is_the_answer_and_never_history(project, config, ex
         ("a.csv", "text,__expected\nhi,icontains:bonjour\n", "prompt-regress import"),
         ("a.yaml", "prompts: [x]\ntests: [{vars: {a: b}}]", "prompt-regress import"),
         ("a.yaml", "- {query: a, assert: [{type: is-json}]}", "prompt-regress import"),
-        ("a.json", lines({"query": "a"}, {"query": "b"}), "a.json:2: this is JSON Lines"),
         ("a.jsonl", json.dumps([{"query": "a"}], indent=1), "one JSON document"),
         ("a.jsonl", json.dumps([{"query": "a"}]), "one JSON document"),
         ("a.json", {"train": [{"query": "a"}], "test": [{"query": "b"}]}, "any of: train, test"),
@@ -193,7 +192,7 @@ def test_the_closing_message_is_the_answer_and_never_history(project, config, ex
         ("a.csv", "q,A,B\na,x,y\n", "a.csv:2: 'A' and 'B' both give expected_intent"),
         ("a.csv", "q,__expected1\na,plain\nb,not-contains: x\n", "a.csv:3: '__expected1' holds an assertion"),
     ],
-    ids=range(16),
+    ids=range(15),
 )
 def test_what_cannot_be_read_names_the_cause(project, name, content, phrase):
     project.puppet().config('[columns]\nquery = "q"\nexpected_intent = ["A", "B"]\nexpected_output = "__expected1"')
@@ -270,3 +269,30 @@ def test_add_takes_the_defaults_and_leaves_another_tools_file_alone(project):
     project.write("golden/a.jsonl", before := lines({"input": "a"}))("add", "b").expect(0, "golden/added.yaml")
     project.write("golden/c.yaml", "rows:\n  - input: c\nversion: 1\n")("add", "d", "--file", "c.yaml").expect(0)
     assert (project.read("golden/a.jsonl"), loaded(project).keys()) == (before, {*"abcd"})
+
+
+def test_json_lines_may_be_named_json(project):
+    project.puppet().config("").write("golden/a.json", lines(*({"query": q, "min_length": 1} for q in "ab")))
+    assert loaded(project).keys() == {"a", "b"}
+
+
+@pytest.mark.parametrize("key", ["cases", "rows"])
+def test_a_files_evaluators_are_said_not_to_run(project, key):
+    case = {"name": "one", "inputs": "q", "expected_output": "ok", "metadata": None, "evaluators": []}
+    project.puppet().config('[columns]\nquery = "inputs"')
+    project.write("golden/a.yaml", {"name": "set", key: [case], "evaluators": [{"IsInstance": "str"}]})
+    warning = "the evaluators of golden/a.yaml are not run: put checks in their place, under [defaults]"
+    assert checks(loaded(project, warnings=[warning])["q"]) == {"expected_output": "ok"}
+
+
+def test_calls_of_sharegpt_and_serialised_messages_of_langchain(project):
+    book = ("function_call", json.dumps({"name": "book", "arguments": {"n": 2}}))
+    turns = [("human", "a"), book, ("observation", "1"), ("gpt", "b"), ("human", "q"), book, ("observation", "2")]
+    shared = {"conversations": [{"from": who, "value": text} for who, text in turns]}
+    chain = [{"id": [kind], "kwargs": {"content": text}} for kind, text in (("HumanMessage", "r"), ("AIMessage", "ok"))]
+    project.puppet().config("").write("golden/a.jsonl", lines(shared, {"messages": chain}))
+    cases = loaded(project)
+    assert [message.role for message in cases["q"].history] == ["user", "assistant", "tool", "assistant"]
+    assert cases["q"].history[1].calls[0][1:] == ("book", {"n": 2})
+    assert "must_call" in checks(cases["q"])
+    assert checks(cases["r"]) == {"expected_output": "ok"}
