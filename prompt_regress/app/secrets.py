@@ -54,6 +54,9 @@ class Secrets:
 
         return MARK.sub(value, text)
 
+    def spellings_in(self, text: str) -> list[str]:
+        return [spelling for spelling, _, _ in self._found(text)]
+
     def _found(self, text: str) -> Iterator[tuple[str, str, int]]:
         for spelling, value, name, number in self._longest_first:
             if spelling in text and not self.is_public(value):

@@ -3,7 +3,7 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from prompt_regress.app.secrets import known_secrets
+from prompt_regress.app.secrets import Secrets
 from prompt_regress.cli import console, flags
 from prompt_regress.errors import UserError
 from prompt_regress.intake.entries import EntryReader
@@ -39,7 +39,7 @@ def log_and_reader(suite: Suite, arguments: Namespace) -> tuple[LogFile, EntryRe
 
 
 def masking(suite: Suite, arguments: Namespace) -> Masking | None:
-    return None if arguments.no_mask else Masking(known_secrets(suite.tree.root), suite.config.mask)
+    return None if arguments.no_mask else Masking(Secrets(suite.tree.root, ()).spellings_in, suite.config.mask)
 
 
 def new_cases(suite: Suite, arguments: Namespace) -> NewCases:

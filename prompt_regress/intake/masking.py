@@ -3,7 +3,7 @@
 import base64
 import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from prompt_regress.formats.values import map_scalars, with_texts
@@ -48,7 +48,7 @@ _AFTER_A_KEY = re.compile(r'": ?\d+\s*[,}]')
 class Masking(NamedTuple):
     """What a project keeps private, besides the usual kinds."""
 
-    secrets: Sequence[str] = ()
+    secrets_in: Callable[[str], Sequence[str]] = lambda _: ()
     patterns: Sequence[re.Pattern[str]] = ()
 
 
@@ -64,8 +64,8 @@ class Masker:
 
     def __init__(self, masking: Masking) -> None:
         self.known: dict[str, dict[str, int]] = {}  # by kind, each value's number
-        self.secrets = set(masking.secrets)
-        self.patterns = masking.patterns
+        self.named_keys: set[str] = set()
+        self.masking = masking
 
     def value(self, value: Any) -> Any:
         with_texts(value, self._note_named_keys)  # such a key is known by its name only, which may come later
@@ -94,10 +94,10 @@ class Masker:
         return "".join(pieces) + text[done:]
 
     def _private(self, text: str) -> Iterator[_Private]:
-        for secret in self.secrets:
+        for secret in (*self.named_keys, *self.masking.secrets_in(text)):
             if secret in text:
                 yield from (_Private(*found.span(), "key", secret) for found in re.finditer(re.escape(secret), text))
-        for pattern in self.patterns:
+        for pattern in self.masking.patterns:
             yield from (_Private(*found.span(), "own", found[0]) for found in pattern.finditer(text) if found[0])
         text = text.translate(_AS_ASCII)
         yield from (_Private(*found.span(), "key", found[0]) for found in _KEY.finditer(text))
@@ -115,7 +115,7 @@ class Masker:
         return str(value) if type(value) is int and any(self._private(str(value))) else value
 
     def _note_named_keys(self, text: str) -> str:
-        self.secrets.update(_NAMED_KEY.findall(text))
+        self.named_keys.update(_NAMED_KEY.findall(text))
         return text
 
     def _stand_in(self, private: _Private) -> str:
