@@ -1,11 +1,13 @@
 """Secrets stay out of all that is stored, and change no verdict."""
 
 import json
+import sys
 
 import pytest
 
 from tests.support.apps import with_body
 from tests.support.project import Project
+from tests.support.server import Http
 
 TOKEN = "adm-7f3k9x2qzz"
 ASK = "return ask('Be brief.', query)"
@@ -137,4 +139,45 @@ def test_an_untracked_env_file_serves_the_app_and_stays_out_of_git(project, serv
     project.install_hook().commit().expect(0)
     project.replace("shop/main.py", "query)\n", "query) + '!'\n").commit("-a").expect(0)
     assert project.call("git", "cat-file", "-e", project.git("hash-object", ".env").strip()).code
+    assert TOKEN not in stored(project)
+
+
+def test_a_guard_sees_a_secret_in_a_commands_output(project):
+    code = "import os; print(os.environ['ADMIN_TOKEN'])"
+    project.config(f'target = "t"\n[targets.t]\napi = "command"\ncommand = {json.dumps([sys.executable, "-c", code])}')
+    guarded(project.write("prompts/v1.txt", "Be brief.\n"))
+    project.env["ADMIN_TOKEN"] = TOKEN
+    assert status(project) == "fail"
+    del project.env["ADMIN_TOKEN"]
+    assert status(project, "--offline") == "fail"
+    assert TOKEN not in stored(project)
+
+
+@pytest.mark.parametrize("kind", ["app", "prompt"])
+def test_a_check_of_calls_sees_a_secret_in_their_arguments(project, server, kind):
+    revealing(project, server, kind)
+    if kind == "app":
+        project.replace("shop/main.py", ASK, "ask('Be brief.', query)\n    return 'done'")
+    call = {"id": "1", "type": "function", "function": {"name": "mail", "arguments": json.dumps({"text": TOKEN})}}
+    message = {"role": "assistant", "content": None, "tool_calls": [call]}
+    server.respond = lambda _: Http(200, json.dumps({"choices": [{"message": message}]}).encode())
+    project.write(
+        "golden/cases.json",
+        [{"id": "c", "query": "q", "must_not_call": [{"name": "mail", "arguments": {"text": TOKEN}}]}],
+    )
+    assert status(project) == "fail"
+    (project.root / ".env").unlink()
+    assert status(project, "--offline") == "fail"
+    assert TOKEN not in stored(project)
+
+
+def test_a_guard_sees_a_secret_that_a_service_gave(project, server):
+    body = "ask('Be brief.', query)\nreturn post('/find', {'q': query}, 'SEARCH_URL')['text']"
+    guarded(with_env(with_body(project, server, body, top=f'services = {{ SEARCH_URL = "{server.url}" }}')), "rude")
+    found = Http(200, json.dumps({"text": TOKEN}).encode())
+    server.respond = lambda call: found if call.path == "/find" else "ok"
+    assert status(project) == "pass"
+    assert status(guarded(project)) == "fail"
+    (project.root / ".env").unlink()
+    assert status(project, "--offline") == "fail"
     assert TOKEN not in stored(project)
