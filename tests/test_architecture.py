@@ -112,7 +112,17 @@ def test_the_manual_has_the_same_rows():
 def test_the_gate_is_pure():
     assert {b for a, b in edges() if a == "gate"} == {"domain", "formats"}
     standard = {module[0] for source, module in imports() if source == "gate"} - {"prompt_regress"}
-    assert standard <= {"collections", "dataclasses", "fractions", "functools", "json", "math", "typing"}
+    assert standard <= {
+        "collections",
+        "dataclasses",
+        "fractions",
+        "functools",
+        "itertools",
+        "json",
+        "math",
+        "re",
+        "typing",
+    }
     assert "gate" not in users_of("open")
 
 

@@ -11,9 +11,12 @@ examples:
 
 import sys
 from argparse import ArgumentParser, Namespace
+from dataclasses import replace
 from typing import NamedTuple
 
 from prompt_regress.analysis.blame.fixing import fix
+from prompt_regress.analysis.blame.origin import true_reference
+from prompt_regress.analysis.blame.patching import holders
 from prompt_regress.analysis.blame.search import blame
 from prompt_regress.cli import console, flags
 from prompt_regress.cli.publish import publish_parts
@@ -22,13 +25,16 @@ from prompt_regress.engine.addresses import NothingToCompare, open_on_sides, pai
 from prompt_regress.engine.options import Options
 from prompt_regress.engine.work import Task, open_work
 from prompt_regress.errors import UserError
+from prompt_regress.files.tree import WatchedTree
 from prompt_regress.files.writing import write_atomically
+from prompt_regress.formats.amounts import listed
 from prompt_regress.gate.comparison import EXIT_CODES, Verdict, severity
 from prompt_regress.gate.verdict import judge_diff
 from prompt_regress.project.load import load_suite
 from prompt_regress.reports import json
 from prompt_regress.reports.blame import as_patch, fix_ending, render_json, render_text
 from prompt_regress.reports.suite import SuiteReport
+from prompt_regress.store import FOLDER
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -80,9 +86,20 @@ def _blame(task: Task, arguments: Namespace) -> _Part:
         old, new = pair_at(addresses, engine)
         if wants_fix and not isinstance(new, LiveSide):
             raise UserError(f"{new.label} is in the past, so it cannot be fixed", "Name a version of today second.")
-        found = blame(engine.diff(old, new), engine)
+        watched = WatchedTree(tree.root, FOLDER)
+        for file in holders(task.suite, new.version, None) if wants_fix else ():
+            watched.note(file)
+        comparison = engine.diff(old, new)
+        if origin := true_reference(comparison, engine):
+            old, comparison = origin, engine.diff(origin, new)
+        found = blame(comparison, engine)
         mended = fix(found, engine) if wants_fix else None
         report = SuiteReport(engine.findings(judge_diff(found.comparison)), task.options, "blame")
+    if mended and mended.undone:
+        # The fix was made for the files as they were, and must not overwrite what someone has saved since.
+        relevant = {*holders(task.suite, new.version, old.version.subject), *mended.contents}
+        if saved := sorted(watched.changed() & relevant):
+            mended = replace(mended, contents={}, why_not=f"{listed(saved)} changed meanwhile. Run this again")
     patch = as_patch(mended, tree) if mended else b""
     if mended and arguments.fix:
         for file, content in mended.contents.items():

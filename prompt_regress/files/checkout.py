@@ -58,7 +58,7 @@ def checkout(tree: Tree, sources: Iterable[SourceFile] = (), without: Iterable[s
         given |= {in_repository(prefix, file.path): (file.mode, file.blob) for file in sources}
         if isinstance(tree, EditedTree):
             for path, content in tree.contents.items():
-                mode = snapshot.mode(located := in_repository(prefix, path)) or PLAIN
+                mode = EXECUTABLE if snapshot.mode(located := in_repository(prefix, path)) == EXECUTABLE else PLAIN
                 given.setdefault(located, (mode, snapshot.repository.store(content, tree.root / path)))
         temporary = tempfile.TemporaryDirectory(prefix="prompt-regress-", ignore_cleanup_errors=True)
         top = Path(stack.enter_context(temporary)).resolve()

@@ -150,6 +150,11 @@ class Repository:
                 return self._git("merge-base", "HEAD", other).strip()
         return None
 
+    def commits_of(self, path: str, most: int) -> list[str]:
+        """Return the latest commits of any merged branch that changed this file of the project, without merges."""
+        options = ("--full-history", "--no-merges", "--abbrev-commit", f"--max-count={most}")
+        return self._git("rev-list", *options, "HEAD", "--", *_literally([in_repository(self.prefix, path)])).split()
+
     def staged(self) -> "Snapshot":
         return Snapshot(self, self._git("write-tree").strip())
 

@@ -30,12 +30,20 @@ def writing(path: Path) -> Iterator[None]:
 
 
 def saved_like(old: bytes, text: str) -> bytes:
-    """Encode a file's new text with the line ends and byte order mark that the file had."""
-    content = text.encode(errors="replace")
-    if b"\r\n" in old:
-        had_no_return = {line for line in old.split(b"\n")[:-1] if line and not line.endswith(b"\r")}
+    """Encode a file's new text with its byte order mark. A line keeps its end, and a new one gets its neighbour's."""
+    former, content = old.removeprefix(BOM_UTF8), text.encode(errors="replace")
+    ends = re.findall(rb"\r\n?|\n", former)
+    if len(set(ends)) > 1:
+        from difflib import SequenceMatcher
+
         *lines, last = content.split(b"\n")
-        content = b"".join(line + (b"\n" if line in had_no_return else b"\r\n") for line in lines) + last
+        blocks = SequenceMatcher(None, former.splitlines()[: len(ends)], lines).get_opcodes()
+        for _, start, stop, new_start, new_stop in blocks:
+            for n in range(new_start, new_stop):
+                lines[n] += ends[max(min(start + n - new_start, stop - 1), 0)]
+        content = b"".join(lines) + last
+    elif ends:
+        content = content.replace(b"\n", ends[0])
     return BOM_UTF8 + content if old.startswith(BOM_UTF8) else content
 
 

@@ -7,6 +7,7 @@ from typing import Any
 from prompt_regress.analysis.blame.edit import Change
 from prompt_regress.analysis.blame.fixing import Fix
 from prompt_regress.analysis.blame.losses import BLOCKING, Effect
+from prompt_regress.analysis.blame.patching import followed
 from prompt_regress.analysis.blame.search import Blame, Cause
 from prompt_regress.domain import LiveSide
 from prompt_regress.files.tree import Tree
@@ -130,7 +131,8 @@ def as_patch(fix: Fix, tree: Tree) -> bytes:
     patch = b""
     for file, content in fix.contents.items():
         old, new = (io.BytesIO(one).readlines() for one in (tree.read(file), content))
-        name = (f"{file}\t" if " " in file else file).encode()
+        path = followed(tree.root, file)
+        name = (f"{path}\t" if " " in path else path).encode()
         for line in diff_bytes(unified_diff, old, new, b"a/" + name, b"b/" + name):
             patch += line if line.endswith(b"\n") else line + b"\n\\ No newline at end of file\n"
     return patch

@@ -9,6 +9,7 @@ from prompt_regress.formats.amounts import percent
 from prompt_regress.gate.comparison import Comparison
 from prompt_regress.reports import costs, figures, sentences
 from prompt_regress.reports.prompt_diff import changed_lines
+from prompt_regress.reports.steps import pairing_in, step_lines
 from prompt_regress.reports.suite import SuiteReport
 from prompt_regress.reports.terminal import visible
 from prompt_regress.reports.tool_calls import both_sides
@@ -138,11 +139,13 @@ def _prompt_changes(comparison: Comparison) -> str:
 
 
 def _broken(report: SuiteReport, comparison: Comparison) -> Iterator[str]:
+    pairing = pairing_in(comparison)
     for category, outcomes in figures.broken_by_category(comparison):
         yield f"**{escape(sentences.broken_heading(category, outcomes))}** in {escape(sentences.pairing(comparison))}"
         for outcome in map(report.shown, outcomes):
             failures = (f"\n  - {escape(f'{failure.check}: {failure.message}')}" for failure in outcome.failures[:5])
-            details = "".join([*failures, *_calls(report, comparison, outcome.case.id)])
+            steps = (f"\n  - {escape(line)}" for line in step_lines(report, pairing, outcome.case.id))
+            details = "".join([*failures, *_calls(report, comparison, outcome.case.id), *steps])
             yield f"- **{escape(figures.case_heading(outcome))}** {escape(outcome.case.query)}{details}"
 
 

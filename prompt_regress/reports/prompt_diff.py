@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 from typing import Literal
 
-from prompt_regress.domain import PLAIN, Code, Result, Template
+from prompt_regress.domain import PLAIN, Code, Result, Rewrite, Template
 from prompt_regress.gate.comparison import Comparison
 
 Mark = Literal["+", "-", " "]
@@ -55,11 +55,18 @@ def touched_among(texts: Sequence[str], comparison: Comparison) -> list[str]:
 
 def _request_lines(reference: Result, candidate: Result) -> list[tuple[Mark, str]]:
     """Return the changed lines of the requests that code made, except a held-out case's, which may hold its text."""
-    from prompt_regress.analysis.blame.request_edit import request_changes
+    from prompt_regress.analysis.blame.request_edit import RequestChanges
+    from prompt_regress.gate.steps import Pairing
 
     shown = {id for id, outcome in candidate.outcomes.items() if not outcome.case.held_out}
+    changes = RequestChanges(Pairing(reference, candidate))
+    return marked_rewrites(changes.of(changes.among(shown)))
+
+
+def marked_rewrites(rewrites: list[Rewrite]) -> list[tuple[Mark, str]]:
+    """Return the lines of the edit that these rewrites undo."""
     marked: list[tuple[Mark, str]] = []
-    for undoing in request_changes(reference, candidate, shown):
+    for undoing in rewrites:
         name = f"params.{undoing.param}: " if undoing.param else ""
         if undoing.new is not None:
             marked.append(("-", name + undoing.new))

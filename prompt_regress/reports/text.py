@@ -125,7 +125,11 @@ def _prompt_changes(report: SuiteReport, comparison: Comparison, screen: Screen)
 def _broken(report: SuiteReport, comparison: Comparison, screen: Screen, most: int) -> list[str]:
     groups = figures.broken_by_category(comparison)
     each = None if report.options.all else max(most // max(len(groups), 1), 1)
-    lines, shown = [], 0
+    if not groups:
+        return []
+    from prompt_regress.reports.steps import pairing_in, step_lines
+
+    lines, shown, pairing = [], 0, pairing_in(comparison)
     for number, (category, outcomes) in enumerate(groups):
         # A regressed category is always named with its failure mode, even when there is no room for its cases.
         has_room = report.options.all or number < most
@@ -135,6 +139,8 @@ def _broken(report: SuiteReport, comparison: Comparison, screen: Screen, most: i
             lines += _case(report, outcome, screen)
             if comparison.has_calls(outcome.case.id):
                 lines += _calls(report, comparison, outcome.case.id, screen)
+            for line in step_lines(report, pairing, outcome.case.id):
+                lines += screen.wrap(line, indent=4, hang=2)
             if recheck := sentences.recheck(comparison, outcome.case.id):
                 lines += screen.wrap(recheck, "faint", indent=4)
             shown += 1

@@ -11,9 +11,11 @@ from itertools import accumulate, pairwise
 import pytest
 
 from tests.support.agents import broken
+from tests.support.apps import SOURCE, supervised, with_body
 from tests.support.attachments import RED_TEXT, attaching
 from tests.support.judge import graded
 from tests.support.scripted import scripted
+from tests.support.server import chat
 
 NASTY = '</script><img src=x onerror="window.owned=1"> a<b> & <!-- c'
 
@@ -367,3 +369,59 @@ def test_broken_cases_are_among_the_failing(show, project):
     page = show(project.scores(a="pf ff pp fp"), "diff", "v1", "v2")
     page.select_option("#status", "failing")
     assert headings(page) == ["brokena1a", "failinga2a"]
+
+
+def test_an_apps_requests_stand_side_by_side_and_a_step_that_is_gone_is_named(show, project, server):
+    page = show(supervised(project, server).replace(SOURCE, "over.", "over.\nWork alone."), "run")
+    card = page.locator("article").first
+    before, after = (card.locator(f".parting .request .{side}") for side in ("before", "after"))
+    assert (before.locator("mark").count(), after.locator("mark").all_text_contents()) == (0, ["Work alone.\n"])
+    assert "Hand questions over." in before.inner_text()
+    assert before.bounding_box()["y"] == after.bounding_box()["y"]
+    assert page.locator("del").count() == 0
+    card.get_by_text("this step no longer runs").click()
+    card.get_by_text("Cite a source.").wait_for()
+
+
+def test_a_card_names_only_the_lines_of_its_own_requests(show, project, server):
+    body = "return ask({'q0': 'Mind q0.', 'q1': 'Be kind.'}[query], query)"
+    with_body(project, server, body, cases=2).repository()("accept").expect(0)
+    page = show(project.replace(SOURCE, "Mind q0", "Smile").replace(SOURCE, "Be kind", "Forget q1"), "run")
+    assert page.locator(".of-all-cases ins").all_inner_texts() == ["Smile.", "Forget q1."]
+    page.get_by_role("link", name="c1").click()
+    page.locator(".of-all-cases").wait_for(state="hidden")
+    assert page.locator("ins:visible").all_inner_texts() == ["Forget q1."]
+
+
+LONG_RUN = """messages = [{"role": "system", "content": "Work."}, {"role": "user", "content": query}]
+for n in range(12):
+    message = post("/chat/completions", {"model": "own", "messages": messages})["choices"][0]["message"]
+    if not message.get("tool_calls"):
+        return message["content"]
+    result = "stock: 5" if n == 6 else f"page {n}"
+    messages += [message, {"role": "tool", "tool_call_id": message["tool_calls"][0]["id"], "content": result}]"""
+
+
+def test_a_long_run_opens_where_a_tools_result_differs_also_in_print(show, project, server):
+    def respond(call):
+        messages = call.body["messages"]
+        made = {"id": f"call_{call.number:08}", "type": "function", "function": {"name": "look", "arguments": "{}"}}
+        last = "ok" if "stock: 5" in json.dumps(messages) else "wrong"
+        return chat(None, tool_calls=[made]) if len(messages) < 20 else last
+
+    with_body(project, server, LONG_RUN, cases=1)
+    server.respond = respond
+    project.repository()("accept").expect(0)
+    page = show(project.replace(SOURCE, "stock: 5", "stock: 0"), "run")
+    assert page.locator(".equal > summary").all_inner_texts() == ["7 equal steps"]
+    assert page.locator(".step[open] summary").inner_text().endswith("the runs part here: a tool's result differs")
+    for media in ("screen", "print"):
+        page.emulate_media(media=media)
+        assert page.locator(".step mark:visible").all_text_contents() == ["stock: 5\n", "stock: 0\n"]
+
+
+def test_where_the_requests_are_equal_the_code_is_the_cause(show, project, server):
+    page = show(supervised(project, server).replace(SOURCE, "[route], query)", "[route], query)[1:]"), "run")
+    assert page.locator(".of-all-cases p").inner_text().endswith(f"the code is the cause. Changed: {SOURCE}")
+    assert "the code is the cause" in page.locator("article").first.inner_text()
+    assert "No line differs" not in page.content()

@@ -74,3 +74,35 @@ def with_body(project, server, body, **options):
     return app(
         project, server, f"import os, sys, time\nfrom shop.llm import *\ndef answer(query):\n{lines}\n", **options
     )
+
+
+SUPERVISOR = '''
+from shop.llm import ask
+
+BOSS = """You lead a team.
+Hand questions over."""
+WORKER = """Look up facts.
+Cite a source.
+Stay polite."""
+OTHER = """Look up jokes.
+Cite a source.
+Stay polite."""
+
+def answer(query):
+    route = ask(BOSS, query)
+    return ask({"facts": WORKER, "jokes": OTHER}[route], query) if route != "no idea" else route
+'''
+
+
+def supervised(project, server):
+    """An accepted app whose first step hands each case to a second, unless it is told to work alone or to joke."""
+
+    def respond(call):
+        if "team" in call.system:
+            return "no idea" if "Work alone" in call.system else "jokes" if "Be funny" in call.system else "facts"
+        return "ok" if "facts" in call.system else "wrong"
+
+    app(project, server, SUPERVISOR)
+    server.respond = respond
+    project.repository()("accept").expect(0)
+    return project

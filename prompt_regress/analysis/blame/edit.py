@@ -5,6 +5,7 @@ import re
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from difflib import SequenceMatcher
+from itertools import groupby, zip_longest
 from typing import Any, Literal
 
 from prompt_regress.domain import Message, Template, Version, property_order, said
@@ -100,10 +101,11 @@ class Edit:
 
     def _split_into_steps(self, old: str, new: str, key: str, label: str = "") -> list[list[_Piece]]:
         lines, tag_step, cursor = [], None, self._key_line(key)
-        for before, after in align(old.split("\n"), new.split("\n")):
+        pair = align_replacing if key == "tools" else align
+        for before, after in pair(old.split("\n"), new.split("\n")):
             is_long = before != after and max(len(before or ""), len(after or "")) > LONG_LINE
             pieces = []
-            for was, now in align(sentences(before), sentences(after)) if is_long else [(before, after)]:
+            for was, now in pair(sentences(before), sentences(after)) if is_long else [(before, after)]:
                 file, line = self._find(now, cursor) if now else ("", 0)
                 cursor, step = line if line and not file else cursor, -1
                 if was != now:
@@ -227,6 +229,14 @@ def align(old: list[str], new: list[str]) -> Iterator[Pair]:
     for tag, start, end, new_start, new_end in SequenceMatcher(None, old, new, autojunk=False).get_opcodes():
         before, after = old[start:end], new[new_start:new_end]
         yield from zip(before, after, strict=True) if tag == "equal" else _pair_rewordings(before, after)
+
+
+def align_replacing(old: list[str], new: list[str]) -> Iterator[Pair]:
+    """Also pair texts that are not alike, as for a tool's description, where the old must not join the new."""
+    for is_paired, group in groupby(align(old, new), lambda pair: None not in pair):
+        pairs = list(group)
+        lone = ([pair[side] for pair in pairs if pair[side] is not None] for side in (0, 1))
+        yield from pairs if is_paired else zip_longest(next(lone), next(lone))
 
 
 def _pair_rewordings(old: list[str], new: list[str]) -> Iterator[Pair]:

@@ -1,15 +1,16 @@
 """Find the change to the project's files that gives a prompt which was tried."""
 
 import json
+import os
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from itertools import chain, islice
 from pathlib import Path
 
-from prompt_regress.analysis.blame.edit import align, descriptions, tool_name, words_of
+from prompt_regress.analysis.blame.edit import align, align_replacing, descriptions, tool_name, words_of
 from prompt_regress.analysis.blame.request_edit import changed_files
 from prompt_regress.analysis.blame.splices import Splice, line_splices, spliced
-from prompt_regress.domain import Code, Result, Rewrite, Template, Version
+from prompt_regress.domain import Code, Result, Rewrite, Subject, Template, Version
 from prompt_regress.engine.engine import Engine
 from prompt_regress.errors import UserError
 from prompt_regress.files.git import Repository
@@ -20,12 +21,24 @@ from prompt_regress.formats.python_constants import is_python
 from prompt_regress.formats.values import decode
 from prompt_regress.gate.sent_requests import requests_of
 from prompt_regress.project.config.load import load_config
-from prompt_regress.project.load import load_suite
+from prompt_regress.project.load import Suite, load_suite
 from prompt_regress.project.prompts.versions import versions_of
 
 Texts = dict[str, str]  # by file
 _MAX_READINGS = 300  # for one change
 _MAX_RUNS = 12  # of code, which takes long to start
+
+
+def followed(root: Path, file: str) -> str:
+    """Return the path from the project's folder to the file itself, past any symbolic link."""
+    return Path(os.path.relpath((root / file).resolve(), root.resolve())).as_posix()
+
+
+def holders(suite: Suite, version: Version, former: Subject | None) -> list[str]:
+    """Return the files in which an edit may stand."""
+    if isinstance(code := version.subject, Code):
+        return changed_files(former, code) if isinstance(former, Code) else [file.path for file in code.sources]
+    return list(filter(None, [version.file, *(file for file, _ in version.other_sources), suite.config.table.file]))
 
 
 class Patcher:
@@ -41,8 +54,7 @@ class Patcher:
 
     def for_prompts(self, prompts: list[Template]) -> Texts | None:
         """Find texts that give the last prompt. Each prompt is one change on, and is read back before the next."""
-        files = [self.version.file, *(file for file, _ in self.version.other_sources), self.suite.config.table.file]
-        texts: Texts | None = {file: self.suite.tree.text(file) for file in files if file}
+        texts: Texts | None = {file: self.suite.tree.text(file) for file in holders(self.suite, self.version, None)}
         now = self.version.template
         for wanted in prompts:
             assert texts
@@ -54,10 +66,8 @@ class Patcher:
 
     def for_requests(self, tried: Result, rewrites: list[Rewrite], former: Code | None) -> Texts | None:
         """Find code that sends the very requests that were tried. `rewrites` has one for each line of it."""
-        code = tried.side.version.subject
-        assert isinstance(code, Code)
         texts = {}
-        for file in changed_files(former, code) if former else [file.path for file in code.sources]:
+        for file in holders(self.suite, self.version, former):
             with suppress(UserError):  # it is gone, or is no text
                 texts[file] = self.suite.tree.text(file)
         reverts = _reverts(texts, former, self.suite.tree.root)
@@ -68,7 +78,9 @@ class Patcher:
         return next((one for one in islice(readable, _MAX_RUNS) if self._sends(one, tried)), None)
 
     def _tree(self, texts: Texts) -> EditedTree:
-        return EditedTree(self.suite.tree.root, self.contents(texts))
+        root, contents = self.suite.tree.root, self.contents(texts)
+        # What is written through a link changes the file that it leads to.
+        return EditedTree(root, contents | {followed(root, file): content for file, content in contents.items()})
 
     def _gives(self, texts: Texts, wanted: Template) -> bool:
         tree = self._tree(texts)
@@ -138,7 +150,7 @@ def _prompt_splices(now: Template, wanted: Template) -> Iterator[Splice]:
         if (name := tool_name(tool)) not in tools:
             yield Splice(name, None, until=name)
         for path, text in descriptions(tool):
-            yield from line_splices(text, tools.get(name, {}).get(path, text))
+            yield from line_splices(text, tools.get(name, {}).get(path, text), align_replacing)
     for key, value in now.params.items():
         if key not in wanted.params:
             yield Splice(key, None, until=key)

@@ -2,45 +2,72 @@
 
 import json
 import re
-from collections.abc import Collection, Iterator
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import suppress
-from functools import cached_property
+from functools import cache, cached_property, partial
+from itertools import chain
 from typing import Any
 
-from prompt_regress.analysis.blame.edit import Change, align, words_of
-from prompt_regress.domain import Code, Outcome, Result, Rewrite, Sent
+from prompt_regress.analysis.blame.edit import Change, Pair, align, align_replacing, words_of
+from prompt_regress.domain import Code, Result, Rewrite, Sent
 from prompt_regress.errors import UserError
+from prompt_regress.files.git import Repository
 from prompt_regress.files.tree import Tree
 from prompt_regress.gate.sent_requests import answered_pairs, requests_of
+from prompt_regress.gate.steps import AppStep, Pairing, StepPair
 
 _MIN_WORDS = 3  # that a line of a template must share with a line of a request
 _MIN_SHARE = 0.6
-_MIN_ID_LENGTH = 8  # a shorter id of a tool call could be any other text too
 _PLACEHOLDER = re.compile(r"\$?\{+[^{}]*\}+|\\n")
 
 
-def request_changes(reference: Result, candidate: Result, ids: Collection[str] | None = None) -> list[Rewrite]:
-    """Return a rewrite that undoes each change.
+class RequestChanges:
+    """Finds the rewrites that undo an edit.
 
     A line that both sides send somewhere is no change: the app only took another path.
     """
-    pairs = answered_pairs(reference, candidate)
-    sent_before, sent_now = (
-        {line for pair in pairs for sent in requests_of(pair[side]) for line in _lines(sent)} for side in (0, 1)
-    )
-    settings_now = {sent.settings for _, after in pairs for sent in requests_of(after)}
-    rewrites: dict[Rewrite, None] = {}
-    compared: set[tuple[str, str]] = set()
-    for before, after in pairs:
-        if ids is None or after.case.id in ids:
-            for old, new in _comparable_texts(before, after):
-                if old != new and (old, new) not in compared:
-                    compared.add((old, new))
-                    rewrites |= dict.fromkeys(_line_changes(old, new, sent_before, sent_now))
-            for old_sent, new_sent in zip(requests_of(before), requests_of(after), strict=False):
-                if old_sent.settings not in settings_now:
-                    rewrites |= dict.fromkeys(_param_changes(old_sent, new_sent))
-    return list(rewrites)
+
+    def __init__(self, pairing: Pairing) -> None:
+        self.pairing = pairing
+        pairs = answered_pairs(pairing.reference, pairing.candidate)
+        self._ids = [after.case.id for _, after in pairs]
+        before, now = ([sent for pair in pairs for sent in requests_of(pair[side])] for side in (0, 1))
+        self._settings_now = {sent.settings for sent in now}
+        self._line_changes = cache(partial(_line_changes, sent_before=_lines(before), sent_now=_lines(now)))
+
+    def among(self, ids: Collection[str]) -> list[str]:
+        return [id for id in self._ids if id in ids]
+
+    def of(self, ids: Iterable[str], is_edited: Callable[[Rewrite], bool] | None = None) -> list[Rewrite]:
+        """Return the rewrites for these answered cases. `is_edited` tells from the sources what a request cannot."""
+        return list(dict.fromkeys(one for id in ids for one in self._of_run(self.pairing.of(id), is_edited)))
+
+    def _of_run(self, pairs: list[StepPair], is_edited: Callable[[Rewrite], bool] | None) -> Iterator[Rewrite]:
+        has_diverged = False  # then a message may differ only because the model has answered otherwise
+        for pair in pairs:
+            old, new = pair
+            if old and new:
+                prompt, messages = self._of_prompts(old, new), self._of_messages(old, new)
+                if not has_diverged:
+                    yield from chain(prompt, messages)
+                else:
+                    yield from filter(is_edited, chain(prompt, messages)) if is_edited else prompt
+                if old.sent.settings not in self._settings_now:
+                    yield from _param_changes(old.sent, new.sent)
+            has_diverged = has_diverged or not pair.has_same_reply
+        if is_edited:  # a prompt that was written anew looks like one step that went and another that came
+            gone, come = [old for old, new in pairs if old and not new], [new for old, new in pairs if new and not old]
+            for was, now in zip(gone, come, strict=False):
+                yield from filter(is_edited, chain(self._of_prompts(was, now), self._of_messages(was, now)))
+
+    def _of_prompts(self, old: AppStep, new: AppStep) -> Iterator[Rewrite]:
+        yield from self._line_changes(old.sent.system, new.sent.system, align)
+        yield from self._line_changes("\n".join(old.tools), "\n".join(new.tools), align_replacing)
+
+    def _of_messages(self, old: AppStep, new: AppStep) -> Iterator[Rewrite]:
+        if old.messages != new.messages:
+            yield from self._line_changes("\n".join(old.messages), "\n".join(new.messages), align)
 
 
 def changed_files(old: Code, new: Code) -> list[str]:
@@ -53,10 +80,12 @@ class RequestEdit:
         assert isinstance(new, Code)
         self.code = new
         changed = changed_files(old, new) if isinstance(old, Code) else [file.path for file in new.sources]
-        sources = SourceLines(tree, changed)
+        sources = SourceLines.read(tree, changed)
         # One line of a template makes another line in each case's request.
         groups: dict[object, list[tuple[Rewrite, Change]]] = {}
-        for rewrite in request_changes(reference, candidate, ids):
+        changes = RequestChanges(Pairing(reference, candidate))
+        is_edited = _edit_test(old, sources, changed, tree) if isinstance(old, Code) else None
+        for rewrite in changes.of(changes.among(ids), is_edited):
             change = _as_change(rewrite, sources, changed)
             groups.setdefault((change.file, change.line) if change.line else rewrite, []).append((rewrite, change))
         self.steps = [[group[0][1]] for group in groups.values()]
@@ -70,41 +99,48 @@ class RequestEdit:
         return self.code._replace(rewrites=(*put_back, *others))
 
 
-def _lines(sent: Sent) -> list[str]:
-    return [*sent.system.split("\n"), *sent.rest.split("\n")]
+def _edit_test(old: Code, now: "SourceLines", changed: list[str], tree: Tree) -> Callable[[Rewrite], bool] | None:
+    """Return a test of whether a rewrite undoes a line that was edited in the sources, if git has the former ones."""
+    try:
+        repository = Repository(tree.root)
+        blobs = {file.path: repository.blob(file.blob, file.path) for file in old.sources if file.path in changed}
+    except UserError:
+        return None
+    before = Counter(
+        (path, line) for path, blob in blobs.items() for line in blob.decode(errors="replace").splitlines()
+    )
+    after = Counter((path, line) for path, _, line in now.lines)
+    added, removed = (SourceLines((path, 1, line) for path, line in some) for some in (after - before, before - after))
+
+    @cache
+    def is_edited(rewrite: Rewrite) -> bool:
+        return any(text and lines.find(text)[1] for text, lines in ((rewrite.old, added), (rewrite.new, removed)))
+
+    return is_edited
 
 
-def _comparable_texts(before: Outcome, after: Outcome) -> Iterator[tuple[str, str]]:
-    """Pair the texts of both sides' requests.
-
-    Once the model has answered otherwise, the messages differ because of that, and only the system texts count.
-    """
-    steps = ([step for reply in outcome.transcript for step in reply.steps if step.sent] for outcome in (before, after))
-    has_diverged = False
-    ids: dict[str, str] = {}  # a provider draws them anew for each call, and some apps quote them in their messages
-    for old, new in zip(*steps, strict=False):
-        assert old.sent and new.sent
-        yield old.sent.system, new.sent.system
-        if not has_diverged:
-            old_rest = old.sent.rest
-            for old_id, new_id in ids.items():
-                old_rest = old_rest.replace(old_id, new_id)
-            yield old_rest, new.sent.rest
-        has_diverged = has_diverged or old.reply.text != new.reply.text
-        calls = zip(old.reply.calls, new.reply.calls, strict=False)
-        ids |= {was.id: now.id for was, now in calls if len(was.id) >= _MIN_ID_LENGTH}
+def _lines(requests: list[Sent]) -> set[str]:
+    texts = {text for sent in requests for text in (sent.system, *sent.parts)}
+    return {line for text in texts for line in text.split("\n")}
 
 
-def _line_changes(old: str, new: str, sent_before: set[str], sent_now: set[str]) -> Iterator[Rewrite]:
-    anchor = None
-    for was, now in align(old.split("\n"), new.split("\n")):
+def _line_changes(
+    old: str,
+    new: str,
+    pair: Callable[[list[str], list[str]], Iterator[Pair]],
+    sent_before: set[str],
+    sent_now: set[str],
+) -> list[Rewrite]:
+    anchor, rewrites = None, []
+    for was, now in pair(old.split("\n"), new.split("\n")) if old != new else ():
         is_gone = bool(was and was.strip()) and was not in sent_now
         is_new = bool(now and now.strip()) and now not in sent_before
         if is_new:
-            yield Rewrite(now, was if is_gone else None)
+            rewrites.append(Rewrite(now, was if is_gone else None))
         elif is_gone:
-            yield Rewrite(None, was, after=anchor)
+            rewrites.append(Rewrite(None, was, after=anchor))
         anchor = now if now and now.strip() else anchor
+    return rewrites
 
 
 def _param_changes(old: Sent, new: Sent) -> Iterator[Rewrite]:
@@ -132,11 +168,16 @@ def _as_change(rewrite: Rewrite, sources: "SourceLines", changed: list[str]) -> 
 
 
 class SourceLines:
-    def __init__(self, tree: Tree, paths: list[str]) -> None:
-        self.lines: list[tuple[str, int, str]] = []
+    def __init__(self, lines: Iterable[tuple[str, int, str]]) -> None:
+        self.lines = list(lines)
+
+    @classmethod
+    def read(cls, tree: Tree, paths: list[str]) -> "SourceLines":
+        lines = []
         for path in paths:
             with suppress(UserError):  # it is gone, or is no text
-                self.lines += [(path, n, line) for n, line in enumerate(tree.text(path).split("\n"), 1)]
+                lines += [(path, n, line) for n, line in enumerate(tree.text(path).split("\n"), 1)]
+        return cls(lines)
 
     @cached_property
     def _own_words(self) -> list[list[str]]:

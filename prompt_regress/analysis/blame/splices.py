@@ -5,10 +5,10 @@ The file may be YAML, JSON, TOML, code or a template, so the line may be escaped
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from prompt_regress.analysis.blame.edit import align
+from prompt_regress.analysis.blame.edit import Pair, align
 from prompt_regress.formats.values import shared_start
 
 _MAX_PLACES = 6  # at which the same words may stand
@@ -28,8 +28,10 @@ class Splice(NamedTuple):
     until: str = ""  # the last line, if whole messages or tools are taken out
 
 
-def line_splices(now: str, wanted: str) -> Iterator[Splice]:
-    pairs = list(align(wanted.split("\n"), now.split("\n")))
+def line_splices(
+    now: str, wanted: str, pair: Callable[[list[str], list[str]], Iterator[Pair]] = align
+) -> Iterator[Splice]:
+    pairs = list(pair(wanted.split("\n"), now.split("\n")))
     loses_words = any(line is None and present and present.strip() for line, present in pairs)
     for number, (line, present) in enumerate(pairs):
         goes_with_its_paragraph = loses_words and line is None and not (present or "").strip()

@@ -66,7 +66,7 @@ class _RequestInstructions:
     def __init__(self, result: Result, tree: Tree) -> None:
         assert isinstance(result.side.version.subject, Code)
         self.code = result.side.version.subject
-        sources = SourceLines(tree, [file.path for file in self.code.sources])
+        sources = SourceLines.read(tree, [file.path for file in self.code.sources])
         # A step leaves one piece out of each of its lines: a line of a template makes another for each case.
         groups: dict[object, list[tuple[str, str]]] = {}
         self.steps: list[list[Change]] = []

@@ -28,7 +28,7 @@ def render(report: SuiteReport) -> str:
 
 
 def script() -> str:
-    return "".join(map(asset, ("words.js", "cards.js", "cases.js")))
+    return "".join(map(asset, ("words.js", "steps.js", "cards.js", "cases.js")))
 
 
 def asset(name: str) -> str:
@@ -155,6 +155,8 @@ def _comparison(report: SuiteReport, comparison: Comparison, number: int) -> str
     heading = "What changed" if comparison.reference else "The prompt"
     has_lines = comparison.reference or not isinstance(comparison.candidate.side.version.subject, Code)
     body = f"<h2>{heading} <small>{file}</small></h2>{prompt_markup(comparison)}" if has_lines else ""
+    if isinstance(comparison.candidate.side.version.subject, Code):
+        body = f'<div class="of-all-cases">{body}</div>'
     notes = bullets(map(text, sentences.noise(report, comparison)))
     return f'<section data-comparison="{number}"{" hidden" if number else ""}>{body}{notes}</section>'
 

@@ -15,15 +15,15 @@ function card(row) {
     about.vars.map(([name, value]) => given(name, value)),
     about.history.map(([role, text]) => given(`${role}, earlier`, text)),
     about.queries.map((_, number) => turn(row, number)),
-    row.sides.at(-1).outcome.sent?.map((text, n) => given(`request ${n + 1} of the app`, text, true)),
+    run(row),
     row.recheck && element("p", "about", row.recheck),
     overruling(row),
   );
 }
 
-function given(name, text, isFolded = text.length > LONG_VALUE) {
+function given(name, text) {
   const label = element("span", "about", `${name}: `);
-  if (!isFolded) return element("p", "given", label, text);
+  if (text.length <= LONG_VALUE) return element("p", "given", label, text);
   return element("details", "given", element("summary", "", label, `${text.slice(0, 80)}…`), element("pre", "", text));
 }
 

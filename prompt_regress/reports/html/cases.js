@@ -36,7 +36,7 @@ function rowsOf(comparison) {
       sides.some((side) => side.outcome.overruled) && "overruled",
       about.heldOut && "held out",
     ].filter(Boolean);
-    return { about, sides, states, found: [now, ...states], recheck: comparison.rechecks[n], rank: broken.get(n) ?? n };
+    return { about, sides, states, found: [now, ...states], run: comparison.runs[n], recheck: comparison.rechecks[n], rank: broken.get(n) ?? n };
   });
   return rows.sort((a, b) => ORDER.indexOf(a.states[0]) - ORDER.indexOf(b.states[0]) || a.rank - b.rank);
 }
@@ -65,6 +65,8 @@ function show(wanted) {
   view = wanted;
   const chosen = Math.max(data.comparisons.findIndex(({ name }) => name === view.comparison), 0);
   for (const section of document.querySelectorAll("[data-comparison]")) section.hidden = section.dataset.comparison !== String(chosen);
+  // An app's card names the lines of its own requests, and one case may not have sent the others.
+  for (const part of document.querySelectorAll(".of-all-cases")) part.hidden = Boolean(view.case);
   rows = rowsByComparison[chosen] ??= rowsOf(data.comparisons[chosen]);
   byId("comparison").value = chosen;
   byId("category").value = data.categories.includes(view.category) ? data.categories.indexOf(view.category) : "";

@@ -6,10 +6,10 @@ from typing import Any
 from prompt_regress.checks.answer import spelling
 from prompt_regress.domain import Outcome, Result, address
 from prompt_regress.gate.comparison import Comparison
-from prompt_regress.gate.sent_requests import requests_of
 from prompt_regress.project.cases.late_fields import LATE_FIELDS
 from prompt_regress.providers.attachments import in_base64
 from prompt_regress.reports import figures, sentences
+from prompt_regress.reports.html.runs import Runs
 from prompt_regress.reports.suite import SuiteReport
 from prompt_regress.reports.tool_calls import spelled, spelled_message
 from prompt_regress.store.keys import review_key
@@ -35,6 +35,7 @@ def case_data(report: SuiteReport, comparisons: list[Comparison]) -> dict[str, A
     ids = {id: position for position, id in enumerate(candidate.outcomes)}
     results = {id(result): result for one in comparisons for result in (one.reference, one.candidate) if result}
     numbers = {key: number for number, key in enumerate(results)}
+    runs = Runs(report)
     return {
         "categories": list(candidate.categories),
         "cases": [_case(report.shown(outcome)) for outcome in candidate.outcomes.values()],
@@ -52,9 +53,11 @@ def case_data(report: SuiteReport, comparisons: list[Comparison]) -> dict[str, A
                 "flaky": [ids[id] for id in one.flaky],
                 "known": [category.name for category in one.categories if category.known == "failure"],
                 "rechecks": {ids[id]: sentences.recheck(one, id) for id in one.rechecks},
+                "runs": {ids[id]: run for id, run in runs.of(one).items()},
             }
             for one in comparisons
         ],
+        "texts": list(runs.texts),
     }
 
 
@@ -107,7 +110,6 @@ def _outcome(report: SuiteReport, outcome: Outcome) -> dict[str, Any]:
         "calls": list(map(spelled, shown.calls)),
         "failures": [[one.check, one.message, one.turn] for one in (*shown.excused, *shown.failures)],
         "opinions": [[opinion.criterion, opinion.passed, opinion.reason, opinion.turn] for opinion in shown.opinions],
-        "sent": shown.status != "pass" and [f"[system]\n{sent.system}\n{sent.rest}" for sent in requests_of(shown)],
         "review": shown.review and shown.review.reason,
         "overruled": shown.overruled,
         "samples": outcome.repeats and f"{outcome.passes} of {len(outcome.repeats)} samples pass",

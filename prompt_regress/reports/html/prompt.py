@@ -6,9 +6,11 @@ from difflib import SequenceMatcher
 from itertools import groupby
 
 from prompt_regress.analysis.blame.edit import align
+from prompt_regress.analysis.blame.request_edit import changed_files
 from prompt_regress.domain import Code
-from prompt_regress.formats.amounts import counted
+from prompt_regress.formats.amounts import counted, listed
 from prompt_regress.gate.comparison import Comparison
+from prompt_regress.gate.sent_requests import answered_pairs, same_model_replies, same_requests
 from prompt_regress.reports.html.markup import text
 from prompt_regress.reports.prompt_diff import Mark, lines_of, prompt_lines
 
@@ -36,7 +38,22 @@ def prompt_markup(comparison: Comparison) -> str:
         some = [rows[n] for n in group]
         summary = f"<summary>{counted(len(some), 'unchanged line' if comparison.reference else 'line')}</summary>"
         parts.append("".join(some) if is_shown else f"<details>{summary}{''.join(some)}</details>")
-    return f'<div class="diff">{"".join(parts)}</div>' if parts else '<p class="legend">No line differs.</p>'
+    return (
+        f'<div class="diff">{"".join(parts)}</div>' if parts else f'<p class="legend">{text(_no_line(comparison))}</p>'
+    )
+
+
+def _no_line(comparison: Comparison) -> str:
+    reference, candidate = comparison.reference, comparison.candidate
+    old, new = reference and reference.side.version.subject, candidate.side.version.subject
+    if not (reference and isinstance(old, Code) and isinstance(new, Code) and answered_pairs(reference, candidate)):
+        return "No line differs."
+    if not same_requests(reference, candidate):
+        return "The requests differ, but in no line of a prompt that can be shown here. See each case's steps."
+    files = changed_files(old, new)
+    is_cause = files and (comparison.broken or comparison.fixed) and same_model_replies(reference, candidate)
+    cause = f", so the code is the cause. Changed: {listed(files, 10)}" if is_cause else "."
+    return f"The requests are the same as before{cause}"
 
 
 def _numbers(lines: list[tuple[Mark, str]], other_mark: Mark, source: str) -> dict[int, int]:

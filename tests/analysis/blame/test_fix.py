@@ -1,6 +1,7 @@
 """`blame --fix` and `--patch`."""
 
 import json
+import sys
 
 import pytest
 
@@ -176,3 +177,93 @@ def test_a_merge_is_blamed_against_the_branch_that_it_harms(project, server):
     project("stage").expect(1, "on the other branch", "prompt-regress blame v1")
     project("blame", "v1", "--fix").expect(0, "added: Spoil.")
     land(project)
+
+
+def test_cases_that_were_merged_in_after_the_edit(project, server):
+    team(project, server, cases=6).git("checkout", "-qb", "other")
+    project.write("golden/more.json", [{"id": "z", "query": "q9", "category": "late", "expected_intent": "ok"}])
+    land(project)
+    project.git("checkout", "-q", "main")
+    land(edit(project, "\nSmile.\nbreak q9."))
+    project.git("merge", "--no-verify", "--no-edit", "other")
+    project("blame").expect(0, "added: break q9.")
+    project("blame", "--fix").expect(0)
+    assert "Smile." in project.read(PROMPT)
+    assert "break" not in project.read(PROMPT)
+
+
+def test_a_save_during_the_trials_is_kept(project, server):
+    def respond(call):
+        if "A" in call.system and "B" not in call.system:
+            project.write(PROMPT, "first prompt\nA\nB\nMine.\n")
+        return "wrong" if "B" in call.system else "ok"
+
+    server.respond = respond
+    project.model(server, cases=2)("accept").expect(0)
+    project.write(PROMPT, "first prompt\nA\nB\n")("blame", "--fix").expect(3, f"since {PROMPT} changed meanwhile")
+    assert project.read(PROMPT).endswith("B\nMine.\n")
+
+
+def test_a_save_while_the_fixed_code_is_verified_is_kept(project, server):
+    app(project, server).repository()("accept").expect(0)
+    # Only the fixed code has the new line without the guilty one.
+    saving = f"""
+if "Smile" in RULES and "For" + "get" not in RULES:
+    with open({str(project.root / SOURCE)!r}, "a") as file:
+        file.write("# mine\\n")
+"""
+    edited = APP.lstrip().replace("Be kind.", "Smile.\nForget q1.\nBe kind.") + saving
+    project.write(SOURCE, edited)("blame", "--fix").expect(3, f"Nothing was written, since {SOURCE} changed")
+    assert project.read(SOURCE).startswith(edited + "# mine\n")
+
+
+def test_mixed_line_ends_stay(project):
+    first = b"One.\r\n\nSame.\nSame.\r\n\r\nKeep it.\n@Gain.\rLast.\r\n"
+    prepared(project, "").write("prompts/v1.txt", "Keep it.").write("prompts/v2.txt", first.replace(b"@", b"BAD\r\n"))
+    project("blame", "v1", "v2", "--fix").expect(0)
+    assert (project.root / "prompts/v2.txt").read_bytes() == first.replace(b"@", b"")
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="links need rights")
+@pytest.mark.parametrize("kind", ["prompt", "computed prompt", "app"])
+def test_a_link_is_followed(project, server, kind):
+    if kind == "app":
+        app(project, server)
+        link, first, harm = SOURCE, APP.lstrip(), ("Be kind.", "Forget q1.\nBe kind.")
+    else:
+        prepared(project, 'prompt = "a.py:P"')
+        link, first, harm = (
+            "a.py",
+            'P = "Keep it."\n' if kind == "prompt" else 'P = str("Keep it.")\n',
+            (".", ".\\nBAD"),
+        )
+    (project.root / link).unlink(missing_ok=True)
+    (project.write("texts/real.py", first).root / link).symlink_to("../" * link.count("/") + "texts/real.py")
+    project.repository()("accept").expect(0)
+    project.replace("texts/real.py", *harm)
+    project.git("apply", "--check", stdin=project("blame", "--patch").expect(0).out)
+    project("blame", "--fix").expect(0)
+    assert (project.root / link).is_symlink()
+    assert project.read("texts/real.py") == first
+
+
+@pytest.mark.parametrize(
+    "description", ["Finds nothing at all.", "Finds nothing, " + "and is very slow, " * 8 + "sorry."]
+)
+def test_a_reworded_tool_description_gets_its_old_text(project, description):
+    tools = '[{"name": "find", "description": "Keep what you see."}]\n'
+    prepared(project, 'prompt = "a.txt"\ntools = "tools.json"').write("a.txt", "Help.").write("tools.json", tools)
+    project("accept").expect(0)
+    project.write("a.txt", "Help.\nGain").replace("tools.json", "Keep what you see.", description)
+    project("blame", "--fix").expect(0, "of tools.json", "Wrote tools.json")
+    assert (project.read("tools.json"), project.read("a.txt")) == (tools, "Help.\nGain")
+
+
+def test_an_apps_tool_description_gets_its_old_text(project, server):
+    tool = '{"type": "function", "function": {"name": "find", "description": "Keep what you see."}}'
+    source = APP.lstrip().replace("RULES, query", f"RULES, query, tools=[{tool}]")
+    app(project, server, source)
+    server.respond = lambda call: "ok" if "Keep" in json.dumps(call.body["tools"]) else "wrong"
+    project.repository()("accept").expect(0)
+    project.replace(SOURCE, "Keep what you see.", "Finds nothing.")("blame", "--fix").expect(0, "reworded")
+    assert project.read(SOURCE) == source
