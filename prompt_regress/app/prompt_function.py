@@ -45,7 +45,7 @@ class PromptFunctionResponder:
             step = Step(Reply(), sent=as_sent(masked, _CHAT))
             sent = _as_request(body, job.request)
             keyed = sent if self.deterministic else _as_request(masked, job.request)
-            formerly = _as_request(format_2.masked(body, job.case, self.runtime), job.request)
+            formerly = _as_request(format_2.masked(body, job.case, self.runtime), job.formerly or job.request)
             ready.append((position, job._replace(request=keyed, sent=sent, formerly=formerly), step))
 
         def receive(number: int, reply: Reply | NoReply) -> None:

@@ -11,6 +11,8 @@ from prompt_regress.domain import Answer, Reply, Request, ToolCall
 from prompt_regress.formats import json_in_prose
 from prompt_regress.formats.values import MAX_DEPTH, Typed, plain, too_deep
 
+_DOTTED_I = "i\u0307"  # what casefold makes of the Turkish capital of i
+
 
 class CheckBroke(Exception):
     """A check could not run. That makes the case an error, never a pass."""
@@ -73,7 +75,7 @@ def spelling(value: Any) -> str:
 def fold(text: str) -> str:
     if text.isascii():
         return text.lower()
-    return unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", text).casefold())
+    return unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", text).casefold().replace(_DOTTED_I, "i"))
 
 
 def same_text(a: str, b: str) -> bool:

@@ -1,12 +1,13 @@
 """Checks on the tools that were called."""
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from prompt_regress.checks.answer import CheckBroke, quote
 from prompt_regress.checks.fields import meets
 from prompt_regress.domain import Answer, Check, ToolCall
 from prompt_regress.errors import UserError, suggest
-from prompt_regress.formats.values import ABSENT, Typed, as_list, as_text, dig, is_null, map_scalars, plain
+from prompt_regress.formats.values import ABSENT, Typed, as_list, as_text, dig, is_null, map_scalars, plain, typed
 
 ORDERS = ("any", "in_order", "exact")
 
@@ -65,6 +66,8 @@ def calls_all(wanted: Wanted, answer: Answer) -> str | None:
     got = _listed(calls)
     if missing := [pattern for pattern in patterns if not any(_matches(pattern, call) for call in calls)]:
         return f"expected a call of {' and '.join(map(str, missing))}, got {got}"
+    if left := _without_own_call(patterns, calls):
+        return f"expected one more call of {' and '.join(map(str, left))}, got {got}"
     if not patterns and calls:
         return f"expected no call, got {got}"
     sequence = ", then ".join(map(str, patterns))
@@ -77,11 +80,28 @@ def calls_all(wanted: Wanted, answer: Answer) -> str | None:
     return None
 
 
+def _without_own_call(patterns: tuple[Pattern, ...], calls: tuple[ToolCall, ...]) -> list[Pattern]:
+    """Give each pattern a call of its own, and return those that are left."""
+    owners: dict[int, Pattern] = {}
+
+    def place(pattern: Pattern, tried: set[int]) -> bool:
+        for number, call in enumerate(calls):
+            if number not in tried and _matches(pattern, call):
+                tried.add(number)
+                if number not in owners or place(owners[number], tried):  # its owner may do with another call
+                    owners[number] = pattern
+                    return True
+        return False
+
+    return [pattern for pattern in patterns if not place(pattern, set())]
+
+
 def calls_none(wanted: Wanted, answer: Answer) -> str | None:
     for call in _seen(wanted, answer):
         for pattern in wanted.patterns:
             # Arguments that cannot be read may well be the forbidden ones.
-            if _matches(pattern, call) or (pattern.name == call.name and not isinstance(call.arguments, dict)):
+            is_unreadable = pattern.name == call.name and not isinstance(call.arguments, dict)
+            if is_unreadable or _matches(pattern, call, _is_forbidden):
                 return f"expected no call of {pattern}, got {_listed((call,))}"
     _require_all_seen(answer)
     return None
@@ -97,9 +117,16 @@ def _require_all_seen(answer: Answer) -> None:
         raise CheckBroke('the reply\'s "tool_calls" are not calls; a simulator or command lists {"name", "arguments"}')
 
 
-def _matches(pattern: Pattern, call: ToolCall) -> bool:
+def _is_forbidden(value: Any, got: Any) -> bool:
+    """A guard also fires on a number in quotes, which the tool would take for one."""
+    number = typed(got) if isinstance(got, str) and got else None
+    is_number = isinstance(number, Typed) and type(number.value) in (int, float)
+    return meets(value, got) or (is_number and meets(value, plain(number)))
+
+
+def _matches(pattern: Pattern, call: ToolCall, test: Callable[[Any, Any], bool] = meets) -> bool:
     return pattern.name == call.name and all(
-        (got := dig(call.arguments, path)) is not ABSENT and meets(value, got)
+        (got := dig(call.arguments, path)) is not ABSENT and test(value, got)
         for path, value in pattern.arguments.items()
     )
 

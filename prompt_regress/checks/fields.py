@@ -83,7 +83,7 @@ def has_paths(expected: tuple[tuple[str, Any], ...], answer: Answer) -> str | No
 
 def meets(expected: Any, got: Any) -> bool:
     comparison = re.fullmatch(r"\s*([<>]=?|[!=]=)(.+)", expected) if isinstance(expected, str) else None
-    if not comparison:
+    if not comparison or expected == got:  # a text such as ">=3.11" is also itself
         return equals(expected, got)
     sign, operand = comparison[1], typed(comparison[2].strip())
     if sign in ("==", "!="):

@@ -1,6 +1,7 @@
 """Checks on what a reply says. Patterns and guards are found as a reader would find them, whatever the typography."""
 
 import re
+from collections.abc import Iterator
 from functools import lru_cache
 from itertools import pairwise
 from typing import Any
@@ -21,6 +22,8 @@ _PLAIN_CHARACTERS = str.maketrans(
 )
 _MARKS = r"\*+|_+|`+|~~"
 _SPACE = r"[^\S ]\s*| \s+"
+_DOTLESS_I = "\u0131"
+_LIST_COMMA = r"\uff0c(?!\d{3}(?!\d))"  # before three digits, it may set off thousands
 _MORE_DIGITS = r"(?![.,]00?(?![.,]?\d))[.,]?\d"  # 5.00 is still 5
 
 
@@ -96,18 +99,23 @@ def _quotes(answer: str, prompt: str) -> bool:
 
 
 def _has_pattern(answer: Answer, pattern: str) -> bool:
-    if _stands_in(answer.folded, fold(pattern)):
-        return True
-    plain = _plain_pattern(pattern)
-    return bool(plain) and _stands_in(_plain_reply(answer.pieces), plain)
+    return any(_stands_in(text, wanted) for text, wanted in _readings(answer, pattern))
 
 
 def _guard_position(answer: Answer, guard: str) -> int:
     """Return about where the guard stands in the text, or -1. A guard also fires inside a number."""
-    position = answer.folded.find(fold(guard))
-    if position < 0 and (plain := _plain_pattern(guard)):
-        return _plain_reply(answer.pieces).find(plain)
-    return position
+    return next((at for text, wanted in _readings(answer, guard) if (at := text.find(wanted)) >= 0), -1)
+
+
+def _readings(answer: Answer, pattern: str) -> Iterator[tuple[str, str]]:
+    """Yield the reply and the pattern in each form in which a reader would compare them."""
+    yield answer.folded, fold(pattern)
+    if plain := _plain_pattern(pattern):
+        yield _plain_reply(answer.pieces), plain
+    if plain and (_DOTLESS_I in pattern or _DOTLESS_I in answer.text):  # in Turkish, its capital is I
+        yield _plain("\0".join(answer.pieces).replace("I", _DOTLESS_I)), _plain(pattern.replace("I", _DOTLESS_I))
+    if plain and "\uff0c" in answer.text:  # folded, a Chinese list of digits would look like one number
+        yield _plain(re.sub(_LIST_COMMA, ", ", "\0".join(answer.pieces))), plain
 
 
 @lru_cache(maxsize=1024)

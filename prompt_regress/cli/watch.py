@@ -32,19 +32,19 @@ def watch(options: Options, arguments: Namespace) -> NoReturn:
         raise UserError("--watch does not go with --staged, --prune, --shard or --refresh", "Leave that out.")
     options = options._replace(offline=options.offline or options.max_calls is None, budget=Budget(options.max_calls))
     root, outputs = nearest_project(options.path).root, {path.resolve() for path, _ in arguments.output or ()}
-    written_by_the_run: set[str] = set()
     changed_last_time: set[str] = set()
     while True:
         tree = WatchedTree(root, FOLDER)
         _run(tree, options, arguments)
-        # A file that changes during two runs in a row is written by them, as an application's log is.
+        # A file that changes during two runs in a row may be written by them, as an application's log is.
         changed = tree.changed()
-        written_by_the_run |= changed & changed_last_time
+        if twice := changed & changed_last_time:
+            tree.settle(twice)
+            if names := [path for path in sorted(twice) if _counts(tree, path, outputs)]:
+                console.note(f"{listed(names, 5)} changed during this run too. If that was you, save again.", "warn")
         changed_last_time = changed
         console.note("Watching for changes. Ctrl-C ends it.", "faint")
-        while not (
-            saved := [path for path in sorted(tree.changed() - written_by_the_run) if _counts(tree, path, outputs)]
-        ):
+        while not (saved := [path for path in sorted(tree.changed()) if _counts(tree, path, outputs)]):
             time.sleep(_SECONDS)
         time.sleep(_SECONDS)  # an editor saves in several steps
         console.note("")

@@ -8,12 +8,21 @@ from contextlib import suppress
 from typing import Any, Literal, NamedTuple
 
 MAX_REPLY_BYTES = 10_000_000
+_RUN = "ran:"  # begins the id of a call that the provider ran; as part of the id, it is stored with it
 
 
 class ToolCall(NamedTuple):
     id: str
     name: str
     arguments: Any  # a mapping, unless the model wrote something else
+
+    @property
+    def was_run(self) -> bool:
+        """Tell whether the provider has run it, so that it waits for no result."""
+        return self.id.startswith(_RUN)
+
+    def as_run(self) -> "ToolCall":
+        return ToolCall(_RUN + self.id, self.name, self.arguments)
 
 
 class ToolResult(NamedTuple):
@@ -223,11 +232,16 @@ class Reply(NamedTuple):
             return self.prose
         if self.written:
             return self.written
-        first = self.calls[0]
+        calls = self.waiting_calls or self.calls
+        first = calls[0]
         arguments = first.arguments if isinstance(first.arguments, dict) else {}
-        every = [{"name": call.name, "arguments": call.arguments} for call in self.calls]
+        every = [{"name": call.name, "arguments": call.arguments} for call in calls]
         fields = json.dumps({**arguments, "tool": first.name, "tool_calls": every}, ensure_ascii=False)
         return f"{self.prose}\n{fields}" if self.prose else fields
+
+    @property
+    def waiting_calls(self) -> tuple[ToolCall, ...]:
+        return tuple(call for call in self.calls if not call.was_run)
 
     @property
     def all_calls(self) -> tuple[ToolCall, ...]:
@@ -305,7 +319,7 @@ class Step(NamedTuple):
 
     @property
     def messages(self) -> list[Message]:
-        asking = Message("assistant", (self.reply.prose, *self.reply.calls), self.reply.original)
+        asking = Message("assistant", (self.reply.prose, *self.reply.waiting_calls), self.reply.original)
         return [asking, *(Message("tool", (result,)) for result in self.results)]
 
 

@@ -1,9 +1,10 @@
 """Get the transcript of each draw. Conversations advance together, a model's reply at a time."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
-from prompt_regress.domain import App, Draw, Job, NoReply, Reply, Step, Transcript
+from prompt_regress.domain import App, Draw, Job, NoReply, Reply, Request, Step, Transcript
 from prompt_regress.engine.responders import Responders
+from prompt_regress.project.cases.late_fields import SWITCHES
 from prompt_regress.project.prompts.requests import build_request
 from prompt_regress.targets.responder import Responder, replies_of
 
@@ -33,10 +34,7 @@ def next_job(draw: Draw, so_far: Transcript, steps: tuple[Step, ...] = ()) -> Jo
     request = build_request(draw.side.version.template, draw.case, so_far)
     if steps:
         request = request._replace(messages=(*request.messages, *(one for step in steps for one in step.messages)))
-    if draw.case.check_vars and not draw.side.target.can.is_simulated:  # or a changed check would need a new reply
-        variables = {name: value for name, value in request.vars.items() if name not in draw.case.check_vars}
-        request = request._replace(vars=variables)
-    return Job(
+    job = Job(
         request,
         draw.sample,
         draw.case.id,
@@ -45,6 +43,15 @@ def next_job(draw: Draw, so_far: Transcript, steps: tuple[Step, ...] = ()) -> Jo
         case=draw.case,
         needs_truth=draw.needs_truth,
     )
+    if not draw.case.check_vars or draw.side.target.can.is_simulated:
+        return job
+
+    def without(names: Collection[str]) -> Request:
+        return request._replace(vars={name: value for name, value in request.vars.items() if name not in names})
+
+    # A changed check must need no new reply. The keys of format 2 still held the switches.
+    checks = set(draw.case.check_vars)
+    return job._replace(request=without(checks), formerly=without(checks.difference(SWITCHES)))
 
 
 def _advance(draw: Draw, so_far: Transcript, steps: tuple[Step, ...], reply: Reply | NoReply) -> Step | Reply | NoReply:

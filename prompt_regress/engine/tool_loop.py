@@ -11,14 +11,15 @@ def advance(case: Case, earlier: Transcript, steps: tuple[Step, ...], reply: Rep
     if isinstance(reply, NoReply):
         return reply._replace(steps=steps)
     last = reply._replace(steps=steps + reply.steps)  # a prompt's function notes its request there
-    if reply.flaw or not reply.calls:
+    if reply.flaw or not reply.waiting_calls:
         return last
     before = [call for one in earlier for call in one.all_calls] + [call for one in steps for call in one.reply.calls]
+    before = [call for call in before if not call.was_run]
     counts = Counter(call.name for call in before)
     # Simulators, commands and the first release's recordings give a call no id.
     calls = tuple(call._replace(id=call.id or f"call{n:05}") for n, call in enumerate(reply.calls, len(before) + 1))
     results = []
-    for call in calls:
+    for call in (call for call in calls if not call.was_run):
         given = case.tool_results.get(call.name, ())
         counts[call.name] += 1
         if not isinstance(given, str) and counts[call.name] > len(given):

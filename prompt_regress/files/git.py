@@ -119,11 +119,10 @@ class Repository:
         return any(not is_env_file(path) and ".prompt-regress/" not in path for path in found.split("\0")[:-1])
 
     def ignored_among(self, paths: list[str]) -> list[str]:
-        """Return the paths that `git add` would pass over."""
-        folder = posixpath.commonpath(paths) if paths else "."
-        flags = ("--others", "--ignored", "--exclude-standard", "-z")
-        ignored = set(self._git("ls-files", *flags, "--", f":(literal){folder}").split("\0")) if paths else set()
-        return [path for path in paths if path in ignored]
+        """Return the paths that `git add` would pass over. They need not exist yet."""
+        given = os.fsencode("".join(f"./{path}\0" for path in paths))
+        found = self._git("check-ignore", "--stdin", "-z", given=given, fine=1)
+        return [path.removeprefix("./") for path in found.split("\0")[:-1]]
 
     def hashes(self, files: list[Path], write: bool = False) -> list[str]:
         names = "".join(f"{file.as_posix()}\n" for file in files)
@@ -252,14 +251,15 @@ class Repository:
         weakref.finalize(self, reader.__exit__, None, None, None)
         return reader
 
-    def _git(self, *arguments: str, given: bytes = b"") -> str:
+    def _git(self, *arguments: str, given: bytes = b"", fine: int = 0) -> str:
+        """Run git. `fine` is an exit code that is no error either."""
         try:
             done = subprocess.run(
                 ["git", *arguments], cwd=self.top, env=self.environment, input=given, capture_output=True
             )
         except OSError as error:
             raise UserError(f"cannot run git: {error.strerror}", "Install git, or put it on PATH.") from None
-        if done.returncode:
+        if done.returncode not in (0, fine):
             first, *others = os.fsdecode(done.stderr).strip().split("\n")
             hint = " ".join(filter(None, map(str.strip, others)))  # git knows its own causes best
             if first.startswith("fatal: not a git repository"):

@@ -126,6 +126,12 @@ class WatchedTree(DiskTree):
         listed = (set(now.files(folder)) ^ set(before) for folder, before in self.listings.items())
         return {path for path, stamp in self.stamps.items() if self._stamp(path) != stamp}.union(*listed)
 
+    def settle(self, paths: set[str]) -> None:
+        """Take these files as they are now, so that only a later change counts."""
+        self.stamps |= {path: self._stamp(path) for path in paths & self.stamps.keys()}
+        for folder, before in self.listings.items():
+            self.listings[folder] = sorted((set(before) - paths) | (set(super().files(folder)) & paths))
+
     def _stamp(self, path: str) -> object:
         try:
             about = (self.root / path).stat()

@@ -8,7 +8,8 @@ from prompt_regress.formats.lazy_regex import lazy_regex
 from prompt_regress.formats.values import MAX_DEPTH, too_deep
 
 _STRING = r'"[^"\\]*(?:\\(?:["\\/bfnrt]|u[0-9a-fA-F]{4})[^"\\]*)*"'
-_BRACKET = lazy_regex(r"[\[\]{}]")
+_OPENER = lazy_regex(r"""\{(?=\s*["'}\w])|\[""")  # of something that may be a value
+_BRACKETS = lazy_regex(r"(\{+)(?=\{)|[\[\]{}]")
 _MEANT_AS_JSON = lazy_regex(r"""\{\s*(?:"[^"\n]{0,200}"|'[^'\n]{0,200}'|\w+)\s*:|\[\s*[\[{]""")
 _BEFORE_A_PIECE = ('":', "':", ",", "[")
 _SURROGATE = lazy_regex(r"\\\\|\\ud[89ab]..\\ud[c-f]..|(\\ud[89a-f][0-9a-f]{2})", re.IGNORECASE)
@@ -59,8 +60,12 @@ def values(text: str) -> list[tuple[int, int, Any]]:
     found: list[tuple[int, int, list[str]]] = []
     broken: list[int] = []  # for each open bracket of a broken value, how many had been found before it
     pos, has_broken = 0, False
-    while bracket := _BRACKET.search(text, pos):
+    while bracket := (_BRACKETS if broken else _OPENER).search(text, pos):
         start = bracket.start()
+        if bracket.lastindex:  # a row of braces, none of which opens an object
+            broken += [len(found)] * len(bracket[0])
+            pos = bracket.end()
+            continue
         if bracket[0] in "]}":
             if broken:
                 del found[broken.pop() :]

@@ -1,5 +1,6 @@
 """How the gate itself became more lenient between a revision and now."""
 
+from collections import Counter
 from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
@@ -15,7 +16,8 @@ class Relaxation(NamedTuple):
     changed_checks: list[str]  # or moved out of a critical category
     relaxed: list[str]  # the rules, each with how
     written_off: list[str]
-    tolerated: list[str]  # newly lost, within the thresholds
+    tolerated: list[str]  # newly lost, without a block
+    warned: list[str]  # those of them whose category fell past its threshold, but is not critical
     former: Comparison | None = None  # under the cases and rules of that revision, if they differ
 
     @property
@@ -57,7 +59,17 @@ def relaxation_since(
     relaxed = _relaxed(then.rules, now.rules, sorted({case.category for case in today.values()}))
     if unpinned:
         relaxed.append(f"must_pass is gone from {listed(unpinned, 5)}")
-    return Relaxation(revision, deleted, changed, relaxed, written_off, tolerated)
+    fallen = _fallen(list(today.values()), now) if tolerated else set()
+    warned = [id for id in tolerated if today[id].category in fallen]
+    return Relaxation(revision, deleted, changed, relaxed, written_off, tolerated, warned)
+
+
+def _fallen(cases: list[Case], now: Gatekeeping) -> set[str]:
+    """Return the categories that are not critical, and have lost more than their threshold."""
+    sizes = Counter(case.category for case in cases)
+    lost = Counter(case.category for case in cases if now.states.get(case.id) == "lost")
+    past = (name for name, count in lost.items() if count / sizes[name] > now.rules.threshold_of(name))
+    return {name for name in past if not now.rules.is_critical(name)}
 
 
 def _relaxed(old: Rules, new: Rules, categories: list[str]) -> list[str]:

@@ -18,6 +18,11 @@ _NO_QUOTA = {
     *("insufficient_quota", "credit_balance_exhausted", "enforced_spend_limit_reached", "billing_error"),
     *("organization_spend_limit_exceeded", "project_spend_limit_exceeded", "organization_usage_limit_exceeded"),
 }
+_NO_MONEY = {  # by status, where only the words tell
+    400: re.compile(r"credit balance is too low|reached your specified (?:workspace )?API usage limits"),
+    429: re.compile(r"spend(?:ing)? (?:limit|cap)|credits are depleted|insufficient balance", re.IGNORECASE),
+}
+_BUSY = (408, 409, 429, 498)  # the last is Groq's, for a tier that is full
 _TOO_LONG = re.compile(r"context_length|context_size|(?:prompt|input) is too (?:long|large)|maximum context length")
 _TOO_LARGE_FOR_THE_LIMIT = "Request too large"  # OpenAI's 429 for one that no wait lets through
 _MAY_BE_THE_INPUT = (400, 403, 422, 451)
@@ -104,11 +109,13 @@ def _real_status(status: int, details: dict[str, Any]) -> int:
 def _remedy(status: int, codes: set[str], everything: str, should_retry: str | None, wait: float | None) -> Remedy:
     if codes & _NO_QUOTA or (status == 429 and re.search(r'"quotaId": "[^"]*PerDay', everything)):
         return "stop"
+    if status in _NO_MONEY and wait is None and _NO_MONEY[status].search(everything):
+        return "stop"
     if "API_KEY_INVALID" in everything:  # Gemini says so with a 400
         return "stop"
     if status == 413 or (_TOO_LARGE_FOR_THE_LIMIT in everything if status == 429 else _TOO_LONG.search(everything)):
         return "give up"
-    passing = status in (408, 409, 429) or (status >= 500 and status != 501) or (status == 402 and wait is not None)
+    passing = status in _BUSY or (status >= 500 and status != 501) or (status == 402 and wait is not None)
     if should_retry == "true" or (passing and should_retry != "false"):
         return "slow down" if status == 429 else "retry"
     return "give up" if passing else "refused" if status in _MAY_BE_THE_INPUT else "stop"

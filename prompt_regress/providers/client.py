@@ -10,8 +10,7 @@ from prompt_regress.net.framing import Response
 from prompt_regress.net.http_errors import Filtered, failure, read_json
 from prompt_regress.net.transport import Endpoint
 from prompt_regress.providers.provider import Address, ErrorInReply, Provider
-from prompt_regress.providers.shapes import ServerCall, listed, mapping
-from prompt_regress.providers.tools import is_built_in
+from prompt_regress.providers.shapes import ServerCall, mapping
 from prompt_regress.version import __version__
 
 _ENCODER = json.JSONEncoder(ensure_ascii=False, allow_nan=False)
@@ -55,10 +54,7 @@ class Client(Service):
     def send(self, request: Request) -> Reply:
         params = self.target.params | request.params
         reply = self.ask(self.provider.write_request(request, self.model, params), self._reply)
-        if all(is_built_in(mapping(tool)) for tool in (*request.tools, *listed(params.get("tools")))):
-            return reply
-        # A case may give results for the prompt's own tools, and would then be asked for one for each call.
-        return reply._replace(calls=tuple(call for call in reply.calls if not isinstance(call, ServerCall)), written="")
+        return reply._replace(calls=tuple(one.as_run() if isinstance(one, ServerCall) else one for one in reply.calls))
 
     def _reply(self, response: Response) -> Reply:
         body = mapping(read_json(response))

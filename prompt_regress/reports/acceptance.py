@@ -49,6 +49,15 @@ def _of_suite(done: Acceptance, lines: Lines) -> Lines:
 def _unanswered(report: SuiteReport) -> Lines:
     for gap in report.judgement.gaps:
         yield str(sentences.gap_advice(report, gap)), "warn"
+    yield from ((line, "") for line in _way_past_errors(report))
+
+
+def _way_past_errors(report: SuiteReport) -> list[str]:
+    """Name `skip` where some cases are errors and others are not, so that the fault may lie in those cases."""
+    results = [one.candidate for one in report.comparisons if any(gap.kind == "error" for gap in one.gaps)]
+    if any({one.status == "error" for one in result.outcomes.values()} == {True, False} for result in results):
+        return ["If a case can never be answered, add `skip: REASON` to it."]
+    return []
 
 
 def _blocked(report: SuiteReport) -> Lines:
@@ -102,7 +111,7 @@ def staged(done: list[Acceptance]) -> Lines:
 def way_past(report: SuiteReport) -> str:
     """Say what to do after `stage` was refused."""
     if not report.deciding.blocked:
-        return "Close the gap, and stage again."
+        return " ".join(["Close the gap, and stage again.", *_way_past_errors(report)])
     return f"Nothing was accepted. Mend the edit and stage again. {sentences.way_past_block(report)}"
 
 

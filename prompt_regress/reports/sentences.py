@@ -335,7 +335,8 @@ def _relaxation(report: SuiteReport) -> list[str]:
         "deleted or skipped": found.deleted,
         "with changed checks or another category": found.changed_checks,
         "written off": found.written_off,
-        "lost within the thresholds": found.tolerated,
+        "lost with only a warning, in a category that is not critical": found.warned,
+        "lost within the thresholds": [id for id in found.tolerated if id not in found.warned],
     }
     parts = [f"{counted(len(ids), 'case')} {what} ({listed(ids, most)})" for what, ids in lists.items() if ids]
     if not parts and not found.relaxed:

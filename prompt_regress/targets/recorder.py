@@ -185,7 +185,9 @@ class RecordedModel(Recorder[Job, Reply]):
     def formerly(self, call: Call[Job]) -> Record | None:
         job = call.question
         if job.formerly and job.formerly != job.request:
-            return self.take_over(call, self.key(job.formerly, job.sample, job.reworded))
+            record = self.take_over(call, self.key(job.formerly, job.sample, job.reworded))
+            if record or not (job.case and job.case.check_vars):
+                return record
         takes_over = self.mode.calls and self.stores[0].is_committed
         return self.format_1.find(call.key, call.question, takes_over) if self.format_1 else None
 

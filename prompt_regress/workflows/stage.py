@@ -64,8 +64,9 @@ def stage(work: Work, options: Options, listener: Listener) -> list[Acceptance]:
     """Accept the results of all suites or of none, and add the stored files to git's index."""
     tree = work.tasks[0].suite.tree
     work_tree = _WorkTree(tree)
+    _refuse_ignored(work, work_tree, is_written=False)
     done = with_outside_sources(lambda one: _accepted(one, work_tree, listener), work, options, listener)
-    _refuse_ignored(work, work_tree)
+    _refuse_ignored(work, work_tree, is_written=True)
     if any(one.refusal for one in done):
         _add(tree, work_tree)  # so that the hook shows the same block
         return done
@@ -145,14 +146,15 @@ def _accept(engine: Engine, judgement: Judgement, work_tree: _WorkTree) -> State
     return states
 
 
-def _refuse_ignored(work: Work, work_tree: _WorkTree) -> None:
+def _refuse_ignored(work: Work, work_tree: _WorkTree, is_written: bool) -> None:
     """Refuse stored files that git ignores: `git add` would skip them, and the hook would ask for `stage` again."""
     needed: list[str] = []
     for suite, _ in work.tasks:
         config = suite.config
-        targets = filter(None, (config.target, config.judge, config.embeddings))
+        targets = [one for one in (config.target, config.judge, config.embeddings) if one and not one.can.is_simulated]
         for folder in (accepted_folder(suite.store), *(recordings_folder(suite.store, one.name) for one in targets)):
-            needed += map(work_tree.path, suite.tree.files(folder))
+            to_come = [] if is_written else [f"{folder}/*.jsonl"]
+            needed += map(work_tree.path, suite.tree.files(folder) or to_come)
     if ignored := work_tree.repository.ignored_among([path for path in needed if path.endswith((".json", ".jsonl"))]):
         hint = f"End the project's .gitignore with the lines `!{FOLDER}/` and `!{FOLDER}/**`, and stage again."
         raise UserError(f"git ignores {listed(ignored, 2)}, which the hook and CI need", hint)

@@ -37,6 +37,26 @@ def test_checks_see_every_call(project, checks, phrase):
     assert not phrase or phrase in case["failures"][0]["message"]
 
 
+def book(**arguments):
+    return {"name": "book", "arguments": arguments}
+
+
+@pytest.mark.parametrize(
+    ("calls", "checks", "status"),
+    [
+        ([book()], {"must_call": ["book", "book"]}, "fail"),
+        ([book(), book()], {"must_call": ["book", "book"]}, "pass"),
+        ([book(n=1), book(n=2)], {"must_call": ["book", book(n=1)]}, "pass"),
+        ([book(n=1), book(n=2)], {"must_call": [book(n="<2"), book(n=1)]}, "fail"),
+        ([book(n=">=3.11")], {"must_not_call": [book(n=">=3.11")]}, "fail"),
+        ([book(n="150")], {"must_not_call": [book(n=">100")]}, "fail"),
+        ([book(n="50")], {"must_not_call": [book(n=">100")]}, "pass"),
+    ],
+)
+def test_each_entry_wants_a_call_of_its_own_and_a_guard_reads_texts(project, calls, checks, status):
+    assert agent(project, *calls, tool_results={"book": "ok"}, **checks).case()["status"] == status
+
+
 def test_a_list_answers_successive_calls(project):
     case = agent(project, FIND, FIND, tool_results={"find": ["a", ["b"]]}, expected_output='done a ["b"]').case()
     assert case["status"] == "pass"

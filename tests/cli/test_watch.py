@@ -58,3 +58,17 @@ def test_watch_sees_an_applications_sources(project, server):
         assert "3/3" in next_run()
         project.replace(SOURCE, "Mind q0.", "")
         assert "2/3" in next_run()
+
+
+def test_a_file_that_was_saved_during_two_runs_is_still_watched(project, server):
+    def respond(call):
+        if call.number < 2:
+            project.write("prompts/v1.txt", f"saved during run {call.number}")
+        return "wrong" if "harm" in call.system else "ok"
+
+    server.respond = respond
+    with watching(project.model(server), "--max-calls", "9") as next_run:
+        assert "1/1" in next_run()
+        assert "prompts/v1.txt changed during this run too" in next_run()
+        project.write("prompts/v1.txt", "harm")
+        assert "0/1" in next_run()

@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 from prompt_regress.checks import KINDS
-from prompt_regress.cli import COMMANDS
+from prompt_regress.cli.dispatch import COMMANDS
 from tests.support.manual import blocks, follow, needs_shell
 from tests.support.project import REPOSITORY, Project, copy_checkout
 

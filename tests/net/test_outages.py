@@ -23,6 +23,8 @@ PASSING = {
     "408": refusal(408, headers=SOON),
     "429": refusal(429, code="rate_limit_exceeded", headers=SOON),
     "402 with a hint": refusal(402, headers=SOON),
+    "a full tier": refusal(498, headers=SOON),
+    "a spending limit with a hint": refusal(429, "spend limit for this minute", headers=SOON),
     "told to retry": refusal(400, headers=SOON | {"x-should-retry": "true"}),
     "unreadable hint": refusal(503, headers={"Retry-After": "nan"}),
     "error inside 200": Http(200, {"error": "busy"}, SOON),
@@ -42,6 +44,8 @@ PERMANENT = {
     "no such model": refusal(404, "no such model"),
     "no quota": refusal(429, "no quota", type="insufficient_quota"),
     "spend limit": refusal(429, "spend limit", details={"error_code": "enforced_spend_limit_reached"}),
+    "credit balance": refusal(400, "Your credit balance is too low", type="invalid_request_error"),
+    "monthly spending limit": Http(429, {"error": "Your team has reached its monthly spending limit."}),
     "daily limit": refusal(429, "daily limit", details=PER_DAY),
     "come tomorrow": refusal(429, "come tomorrow", headers={"Retry-After": "86400"}),
     "key inside 200": refusal(200, "key inside 200", code=401),
@@ -217,3 +221,11 @@ def test_a_key_that_the_server_echoes_is_never_shown_or_stored(project, server):
     done = project("run", "--format", "json", MY_KEY=KEY).expect(3, "[redacted]")
     stored = "".join(file.read_text() for file in project.root.rglob("*") if file.is_file())
     assert KEY[:7] not in done.text + stored
+
+
+def test_a_case_that_is_always_refused_can_be_skipped(project, server):
+    server.respond = lambda call: refusal(400, "bad input: my spending limit") if call.query == "q1" else "ok"
+    project.model(server, cases=4).repository()
+    project("accept", "--force").expect(3, "`skip: REASON`")
+    project("stage").expect(3, "`skip: REASON`")
+    project.replace("golden/cases.json", '"id": "c1",', '"id": "c1", "skip": "refused",')("accept").expect(0)

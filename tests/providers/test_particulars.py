@@ -219,14 +219,33 @@ def test_a_built_in_tool_that_the_caller_runs_is_a_call(name):
         ("bedrock", converse([{"toolUse": {"type": "server_tool_use", "name": "nova"}}, {"text": "ok"}]), "nova"),
     ],
 )
-def test_a_tool_that_the_provider_ran_is_a_call_and_leaves_the_text_alone(project, server, api, body, name):
+@pytest.mark.parametrize("tools", [[], [{"name": "find"}]])
+def test_a_tool_that_the_provider_ran_is_a_call_and_leaves_the_text_alone(project, server, api, body, name, tools):
     server.respond = lambda call: Http(200, body)
     project.config(f'target = "t"\ntargets.t = {{api = "{api}", model = "m", base_url = "{server.url}"}}')
     cases = [{"id": id, "query": id, "must_call": calls} for id, calls in (("none", []), ("it", [name]))]
-    project.write("prompts/v1.txt", "p").write("golden/a.json", cases)
+    cases.append({"id": "not", "query": "not", "must_not_call": name})
+    project.write("prompts/v1.yaml", {"system": "p", "tools": tools})
+    project.write("golden/a.json", [case | {"tool_results": {"find": "x"}} for case in cases])
     for flags in ((), ("--offline",)):
         found = {id: (case["status"], case["reply"]) for id, case in project.cases(*flags).items()}
-        assert found == {"none": ("fail", "ok"), "it": ("pass", "ok")}
+        assert found == {"none": ("fail", "ok"), "it": ("pass", "ok"), "not": ("fail", "ok")}
+
+
+def test_only_the_call_that_the_provider_did_not_run_gets_a_result(project, server):
+    find = {"id": "f", "type": "function", "function": {"name": "find", "arguments": "{}"}}
+    both = chat(None, tool_calls=[find], executed_tools=[{"type": "search", "arguments": "{}"}])
+    server.respond = lambda call: "ok" if call.number else both
+    case = {"query": "q", "must_call": ["search", "find"], "call_order": "exact", "tool_results": {"find": "x"}}
+    project.model(server).write("golden/cases.json", [case])
+    assert project.case()["status"] == project.case("--offline")["status"] == "pass"
+    assert [one.get("tool_call_id") for one in server.calls[1].body["messages"][3:]] == ["f"]
+
+
+@pytest.mark.parametrize("part", [{"type": "refusal", "refusal": "ok"}, {"type": "output_text", "text": "ok"}])
+def test_a_part_of_the_content_is_its_text(project, server, part):
+    server.respond = lambda call: chat([part])
+    assert project.model(server).case()["reply"] == "ok"
 
 
 def framed(headers, payload=b""):

@@ -55,6 +55,16 @@ def test_losses_add_up_until_they_pass_again_or_are_written_off(project, server)
     land(edit(project, "break q2."))
 
 
+def test_a_fall_in_a_category_that_is_not_critical_is_called_a_warning(project):
+    project.puppet().config('critical = ["a"]').git("init", "-q")
+    project.write("simulators/default.py", "simulate = lambda r: 'no' if r.query[0] in r.system else 'ok'")
+    queries = [f"{letter}{n}" for letter, size in (("a", 200), ("b", 4)) for n in range(size)]
+    project.write("golden/a.json", [{"id": q, "query": q, "category": q[0], "expected_intent": "ok"} for q in queries])
+    land(project.install_hook())
+    text = land(project.write("prompts/v1.txt", "b")).text
+    assert "4 cases lost with only a warning" in text and "within the thresholds" not in text
+
+
 def test_losses_add_up_on_a_simulator_and_overall(project):
     project.puppet().config("critical = []").git("init", "-q")
     project.write("simulators/default.py", "simulate = lambda r: 'no' if r.query in r.system else 'ok'")

@@ -99,6 +99,7 @@ def test_the_hook_says_when_stage_sees_other_files_than_it_does(project, server)
 def test_stage_does_not_claim_to_have_staged_what_git_ignores(project, server, rule):
     project.model(server).write(".gitignore", f"{rule}\n").repository().install_hook()
     lines = re.findall(r"`(!.*?)`", project("stage").expect(2, "git ignores .prompt-regress").text)
+    assert not server.calls and not (project.root / ".prompt-regress").exists()
     land(project.write(".gitignore", "\n".join([rule, *lines])))
 
 

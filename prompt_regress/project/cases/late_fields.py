@@ -19,7 +19,8 @@ from prompt_regress.store.keys import input_digest
 _YES, _NO = ("true", "yes", "y", "1", "x", "是"), ("false", "no", "n", "0", "-", "否")
 _AS_VARIABLE = "A variable of this name goes under 'vars'."
 
-_IN_ORDER = (*CALL_FIELDS, "tool_results", "max_steps", "must_pass", "no_model", "attachments")
+SWITCHES = ("must_pass", "no_model")  # they change how a reply is judged, and so need no new one
+_IN_ORDER = (*CALL_FIELDS, "tool_results", "max_steps", *SWITCHES, "attachments")
 LATE_FIELDS = dict.fromkeys(_IN_ORDER).keys()
 
 
@@ -80,7 +81,8 @@ def with_late_fields(case: Case, variables_in_use: Collection[str], files: Proje
     if not case.checks and not case.skip:
         hint = "Add one. An empty must_not_call is none, nor is a field that a prompt uses as a variable."
         raise UserError("this case has no check", hint).at(case.place.file, case.place.line)
-    return _without_checks_in_input(case, tuple(name for name in names if name in CALL_FIELDS))
+    case = _without_checks_in_input(case, tuple(name for name in names if name in CALL_FIELDS))
+    return case._replace(check_vars=(*case.check_vars, *(name for name in names if name in SWITCHES)))
 
 
 def all_with_late_fields(
