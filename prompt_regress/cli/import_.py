@@ -16,6 +16,7 @@ from prompt_regress.engine.options import Options
 from prompt_regress.engine.work import open_for_new_cases
 from prompt_regress.errors import UserError
 from prompt_regress.intake.importing import MAX_CASES, ImportOptions, import_log
+from prompt_regress.intake.log_file import DAMAGED
 from prompt_regress.intake.new_cases import KNOWN, NewCases
 from prompt_regress.intake.promptfoo import import_tests
 from prompt_regress.intake.promptfoo_files import is_promptfoo
@@ -61,6 +62,8 @@ def _from_log(new: NewCases, options: Options, arguments: Namespace) -> None:
         console.say_all((line, "warn") for line in intake.lacking_params(params))
     if params is None:
         console.say("This was imported before." + (" Another --seed picks more." if options.sample else ""))
+    elif not new.entries and log.left_out.total() == log.left_out[DAMAGED] == log.lines:
+        raise UserError(f"{log.path} has no JSON object", "A log is JSON Lines or JSON, in UTF-8.")
     elif not new.entries and KNOWN not in log.left_out:
         hint = "Say where its lines have things, as in: --map query=input.text --map reply=output"
         raise UserError("no line of the log gives a case", hint)

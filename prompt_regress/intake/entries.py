@@ -16,7 +16,7 @@ from prompt_regress.intake.spans import Events, call_in, spans_in
 from prompt_regress.intake.template_matching import TemplateMatcher
 from prompt_regress.project.cases.field_names import KNOWN
 from prompt_regress.project.cases.late_fields import LATE_FIELDS
-from prompt_regress.providers import provider_of_logged
+from prompt_regress.providers import provider_for, provider_of_logged
 from prompt_regress.providers.shapes import Body, mapping, mappings, string
 
 NO_QUERY = "without a query"
@@ -116,7 +116,7 @@ class EntryReader:
         else:
             entry = Entry({"query": _text(query)}, reply, record, request)
         if earlier := messages_in(mapped.get("history")):
-            history = provider_of_logged({}, {}).messages({"messages": earlier})
+            history = provider_for("openai").messages({"messages": earlier})
             mapped["history"] = [message.as_json() for message in history]
         variables = {name: mapped.pop(name) for name in list(mapped) if not _is_field(name)}
         fields = entry.fields | mapped
@@ -139,7 +139,7 @@ class EntryReader:
             raise LeftOut("without their request (name the batch's input file first)" if is_half else NO_QUERY)
         if _has_more_than_text(request):
             raise LeftOut("with an image, a file or sound")
-        if request.get("previous_response_id") or request.get("conversation"):
+        if request.get("previous_response_id") or (request.get("conversation") and "messages" not in request):
             raise LeftOut("whose history only the provider has")
         last = messages[asked[-1]].text
         fields = {
@@ -164,7 +164,8 @@ def _reply(response: Body) -> Reply | None:
         return Reply() if response.get("content") == [] else None
     if isinstance(response.get("message"), str) and "choices" not in response:
         return None
-    return provider_of_logged({}, response).read_reply(response)
+    provider = provider_for("openai") if "choices" in response else provider_of_logged({}, response)
+    return provider.read_reply(response)
 
 
 def _is_error(value: Any) -> bool:
@@ -183,7 +184,7 @@ def _text(value: Any) -> str:
 def _is_embedding(record: Body, request: Body) -> bool:
     attributes = mapping(record.get("attributes"))
     kinds = (record.get("url"), record.get("call_type"), *map(attributes.get, _OPERATIONS))
-    if any(string(kind).endswith(("embedding", "embeddings")) for kind in kinds):
+    if any(string(kind).endswith(("embedding", "embeddings")) for kind in filter(None, kinds)):
         return True
     if "input" not in request or "messages" in request:
         return False

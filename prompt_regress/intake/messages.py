@@ -1,21 +1,22 @@
 """Find a request or a reply in whatever a log has wrapped it in, as a body that a provider's module reads."""
 
 import json
-from contextlib import suppress
 from typing import Any
 
 from prompt_regress.formats.values import text_or_json
 from prompt_regress.project.cases.chats import ROLES, opened, speaker
 from prompt_regress.providers.shapes import Body, listed, mapping, mappings, string
 
-_CONTENT_KEYS = ("content", "contents", "parts", "value", "tool_calls", "function_call")
+_CONTENT_KEYS = ("content", "contents", "parts", "tool_calls", "function_call")
 
 
 def unpacked(value: Any) -> Any:
     """Parse a string that holds JSON, as those in logs often do, and some of them twice."""
-    with suppress(ValueError, RecursionError):
-        while isinstance(value, str) and value.lstrip().startswith(("[", "{", '"')):
+    while isinstance(value, str) and value.lstrip().startswith(("[", "{", '"')):
+        try:
             value = json.loads(value, parse_constant=lambda _: None)
+        except (ValueError, RecursionError):
+            break
     return value
 
 
@@ -28,9 +29,13 @@ def body_in(value: Any) -> Body:
 def request_in(value: Any) -> Body:
     """Return the request that messages or their envelope stand for. Any other value gives an empty one."""
     value = unpacked(value)
+    if not value:
+        return {}
     body = body_in(value)
-    if messages := messages_in(value) or messages_in(body.get("messages")):
-        return {"messages": messages} | ({} if _is_message(body) else body | {"messages": messages})
+    if messages := messages_in(body.get("messages")):
+        return body | {"messages": messages}
+    if messages := messages_in(value):
+        return {"messages": messages}
     is_responses = "input" in body and ("model" in body or len(body) == 1 or messages_in(body["input"]))
     return body if is_responses or mappings(body.get("contents")) else {}
 
@@ -63,6 +68,10 @@ def response_in(value: Any) -> Body:
 def messages_in(value: Any) -> list[Body]:
     """Return a message, or a list of them, in the shape of Chat Completions."""
     value = unpacked(value)
+    if not value:
+        return []
+    if isinstance(value, list) and all(map(_is_plain, value)):  # most are, and a log may have millions
+        return value
     items = [unpacked(item) for item in value] if isinstance(value, list) else [value]
     if len(items) == 1 and isinstance(items[0], list):  # LangChain logs a batch of one
         items = items[0]
@@ -71,11 +80,16 @@ def messages_in(value: Any) -> list[Body]:
     return [one for item in mappings(items) for one in as_chat(item)]
 
 
+def _is_plain(item: Any) -> bool:
+    is_text = isinstance(item, dict) and len(item) == 2 and isinstance(item.get("content"), str)
+    return is_text and item.get("role") in ("system", "user", "assistant")
+
+
 def _is_message(item: Any) -> bool:
     if not isinstance(item, dict):
         return False
     item = opened(item)
-    return speaker(item) in ROLES and any(key in item for key in _CONTENT_KEYS)
+    return speaker(item) in ROLES and (any(key in item for key in _CONTENT_KEYS) or item.keys() >= {"from", "value"})
 
 
 def as_chat(message: Body, usual_role: str = "user") -> list[Body]:
@@ -92,6 +106,8 @@ def as_chat(message: Body, usual_role: str = "user") -> list[Body]:
         parts, content = content, []
         for part in parts:
             match part:
+                case {"thought": True}:
+                    continue
                 case {"type": "tool_call"}:
                     calls.append(part)
                 case {"function_call": dict(call)} | {"functionCall": dict(call)}:

@@ -37,12 +37,9 @@ class Test(NamedTuple):
 def is_promptfoo(path: Path) -> bool:
     if path.suffix.lower() in (".yaml", ".yml", ".csv"):
         return True
-    number, first = next(LogFile(path).records(), (0, {}))
-    if not number:
-        return path.suffix.lower() == ".json"
-    return bool(
-        first.keys() & {"assert", "tests", "defaultTest", "scenarios"} or ("vars" in first and "query" not in first)
-    )
+    _, first = next(LogFile(path).records(), (0, {}))
+    has_only_variables = "vars" in first and "query" not in first
+    return has_only_variables or bool(first.keys() & {"assert", "tests", "defaultTest", "scenarios"})
 
 
 def read_tests(path: Path, notes: list[str]) -> list[Test]:

@@ -21,6 +21,8 @@ def spans_in(record: Body) -> list[Body]:
     """Return the spans or events of an OTLP export, or else the record itself, with their values unwrapped."""
     if "traceID" in record and "spans" in record:
         return list(map(_from_jaeger, mappings(record["spans"])))
+    if record.keys().isdisjoint((*_RESOURCES, "trace")):
+        return [_plain(record)]
     scopes = _below(_below([record, mapping(record.get("trace"))], _RESOURCES), _SCOPES)
     return [_plain(one) for one in _below(scopes, ("spans", "logRecords")) or [record]]
 

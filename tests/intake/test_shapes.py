@@ -22,11 +22,12 @@ def test_mapped_fields_lose_their_envelopes_and_keep_their_own_json(project):
         (json.dumps(call("q3")["request"]), twice(chat("a").body)),
         ([*CHAIN, {"type": "ai", "content": "b"}, serialised("HumanMessage", "q4")], serialised("AIMessage", "a")),
         ("[1, 2]", own),
+        ("car", '{"type": "model", "value": "X5"}'),
     ]
     bare(project).write("a.jsonl", lines(*({"in": query, "out": reply} for query, reply in rows)))
     project("import", "a.jsonl", "--map", "query=in", "--map", "reply=out", "--expect", "output").expect(0)
     cases = imported(project)
-    expected = [(f"q{n}", "a") for n in range(1, 5)] + [("[1, 2]", own)]
+    expected = [(f"q{n}", "a") for n in range(1, 5)] + rows[4:]
     assert [(case["query"], case["expected_output"]) for case in cases] == expected
     assert cases[3]["history"] == [{"role": "user", "content": "q"}, {"role": "assistant", "content": "b"}]
 
@@ -65,6 +66,11 @@ def test_an_array_that_breaks_off_names_the_line(project):
     project("import", "a.json", "--expect", "intent").expect(2, "a.json:3", "breaks off")
 
 
+@pytest.mark.parametrize("text", ["", "```json\n" + json.dumps(CALLS, indent=1)], ids=["empty", "fenced"])
+def test_a_file_without_json_is_called_that(project, text):
+    bare(project).write("a.json", text)("import", "a.json", "--expect", "intent").expect(2, "has no JSON object")
+
+
 def test_the_two_files_of_a_batch(project):
     sent = [{"custom_id": str(n), "body": one["request"]} for n, one in enumerate(CALLS)]
     got = [{"custom_id": str(n), "response": {"body": one["response"]}} for n, one in enumerate(CALLS)]
@@ -81,6 +87,14 @@ def test_the_events_of_calls_may_be_mixed_over_lines(project):
     bare(project).write("a.jsonl", lines(*map(otlp_logs, asked + answered)))
     project("import", "a.jsonl", "--expect", "intent").expect(0)
     assert {case["query"]: case["expected_intent"] for case in imported(project)} == {"q1": "a1", "q2": "a2"}
+
+
+def test_events_may_have_the_parts_of_gemini(project):
+    asked = event("user.message", {}) | {"body": {"content": {"role": "user", "parts": [{"text": "q"}]}}}
+    parts = [{"text": "Hm.", "thought": True}, {"text": "a", "function_call": None}]
+    answered = event("choice", {}) | {"body": {"content": {"role": "model", "parts": parts}}}
+    bare(project).write("a.jsonl", lines(asked, answered))("import", "a.jsonl", "--expect", "output").expect(0)
+    assert [(case["query"], case["expected_output"]) for case in imported(project)] == [("q", "a")]
 
 
 def test_what_is_no_chat_or_no_reply_is_left_out_and_counted(project):
