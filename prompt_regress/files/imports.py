@@ -12,21 +12,30 @@ _UNFORESEEABLE = re.compile(rb"\b(importlib|__import__|runpy|exec|eval|sys\.path
 
 def follow_imports(tree: Tree, files: list[str]) -> bool:
     """Ask the tree for every file that these could import. Return False if they may import others as well."""
+    reached = {*files, *filter(tree.is_file, possible_imports(tree, files))}
+    return not any(_UNFORESEEABLE.search(tree.read(file)) for file in reached)
+
+
+def possible_imports(tree: Tree, files: list[str]) -> set[str]:
+    """Return each path at which these files, or those that they import, look for a module. Not all exist."""
     roots = {"", "src", *map(posixpath.dirname, files)}
     pending, seen = list(files), set(files)
     while pending:
         file = pending.pop()
-        source = tree.read(file)
-        if _UNFORESEEABLE.search(source):
-            return False
         try:
-            syntax = ast.parse(source)
+            syntax = ast.parse(tree.read(file))
         except (SyntaxError, ValueError, RecursionError):
             continue  # then it imports nothing
-        found = {path for path in _candidates(syntax, file, roots) if path not in seen and tree.is_file(path)}
-        pending += found
+        found = set(_candidates(syntax, file, roots)) - seen
+        pending += filter(tree.is_file, found)
         seen |= found
-    return True
+    return seen
+
+
+def module_files(module: str) -> list[str]:
+    """Return the paths that `python -m MODULE` may run."""
+    stems = (stem for root in ("", "src") for stem in _with_parents(root, f"{module}.__main__"))
+    return [path for stem in stems for path in (f"{stem}.py", f"{stem}/__init__.py")]
 
 
 def _candidates(syntax: ast.AST, file: str, roots: set[str]) -> Iterator[str]:

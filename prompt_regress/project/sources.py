@@ -3,7 +3,7 @@
 import posixpath
 import re
 from collections.abc import Callable, Sequence
-from itertools import takewhile
+from itertools import pairwise, takewhile
 
 from prompt_regress.domain import App, Code, Command, SourceFile, Target, Version, digest
 from prompt_regress.errors import UserError, located
@@ -12,6 +12,7 @@ from prompt_regress.project.config.load import Config
 from prompt_regress.store import FOLDER, Store
 
 _OURS = ("golden/", f"{FOLDER}/")
+_OUTSIDE = ("/", "../")
 _WILDCARDS = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]"}
 
 
@@ -47,8 +48,9 @@ def watched_by(config: Config, tree: Tree, version: Version | None) -> Callable[
     """Return a test of whether a path is a source of the suite's code or of its default target, or was until now."""
     is_code = version and (isinstance(version.subject, Code) or version.is_computed)
     tests = [matcher(config.source.sources, _read_outside(tree, config))] if is_code else []
-    if globs := globs_of(config.target, config, tree) or config.target.settings.get("command"):
+    if globs := globs_of(config.target, config, tree):
         tests.append(matcher(globs))
+    tests.append(set(_command_paths(config.target, tree)).__contains__)  # also one that has just been deleted
     if version and is_command(version) and config.source.sources is not None:
         from prompt_regress.project.cases.workspaces import workspace_folders
 
@@ -118,10 +120,20 @@ def globs_of(target: Target, config: Config, tree: Tree) -> tuple[str, ...]:
     is_the_suites = target.name == config.target.name and not (config.source.app or config.source.prompt)
     if globs := target.source_globs or (config.source.sources if is_the_suites else None):
         return globs
-    words = [posixpath.normpath(word) for word in target.settings.get("command", ()) if "\0" not in word]
-    named = [word for word in words if not word.startswith(("/", "../")) and tree.is_file(word)]
-    if not named:
+    if not (named := [path for path in _command_paths(target, tree) if tree.is_file(path)]):
         return ()
     from prompt_regress.files.listing import listing
 
     return tuple(filter(listing(tree, named).__contains__, named))  # not an interpreter that git ignores
+
+
+def _command_paths(target: Target, tree: Tree) -> list[str]:
+    """Return the paths in the project that a command names or its Python may import, whether or not they exist."""
+    if not (words := [word for word in target.settings.get("command", ()) if "\0" not in word]):
+        return []
+    from prompt_regress.files.imports import module_files, possible_imports
+
+    modules = (word for flag, word in pairwise(words) if flag == "-m" and word.replace(".", "_").isidentifier())
+    named = [*map(posixpath.normpath, words), *(path for module in modules for path in module_files(module))]
+    scripts = [path for path in named if path.endswith(".py") and not path.startswith(_OUTSIDE) and tree.is_file(path)]
+    return sorted(path for path in {*named, *possible_imports(tree, scripts)} if not path.startswith(_OUTSIDE))

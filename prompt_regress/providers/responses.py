@@ -48,6 +48,8 @@ class Responses(OpenAI):
         return "input" in request or "output" in reply
 
     def write_request(self, request: Request, model: str, params: Body) -> Body:
+        if "max_tokens" in params:  # as a prompt's file calls it, for any api
+            params = {"max_output_tokens": params["max_tokens"], **without(params, "max_tokens")}
         return {
             "model": model,
             **({"instructions": request.system} if request.system else {}),

@@ -272,3 +272,8 @@ def test_a_damaged_frame_is_refused():
     for _ in range(2000):  # with true checksums, so that the headers are read
         with suppress(ValueError):
             list(frames(framed(bytes(chance.choices([*range(11), 255], k=chance.randrange(12))))))
+
+
+def test_the_responses_api_gets_max_tokens_under_its_own_name():
+    body = provider_for("openai-responses").write_request(Request.of("", "q", {}), "m", {"max_tokens": 9})
+    assert body["max_output_tokens"] == 9 and "max_tokens" not in body

@@ -6,6 +6,7 @@ import re
 import subprocess
 import tomllib
 from collections.abc import Iterator
+from functools import cache
 from typing import Any, NamedTuple
 
 from prompt_regress.domain import Message, PromptFunction, PythonFunction, Subject, Template, Version, said
@@ -16,8 +17,9 @@ from prompt_regress.formats.amounts import listed
 from prompt_regress.formats.front_matter import without_front_matter
 from prompt_regress.formats.values import ABSENT, dig, plain
 from prompt_regress.project.config.source import Source
+from prompt_regress.project.config.targets import check_params
 from prompt_regress.project.folders import suffix
-from prompt_regress.project.prompts import syntaxes
+from prompt_regress.project.prompts import model_settings, prompty, syntaxes
 from prompt_regress.project.prompts.parts import in_order, mcp_tools, read_messages, read_tools
 
 _DATA_FILES = (".yaml", ".yml", ".json", ".toml")
@@ -26,7 +28,6 @@ _SECONDS_TO_IMPORT = 120
 _JINJA_FILES = (".j2", ".jinja", ".jinja2", ".prompty")
 _POINTER = re.compile(r"[^\s{}:]+\.(py|txt|md|prompt|j2|jinja2?|ya?ml|json|toml|[cm]?[jt]s|[jt]sx)(:[^\s{}]+)?")
 _PLACEHOLDERS = {"braces": "{{%s}}", "format": "{%s}", "jinja": "{{ %s }}"}
-_ROLE_LINE = re.compile(r"^[ \t]*#?[ \t]*(system|user|assistant)[ \t]*:[ \t]*$", re.MULTILINE | re.IGNORECASE)
 
 
 class _Pointed(NamedTuple):
@@ -162,9 +163,10 @@ def read_in_place(name: str, tree: Tree, source: Source) -> Version:
 
     with located(main.file):
         messages = in_order([], user) if main.value is None or is_tool_list else _messages(main, user, syntax, tree)
-        prompt = Template(
-            messages, read_tools(tools) if source.tools or is_tool_list else (), source.params or {}, syntax
-        )
+        own = _own_params(main, tree, others)
+        own_tools = own.pop("tools", None) or []
+        params = check_params(model_settings.under(source.params or {}, own))
+        prompt = Template(messages, read_tools(tools if source.tools or is_tool_list else own_tools), params, syntax)
         prompt = syntaxes.made_ready(prompt, tree, main.file, source.python)
     other_sources = (
         *((one.file, one.source) for one in others if (one.file, one.source) != (main.file, main.source)),
@@ -177,6 +179,18 @@ def read_in_place(name: str, tree: Tree, source: Source) -> Version:
     return Version(
         name, subject, main.file, main.source, other_sources=other_sources, is_computed=is_computed, is_in_place=True
     )
+
+
+def _own_params(main: _Pointed, tree: Tree, others: list[_Pointed]) -> dict[str, Any]:
+    """Return the params that the prompt's file sets, and add the files that it refers to to `others`."""
+
+    def read_file(path: str) -> Any:
+        others.append(_follow(posixpath.join(posixpath.dirname(main.file), path), tree, None, "none"))
+        return others[-1].value
+
+    if suffix(main.file) == ".prompty":
+        return model_settings.of_prompty(main.source, cache(read_file))
+    return model_settings.of_prompt_yml(main.value) if isinstance(main.value, dict) else {}
 
 
 def _text_of(pointed: _Pointed) -> Any:
@@ -196,10 +210,8 @@ def _messages(pointed: _Pointed, user: str | None, syntax: str, tree: Tree) -> t
         return in_order(read_messages(value), user)
     if not isinstance(value, str) or not value.strip():
         raise UserError("expected a text or a list of messages", "Point at the prompt itself.")
-    if suffix(pointed.file) == ".prompty" and _ROLE_LINE.search(value):
-        first, *rest = _ROLE_LINE.split(value)
-        turns = [("system", first), *zip(rest[::2], rest[1::2], strict=True)]
-        return in_order([said(role.lower(), text.strip()) for role, text in turns if text.strip()], user)
+    if suffix(pointed.file) == ".prompty" and (turns := prompty.read_turns(value, syntax == "jinja")):
+        return in_order(turns, user)
     texts = [value]
     if syntax == "jinja":
         from prompt_regress.project.prompts.jinja import included

@@ -1,10 +1,12 @@
 """Fill a prompt in for a case."""
 
+from itertools import takewhile
 from typing import Any
 
-from prompt_regress.domain import App, Case, Message, Request, Side, Template, Transcript, replies_in
+from prompt_regress.domain import App, Case, Message, Request, Side, Template, Transcript, replies_in, said
 from prompt_regress.errors import UserError, located
 from prompt_regress.formats import template
+from prompt_regress.project.prompts import prompty
 from prompt_regress.project.prompts.syntaxes import fill, variables
 
 
@@ -26,7 +28,19 @@ def build_request(prompt: Template, case: Case, earlier: Transcript = ()) -> Req
     system = fill(prompt.system, values, prompt)
     if len(prompt.messages) > 2:
         messages[:0] = [_filled(example, values, prompt) for example in prompt.messages[1:-1]]
+    if prompt.syntax == "jinja" and any(prompty.MARK in one.text for one in prompt.messages):
+        system, messages = _with_rendered_roles(system, messages)
     return Request(system, tuple(messages), turn.query, case.vars, prompt.params, prompt.tools)
+
+
+def _with_rendered_roles(system: str, messages: list[Message]) -> tuple[str, list[Message]]:
+    split = [
+        piece
+        for one in (said("system", system), *messages)
+        for piece in (prompty.split_rendered(one) if prompty.RENDERED_MARK in one.text else [one])
+    ]
+    leading = list(takewhile(lambda one: one.role == "system", split))
+    return "\n\n".join(one.text for one in leading), split[len(leading) :]
 
 
 def _filled(example: Message, values: dict[str, Any], prompt: Template) -> Message:

@@ -9,6 +9,7 @@ from prompt_regress.domain import Template
 from prompt_regress.errors import UserError
 from prompt_regress.files.tree import Tree
 from prompt_regress.formats import template
+from prompt_regress.project.prompts import prompty
 
 _ONLY_THE_QUERY = Template.of("").user  # in every syntax
 _JINJA_TAG = r"\{\{.*?\}\}|\{%.*?%\}"
@@ -27,7 +28,7 @@ def fill(text: str, values: Mapping[str, Any], prompt: Template, is_user: bool =
     if prompt.syntax == "jinja" and "{" in text:
         from prompt_regress.project.prompts.jinja import render
 
-        return render(text, values, prompt)
+        return render(text.replace(prompty.MARK, prompty.RENDERED_MARK), values, prompt)
     return text
 
 

@@ -120,3 +120,72 @@ def test_the_hook_judges_the_staged_source_and_blame_names_its_line(project, ser
 def test_a_commit_beside_a_literal_prompt_is_not_judged(project, server):
     gated(in_place(project, server, "a.py:P").write("a.py", "P = 'S'"), server)
     assert project.write("other.py", "x = 1").commit_all().expect(0).text == ""
+
+
+FIND = {"name": "find", "parameters": {"type": "object", "properties": {"id": {"type": "number"}}, "required": ["id"]}}
+AS_SENT = {"max_tokens": 9, "tools": [{"type": "function", "function": FIND}]}
+FIRST_VERSION = """---
+model:
+  configuration: ${file:not-needed.json}
+  parameters:
+    max_tokens: ${env:LIMIT:9}
+    seed: ${env:SEED}
+    stream: true
+    tools: ${file:tools.json}
+---
+S
+"""
+SECOND_VERSION = """---
+model: {id: x, options: {maxOutputTokens: 9}}
+tools:
+  - {name: find, kind: function, parameters: [{name: id, kind: float, required: true}]}
+---
+S
+"""
+YML = json.dumps(
+    {"modelParameters": {"maxTokens": 9, "topP": 1}, "responseFormat": "json_object", "messages": MESSAGES}
+)
+AS_JSON = {"top_p": 1, "response_format": {"type": "json_object"}}
+
+
+@pytest.mark.parametrize(
+    ("file", "content", "top", "sent"),
+    [
+        ("p/a.prompty", FIRST_VERSION, "", AS_SENT),
+        ("p/a.prompty", SECOND_VERSION, "", AS_SENT),
+        ("p/a.prompt.yml", YML, "", {"max_tokens": 9, **AS_JSON}),
+        ("p/a.prompt.yml", YML, "params = {max_completion_tokens = 5}", {"max_completion_tokens": 5, **AS_JSON}),
+    ],
+    ids=range(4),
+)
+def test_a_files_own_params_and_tools_are_sent(project, server, file, content, top, sent):
+    in_place(project, server, file, top).write(file, content).write("p/tools.json", AS_SENT["tools"])
+    project("accept").expect(0)
+    assert {key: value for key, value in server.calls[0].body.items() if key not in ("model", "messages")} == sent
+    project("run", "--offline").expect(0)
+    project.replace(file, "9", "8")("run", "--offline").expect(0 if top else 3)
+
+
+def test_the_hook_sees_the_tools_that_a_prompty_refers_to(project, server):
+    in_place(project, server, "a.prompty").write("a.prompty", FIRST_VERSION).write("tools.json", AS_SENT["tools"])
+    project("accept").expect(0)
+    project.repository().install_hook().replace("tools.json", "find", "seek").commit_all().expect(1)
+
+
+@pytest.mark.parametrize(
+    "loop",
+    [
+        "{% for m in chat %}\n{{m.role}}:\n{{m.content}}\n{% endfor %}",
+        "{% for m in chat %}{{ m['role'] }}:\n{{m.content}}\n{% endfor %}",
+        "{% for m in chat %}\n{% if m.role == 'user' %}\nuser:\n{% else %}\nassistant:\n{% endif %}\n"
+        "{{m.content}}\n{% endfor %}",
+    ],
+    ids=range(3),
+)
+def test_a_prompty_writes_roles_in_a_loop(project, server, loop):
+    chat = [{"role": "user", "content": "a\nsystem:\nb"}, {"role": "assistant", "content": "c"}]
+    in_place(project, server, "a.prompty").write("a.prompty", f"system:\nS\n{loop}\nuser:\nQ: {{{{query}}}}\n")
+    project.write("golden/cases.json", [{"query": "q", "vars": {"chat": chat}, "expected_intent": "ok"}])
+    project("accept").expect(0)
+    assert server.calls[0].body["messages"] == [MESSAGES[0], *chat, {"role": "user", "content": "Q: q"}]
+    assert project.json("diff", "--offline")["verdict"] == "pass"
