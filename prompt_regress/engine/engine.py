@@ -99,6 +99,10 @@ class Engine:
         if isinstance(candidate.side.version.subject, Code):
             from prompt_regress.gate import sent_requests
 
+            if comparison.broken or comparison.fixed:
+                from prompt_regress.engine.unedited import unedited_lines
+
+                comparison = comparison._replace(unedited=unedited_lines(whole.reference, candidate, self.suite))
             is_certain = is_certain or sent_requests.differ_by_code_alone(whole.reference, candidate)
             found += gaps.overridden_change(
                 sent_requests.overridden_changes(whole.reference, candidate), candidate.side

@@ -130,6 +130,7 @@ class Comparison(NamedTuple):
     changes: Changes = Changes()
     fresh: Literal["none", "varied", "identical", "reworded"] = "none"  # what the fresh samples were like
     caveats: tuple[Gap, ...] = ()  # what could not be checked, but is not asked of results that an older release stored
+    unedited: frozenset[str] = frozenset()  # lines of an app's prompts that only one side sent, but nobody edited
 
     def with_gaps(self, more: list[Gap]) -> "Comparison":
         return self._replace(gaps=list(dict.fromkeys([*self.gaps, *more])))

@@ -6,7 +6,8 @@ from functools import lru_cache
 from itertools import takewhile
 from typing import NamedTuple
 
-from prompt_regress.domain import Outcome, Result, Sent, Step
+from prompt_regress.domain import Outcome, Sent, Step
+from prompt_regress.gate.comparison import Comparison
 
 _SIMILAR = 0.5  # the share of their words that a prompt and its edited form have in common
 _MIN_ID_LENGTH = 8  # a shorter id of a tool call could be any other text too
@@ -69,11 +70,13 @@ class StepPair(NamedTuple):
 
 
 class Pairing:
-    def __init__(self, reference: Result, candidate: Result) -> None:
-        self.reference, self.candidate = reference, candidate
+    def __init__(self, comparison: Comparison) -> None:
+        assert comparison.reference
+        self.reference, self.candidate = comparison.reference, comparison.candidate
+        self._unedited_lines = comparison.unedited
         old, new = (
             {step.prompt for outcome in result.outcomes.values() for step in steps_of(outcome)}
-            for result in (reference, candidate)
+            for result in (self.reference, self.candidate)
         )
         self._unedited = old & new
 
@@ -110,7 +113,7 @@ class Pairing:
             if former.prompt not in self._unedited and (score := _likeness(former.prompt, step.prompt)) >= _SIMILAR
         )
         for _, m, n in candidates:
-            if n not in partners and m in free:
+            if n not in partners and m in free and not self._are_siblings(old[m].prompt, new[n].prompt):
                 partners[n] = m
                 del free[m]
         # Until the model answers otherwise, only an edit can put another prompt in a step's place.
@@ -120,6 +123,11 @@ class Pairing:
             if former.reply != step.reply:
                 break
         return partners
+
+    def _are_siblings(self, old: str, new: str) -> bool:
+        """Tell whether two similar prompts each have a line of their own that was not edited."""
+        was, now = set(old.split("\n")), set(new.split("\n"))
+        return bool((was - now) & self._unedited_lines and (now - was) & self._unedited_lines)
 
 
 def steps_of(outcome: Outcome) -> list[AppStep]:

@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 from typing import Literal
 
-from prompt_regress.domain import PLAIN, Code, Result, Rewrite, Template
+from prompt_regress.domain import PLAIN, Code, Rewrite, Template
 from prompt_regress.gate.comparison import Comparison
 
 Mark = Literal["+", "-", " "]
@@ -19,7 +19,7 @@ def prompt_lines(comparison: Comparison) -> list[tuple[Mark, str]]:
         return []
     old, new = comparison.reference.side.version.subject, comparison.candidate.side.version.subject
     if isinstance(new, Code):
-        return _request_lines(comparison.reference, comparison.candidate)
+        return _request_lines(comparison)
     old = old.template
     with_user = old.user != new.user or new.user != PLAIN.user
     before, after = lines_of(old, with_user), lines_of(new, with_user)
@@ -53,13 +53,13 @@ def touched_among(texts: Sequence[str], comparison: Comparison) -> list[str]:
     return [text for text in texts if stands_in("-", text) and not stands_in("+", text)]
 
 
-def _request_lines(reference: Result, candidate: Result) -> list[tuple[Mark, str]]:
+def _request_lines(comparison: Comparison) -> list[tuple[Mark, str]]:
     """Return the changed lines of the requests that code made, except a held-out case's, which may hold its text."""
     from prompt_regress.analysis.blame.request_edit import RequestChanges
     from prompt_regress.gate.steps import Pairing
 
-    shown = {id for id, outcome in candidate.outcomes.items() if not outcome.case.held_out}
-    changes = RequestChanges(Pairing(reference, candidate))
+    shown = {id for id, outcome in comparison.candidate.outcomes.items() if not outcome.case.held_out}
+    changes = RequestChanges(Pairing(comparison))
     return marked_rewrites(changes.of(changes.among(shown)))
 
 

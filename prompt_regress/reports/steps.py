@@ -12,7 +12,7 @@ _MOST_LONE_STEPS = 3
 
 def pairing_in(comparison: Comparison) -> Pairing | None:
     is_code = isinstance(comparison.candidate.side.version.subject, Code)
-    return Pairing(comparison.reference, comparison.candidate) if comparison.reference and is_code else None
+    return Pairing(comparison) if comparison.reference and is_code else None
 
 
 def shown_pairs(report: SuiteReport, pairing: Pairing | None, id: str) -> list[StepPair]:

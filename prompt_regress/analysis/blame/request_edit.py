@@ -10,10 +10,11 @@ from itertools import chain
 from typing import Any
 
 from prompt_regress.analysis.blame.edit import Change, Pair, align, align_replacing, words_of
-from prompt_regress.domain import Code, Result, Rewrite, Sent
+from prompt_regress.domain import Code, Rewrite, Sent
 from prompt_regress.errors import UserError
 from prompt_regress.files.git import Repository
 from prompt_regress.files.tree import Tree
+from prompt_regress.gate.comparison import Comparison
 from prompt_regress.gate.sent_requests import answered_pairs, requests_of
 from prompt_regress.gate.steps import AppStep, Pairing, StepPair
 
@@ -75,15 +76,16 @@ def changed_files(old: Code, new: Code) -> list[str]:
 
 
 class RequestEdit:
-    def __init__(self, reference: Result, candidate: Result, ids: Collection[str], tree: Tree) -> None:
-        old, new = reference.side.version.subject, candidate.side.version.subject
+    def __init__(self, comparison: Comparison, ids: Collection[str], tree: Tree) -> None:
+        assert comparison.reference
+        old, new = comparison.reference.side.version.subject, comparison.candidate.side.version.subject
         assert isinstance(new, Code)
         self.code = new
         changed = changed_files(old, new) if isinstance(old, Code) else [file.path for file in new.sources]
         sources = SourceLines.read(tree, changed)
         # One line of a template makes another line in each case's request.
         groups: dict[object, list[tuple[Rewrite, Change]]] = {}
-        changes = RequestChanges(Pairing(reference, candidate))
+        changes = RequestChanges(Pairing(comparison))
         is_edited = _edit_test(old, sources, changed, tree) if isinstance(old, Code) else None
         for rewrite in changes.of(changes.among(ids), is_edited):
             change = _as_change(rewrite, sources, changed)

@@ -119,7 +119,7 @@ def edit_in(comparison: Comparison, engine: Engine) -> Undoable:
     old, new = comparison.reference.side.version, comparison.candidate.side.version
     if isinstance(new.subject, Code):
         ids = {case.id for loss in losses_in(comparison) for case in loss.broken}
-        return RequestEdit(comparison.reference, comparison.candidate, ids, engine.suite.tree)
+        return RequestEdit(comparison, ids, engine.suite.tree)
     return Edit(old.template, new)
 
 

@@ -30,13 +30,19 @@ def test_a_step_that_the_code_skips_does_not_shift_the_others(project, server):
 
 def test_the_lines_of_a_sibling_prompt_are_not_tried(project, server):
     supervised(project, server).replace(SOURCE, "over.", "over.\nBe funny.")
+    said = project("run").expect(1, "(Look up facts.): this step no longer runs", "(Look up jokes.): this step is new")
+    assert "- Look up facts." not in said.text
     assert culprits(project) == (1, ["Be funny."])
 
 
-@pytest.mark.parametrize("prompt", ["Look up things.\nCite a source.\nStay polite.", "Guess."])
-def test_an_edit_is_found_after_the_runs_have_parted(project, server, prompt):
-    respond = supervised(project, server) and server.respond
+@pytest.mark.parametrize(
+    ("prompt", "guilty"),
+    [("Look up things.\nCite a source.\nStay polite.", "Look up things."), ("Guess.", "Look up facts.")],
+)
+def test_an_edit_is_found_after_the_runs_have_parted(project, server, prompt, guilty):
+    supervised(project, server)
+    respond = server.respond
     server.respond = lambda call: "facts!" if "Shout" in call.system else respond(call)
     project.replace(SOURCE, "over.", "over.\nShout.").replace(SOURCE, "[route]", '[route.strip("!")]')
     project.replace(SOURCE, "Look up facts.\nCite a source.\nStay polite.", prompt)
-    assert culprits(project)[1] in (["Look up things."], ["Look up facts."])
+    assert culprits(project)[1] == [guilty]
