@@ -309,3 +309,8 @@ def test_a_guard_shows_the_place_that_tripped_it(project):
 def test_a_reply_nested_past_the_limit_is_an_error(project, reply):
     project.puppet().write("golden/a.json", [{"query": "q", "must_not_contain": "x", "vars": {"reply": reply}}])
     project("run").expect(3, "nested more than 100")
+
+
+def test_a_reply_of_millions_of_braces_is_checked(project, server):
+    server.respond = lambda call: "{" * 5_000_000 + '{"intent": "ok"}'
+    assert project.model(server).case()["status"] == "pass"

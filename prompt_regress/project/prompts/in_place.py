@@ -77,6 +77,8 @@ def _parsed(file: str, source: str) -> Any:
 
 
 def _in_data(document: Any, name: str) -> Any:
+    if document is None:
+        raise UserError("the file is empty", "Write the prompt into it.")
     value = dig(document, name) if name else document
     if value is ABSENT or value is None:
         raise _nothing_at(name, list(_key_names(document)))

@@ -189,3 +189,7 @@ def test_a_prompty_writes_roles_in_a_loop(project, server, loop):
     project("accept").expect(0)
     assert server.calls[0].body["messages"] == [MESSAGES[0], *chat, {"role": "user", "content": "Q: q"}]
     assert project.json("diff", "--offline")["verdict"] == "pass"
+
+
+def test_an_empty_file_is_called_empty(project, server):
+    in_place(project, server, "a.prompt.yml").write("a.prompt.yml", "")("run").expect(2, "the file is empty")
