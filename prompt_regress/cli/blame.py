@@ -23,6 +23,7 @@ from prompt_regress.cli.publish import publish_parts
 from prompt_regress.domain import LiveSide
 from prompt_regress.engine.addresses import NothingToCompare, open_on_sides, pair_at, with_sides_only
 from prompt_regress.engine.options import Options
+from prompt_regress.engine.unsent import as_fixed
 from prompt_regress.engine.work import Task, open_work
 from prompt_regress.errors import UserError
 from prompt_regress.files.tree import WatchedTree
@@ -56,7 +57,7 @@ def execute(options: Options, arguments: Namespace) -> int:
     for task in work.tasks:
         with task.named_in_errors():
             try:
-                parts[task.name] = _blame(task, arguments)
+                parts[task.name] = _blame(task, [other for other in work.tasks if other is not task], arguments)
             except NothingToCompare as error:
                 if len(work.tasks) == 1:
                     raise
@@ -77,7 +78,7 @@ class _Part(NamedTuple):
     patch: bytes = b""
 
 
-def _blame(task: Task, arguments: Namespace) -> _Part:
+def _blame(task: Task, others: list[Task], arguments: Namespace) -> _Part:
     if arguments.fix and task.name:  # an earlier suite's fix may have changed a file that this one reads
         task = task._replace(suite=load_suite(task.suite.tree, [], task.name))
     engine, addresses = open_on_sides(task, console.LISTENER, with_holdout=False)
@@ -94,6 +95,8 @@ def _blame(task: Task, arguments: Namespace) -> _Part:
             old, comparison = origin, engine.diff(origin, new)
         found = blame(comparison, engine)
         mended = fix(found, engine) if wants_fix else None
+        if mended and not mended.why_not:
+            mended = replace(mended, checked=as_fixed(task, mended.checked, mended.contents, others))
         report = SuiteReport(engine.findings(judge_diff(found.comparison)), task.options, "blame")
     if mended and mended.undone:
         # The fix was made for the files as they were, and must not overwrite what someone has saved since.

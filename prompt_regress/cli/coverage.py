@@ -18,6 +18,7 @@ from prompt_regress.cli import console, flags
 from prompt_regress.cli.publish import publish
 from prompt_regress.engine.engine import Engine
 from prompt_regress.engine.options import Options
+from prompt_regress.engine.unsent import never_sent
 from prompt_regress.engine.work import Task, open_work
 from prompt_regress.errors import UserError
 from prompt_regress.gate.comparison import EXIT_CODES
@@ -50,6 +51,8 @@ def execute(options: Options, arguments: Namespace) -> int:
     parts = {task.name: _cover(task, arguments.suggest) for task in work.tasks}
     if options.dry_run:
         return publish(notices.estimates({name: part.report.findings.usage for name, part in parts.items()}), arguments)
+    unsent = never_sent([(task, parts[task.name].report.findings.judgement) for task in work.tasks], options)
+    parts = {name: part._replace(unsent=some) for (name, part), some in zip(parts.items(), unsent, strict=True)}
     code = _exit_code(list(parts.values()), arguments.fail_under or Fraction(0))
     return publish(Report(None, code, lambda format, screen: render(parts, format, screen)), arguments)
 

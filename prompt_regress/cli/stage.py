@@ -33,7 +33,7 @@ def execute(options: Options, arguments: Namespace) -> int:
         return EXIT_CODES["unverified"]
     done = stage(work, options, console.LISTENER)
     if not any(one.refusal for one in done):
-        console.say_all(acceptance.staged(done))
+        console.say_all(acceptance.staged(done, options))
         return 0
     report = report_on_work(work, [one.findings for one in done], options, console.LISTENER, "stage")
     console.write(sys.stdout, report.render("text", console.screen()))

@@ -18,6 +18,7 @@ class Rules(NamedTuple):
     max_broken: int | None = None  # confirmed losses that a critical category may have, whatever it gained
     reword: bool = False  # take fresh samples with neutral variants of the prompts
     loose_labels: bool = False  # accept a label in other case, with emphasis or with a full stop
+    ignore_unsent: tuple[str, ...] = ()  # globs and pointers of prompts that may be edited with no case to send them
 
     def is_critical(self, category: str) -> bool:
         return self.critical is None or category in self.critical

@@ -18,6 +18,7 @@ class Version(NamedTuple):
     other_sources: tuple[tuple[str, str], ...] = ()  # further files that a part of it stands in, with their texts
     is_computed: bool = False  # its file had to be run, so any of the project's files may have gone into it
     is_in_place: bool = False  # the config's `prompt` points at it
+    front_matter: tuple[tuple[str, str], ...] = ()  # its settings that a model would get, but that we do not send
 
     @property
     def template(self) -> Template:

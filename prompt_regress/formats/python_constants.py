@@ -143,6 +143,20 @@ def is_python(source: str) -> bool:
     return True
 
 
+def names_used_by(function: str, source: str) -> set[str]:
+    """Return the names that a function mentions, itself or through the file's other functions."""
+    if not is_python(source):
+        return set()
+    nodes = (node for node in ast.walk(Constants(source).module) if isinstance(node, _FUNCTIONS))
+    bodies, found, pending = {node.name: node for node in nodes}, set[str](), [function.rpartition(".")[2]]
+    while pending:
+        if body := bodies.pop(pending.pop(), None):
+            names = {getattr(node, "id", "") or getattr(node, "attr", "") for node in ast.walk(body)} - {""}
+            found |= names
+            pending += names
+    return found
+
+
 def _item(value: Any, key: str) -> Any:
     if not isinstance(value, dict) or key not in value:
         raise NotLiteral

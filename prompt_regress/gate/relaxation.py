@@ -84,6 +84,8 @@ def _relaxed(old: Rules, new: Rules, categories: list[str]) -> list[str]:
         found.append(f"no longer critical: {listed(names, 5)}")
     if names := [name for name in new.known_failures if name not in old.known_failures]:
         found.append(f"newly among known_failures: {listed(names, 5)}")
+    if names := [name for name in new.ignore_unsent if name not in old.ignore_unsent]:
+        found.append(f"newly under ignore_unsent: {listed(names, 5)}")
     for rule in RULES:
         if rule.relaxed and (how := rule.relaxed(getattr(old, rule.key), getattr(new, rule.key))):
             found.append(f"{rule.key} {how}")

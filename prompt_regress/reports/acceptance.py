@@ -5,6 +5,7 @@ from itertools import chain
 
 from prompt_regress.engine.findings import Acceptance
 from prompt_regress.engine.options import Options
+from prompt_regress.engine.unsent import never_sent
 from prompt_regress.engine.work import Work
 from prompt_regress.formats.amounts import counted, listed
 from prompt_regress.gate.comparison import Comparison
@@ -91,15 +92,20 @@ def accepted(report: SuiteReport, done: Acceptance) -> Lines:
             yield f"  failed by chance, and still protected: {listed(flaky, 20)}", ""
         for gap in comparison.gaps:
             yield f"  note: {gap.problem}", "warn"
+        yield from ((f"  {note}", "warn") for note in sentences.unsent_notes(comparison))
     if done.replaced:
         yield f"{report.judgement.baseline.side.label} now ships in place of {done.replaced}.", ""
 
 
-def staged(done: list[Acceptance]) -> Lines:
+def staged(done: list[Acceptance], options: Options) -> Lines:
     for one in done:
         report = SuiteReport(one.findings, one.task.options, "stage")
         spent = ((line, "faint") for line in sentences.usage_lines(one.findings.usage))
         yield from _of_suite(one, chain([(sentences.summary(report), "")], accepted(report, one), spent))
+    if any(not one.findings.judgement.deciding.reference for one in done):
+        found = never_sent([(one.task, one.findings.judgement) for one in done], options)
+        if unsent := {passage: None for some in found for passage in some}:
+            yield f"{sentences.never_sent([one.pointer for one in unsent])} An edit there will not pass.", "warn"
     if set_aside := sum(one.set_aside for one in done):
         yield (
             f"Moved {counted(set_aside, 'reply', 'replies')} that nothing needs to the cache in git's directory.",

@@ -1,12 +1,14 @@
 """What `coverage` found, in each format."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
+from prompt_regress.analysis.blame.edit import Change
 from prompt_regress.analysis.coverage.search import Coverage, Line, Status
 from prompt_regress.analysis.coverage.suggesting import Suggestions
 from prompt_regress.domain import Code
 from prompt_regress.formats.amounts import counted, listed, percent
+from prompt_regress.formats.passages import Passage
 from prompt_regress.reports import json, markdown, sentences
 from prompt_regress.reports.html import bullets, page
 from prompt_regress.reports.html.markup import text
@@ -14,7 +16,13 @@ from prompt_regress.reports.report import Format
 from prompt_regress.reports.suite import SuiteReport, heading
 from prompt_regress.reports.terminal import Screen, join_blocks
 
-_TONES: dict[Status, str] = {"guarded": "good", "harmful": "bad", "unguarded": "warn", "unchecked": "faint"}
+_TONES: dict[Status, str] = {
+    "guarded": "good",
+    "harmful": "bad",
+    "unguarded": "warn",
+    "unchecked": "faint",
+    "unsent": "warn",
+}
 _MEANING = (
     '"Unguarded" means that no case notices when the line is left out. It does not mean that the line is useless.'
 )
@@ -29,6 +37,13 @@ class Covered(NamedTuple):
     report: SuiteReport
     found: Coverage
     suggestions: Suggestions | None = None
+    unsent: Sequence[Passage] = ()  # prompts in the code that no case sends
+
+    @property
+    def rows(self) -> list[Line]:
+        """Return the lines that were tried, and the first line of each prompt that is not sent."""
+        firsts = (Change(None, one.lines[0].shown, one.lines[0].number, one.file) for one in self.unsent)
+        return [*self.found.lines, *(Line(change, "unsent") for change in firsts)]
 
     @property
     def title(self) -> str:
@@ -76,6 +91,8 @@ def _notes(part: Covered) -> Iterator[str]:
         if not part.suggestions:
             version = part.found.result.side.version.name
             yield f"To have cases written for them: {part.report.command('coverage', version, '--suggest')}"
+    if part.unsent:
+        yield f"{sentences.never_sent([one.pointer for one in part.unsent])} They are no part of the share."
     if done := part.suggestions:
         kept = f" They are in {done.file}; confirm them with: {part.report.command('review')}" if done.kept else ""
         proposed = counted(done.proposed, "proposed case")
@@ -84,9 +101,9 @@ def _notes(part: Covered) -> Iterator[str]:
 
 
 def _text(part: Covered, screen: Screen) -> str:
-    width = max((len(part.place(line)) for line in part.found.lines), default=0)
+    width = max((len(part.place(line)) for line in part.rows), default=0)
     rows = []
-    for line in part.found.lines:
+    for line in part.rows:
         start = f"{line.status:<9}  {part.place(line):>{width}}  "
         rows += screen.wrap(start + line.change.text, _TONES[line.status], hang=len(start))
         rows += screen.wrap(part.cases(line), "faint", indent=len(start) + 2) if part.cases(line) else []
@@ -103,7 +120,7 @@ def _text(part: Covered, screen: Screen) -> str:
 def _markdown(part: Covered) -> Iterator[str]:
     yield f"### {markdown.escape(f'{part.title}: {_summary(part)}')}"
     yield from map(markdown.escape, [sentences.closed(sentences.scope(part.report)), *_notes(part)])
-    rows = [[line.status, part.place(line), line.change.text, part.cases(line)] for line in part.found.lines]
+    rows = [[line.status, part.place(line), line.change.text, part.cases(line)] for line in part.rows]
     yield markdown.table(["Mark", "Line", "Instruction", "Cases"], rows)
 
 
@@ -112,7 +129,7 @@ def _html(part: Covered) -> str:
         f'<tr class="{_TONES[line.status]}"><td><span class="badge">{line.status}</span></td>'
         f'<td class="about">{text(part.place(line))}</td><td>{text(line.change.text)}</td>'
         f'<td class="about">{text(part.cases(line))}</td></tr>'
-        for line in part.found.lines
+        for line in part.rows
     )
     return f"""<header>
 <p class="scope">prompt-regress · {text(sentences.scope(part.report))}</p>
@@ -137,7 +154,7 @@ def _data(part: Covered) -> dict[str, Any]:
                 "cases": line.broken or line.fixed,
                 "tokens": line.tokens,
             }
-            for line in found.lines
+            for line in part.rows
         ],
         "unguarded_tokens": sum(line.tokens for line in found.having("unguarded")),
         **({"suggested": {"proposed": done.proposed, "kept": done.kept, "file": done.file}} if done else {}),

@@ -321,9 +321,21 @@ def noise(report: SuiteReport, comparison: Comparison) -> list[str]:
             "Every fresh sample repeated the first reply. On such a model any rewording can flip a borderline case: "
             "set reword = true in the config to tell that from harm."
         )
-    if comparison.caveats:
-        lines.append(f"Note: {closed(comparison.caveats[0].problem)} A run that may call will make up for it.")
-    return lines
+    if missing := _missing_samples(comparison):
+        lines.append(f"Note: {closed(missing[0].problem)} A run that may call will make up for it.")
+    return lines + unsent_notes(comparison, most)
+
+
+def never_sent(pointers: list[str]) -> str:
+    return f"No case sends {counted(len(pointers), 'prompt')} in the code: {listed(dict.fromkeys(pointers), 3)}."
+
+
+def _missing_samples(comparison: Comparison) -> list[Gap]:
+    return [note for note in comparison.caveats if note.kind != "edit_not_sent"]
+
+
+def unsent_notes(comparison: Comparison, most: int | None = 3) -> list[str]:
+    return [f"Note: {closed(note.problem)}" for note in comparison.caveats if note.kind == "edit_not_sent"][:most]
 
 
 def _relaxation(report: SuiteReport) -> list[str]:
@@ -441,7 +453,8 @@ def commit_asides(report: SuiteReport) -> list[str]:
     asides += map(closed, overruled(report))
     if new := {id: None for comparison in comparisons for id in comparison.new}:
         asides.append(f"New and not compared: {listed(new, 5)}.")
-    if any(comparison.caveats for comparison in comparisons):
+    asides += [note for comparison in comparisons for note in unsent_notes(comparison)]
+    if any(map(_missing_samples, comparisons)):
         asides.append(f"Some further samples are not recorded; `{report.command('stage')}` takes them.")
     return asides + cautions(report)
 

@@ -101,6 +101,7 @@ def _content(path: str, accepted: Accepted) -> list[bytes]:
         "target": accepted.target_identity,
         "settings": accepted.target_table,
         "prompt": prompt_row(subject.template),
+        "front_matter": dict(accepted.version.front_matter),
         "code": code_row(subject),
         "sources": accepted.target_sources,
         "merged": accepted.merged,
@@ -167,7 +168,7 @@ def read_accepted(content: bytes, path: str) -> Accepted:
         raise _damaged(path, 1)
     with located(path):
         prompt = read_prompt(head.get("prompt"))
-    if not prompt or not isinstance(head.get("settings", {}), dict):
+    if not prompt or not all(isinstance(head.get(key, {}), dict) for key in ("settings", "front_matter")):
         raise _damaged(path, 1)
     cases, sources, texts = {}, [], Texts(are_whole=head["format"] < 3)
     for number, row in rows:
@@ -184,7 +185,8 @@ def read_accepted(content: bytes, path: str) -> Accepted:
         cases[row["id"]] = AcceptedCase(row["input"], row["category"], samples, row.get("state"))
     if not (subject := read_code(head["code"], prompt, sources) if "code" in head else prompt):
         raise _damaged(path, 1)
-    version = Version(head["version"], subject, path)
+    front_matter = tuple((key, str(text)) for key, text in head.get("front_matter", {}).items())
+    version = Version(head["version"], subject, path, front_matter=front_matter)
     return Accepted(
         version,
         head["target"],

@@ -10,6 +10,7 @@ from prompt_regress.engine.findings import Acceptance
 from prompt_regress.engine.judging import chosen_versions, judge_versions
 from prompt_regress.engine.options import Listener, Options
 from prompt_regress.engine.references import inputs_of
+from prompt_regress.engine.unsent import accounted
 from prompt_regress.engine.work import Task, Work, open_work
 from prompt_regress.errors import UserError
 from prompt_regress.files.listing import keep_in_git, listing
@@ -82,6 +83,9 @@ def accept_all_or_none(
             with task.named_in_errors():
                 engine = stack.enter_context(_engine_for(task, listener))
                 judged.append((task, engine, judge(engine)))
+        options = work.tasks[0].options._replace(suite=[task.name for task in work.tasks] if work.left_out else [])
+        judgements = accounted([(task, judgement) for task, _, judgement in judged], options)
+        judged = [(task, engine, one) for (task, engine, _), one in zip(judged, judgements, strict=True)]
         may_store = not any(refusal(judgement) for _, _, judgement in judged)
         done = []
         for task, engine, judgement in judged:

@@ -13,6 +13,7 @@ from prompt_regress.engine.addresses import (
 from prompt_regress.engine.findings import Findings
 from prompt_regress.engine.options import Listener, Options
 from prompt_regress.engine.relaxation import relaxation_since, suite_at, suites_gone
+from prompt_regress.engine.unsent import with_unsent_edits
 from prompt_regress.engine.work import Task, Work, open_work
 from prompt_regress.gate.verdict import judge_diff
 from prompt_regress.reports.report import Report
@@ -33,6 +34,9 @@ def report_on_diff(options: Options, listener: Listener) -> Report:
                 if not (work.has_suites or isinstance(error, NotThereYet)):
                     raise
                 found.append(f"{error.message}, so it was not run.")
+    compared = [(task, one) for task, one in zip(work.tasks, found, strict=True) if isinstance(one, Findings)]
+    accounted = iter(with_unsent_edits(compared, options))
+    found = [next(accounted) if isinstance(one, Findings) else one for one in found]
     first = work.tasks[0]
     gone = suites_gone(past_trees(addresses_of(first), first.suite), work.names)
     return report_on_work(work, found, options, listener, "diff", gone)
@@ -58,10 +62,13 @@ def _report_on_candidates(work: Work, options: Options, listener: Listener) -> R
     from prompt_regress.reports import notices
     from prompt_regress.reports.candidates import candidates_report
 
-    reports = {}
+    compared = []
     for task in work.tasks:
         with task.named_in_errors():
-            reports[task.name] = [SuiteReport(one, task.options, "diff") for one in _diff(task, listener)]
+            compared += [(task, one) for one in _diff(task, listener)]
+    reports: dict[str, list[SuiteReport]] = {}
+    for (task, _), one in zip(compared, with_unsent_edits(compared, options), strict=True):
+        reports.setdefault(task.name, []).append(SuiteReport(one, task.options, "diff"))
     if options.dry_run:
         return notices.estimates({name: some[-1].findings.usage for name, some in reports.items()})
     return candidates_report(reports, options, work.gaps)

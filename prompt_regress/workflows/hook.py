@@ -11,6 +11,7 @@ from prompt_regress.engine.engine import Engine
 from prompt_regress.engine.findings import Findings
 from prompt_regress.engine.judging import Commit, judge_versions, versions_to_commit
 from prompt_regress.engine.options import Listener, Options
+from prompt_regress.engine.unsent import with_unsent_edits
 from prompt_regress.engine.work import Task, Work, chosen_suites, open_work
 from prompt_regress.errors import UserError
 from prompt_regress.files.git import (
@@ -75,7 +76,9 @@ def judge_commit(options: Options, listener: Listener) -> JudgedCommit | None:
         if not work.tasks:
             return None
         head = head_tree(repository, tree.prefix)
-        findings = [_judge(task, tree, head, changed, listener) for task in work.tasks]
+        findings = with_unsent_edits(
+            [(task, _judge(task, tree, head, changed, listener)) for task in work.tasks], options
+        )
     except UserError:
         listener.inform("prompt-regress cannot judge this commit. It reads what is staged, not the work tree:")
         raise
@@ -90,7 +93,8 @@ def rehearse(tree: GitTree, options: Options, listener: Listener) -> Rehearsal:
     head, base = head_tree(repository, tree.prefix), repository.head()
     changes = repository.changes(base, tree.snapshot.id)
     work = open_work(options, listener, tree)
-    findings = {task.name: _judge(task, tree, head, set(changes), listener) for task in work.tasks}
+    judged = [(task, _judge(task, tree, head, set(changes), listener)) for task in work.tasks]
+    findings = {task.name: one for task, one in zip(work.tasks, with_unsent_edits(judged, options), strict=True)}
     receipt = _receipt(work, tree, base, changes)
     # A scratch file may well stay out of the commit. But a suite that was left out may read any file.
     likely = {

@@ -4,6 +4,7 @@ from prompt_regress.engine.engine import Engine
 from prompt_regress.engine.findings import Findings
 from prompt_regress.engine.judging import chosen_versions, judge_versions
 from prompt_regress.engine.options import Listener, Options
+from prompt_regress.engine.unsent import with_unsent_edits
 from prompt_regress.engine.work import Task, Work, open_work
 from prompt_regress.files.tree import Tree
 from prompt_regress.formats.amounts import counted
@@ -23,7 +24,8 @@ def report_on_run(options: Options, listener: Listener, tree: Tree | None = None
     work = open_work(options, listener, tree)
     if options.shard:
         return _record_shards(work, listener, *options.shard)
-    return report_on_work(work, [_run(task, listener) for task in work.tasks], options, listener, "run")
+    found = with_unsent_edits([(task, _run(task, listener)) for task in work.tasks], options)
+    return report_on_work(work, found, options, listener, "run")
 
 
 def _run(task: Task, listener: Listener) -> Findings:

@@ -16,7 +16,7 @@ from prompt_regress.gate.comparison import Gap
 from prompt_regress.gate.sampling.statistics import CONVINCING, chance_of_drop
 from prompt_regress.targets.estimates import estimate_tokens
 
-Status = Literal["guarded", "harmful", "unguarded", "unchecked"]
+Status = Literal["guarded", "harmful", "unguarded", "unchecked", "unsent"]
 WHOLE: Steps = frozenset()
 _ROUNDS = (2, 4, 6, 10, 16)  # fresh samples on each side, in total after each look
 _ENOUGH_FOR_A_FLAKY_CASE = 6

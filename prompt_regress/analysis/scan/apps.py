@@ -10,9 +10,10 @@ from contextlib import suppress
 from typing import Any, NamedTuple
 
 from prompt_regress.analysis.scan.routes import QUESTION_NAMES, Route, javascript_routes, python_routes
-from prompt_regress.analysis.scan.sources import UNREADABLE, Sources, is_aside
+from prompt_regress.analysis.scan.sources import UNREADABLE, Sources
 from prompt_regress.formats import javascript
 from prompt_regress.formats.javascript.scopes import Scope, function_at
+from prompt_regress.formats.prompt_likeness import is_aside
 from prompt_regress.formats.values import dig
 
 _ANSWERING = re.compile(

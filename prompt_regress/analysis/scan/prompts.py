@@ -10,34 +10,33 @@ from math import log2
 from pathlib import PurePosixPath
 from typing import Any, NamedTuple
 
-from prompt_regress.analysis.scan.sources import UNREADABLE, Sources, is_aside
+from prompt_regress.analysis.scan.sources import UNREADABLE, Sources
 from prompt_regress.errors import UserError
 from prompt_regress.formats import javascript, yaml
 from prompt_regress.formats.front_matter import without_front_matter
 from prompt_regress.formats.javascript.constants import Constants, NoSuchName
 from prompt_regress.formats.javascript.literals import literals
 from prompt_regress.formats.javascript.tokens import Kind
+from prompt_regress.formats.prompt_likeness import (
+    AGENT_FILES,
+    JINJA_FILES,
+    NO_PROMPTS,
+    PROMPT_START,
+    is_aside,
+    is_for_developers,
+    is_prose,
+)
 from prompt_regress.formats.values import dig
 from prompt_regress.project.prompts import syntaxes
 from prompt_regress.project.prompts.parts import mcp_tools, read_messages
 
-_MIN_WORDS = 5
 _MIN_WHOLE = 150  # characters
 _MIN_BUILT = 80  # characters of a literal that code makes into a prompt
-_NO_PROMPTS = re.compile(
-    r"(^|/)(package\.json|prompt-regress\.toml|[^/]*lock\.(json|yaml)|(openapi|swagger)[^/]*)$|(^|/)(locales?|i18n)/"
-)
-_AGENT_FILES = ("skill.md", "agents.md", "claude.md")
 _SURE_NAME = re.compile(r"prompt|instruction|persona|system", re.IGNORECASE)
 _INSTRUCTING = re.compile(r"\b(you|your|must|should|do not|never|always|respond|answer|only)\b|[你请]", re.IGNORECASE)
 _VARIABLE = "\0"  # It stands around the name of a `${name}` while the syntax is guessed
 _PROMPT_NAME = re.compile(r"prompt|instruction|system|persona|template|messages|_role$", re.IGNORECASE)
-_PROMPT_START = re.compile(r"\s*(You are|You're|Your (task|job|role)|Act as|你是)", re.IGNORECASE)
-_NO_PROSE = re.compile(
-    r"\s*(<!doctype|<html|<div|select\b.*\bfrom\b|create table|#!|diff --git|import \w+$)", re.IGNORECASE | re.MULTILINE
-)
 _IMPORTS_JINJA = re.compile(r"^\s*(from jinja2\b|import (.*, *)?jinja2\b)", re.MULTILINE)
-_JINJA_FILES = (".j2", ".jinja", ".jinja2")
 _OWN_FORMATS = (".prompty", ".prompt.yml", ".prompt.yaml")
 _PARSERS: dict[str, Callable[[str], Any]] = {
     ".yaml": yaml.loads,
@@ -74,14 +73,13 @@ def find_prompts(sources: Sources) -> tuple[list[Found], list[Built]]:
 def promise(found: Found) -> float:
     """Rate how likely this is a prompt that matters: named like one, long, full of instructions, and shipped."""
     file, _, name = found.pointer.partition(":")
-    is_for_developers = PurePosixPath(file.lower()).name in _AGENT_FILES and ("/" not in file or file.startswith("."))
     return (
         log2(min(len(found.text), 4000) + 1)
         + min(len(_INSTRUCTING.findall(found.text)), 4)
-        + 3 * bool(_PROMPT_START.match(found.text))
+        + 3 * bool(PROMPT_START.match(found.text))
         + 3 * bool(_SURE_NAME.search(name or file) or not found.syntax)
         + ("system" in found.pointer.lower())
-        - 8 * (is_aside(file) or is_for_developers)
+        - 8 * (is_aside(file) or is_for_developers(file))
     )
 
 
@@ -114,18 +112,18 @@ def _in_file(path: str, sources: Sources) -> Iterator[Found | Built]:
             yield found._replace(syntax="jinja") if has_jinja and found.syntax == "braces" else found
     elif suffix in javascript.SUFFIXES:
         yield from _in_javascript(path, sources)
-    elif suffix in _PARSERS and not _NO_PROMPTS.search(name):
+    elif suffix in _PARSERS and not NO_PROMPTS.search(name):
         document = _PARSERS[suffix](sources.text(path))
         for found in _in_data(path, document, ""):
             if not (key := found.pointer.partition(":")[2]) or dig(document, key, None):  # Dots in keys can hide it.
                 yield found
-    elif PurePosixPath(name).name in _AGENT_FILES:
+    elif PurePosixPath(name).name in AGENT_FILES:
         if (text := without_front_matter(sources.text(path))).strip():
             yield Found(path, "none", text)
-    elif suffix in (*_JINJA_FILES, ".txt", ".md", ".prompt") and "readme" not in name and ".html" not in name:
+    elif suffix in (*JINJA_FILES, ".txt", ".md", ".prompt") and "readme" not in name and ".html" not in name:
         text = without_front_matter(sources.text(path))
-        if _looks_like_a_prompt("prompt" if suffix in _JINJA_FILES else path, text):
-            yield Found(path, "jinja" if suffix in _JINJA_FILES else syntax_of(text), text)
+        if _looks_like_a_prompt("prompt" if suffix in JINJA_FILES else path, text):
+            yield Found(path, "jinja" if suffix in JINJA_FILES else syntax_of(text), text)
 
 
 def _in_javascript(path: str, sources: Sources) -> Iterator[Found | Built]:
@@ -231,8 +229,7 @@ def _text_of_value(value: Any) -> str:
 
 
 def _looks_like_a_prompt(name: str, text: str) -> bool:
-    is_prose = len(re.findall(r"[^\W\d]{2,}\s|[\u4e00-\u9fff]", text)) >= _MIN_WORDS and not _NO_PROSE.match(text)
-    return is_prose and bool(_PROMPT_NAME.search(name) or _PROMPT_START.match(text))
+    return is_prose(text) and bool(_PROMPT_NAME.search(name) or PROMPT_START.match(text))
 
 
 def syntax_of(text: str) -> str:

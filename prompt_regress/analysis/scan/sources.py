@@ -1,7 +1,6 @@
 """The files that a scan looks at. Each is read and parsed once."""
 
 import ast
-import re
 import warnings
 from contextlib import suppress
 
@@ -10,15 +9,10 @@ from prompt_regress.files.listing import listing
 from prompt_regress.files.tree import Tree
 from prompt_regress.formats.javascript import may_have_jsx
 from prompt_regress.formats.javascript.tokens import Tokens
+from prompt_regress.formats.prompt_likeness import may_hold_prompts
 
 UNREADABLE = (UserError, ValueError, SyntaxError, RecursionError)  # A file is no text, or does not parse.
 _LARGEST_FILE = 1_000_000  # bytes
-_SKIPPED = re.compile(
-    r"(^|/)(\.[^/]*|tests?|__tests__|__mocks__|e2e|docs?|golden|simulators|node_modules|migrations|dist|out|vendor)/"
-    r"|(^|/)test_[^/]*$|\.(test|spec|stories|min|d)\.[cm]?[jt]sx?$"
-)
-_SKILL = re.compile(r"\.\w+/skills/[^/]+/SKILL\.md")  # Agents keep their skills in hidden folders.
-_ASIDE = re.compile(r"(^|/)(examples?|samples?|demos?|scripts|evals?|benchmarks?|legacy|deprecated|notebooks)/")
 
 
 class Sources:
@@ -27,9 +21,7 @@ class Sources:
         self.paths = [
             path
             for path in sorted(listing(tree))
-            if (not _SKIPPED.search(path) or _SKILL.fullmatch(path))
-            and tree.is_file(path)
-            and (tree.root / path).stat().st_size <= _LARGEST_FILE
+            if may_hold_prompts(path) and tree.is_file(path) and (tree.root / path).stat().st_size <= _LARGEST_FILE
         ]
         self._texts: dict[str, str] = {}
         self._modules: dict[str, ast.Module] = {}
@@ -50,8 +42,3 @@ class Sources:
 
     def tokens(self, path: str) -> Tokens:
         return Tokens(self.text(path), may_have_jsx(path))
-
-
-def is_aside(path: str) -> bool:
-    """Tell whether a file seems to be no part of what ships."""
-    return bool(_ASIDE.search(path))

@@ -132,6 +132,8 @@ def _rules(table: Table, inherited: Rules) -> Rules:
             values[key] = table.table(key).each(settings.share)
         elif key == "known_failures":
             values[key] = _known_failures(table)
+        elif key == "ignore_unsent":
+            values[key] = tuple(table.get(key, settings.texts, []))
         else:
             read = special.get(key) or by_type[next(iter(get_args(kind)), kind)]
             values[key] = table.get(key, read, getattr(inherited, key))

@@ -3,6 +3,7 @@
 from prompt_regress.domain import PLAIN, App, Target, Template, Version
 from prompt_regress.errors import UserError, located
 from prompt_regress.files.tree import Tree
+from prompt_regress.formats.front_matter import settings_for_a_model
 from prompt_regress.project.config.load import Config
 from prompt_regress.project.config.targets import needs_model
 from prompt_regress.project.folders import is_ignored
@@ -40,7 +41,8 @@ def _pointed_at(tree: Tree, config: Config) -> Version:
         return read_app(CURRENT, tree, config)
     from prompt_regress.project.prompts.in_place import read_in_place
 
-    return read_in_place(CURRENT, tree, config.source)
+    version = read_in_place(CURRENT, tree, config.source)
+    return version._replace(front_matter=tuple(settings_for_a_model(version.file, version.source).items()))
 
 
 def _with_sources(version: Version, tree: Tree, config: Config) -> Version:
