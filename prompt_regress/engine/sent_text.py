@@ -23,6 +23,7 @@ from prompt_regress.project.prompts.requests import build_request
 from prompt_regress.project.sources import matcher
 
 _LARGEST_FILE = 1_000_000  # characters
+_FRONT_MATTER = "front matter"
 
 
 class SentText:
@@ -174,7 +175,7 @@ def _of_the_template(side: Side, file: str) -> list[Passage]:
 def _of_the_front_matter(side: Side, file: str) -> list[Passage]:
     version = side.version
     found = [prompt_passage(file, version.source, key, [f"{key}: {text}"]) for key, text in version.front_matter]
-    return [one._replace(name="", lines=tuple(_without_key(one))) for one in found]
+    return [one._replace(name="", owner=_FRONT_MATTER, lines=tuple(_without_key(one))) for one in found]
 
 
 def _without_key(setting: Passage) -> Iterator[Line]:
@@ -224,6 +225,8 @@ def _worded(found: list[Unsent], is_gap: bool) -> list[Gap]:
         where = first.passage.file + (f":{first.line.number}" if first.line.number else "")
         more = f", nor {'was' if len(edits) == 2 else 'were'} {len(edits) - 1:,} more" if edits[1:] else ""
         problem = f'the {verb} line "{quoted}" at {where} was never sent{more}'
-        way_out = f"Add a case that reaches it, or list {json.dumps(pointer)} under ignore_unsent in the config."
+        is_a_setting = first.passage.owner == _FRONT_MATTER
+        reach = "Put the agent that reads it under `app`" if is_a_setting else "Add a case that reaches it"
+        way_out = f"{reach}, or list {json.dumps(pointer)} under ignore_unsent in the config."
         gaps.append(Gap("edit_not_sent", problem, way_out if is_gap else ""))
     return gaps

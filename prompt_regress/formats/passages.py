@@ -108,7 +108,7 @@ class _File:
         self.path = path
         self.source = source
         self.rows = [" ".join(row.split()) for row in source.split("\n")]
-        self.is_of_prompts = "prompt" in path.lower() and not path.lower().endswith(("sx", ".html"))
+        self.is_of_prompts = bool(re.search(r"(?i)\bprompts?/|prompt[^/]*$", path)) and not path.endswith("sx")
 
     def passage(self, names: Sequence[str], owner: str, kind: Kind, literals: list[_Literal]) -> Passage:
         lines: list[Line] = []

@@ -75,9 +75,10 @@ def _only_in(ours: list[Passage], theirs: list[Passage], is_added: bool) -> Iter
         return " ".join(line.text for line in passage.lines)
 
     by_name: dict[tuple[str, str], list[Passage]] = {}
+    unchanged = set(map(whole, theirs)).intersection(map(whole, ours))
     for passage in theirs:
-        by_name.setdefault((passage.file, passage.name), []).append(passage)
-    unchanged = set(map(whole, theirs))
+        if whole(passage) not in unchanged:
+            by_name.setdefault((passage.file, passage.name), []).append(passage)
     for passage in ours:
         if whole(passage) in unchanged:
             continue
