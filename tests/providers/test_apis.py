@@ -108,6 +108,12 @@ def test_an_edit_that_the_body_does_not_send_is_unverified(project, server):
     project.replace("prompt-regress.toml", "retries", "revision = 2\nretries")("run").expect(0)
 
 
+def test_a_line_that_the_body_sends_does_not_vouch_for_one_that_it_leaves_out(project, server):
+    http_target(project, server, '{ q = "{{user}}" }')("accept").expect(0)
+    project.write("prompts/v2.yaml", "system: Give up at once.\nuser: 'Please: {{query}}'\n")
+    project("diff", "v1", "v2").expect(3, "prompts/v2.yaml:1", "never sent")
+
+
 def command(project, program, settings=""):
     return target(
         project, f'api = "command"\ncommand = {json.dumps([sys.executable, "app.py", "$HOME; *"])}\n{settings}'
