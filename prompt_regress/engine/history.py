@@ -12,7 +12,7 @@ from prompt_regress.project.config.load import load_config
 from prompt_regress.project.load import Suite
 from prompt_regress.project.prompts.requests import build_request
 from prompt_regress.project.prompts.versions import versions_of
-from prompt_regress.project.sources import digest_of, globs_of
+from prompt_regress.project.sources import digest_of, globs_of, named_by_command
 from prompt_regress.store.accepted import load_accepted
 from prompt_regress.store.keys import unordered_identity
 
@@ -30,10 +30,17 @@ class ProjectHistory:
                 return _order_in(job.request) not in orders
         return False
 
-    def sources_changed(self) -> bool:
+    def sources_without_imports(self) -> str:
+        """Return the digest that a command's sources had in format 2, which did not follow imports."""
+        suite, target = self.suite, self.target
+        if target.source_globs or (globs := globs_of(target, suite.config, suite.tree)) == suite.config.source.sources:
+            return target.sources
+        return digest_of(suite.tree, named) if (named := named_by_command(target, globs)) else ""
+
+    def sources_changed(self, former: str) -> bool:
         suite, target = self.suite, self.target
         accepted = load_accepted(suite.store, target.name).versions.values()
-        if any(one.target_sources not in ("", target.sources) for one in accepted):
+        if any(one.target_sources not in ("", former, target.sources) for one in accepted):
             return True
         with suppress(UserError):  # there is no commit that has them
             return digest_of(self._head_tree(), globs_of(target, suite.config, suite.tree)) != target.sources

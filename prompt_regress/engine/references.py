@@ -204,6 +204,10 @@ class References:
 
     def _side(self, accepted: Accepted, label: str, target_name: str, now: Side) -> AcceptedSide:
         target = now.target
+        if target_name == target.name and target.sources not in ("", accepted.target_sources):
+            old_keys = self.runner.responders.recorders.of_model(target).format_1
+            if old_keys and old_keys.is_format_2 and old_keys.is_todays_target(accepted.target_identity):
+                accepted = accepted._replace(target_identity=target.identity)
         if target_name == SIMULATOR.name:
             target = SIMULATOR
         elif (target_name, accepted.target_identity) != (target.name, target.identity):

@@ -40,6 +40,7 @@ _SHOWS_OR_LOGS = re.compile(
     r"|typer|click|argparse|add argument|gettext|st|inquirer|questionary)\b|^(re|_|t)( |$)"
 )
 _MAKES_A_MESSAGE = re.compile(r"\b(system|human|ai|tool) message$|prompt template|\bfrom (template|messages)$")
+_APPENDED = "augmented assignment"  # It stands in the place of a call for the text after `+=`.
 _DESCRIBES = re.compile(r"\b(description|describe)$")
 
 
@@ -135,7 +136,9 @@ class _File:
         if not _MAKES_A_MESSAGE.search(call) and (_SHOWS_OR_LOGS.search(call) or _FOR_PEOPLE.search(last)):
             return
         kind: Kind = "text"
-        if likeness.is_prose(text + " "):
+        if call == _APPENDED and _FOR_A_MODEL.search(last) and len(re.findall(r"[^\W\d]{2,}", text)) >= 3:
+            kind = "prompt"  # What a branch adds to a prompt is often too short to look like one.
+        elif likeness.is_prose(text + " "):
             is_named = _FOR_A_MODEL.search(last) or (_FOR_A_MODEL.search(name) and "error" not in last)
             is_template = re.search(r"\btemplates?\b", name) and not _FOR_PEOPLE.search(name)
             is_description = _DESCRIBES.search(last) or _DESCRIBES.search(call)
@@ -173,14 +176,17 @@ def _in_python(file: _File, scope: ast.AST, names: tuple[str, ...], is_tool: boo
                 pass
             case ast.Assign(targets=[target, *_]) | ast.AnnAssign(target=target) | ast.AugAssign(target=target):
                 own = (*names, ast.unparse(target).removeprefix("self."))
-                yield from _in_expression(file, node.value, own, ".".join(own))
+                call = _APPENDED if isinstance(node, ast.AugAssign) else ""
+                yield from _in_expression(file, node.value, own, ".".join(own), call)
             case ast.expr():
                 yield from _in_expression(file, node, names, f"line {node.lineno}")
             case _:
                 yield from _in_python(file, node, names, False)
 
 
-def _in_expression(file: _File, value: ast.AST | None, names: tuple[str, ...], owner: str) -> Iterator[Passage]:
+def _in_expression(
+    file: _File, value: ast.AST | None, names: tuple[str, ...], owner: str, outer: str = ""
+) -> Iterator[Passage]:
     found: dict[tuple[tuple[str, ...], str], list[_Literal]] = {}
 
     def visit(node: ast.AST, names: tuple[str, ...], call: str) -> None:
@@ -215,7 +221,7 @@ def _in_expression(file: _File, value: ast.AST | None, names: tuple[str, ...], o
                     visit(child, names, call)
 
     if value:
-        visit(value, names, "")
+        visit(value, names, outer)
     for (inner, call), literals in found.items():
         yield from file.in_code(inner, call, owner, literals)
 

@@ -127,6 +127,11 @@ def globs_of(target: Target, config: Config, tree: Tree) -> tuple[str, ...]:
     return tuple(filter(listing(tree, named).__contains__, named))  # not an interpreter that git ignores
 
 
+def named_by_command(target: Target, globs: tuple[str, ...]) -> tuple[str, ...]:
+    """Return those of a command's files that stand among its words."""
+    return tuple(filter({posixpath.normpath(word) for word in target.settings["command"]}.__contains__, globs))
+
+
 def _command_paths(target: Target, tree: Tree) -> list[str]:
     """Return the paths in the project that a command names or its Python may import, whether or not they exist."""
     if not (words := [word for word in target.settings.get("command", ()) if "\0" not in word]):

@@ -2,6 +2,7 @@
 
 Those keys know neither a target's sources, nor the order of a schema's properties, nor that a variable can be a
 check. So such a reply counts only while the project's history shows no change in what its key left out.
+The same holds for the modules that a command imports, which the keys of format 2 do not know either.
 """
 
 from collections.abc import Callable
@@ -16,7 +17,9 @@ from prompt_regress.store.recordings import Recordings
 class History(Protocol):
     """What git and the accepted results tell of one target."""
 
-    def sources_changed(self) -> bool: ...
+    def sources_without_imports(self) -> str: ...
+
+    def sources_changed(self, former: str) -> bool: ...
 
     def target_was_reordered(self) -> bool: ...
 
@@ -46,28 +49,39 @@ class Format1:
         self.history = history
         self.today = RequestKeys(target)
         self.unordered = RequestKeys(target, sees_order=False)
-        self.ignores_sources = bool(target.sources) and self.own.formats == {1} and not history().sources_changed()
-        self.former = (
-            RequestKeys(target._replace(sources=""), sees_order=False) if self.ignores_sources else self.unordered
-        )
+        sources = self._former_sources()
+        self.ignores_sources = sources != target.sources and not history().sources_changed(sources)
+        self.as_then = target._replace(sources=sources) if self.ignores_sources else target
+        self.is_format_2 = self.ignores_sources and self.own.formats != {1}
+        self.former = RequestKeys(self.as_then, sees_order=self.is_format_2)
         self.keys_used: set[str] = set()
         if self.ignores_sources:
             self.own.warn(
                 f"the recordings of {target.name} do not say which state of its sources gave them; --refresh makes sure"
             )
 
+    def _former_sources(self) -> str:
+        """Return what the stored keys know of the target's sources."""
+        if not self.target.sources or self.own.formats == {1}:
+            return ""
+        if "command" in self.target.settings and self.own.formats - {1} == {2}:
+            return self.history().sources_without_imports()
+        return self.target.sources
+
     def is_todays_target(self, identity: str) -> bool:
         """Tell whether accepted results with this identity were given by the target as it is now."""
+        if self.is_format_2:
+            return identity == self.as_then.identity
         if identity != unordered_identity(self.target._replace(sources="")):
             return False
         return (not self.target.sources or self.ignores_sources) and not self.history().target_was_reordered()
 
     def find(self, key: str, job: Job, takes_over: bool) -> Record | None:
         """Find a reply under its old key. `takes_over` copies it, which ties it to today's sources and order."""
-        former_key = self.former(_as_then(job), job.sample, job.reworded)
+        former_key = self.former(job.request if self.is_format_2 else _as_then(job), job.sample, job.reworded)
         if former_key == key or not (reply := self._stored(former_key)):
             return None
-        has_order = key != self.unordered(job.request, job.sample, job.reworded)
+        has_order = not self.is_format_2 and key != self.unordered(job.request, job.sample, job.reworded)
         if has_order and not self._had_this_order(request_part(former_key), request_part(key), job):
             return None
         self.keys_used.add(former_key)

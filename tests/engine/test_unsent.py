@@ -144,3 +144,9 @@ def test_the_schema_of_an_mcp_tool_is_sent(project, server):
     project.write("tools.json", [{"name": "refund", "description": "Pay back.", "inputSchema": schema}])
     project("run").expect(0)
     assert server.calls[0].body["tools"][0]["function"]["parameters"] == schema
+
+
+def test_a_short_sentence_that_a_branch_appends_to_a_prompt_must_be_sent(project, server):
+    branch = '    system = RULES\n    if query == "fr":\n        system += " Answer in French."\n    return ask(system,'
+    app(project, server, TWO_PROMPTS.replace("    return ask(RULES,", branch), cases=1).repository()("stage").expect(0)
+    project.replace(SOURCE, "French", "German")("run", "--offline").expect(3, "Answer in German.", "never sent")
