@@ -120,7 +120,9 @@ def test_the_gate_is_pure():
         "itertools",
         "json",
         "math",
+        "operator",
         "re",
+        "types",
         "typing",
     }
     assert "gate" not in users_of("open")

@@ -6,7 +6,7 @@ from typing import Literal
 
 from prompt_regress.domain import Outcome, Result, Rules, Status, Tally, natural_order, tally
 from prompt_regress.gate import gaps
-from prompt_regress.gate.comparison import CategoryChange, Changes, Comparison, Drop, Scope
+from prompt_regress.gate.comparison import CategoryChange, Changes, Comparison, Drop, Interval, Scope
 from prompt_regress.gate.losses import tolerated_losses
 from prompt_regress.gate.rules import apply_rules
 
@@ -21,12 +21,8 @@ def compare(reference: Result | None, candidate: Result, rules: Rules) -> Compar
     categories.sort(key=lambda category: (not category.critical, natural_order(category.name)))
     broken, fixed = _flipped(pairs, "pass", "fail"), _flipped(pairs, "fail", "pass")
 
-    drops = []
-    if reference and broken:
-        broke = set(broken)
-        drops = [
-            drop for drop in scopes(reference, candidate, rules) if len(broke.intersection(drop.ids)) > drop.allowed
-        ]
+    every_scope, broke = scopes(reference, candidate, rules) if reference and pairs else [], set(broken)
+    drops = [drop for drop in every_scope if broken and len(broke.intersection(drop.ids)) > drop.allowed]
 
     before, after = _tallies(pairs)
     found = gaps.errors([*earlier.values(), *candidate.outcomes.values()])
@@ -46,6 +42,7 @@ def compare(reference: Result | None, candidate: Result, rules: Rules) -> Compar
         gaps=found,
         rechecks={},
         changes=Changes(lost=frozenset(broken), gained=frozenset(fixed)),
+        intervals={scope.name: _exact(scope, categories, (before, after)) for scope in every_scope},
     )
     return apply_rules(comparison.with_drops(drops), rules, after_sampling=False)
 
@@ -108,6 +105,14 @@ def _drop(scope: Scope, name: str, pairs: list[Pair], tolerated: set[str], thres
     owed = tuple(id for id in ids if id in tolerated)
     allowed = max(threshold * len(ids) - len(owed), Fraction(0))
     return Drop(scope, name, ids, allowed, _lost(*_tallies(pairs)), owed=owed)
+
+
+def _exact(scope: Drop, categories: list[CategoryChange], overall: tuple[Tally, Tally]) -> Interval:
+    """Return the change that the outcomes show. Only errors leave room for doubt."""
+    own = ((one.before, one.after) for one in categories if one.name == scope.name)
+    before, after = overall if scope.scope == "overall" else next(own)
+    change, size = after.passed - before.passed, after.total
+    return Interval((change - before.errors) / size, (change + after.errors) / size, float(scope.allowed / size))
 
 
 def _category(name: str, pairs: list[Pair], tolerated: set[str], rules: Rules) -> CategoryChange:

@@ -1,6 +1,8 @@
 """The comparison of two results, and the verdict that follows from it."""
 
+from collections.abc import Mapping
 from fractions import Fraction
+from types import MappingProxyType
 from typing import Literal, NamedTuple
 
 from prompt_regress.domain import Result, Tally
@@ -114,6 +116,15 @@ class Changes(NamedTuple):
     faded: frozenset[str] = frozenset()  # pass on neither side any more
 
 
+class Interval(NamedTuple):
+    """Where the true change of a score lies, as shares. A drop is negative."""
+
+    low: float
+    high: float
+    threshold: float  # the drop that would have been allowed
+    is_undecided: bool = False  # nothing blocks, but a drop past the threshold is not ruled out
+
+
 class Comparison(NamedTuple):
     reference: Result | None  # None if there is nothing to compare with
     candidate: Result
@@ -131,6 +142,8 @@ class Comparison(NamedTuple):
     fresh: Literal["none", "varied", "identical", "reworded"] = "none"  # what the fresh samples were like
     caveats: tuple[Gap, ...] = ()  # what could not be checked, but is not asked of results that an older release stored
     unedited: frozenset[str] = frozenset()  # lines of an app's prompts that only one side sent, but nobody edited
+    intervals: Mapping[str, Interval] = MappingProxyType({})  # of each critical category, and last of "overall"
+    anchor: "Comparison | None" = None  # with the anchor, if losses since then add up past a threshold
 
     def with_gaps(self, more: list[Gap]) -> "Comparison":
         return self._replace(gaps=list(dict.fromkeys([*self.gaps, *more])))
@@ -145,6 +158,10 @@ class Comparison(NamedTuple):
     @property
     def blocking(self) -> list[str]:
         return [category.name for category in self.categories if category.mark == "blocks"]
+
+    @property
+    def undecided(self) -> list[str]:
+        return [name for name, interval in self.intervals.items() if interval.is_undecided]
 
     @property
     def regressed(self) -> list[str]:

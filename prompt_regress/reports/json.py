@@ -78,6 +78,10 @@ def _changes(comparison: Comparison) -> dict[str, Any]:
         "lost": sorted(still_lost(comparison), key=natural_order),
         "notes": gaps(list(comparison.caveats)),
         "not_confirmed": [drop.name for drop in comparison.drops if drop.unconfirmed],
+        "intervals": {
+            name: {"low": round(one.low, 4), "high": round(one.high, 4)} for name, one in comparison.intervals.items()
+        },
+        "undecided": comparison.undecided,
         "fresh_samples": {
             id: {"baseline": about.before, "candidate": about.after, "samples": about.samples}
             for id, about in comparison.rechecks.items()
