@@ -33,12 +33,14 @@ class Budget:
     def __init__(self, limit: int | None) -> None:
         self.limit = limit
         self.spent = 0
+        self.ran_out = False  # whether a request was refused
         self._lock = allocate_lock()  # a run that makes no call need not import threading
 
     def take(self) -> bool:
         """Count one request, unless none is left."""
         with self._lock:
             if self.spent == self.limit:
+                self.ran_out = True
                 return False
             self.spent += 1
             return True
