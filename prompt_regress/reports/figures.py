@@ -61,6 +61,11 @@ def marks(comparison: Comparison, category: CategoryChange) -> tuple[str, str]:
     return "  ".join(filter(None, words)), tone
 
 
+def has_wide_interval(comparison: Comparison) -> bool:
+    """Tell whether the intervals say more than the changes in the table do."""
+    return any(one.low != one.high for one in comparison.intervals.values())
+
+
 def without_empty_columns(header: list[str], rows: list[list[str]]) -> list[list[str]]:
     columns = [column for column in zip(header, *rows, strict=True) if any(column[1:])]
     return [list(row) for row in zip(*columns, strict=True)]

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from prompt_regress.formats.amounts import percent
 from prompt_regress.gate.comparison import Comparison
 from prompt_regress.reports import costs, figures, sentences
+from prompt_regress.reports.intervals import bars_of
 from prompt_regress.reports.prompt_diff import changed_lines
 from prompt_regress.reports.steps import pairing_in, step_lines
 from prompt_regress.reports.suite import SuiteReport
@@ -111,19 +112,34 @@ def _run(report: SuiteReport) -> Iterator[str]:
         for name in report.judgement.baseline.categories
     ]
     overall = ["overall", *(percent(result.overall.score) for result in results)]
-    yield table(["Category", *(result.side.label for result in results)], [overall, *rows])
+    header, rows = ["Category", *(result.side.label for result in results)], [overall, *rows]
+    for comparison in filter(figures.has_wide_interval, report.comparisons):
+        header, rows = _with_intervals(header, rows, comparison, f"Interval, {sentences.pairing(comparison)}")
+    yield table(header, rows)
     yield "\n".join(f"- {escape(f'{v}: {sentences.standing_of(s)[0]}')}" for v, s in report.judgement.standings.items())
 
 
 def _before_and_after(comparison: Comparison) -> str:
     assert comparison.reference
-    categories = sorted(comparison.categories, key=lambda category: not category.regressed)
+    undecided = set(comparison.undecided)
+    categories = sorted(comparison.categories, key=lambda one: (not one.regressed, one.name not in undecided))
     lines = [("overall", comparison.before, comparison.after, "")]
     lines += [(c.name, c.before, c.after, figures.marks(comparison, c)[0]) for c in categories]
     rows = [
         [name, figures.score(old), figures.score(new), figures.change(old, new), mark] for name, old, new, mark in lines
     ]
-    return table(["Category", comparison.reference.side.label, comparison.candidate.side.label, "Change", ""], rows)
+    header = ["Category", comparison.reference.side.label, comparison.candidate.side.label, "Change", ""]
+    if figures.has_wide_interval(comparison):
+        header, rows = _with_intervals(header, rows, comparison, "Interval")
+    return table(header, rows)
+
+
+def _with_intervals(
+    header: list[str], rows: list[list[str]], comparison: Comparison, title: str
+) -> tuple[list[str], list[list[str]]]:
+    """Add a column to a table whose rows start with a category's name."""
+    cells = {bar.name: f"{bar.span} (threshold {bar.threshold}) {bar.note}" for bar in bars_of(comparison)}
+    return [*header, title], [[*row, cells.get(row[0], "")] for row in rows]
 
 
 def _prompt_changes(comparison: Comparison) -> str:

@@ -13,6 +13,7 @@ _CASES_IN_DIFF = 12
 _CASES_IN_RUN = 3
 _PROMPT_LINES = 12
 _GAPS = 5
+_BARS = 8
 _QUERY_CHARACTERS = 200
 
 
@@ -86,6 +87,7 @@ def _cut(hidden: int, noun: str, screen: Screen) -> list[str]:
 def _diff(report: SuiteReport, comparison: Comparison, screen: Screen) -> list[list[str]]:
     return [
         _before_and_after(comparison, screen),
+        *_intervals(report, comparison, screen),
         _prompt_changes(report, comparison, screen),
         _broken(report, comparison, screen, _CASES_IN_DIFF),
         screen.paragraphs(sentences.changes(report, comparison)),
@@ -110,6 +112,14 @@ def _before_and_after(comparison: Comparison, screen: Screen) -> list[str]:
         row("overall", comparison.before, comparison.after, "strong"),
     ]
     return screen.table(rows, [("", ""), *marks, ("", "")])
+
+
+def _intervals(report: SuiteReport, comparison: Comparison, screen: Screen) -> list[list[str]]:
+    if not (wide := [one for one in (comparison, comparison.anchor) if one and figures.has_wide_interval(one)]):
+        return []
+    from prompt_regress.reports.interval_bars import drawn
+
+    return [drawn(one, screen, report.most(_BARS)) for one in wide]
 
 
 def _prompt_changes(report: SuiteReport, comparison: Comparison, screen: Screen) -> list[str]:
@@ -185,6 +195,9 @@ def _run(report: SuiteReport, screen: Screen) -> list[list[str]]:
         text, tone = sentences.standing_of(standing)
         standings += screen.wrap(f"{version:<{label_width}}  {text}", tone, hang=label_width + 2)
     blocks = [_categories_by_versions(report, screen), standings]
+    for comparison in report.comparisons:
+        if report.options.all or comparison is deciding or comparison.blocked or comparison.undecided:
+            blocks += _intervals(report, comparison, screen)
 
     brief = []
     for comparison in report.comparisons:

@@ -10,9 +10,12 @@ from itertools import accumulate, pairwise
 
 import pytest
 
+from prompt_regress.reports import html
+from prompt_regress.reports.html.intervals import intervals_markup
 from tests.support.agents import broken
 from tests.support.apps import SOURCE, supervised, with_body
 from tests.support.attachments import RED_TEXT, attaching
+from tests.support.intervals import wide
 from tests.support.judge import graded
 from tests.support.scripted import scripted
 from tests.support.server import chat
@@ -425,3 +428,38 @@ def test_where_the_requests_are_equal_the_code_is_the_cause(show, project, serve
     assert page.locator(".of-all-cases p").inner_text().endswith(f"the code is the cause. Changed: {SOURCE}")
     assert "the code is the cause" in page.locator("article").first.inner_text()
     assert "No line differs" not in page.content()
+
+
+@pytest.mark.parametrize(
+    ("width", "scheme", "media"), [(1100, "light", "screen"), (360, "dark", "screen"), (700, "dark", "print")]
+)
+def test_intervals_are_drawn_against_the_threshold(browser, width, scheme, media):
+    with browser.new_page(viewport={"width": width, "height": 700}) as page:
+        page.emulate_media(color_scheme=scheme, media=media)
+        page.set_content(html.page("", intervals_markup(wide()), ""))
+
+        def edges(name, part):
+            shape = page.get_by_role("row", name=name).locator(part)
+            return shape.evaluate("shape => [shape.getBBox().x, shape.getBBox().x + shape.getBBox().width]")
+
+        threshold, zero = edges("refund", ".threshold")[0], edges("refund", ".zero")[0]
+        refund, billing, overall = (edges(name, ".span") for name in ("refund", "billing", "overall"))
+        assert 0 < refund[0] < refund[1] < threshold < overall[0] < zero < overall[1]
+        assert billing[0] < threshold < billing[1]
+        assert page.get_by_role("cell", name="-15.0 to +15.0 not ruled out").is_visible()
+        assert page.evaluate("document.documentElement.scrollWidth") == width
+
+
+def test_the_intervals_follow_the_choice_of_comparison(show, example):
+    page = show(example, "run")
+    page.select_option("#comparison", label="v4 against v1: false improvement")
+    assert page.locator(".intervals:visible figcaption").inner_text() == "Change in points, v4 against v1"
+    assert page.locator(".intervals:visible .bad th").all_inner_texts() == ["negation"]
+
+
+def test_each_candidate_has_its_intervals(show, example):
+    page = show(example, "diff", "v1", "v2", "v4")
+    for side in ("v2", "v4"):
+        page.get_by_role("link", name=side, exact=True).click()
+        page.get_by_text(f"Change in points, {side} against v1").wait_for(timeout=5000)
+        assert page.locator(".intervals:visible").count() == 1

@@ -13,6 +13,7 @@ from prompt_regress.reports import costs, figures, sentences
 from prompt_regress.reports.html.chart import chart
 from prompt_regress.reports.html.data import case_data, shown_comparisons
 from prompt_regress.reports.html.heat_map import heat_map, legend
+from prompt_regress.reports.html.intervals import intervals_markup
 from prompt_regress.reports.html.markup import breakable, choice, text
 from prompt_regress.reports.html.prompt import prompt_markup
 from prompt_regress.reports.html.scores import scores_of
@@ -158,7 +159,8 @@ def _comparison(report: SuiteReport, comparison: Comparison, number: int) -> str
     if isinstance(comparison.candidate.side.version.subject, Code):
         body = f'<div class="of-all-cases">{body}</div>'
     notes = bullets(map(text, sentences.noise(report, comparison)))
-    return f'<section data-comparison="{number}"{" hidden" if number else ""}>{body}{notes}</section>'
+    intervals = "".join(intervals_markup(one) for one in (comparison, comparison.anchor) if one)
+    return f'<section data-comparison="{number}"{" hidden" if number else ""}>{intervals}{body}{notes}</section>'
 
 
 def _cases(report: SuiteReport) -> str:
