@@ -33,6 +33,7 @@ class Flags(TypedDict, total=False):
     refresh: bool
     dry_run: bool
     max_calls: int | None
+    max_cost: float | None
     all: bool
     show_holdout: bool
 
@@ -78,6 +79,7 @@ _READERS: dict[str, Callable[[Any], Any]] = {
     **{name: settings.number(*bounds, whole=True) for name, bounds in COUNTS.items()},
     **{name: settings.flag for name, default in Options._field_defaults.items() if default is False},
     "target": settings.text,
+    "max_cost": settings.cost,
     "threshold": settings.share,
     "shard": read_shard,
 }

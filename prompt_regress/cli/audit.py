@@ -17,6 +17,7 @@ from prompt_regress.engine.work import open_for_new_cases
 from prompt_regress.errors import UserError
 from prompt_regress.gate.comparison import EXIT_CODES
 from prompt_regress.intake.auditing import USUAL_SAMPLE, audit, save_failures
+from prompt_regress.project.config.settings import cost
 from prompt_regress.reports import intake
 
 
@@ -25,6 +26,7 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument("--by", metavar="PATH", help="give the share for each value of this field")
     parser.add_argument("--save", action="store_true", help="add the failures to the golden set, tagged unreviewed")
     parser.add_argument("--max-calls", type=flags.count_flag("max_calls"), metavar="N", help="to the judge")
+    parser.add_argument("--max-cost", type=flags.read_with(cost), metavar="AMOUNT", help="of those calls")
     parser.add_argument("--format", choices=("text", "json"), default="text")
     parser.add_argument("--all", action="store_true", help="show every failure")
 

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 from prompt_regress.cli import console
 from prompt_regress.engine.options import COUNTS, Options, program_for
 from prompt_regress.errors import UserError
-from prompt_regress.project.config.settings import share
+from prompt_regress.project.config.settings import cost, share
 from prompt_regress.reports import FORMATS, Format
 
 T = TypeVar("T")
@@ -92,6 +92,7 @@ def add_calls(parser: ArgumentParser) -> None:
     group.add_argument(
         "--max-calls", type=count_flag("max_calls"), metavar="N", help="never send more requests, retries included"
     )
+    group.add_argument("--max-cost", type=read_with(cost), metavar="AMOUNT", help="stop calling once this is spent")
 
 
 def add_suite(parser: ArgumentParser, help: str = "only this suite; can be repeated") -> None:

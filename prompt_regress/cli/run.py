@@ -21,7 +21,7 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument("versions", nargs="*", metavar="VERSION", help="default: the config's versions, else all")
     parser.add_argument("--staged", action="store_true", help="judge what git is about to commit, offline")
     parser.add_argument("--quiet", action="store_true", help="with --staged: say nothing if no suite is touched")
-    parser.add_argument("--watch", action="store_true", help="run again on every save; calls only with --max-calls")
+    parser.add_argument("--watch", action="store_true", help="run again on every save; calls only with a budget flag")
     parser.add_argument("--prune", action="store_true", help="afterwards drop the recordings that nothing uses")
     parser.add_argument(
         "--shard",

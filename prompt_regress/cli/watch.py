@@ -27,10 +27,11 @@ _SECONDS = 0.2  # between two looks
 
 
 def watch(options: Options, arguments: Namespace) -> NoReturn:
-    """Run on every save. --max-calls holds for all runs together, so a forgotten watch cannot run up a bill."""
+    """Run on every save. The budget holds for all runs together, so a forgotten watch cannot run up a bill."""
     if options.staged or options.prune or options.shard or options.refresh:
         raise UserError("--watch does not go with --staged, --prune, --shard or --refresh", "Leave that out.")
-    options = options._replace(offline=options.offline or options.max_calls is None, budget=Budget(options.max_calls))
+    may_call = options.max_calls is not None or options.max_cost is not None
+    options = options._replace(offline=options.offline or not may_call, budget=Budget())
     root, outputs = nearest_project(options.path).root, {path.resolve() for path, _ in arguments.output or ()}
     changed_last_time: set[str] = set()
     while True:

@@ -38,13 +38,14 @@ class Options(NamedTuple):
     refresh: bool = False
     dry_run: bool = False
     max_calls: int | None = None
+    max_cost: float | None = None
     staged: bool = False
     prune: bool = False
     shard: tuple[int, int] | None = None
     all: bool = False
     show_holdout: bool = False
     only_to_cache: bool = False  # no reply is recorded in the project
-    budget: Budget | None = None  # of max_calls, where several suites share it
+    budget: Budget | None = None  # of the whole command
 
     @property
     def filter(self) -> Filter:

@@ -36,7 +36,7 @@ class Recorders:
         self.options = options
         self.mode = options.mode
         self.listener = listener
-        self.budget = options.budget or Budget(options.max_calls)
+        self.budget = options.budget or Budget()
         self.cache = Cache(self._git_folder)
         self.recordings: dict[str, list[Recordings]] = {}
         self.all: dict[tuple[str, str, str], Any] = {}
@@ -149,6 +149,15 @@ class Recorders:
 
         if target.retired:
             return Unreachable(f"the service behind {target.name} has changed since, as its revision says")
+        if limit := self.budget.max_cost:
+            is_service = kind == "response" and not target.can.is_model
+            lacks_price = not (target.price or is_service)
+            name = next(iter(self.budget.unpriced), target.name)
+            problem = f"{limit.source} cannot be kept, since the target {name!r} has no price"
+            if self.budget.unpriced or (lacks_price and self._is_in_use_today(target)):
+                raise UserError(problem, "Add price = { input = 0.15, output = 0.60 } to its table, or use max_calls.")
+            if lacks_price:
+                return Unreachable(problem)
         progress = self.listener.progress if kind != "response" else lambda *_: None  # an app shows its own
         try:
             return Remote(connect(), target, self.budget, progress)

@@ -5,12 +5,12 @@ from contextlib import contextmanager
 from typing import NamedTuple
 
 from prompt_regress.domain import SOLE_SUITE
+from prompt_regress.engine.limits import graders, targets_called, with_budget
 from prompt_regress.engine.options import Listener, Options
 from prompt_regress.errors import UserError, suggest
 from prompt_regress.files.tree import Tree
 from prompt_regress.formats.amounts import listed
 from prompt_regress.gate.comparison import Gap
-from prompt_regress.net.client import Budget
 from prompt_regress.project.cases.selection import select
 from prompt_regress.project.config.load import Config, load_configs
 from prompt_regress.project.load import Suite, load_configured, nearest_project, raise_with_others
@@ -66,7 +66,8 @@ def open_work(
             raise_with_others(error, tree, warnings)
         names = chosen_suites(options, configs)
         if SOLE_SUITE in configs:
-            tasks = [Task(load_configured(tree, configs[SOLE_SUITE], warnings), options)]
+            suite = load_configured(tree, configs[SOLE_SUITE], warnings)
+            tasks = [Task(suite, with_budget(options, suite.config, targets_called(suite, options)))]
             return Work(tasks, names, _lost(tree, configs, tasks) if tree.is_folder(SUITES) else ())
         from prompt_regress.project.suites import load_suites
 
@@ -74,7 +75,8 @@ def open_work(
     finally:
         for warning in warnings:
             listener.warn(warning)
-    shared = options._replace(budget=options.budget or Budget(options.max_calls))
+    called = (target for suite in suites for target in targets_called(suite, options))
+    shared = with_budget(options, configs[names[0]], called)
     tasks = [Task(suite, shared._replace(suite=[suite.name])) for suite in suites]
     return Work(narrowed(tasks, options), list(configs), _lost(tree, configs, tasks))
 
@@ -95,7 +97,7 @@ def open_for_new_cases(options: Options, listener: Listener) -> Task:
     suite = load_configured(tree, configs[names[0]], warnings, is_growing=True)
     for warning in warnings:
         listener.warn(warning)
-    return Task(suite, options)
+    return Task(suite, with_budget(options, suite.config, graders(suite.config)))
 
 
 def _require_one(names: list[str]) -> None:

@@ -1,7 +1,7 @@
 """What every api offers, and how a call fails."""
 
 from _thread import allocate_lock
-from typing import Literal, Protocol, TypeVar
+from typing import Literal, NamedTuple, Protocol, TypeVar
 
 from prompt_regress.domain import MAX_REPLY_BYTES
 
@@ -27,23 +27,40 @@ class CallFailed(Exception):
         self.wait = wait  # seconds, if the server named them
 
 
-class Budget:
-    """How many requests a command may still send. Several pools may draw on it at once."""
+class Limit(NamedTuple):
+    amount: float
+    source: str  # the flag or the config's key, with the value
 
-    def __init__(self, limit: int | None) -> None:
-        self.limit = limit
-        self.spent = 0
+
+class Budget:
+    """What a command may still spend. Several pools may draw on it at once."""
+
+    def __init__(self, max_calls: Limit | None = None) -> None:
+        self.max_calls = max_calls
+        self.max_cost: Limit | None = None
+        self.unpriced: list[str] = []  # targets that may be called, and whose cost cannot be counted
+        self.spent = 0  # requests
+        self.cost = 0.0
         self.ran_out = False  # whether a request was refused
         self._lock = allocate_lock()  # a run that makes no call need not import threading
 
-    def take(self) -> bool:
-        """Count one request, unless none is left."""
+    @property
+    def reached(self) -> Limit | None:
+        used = ((self.max_calls, self.spent), (self.max_cost, self.cost))
+        return next((limit for limit, amount in used if limit and amount >= limit.amount), None)
+
+    def take(self) -> Limit | None:
+        """Count one request, or return the limit that refuses it."""
         with self._lock:
-            if self.spent == self.limit:
+            if limit := self.reached:
                 self.ran_out = True
-                return False
+                return limit
             self.spent += 1
-            return True
+            return None
+
+    def charge(self, cost: float) -> None:
+        with self._lock:
+            self.cost = round(self.cost + cost, 8)
 
 
 class Api(Protocol[_Q_contra, _A_co]):

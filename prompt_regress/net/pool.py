@@ -28,8 +28,17 @@ A = TypeVar("A")
 
 
 class Pool(Generic[Q, A]):
-    def __init__(self, api: Api[Q, A], concurrency: int, retries: int, budget: Budget) -> None:
+    def __init__(
+        self,
+        api: Api[Q, A],
+        concurrency: int,
+        retries: int,
+        budget: Budget,
+        cost_of: Callable[[Q, A], float] = lambda request, answer: 0,
+    ) -> None:
         self.budget = budget
+        self.cost_of = cost_of
+        self.dearest: float | None = None  # of the calls so far
         self.api = api
         self.concurrency = concurrency
         self.retries = retries
@@ -120,9 +129,24 @@ class Pool(Generic[Q, A]):
                 self.stopped.wait(failure.wait or min(0.5 * 2 ** min(retry, 4), 8) * random.uniform(0.75, 1))
                 retry += 1
             else:
+                self._charge(request, reply)
                 self._note_success(request, permit, _has_wishes(sent))
                 return self._cleaned(reply, round(time.perf_counter() - started, 3))
         return NoReply(self.stop_reason)
+
+    def _charge(self, request: Q, answer: A) -> None:
+        if self.budget.max_cost:
+            cost = self.cost_of(request, answer)
+            with self.lock:
+                self.budget.charge(cost)
+                self.dearest = max(self.dearest or 0, cost)
+
+    def _may_spend_the_rest(self) -> bool:
+        """Tell whether the calls in flight may reach `max_cost`, so that a further one has to wait for their cost."""
+        if not (self.budget.max_cost and self.under_way):
+            return False
+        left = self.budget.max_cost.amount - self.budget.cost
+        return self.dearest is None or len(self.under_way) * self.dearest >= left - 1e-9
 
     def _note_success(self, request: Q, permit: Permit, had_wishes: bool) -> None:
         with self.lock:
@@ -167,16 +191,18 @@ class Pool(Generic[Q, A]):
             while not self.stopped.wait(max(0, self.pace.next_at - time.monotonic())):
                 if permit := self._take_permit():
                     return permit
+                if self.budget.max_cost:
+                    self.stopped.wait(0.005)
         return None
 
     def _take_permit(self) -> Permit | None:
         with self.lock:
             now = time.monotonic()
-            must_wait = now < self.pace.next_at and self.budget.spent != self.budget.limit
+            must_wait = (now < self.pace.next_at or self._may_spend_the_rest()) and not self.budget.reached
             if self.stopped.is_set() or must_wait:
                 return None
-            if not self.budget.take():
-                self.stop(f"the budget of --max-calls {self.budget.limit} is spent. Run again to go on from here")
+            if limit := self.budget.take():
+                self.stop(f"the budget of {limit.source} is spent. Run again to go on from here")
                 return None
             self.calls += 1
             permit = self.pace.start(now)

@@ -14,6 +14,7 @@ from prompt_regress.domain import (
     NoReply,
     Record,
     Reply,
+    Request,
     Target,
     digest,
     measures_of,
@@ -59,10 +60,13 @@ class Guesses:
         self.usual_tokens = ceil(sum(counts) / len(counts)) if counts else _USUAL_REPLY
 
     def reply(self, job: Job) -> Reply:
-        tokens_in = sum(estimate_tokens(message["content"] or "") + _PER_MESSAGE for message in job.request.chat)
-        tokens_in += sum(estimate_tokens(str(tool)) for tool in job.request.tools)
-        tokens_in += _PER_ATTACHMENT * sum(len(message.attachments) for message in job.request.messages)
-        return self._reply(tokens_in, self.target.params | job.request.params)
+        return self.reply_to(job.request)
+
+    def reply_to(self, request: Request) -> Reply:
+        tokens_in = sum(estimate_tokens(message["content"] or "") + _PER_MESSAGE for message in request.chat)
+        tokens_in += sum(estimate_tokens(str(tool)) for tool in request.tools)
+        tokens_in += _PER_ATTACHMENT * sum(len(message.attachments) for message in request.messages)
+        return self._reply(tokens_in, self.target.params | request.params)
 
     def response(self, request: HttpRequest) -> HttpResponse:
         """The body stays empty, for the relay to make up."""

@@ -1,13 +1,15 @@
 """A target that is called: a model, a service or a program."""
 
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
-from prompt_regress.domain import Job, NoReply, Reply, Request, Target
+from prompt_regress.domain import HttpRequest, Job, NoReply, Reply, Request, Target, cache_tokens, measures_of
 from prompt_regress.net.client import Api, Budget
 from prompt_regress.net.pool import Pool
 from prompt_regress.providers import PROVIDERS, provider_for
+from prompt_regress.targets.estimates import Guesses, estimate_tokens
 
 A = TypeVar("A")
 Progress = Callable[[str, int, int], None]  # a target's name, replies so far, replies wanted
@@ -17,7 +19,7 @@ class Remote(Generic[A]):
     def __init__(self, api: Api[Any, A], target: Target, budget: Budget, progress: Progress) -> None:
         self.name = target.name
         self.progress = progress
-        self.pool = Pool(api, target.concurrency, target.retries, budget)
+        self.pool = Pool(api, target.concurrency, target.retries, budget, partial(_cost, target))
 
     @property
     def calls(self) -> int:
@@ -38,6 +40,17 @@ class Remote(Generic[A]):
 
     def close(self) -> None:
         self.pool.close()
+
+
+def _cost(target: Target, question: Any, answer: Any) -> float:
+    """Return what a call has cost. Tokens that the server did not count are guessed, as in a dry run."""
+    if isinstance(answer, list):  # of embeddings
+        return target.cost(answer[0].tokens_in or sum(map(estimate_tokens, question)), 0, 0, 0) or 0
+    used = measures_of(answer)
+    if used.tokens_in is None or used.tokens_out is None:
+        guesses = Guesses(target, ())
+        used = guesses.response(question).reply if isinstance(question, HttpRequest) else guesses.reply_to(question)
+    return target.cost(used.tokens_in, used.tokens_out, *cache_tokens([used])) or 0
 
 
 class Unreachable:

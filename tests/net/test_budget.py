@@ -3,7 +3,7 @@
 import threading
 import time
 
-from prompt_regress.net.client import Budget
+from prompt_regress.net.client import Budget, Limit
 from prompt_regress.net.pool import Pool
 
 
@@ -31,7 +31,7 @@ class CountingApi:
 
 
 def test_pools_that_run_at_once_never_exceed_the_budget():
-    api, budget = CountingApi(), SlowBudget(10)
+    api, budget = CountingApi(), SlowBudget(Limit(10, "--max-calls 10"))
     arguments = (list(range(20)), lambda position, reply: None, lambda: None)
     threads = [threading.Thread(target=Pool(api, 2, 0, budget).run, args=arguments) for _ in range(4)]
     for thread in threads:

@@ -101,7 +101,7 @@ class Edit:
 
     def _split_into_steps(self, old: str, new: str, key: str, label: str = "") -> list[list[_Piece]]:
         lines, tag_step, cursor = [], None, self._key_line(key)
-        pair = align_replacing if key == "tools" else align
+        pair = align_replacing if key == "tools" and old else align  # a first description replaces nothing
         for before, after in pair(old.split("\n"), new.split("\n")):
             is_long = before != after and max(len(before or ""), len(after or "")) > LONG_LINE
             pieces = []

@@ -29,6 +29,7 @@ _KEYS = (
     *source.KEYS,
 )
 _SUITE_KEYS = tuple(key for key in _KEYS if key != "targets")
+_LIMITS = ("max_calls", "max_cost")  # of a whole command, so no suite has its own
 _SUITE_NAME = "[A-Za-z0-9][A-Za-z0-9_-]{0,63}"  # it names folders, and stands in commands
 
 
@@ -53,6 +54,8 @@ class Config(NamedTuple):
     layout: Layout
     defaults: tuple[Table, ...] = ()  # those at the top, then the suite's own
     mask: tuple[re.Pattern[str], ...] = ()  # what else `import` and `audit` mask
+    max_calls: int | None = None
+    max_cost: float | None = None
 
 
 def config_file(tree: Tree) -> str | None:
@@ -79,13 +82,16 @@ def load_configs(tree: Tree) -> dict[str, Config]:
         raise UserError("a config of this name is not read", f"Rename it to {OWN_FILE}.", file=misnamed)
     table = (_read_table(tree, file) if file else None) or Table({}, "", "", [])
     hints = {"tool": f"In {OWN_FILE} the keys stand at the top, with no [tool.prompt-regress] header."}
-    table.allow((*_KEYS, "suites"), hints)
+    table.allow((*_KEYS, *_LIMITS, "suites"), hints)
     rules = _rules(table, Rules())
     tables = table.table("targets")
     targets = {name: target for name in tables.values if (target := read_target(name, tables.table(name)))}
     raise_all(table.errors)
     blank = Config(table, table, rules, "", [], SIMULATOR, targets, {}, None, None, None, 0.85, Source(), Layout())
-    top = _read(table, blank)
+    top = _read(table, blank)._replace(
+        max_calls=table.get("max_calls", settings.number(0, 10**9, whole=True), None),
+        max_cost=table.get("max_cost", settings.cost, None),
+    )
     configs: dict[str, Config] = _suites(top) if "suites" in table.values else {SOLE_SUITE: top}
     for name in (name for name, target in targets.items() if needs_model(target)):
         users = (one for one in configs.values() if one.target.name == name or not one.layout.suite)
@@ -115,7 +121,8 @@ def _suites(top: Config) -> dict[str, Config]:
             near.complain(name, f"{name!r} is no suite's table", "Give each suite a header, such as [suites.router].")
         else:
             table = near.table(name)
-            table.allow(_SUITE_KEYS, {"targets": "Targets serve all suites: write [targets.NAME] at the top."})
+            hints = dict.fromkeys(_LIMITS, "All suites share one budget: move it above the first [table].")
+            table.allow(_SUITE_KEYS, hints | {"targets": "Targets serve all suites: write [targets.NAME] at the top."})
             configs[name] = _read(table, top._replace(rules=_rules(table, top.rules), layout=Layout(name)))
     return configs
 

@@ -99,6 +99,12 @@ def number(low: float, high: float, whole: bool = False) -> Callable[[Any], Any]
     return read
 
 
+def cost(value: Any) -> float:
+    if not re.fullmatch(r"[0-9]{0,9}\.?[0-9]{1,30}(?:e-[0-9]{1,2})?", str(value)):
+        raise UserError(f"expected an amount of 0 or more, found {value!r}", "Write it with no currency, as in 2.50.")
+    return float(value)
+
+
 def share(value: Any) -> Fraction:
     """Read a share as exactly the decimal that was typed: 0.1 is one tenth, not the nearest float."""
     match = re.fullmatch(r"([0-9]{0,9}\.?[0-9]{1,30}(?:e-[0-9]{1,2})?) ?(%?)", str(value))
