@@ -91,9 +91,12 @@ def _blame(task: Task, others: list[Task], arguments: Namespace) -> _Part:
         for file in holders(task.suite, new.version, None) if wants_fix else ():
             watched.note(file)
         comparison = engine.diff(old, new)
-        if origin := true_reference(comparison, engine):
+        anchor = comparison.anchor if comparison.anchor and comparison.anchor.blocked else None
+        if anchor and anchor.reference:
+            old, comparison = anchor.reference.side, anchor
+        elif origin := true_reference(comparison, engine):
             old, comparison = origin, engine.diff(origin, new)
-        found = blame(comparison, engine)
+        found = replace(blame(comparison, engine), is_since_anchor=anchor is not None)
         mended = fix(found, engine) if wants_fix else None
         if mended and not mended.why_not:
             mended = replace(mended, checked=as_fixed(task, mended.checked, mended.contents, others))

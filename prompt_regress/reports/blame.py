@@ -23,6 +23,10 @@ _EFFECTS: dict[Effect, str] = {
     "warns": "which does not block",
     "tolerated": "which does not block",
 }
+_SINCE_ANCHOR = (
+    "Smaller losses have added up since an earlier, better state (the anchor), "
+    "so every line that changed since then is a suspect."
+)
 
 
 def render_text(report: SuiteReport, blame: Blame, screen: Screen, ending: list[str] | None = None) -> str:
@@ -31,6 +35,7 @@ def render_text(report: SuiteReport, blame: Blame, screen: Screen, ending: list[
     return join_blocks(
         [
             screen.wrap(f"{sentences.pairing(blame.comparison)}: {sentences.scope(report)}; {effort}", "strong"),
+            screen.wrap(_SINCE_ANCHOR, hang=0) if blame.is_since_anchor else [],
             *(_cause(category, cause, file, screen) for category, cause in blame.causes.items()),
             screen.paragraphs(sentences.footnotes(report), "faint"),
             [line for gap in blame.gaps for line in sentences.gap_advice(report, gap).lines(screen, "warn")],
@@ -154,6 +159,7 @@ def render_json(report: SuiteReport, blame: Blame, fix: Fix | None) -> str:
             "verdict": blame.comparison.verdict,
             "target": blame.comparison.candidate.side.target.name,
             "file": blame.comparison.candidate.side.version.file,
+            "since_anchor": blame.is_since_anchor,
             "changes": blame.changes,
             "trial_prompts": blame.prompts_tried,
             "categories": {category: _cause_json(cause) for category, cause in blame.causes.items()},

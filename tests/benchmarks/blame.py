@@ -1,4 +1,4 @@
-"""What `blame` costs on a noisy model, and how often it is right.
+"""What `blame` costs on a flaky and on a steady model, and how often it is right.
 
 Usage: python -m tests.benchmarks.blame [TRIALS [FIRST_SEED [ROW...]]]
 
@@ -35,6 +35,8 @@ class Row(NamedTuple):
     causes: int
     usual: float = 1  # the chance of the ten cases without a guilty line
     confirm: bool = True
+    steady: bool = False  # a guilty line always breaks the ten cases, and the others always pass
+    changes: int = len(RULES)
 
 
 ROWS = {
@@ -42,6 +44,8 @@ ROWS = {
     "two": Row("Two causes, of 5 cases each", 2),
     "noise": Row("Noise only, blocked under `--no-confirm`", 0, usual=0.7, confirm=False),
     "passed": Row("Noise only, not blocked", 0, usual=0.7),
+    "steady-one": Row("Steady model, one suspect", 1, steady=True, changes=1),
+    "steady-32": Row("Steady model, one line among 32", 1, steady=True),
 }
 
 
@@ -49,10 +53,11 @@ class Model:
     def __init__(self, seed, row):
         rng = random.Random(seed)
         self.seed, self.asked, self.secrets = seed, Counter(), []
-        self.guilty = rng.sample(RULES, row.causes)
+        self.guilty = rng.sample(RULES[: row.changes], row.causes)
+        self.when_harmed = 0 if row.steady else 0.5
         self.culprits = {id: self.guilty[n % row.causes] for n, id in enumerate(HARMED) if row.causes}
         self.chances = dict.fromkeys(HARMED, row.usual) | {
-            id: rng.uniform(0.3, 0.9) for id in rng.sample(OTHERS, FLAKY)
+            id: rng.uniform(0.3, 0.9) for id in rng.sample(OTHERS, 0 if row.steady else FLAKY)
         }
 
     def send(self, request):
@@ -60,7 +65,7 @@ class Model:
         self.asked[key] += 1
         is_harmed = id in self.culprits and self.culprits[id] in request.system
         luck = random.Random(f"{self.seed} {key} {self.asked[key]}").random()
-        return Reply("ok" if luck < (0.5 if is_harmed else self.chances.get(id, 1)) else "wrong")
+        return Reply("ok" if luck < (self.when_harmed if is_harmed else self.chances.get(id, 1)) else "wrong")
 
     def close(self):
         pass
@@ -73,13 +78,13 @@ class Trial(NamedTuple):
     with_diff: int
 
 
-def write_project(root):
+def write_project(root, changes):
     cases = [{"id": id, "category": id[:-1], "query": id, "expected_patterns": "ok"} for id in HARMED + OTHERS]
     files = {
         "prompt-regress.toml": CONFIG,
         "golden/cases.json": json.dumps(cases),
         "prompts/v1.txt": "Answer.",
-        "prompts/v2.txt": "\n".join(["Answer.", *RULES]),
+        "prompts/v2.txt": "\n".join(["Answer.", *RULES[:changes]]),
     }
     for name, text in files.items():
         (root / name).parent.mkdir(exist_ok=True)
@@ -90,7 +95,7 @@ def trial(seed, row):
     """None if the diff did not end as the row supposes."""
     model = Model(seed, row)
     with TemporaryDirectory() as folder, patch("prompt_regress.targets.remote.connect", lambda *_: model):
-        write_project(Path(folder))
+        write_project(Path(folder), row.changes)
         options = Options(Path(folder), sides=("v1", "v2"), no_confirm=not row.confirm)
         engine, addresses = open_on_sides(open_one(options, SILENT), SILENT, with_holdout=False)
         with engine:

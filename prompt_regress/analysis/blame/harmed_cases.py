@@ -5,7 +5,8 @@ from math import comb, exp, log
 from typing import NamedTuple
 
 from prompt_regress.analysis.trials import NoEvidence, Steps, Trials
-from prompt_regress.domain import Case
+from prompt_regress.domain import Case, Code, identity_of
+from prompt_regress.gate.comparison import Comparison
 from prompt_regress.gate.sampling.statistics import CONVINCING, Evidence, chance_of_drop
 
 MIN_DROP = 0.3  # a case whose chance to pass fell by less tells too little about a trial prompt
@@ -24,6 +25,8 @@ _PRIOR_WEIGHT = 4  # the average of all cases counts as this many samples of eac
 _BATCH = 6  # samples of one trial prompt, before the pooled search chooses the next
 _MAX_POOLED = 240  # samples in one pooled search
 _POOLED_CERTAINTY = 0.998
+
+GateEvidence = dict[str, Evidence]  # by case
 
 
 class OnlyNoise(NoEvidence):
@@ -62,29 +65,65 @@ class Screened(NamedTuple):
         """Estimate each case's chances with help from the average, since a few samples say little about one case."""
         before, after, samples = map(sum, zip(*self.evidence, strict=True))
         good, bad = (_PRIOR_WEIGHT * _chance(passes, samples) for passes in (before, after))
-        weight = self.evidence[0].samples + _PRIOR_WEIGHT
         return [
             HarmedCase(case, (seen.before + good) / weight, (seen.after + bad) / weight)
             for case, seen in zip(self.cases, self.evidence, strict=True)
+            for weight in [seen.samples + _PRIOR_WEIGHT]
         ]
 
 
-def screen(trials: Trials, cases: list[Case], *, one_by_one: bool, stop_early: bool) -> Screened:
-    """Find the cases that the edit harms. The gate's sample numbers are used, so its samples cost nothing again."""
+def gate_evidence(comparison: Comparison) -> GateEvidence:
+    """Return the samples on which the gate decided, unless its sides may differ in more than the prompt."""
+    assert comparison.reference
+    old, new = comparison.reference.side, comparison.candidate.side
+    if identity_of(old) != new.target.identity or isinstance(new.version.subject, Code):
+        return {}
+    # So many cases may flip in the first pass that a drop is confirmed without fresh samples.
+    own = (drop for drop in comparison.drops if drop.finding == "confirmed" and drop.scope != "overall")
+    flipped = {id for drop in own for id in drop.ids}.intersection(comparison.broken) - comparison.rechecks.keys()
+    return dict.fromkeys(flipped, Evidence(1, 0, 1)) | {
+        id: Evidence(one.before, one.after, one.samples)
+        for id, one in comparison.rechecks.items()
+        if one.before is not None and one.samples
+    }
+
+
+def only_suspect(trials: Trials) -> int | None:
+    """Return the edit's one step, blank lines aside. In an app, the code is always a suspect too."""
+    worded = [n for n, step in enumerate(trials.edit.steps) if any(change.text for change in step)]
+    suspects = worded or sorted(trials.everything)
+    return suspects[0] if len(suspects) == 1 and not isinstance(trials.candidate.version.subject, Code) else None
+
+
+def screen(trials: Trials, cases: list[Case], seen: GateEvidence, *, one_by_one: bool, stop_early: bool) -> Screened:
+    """Find the cases that the edit harms. They are sampled only if what the gate has seen is not enough."""
+
+    def is_enough(evidence: list[Evidence]) -> bool:
+        return not one_by_one or min(one.samples for one in evidence) >= _ENOUGH_ALONE or _is_steady(evidence)
+
+    if all(case.id in seen and seen[case.id].samples >= _SCREENING[0] for case in cases):
+        evidence = [seen[case.id] for case in cases]
+        kept, chance = harmed_among(cases, evidence)
+        if kept.cases and is_enough(evidence) and chance < CONVINCING:
+            return kept
     for count in (1,) if trials.deterministic else _SCREENING:
         evidence = trials.evidence(trials.everything, frozenset(), cases, trials.runner.repeat, count)
-        harmed = [n for n, seen in enumerate(evidence) if seen.drop >= MIN_DROP]
-        kept = Screened([cases[n] for n in harmed], [evidence[n] for n in harmed])
-        if trials.deterministic and not harmed:
+        kept, chance = harmed_among(cases, evidence)
+        if trials.deterministic and not kept.cases:
             raise NoEvidence("the old prompt fails these cases too on this simulator, so the prompt is not the cause")
-        # A neighbour that only flipped by chance dilutes the whole. Picking the others costs a factor for the choice.
-        chance = min(chance_of_drop(evidence), chance_of_drop(kept.evidence) * comb(len(cases), len(harmed)))
-        enough = not one_by_one or count >= _ENOUGH_ALONE or _is_steady(evidence)
-        if trials.deterministic or (harmed and enough and chance < CONVINCING):
+        if trials.deterministic or (kept.cases and is_enough(evidence) and chance < CONVINCING):
             return kept
         if stop_early and chance > _HOPELESS.get(count, 0):
             break
     raise OnlyNoise("in fresh samples the edit does no clear harm")
+
+
+def harmed_among(cases: list[Case], evidence: list[Evidence]) -> tuple[Screened, float]:
+    """Return the cases that fell clearly, and the p-value of the fall."""
+    harmed = [n for n, seen in enumerate(evidence) if seen.drop >= MIN_DROP]
+    kept = Screened([cases[n] for n in harmed], [evidence[n] for n in harmed])
+    # A neighbour that only flipped by chance dilutes the whole. Picking the others costs a factor for the choice.
+    return kept, min(chance_of_drop(evidence), chance_of_drop(kept.evidence) * comb(len(cases), len(harmed)))
 
 
 def still_broken(trials: Trials, undone: Steps, harmed: list[HarmedCase], round: int, certainty: float) -> int:

@@ -3,7 +3,7 @@
 from typing import Literal, NamedTuple
 
 from prompt_regress.analysis.blame.harmed_cases import MIN_DROP
-from prompt_regress.domain import Case
+from prompt_regress.domain import Case, Outcome
 from prompt_regress.gate.comparison import CategoryChange, Comparison, Drop
 
 Effect = Literal[
@@ -20,7 +20,7 @@ _MIN_LOST_PASSES = 2  # one is too often chance
 
 class Loss(NamedTuple):
     category: str
-    broken: list[Case]
+    broken: list[Case]  # those that must pass first, and then the cheapest
     effect: Effect
     tolerated_share: float  # the share of the broken cases that may stay broken
     may_have_one_cause: bool = True
@@ -43,7 +43,13 @@ def _broken_cases(comparison: Comparison) -> list[Case]:
     for drop in comparison.drops:
         if drop.blocks and ids.isdisjoint(drop.ids):  # spread so thinly that no case stands out
             ids.update([id for id in drop.ids if lost.get(id, 0) > 0] or drop.ids)
-    return [outcome.case for id, outcome in comparison.candidate.outcomes.items() if id in ids]
+    outcomes = [outcome for id, outcome in comparison.candidate.outcomes.items() if id in ids]
+    return [one.case for one in sorted(outcomes, key=lambda one: (not one.case.must_pass, _size(one)))]
+
+
+def _size(outcome: Outcome) -> tuple[int, int]:
+    """Return a case's turns and characters, which stand for its cost even where a target counts no tokens."""
+    return len(outcome.transcript), len(outcome.case.query) + sum(len(reply.text) for reply in outcome.transcript)
 
 
 def _lost_passes(comparison: Comparison, id: str) -> int:

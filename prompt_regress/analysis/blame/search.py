@@ -1,22 +1,27 @@
 """Find the changes of an edit that broke each category. docs/blame.md explains the search."""
 
-from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cache
 from math import ceil
 
+from prompt_regress.analysis.blame.bisection import culprits_among
 from prompt_regress.analysis.blame.edit import Change, Edit
 from prompt_regress.analysis.blame.harmed_cases import (
+    GateEvidence,
     OnlyNoise,
     Screened,
+    gate_evidence,
+    harmed_among,
     is_better,
     likeliest_step,
+    only_suspect,
     screen,
     still_broken,
 )
 from prompt_regress.analysis.blame.losses import BLOCKING, Effect, Loss, losses_in
 from prompt_regress.analysis.blame.request_edit import RequestEdit, changed_files
+from prompt_regress.analysis.blame.steady import SteadySearch
 from prompt_regress.analysis.trials import NoEvidence, Steps, Trials, Undoable
 from prompt_regress.domain import Code, Filter
 from prompt_regress.engine.engine import Engine
@@ -59,6 +64,7 @@ class Blame:
     undone: list[str]  # the categories whose guilty changes those are
     gaps: list[Gap]
     held_out: int  # cases that were not used
+    is_since_anchor: bool = False  # the comparison is with the anchor, since smaller losses have added up
 
     @property
     def complete(self) -> bool:
@@ -74,6 +80,10 @@ def blame(comparison: Comparison, engine: Engine, edit: Undoable | None = None) 
     losses = sorted(losses_in(comparison), key=lambda loss: loss.effect != "blocks")
     edit = edit or edit_in(comparison, engine)
     trials = Trials(whole.runner, candidate, edit, engine.rules.reword)
+    seen = gate_evidence(comparison)
+    # Under --no-confirm a flaky model has had no chance to show itself. A simulator's replies cost nothing.
+    is_steady = engine.rules.confirm and not (comparison.flaky or comparison.changes.flaky or trials.deterministic)
+    steady = SteadySearch(trials, seen) if is_steady else None
     changed_code = _code_as_cause(comparison)
     # What only adds to the overall fall is worth many samples if nothing else explains the block.
     urgent = "blocks" if any(loss.effect == "blocks" for loss in losses) else "adds"
@@ -81,7 +91,7 @@ def blame(comparison: Comparison, engine: Engine, edit: Undoable | None = None) 
     def explain(some: Iterable[Loss]) -> dict[str, Cause]:
         if changed_code:
             return {loss.category: Cause(len(loss.broken), loss.effect, changed_code=changed_code) for loss in some}
-        return {loss.category: _explain(trials, loss, stop_early=loss.effect != urgent) for loss in some}
+        return {loss.category: _explain(trials, loss, seen, steady, stop_early=loss.effect != urgent) for loss in some}
 
     def try_without(causes: dict[str, Cause]) -> Comparison | None:
         guilty = frozenset(step for cause in causes.values() for step in cause.steps)
@@ -149,14 +159,16 @@ def _underrated(losses: list[Loss], causes: dict[str, Cause], without: Compariso
     """Yield the flaky losses that still block without their cause. A second cause's cases had passed by luck."""
     remaining = {loss.category: loss.broken for loss in losses_in(without) if loss.effect == "blocks"}
     for loss in losses:
-        if loss.category in remaining and loss.category in causes and causes[loss.category].flaky:
+        if loss.category in remaining and loss.category in causes and (causes[loss.category].flaky or without.flaky):
             broken = {case.id: case for case in loss.broken + remaining[loss.category]}
             yield loss._replace(broken=list(broken.values()), tolerated_share=0, may_have_one_cause=False)
 
 
-def _explain(trials: Trials, loss: Loss, stop_early: bool) -> Cause:
+def _explain(trials: Trials, loss: Loss, seen: GateEvidence, steady: SteadySearch | None, stop_early: bool) -> Cause:
     try:
-        return _investigate(trials, loss, stop_early)
+        if not trials.everything:
+            raise NoEvidence("the two prompts are the same, so the cause is the target or the simulator")
+        return (steady and _steady_cause(steady, loss)) or _investigate(trials, loss, seen, stop_early)
     except NoEvidence as error:
         if _matters(loss, error):
             gap = gaps.unanswered("the search stopped", error.failure) if error.failure else None
@@ -181,15 +193,34 @@ def _is_offline(error: NoEvidence) -> bool:
     return error.failure is not None and error.failure.check == "recording"
 
 
-def _investigate(trials: Trials, loss: Loss, stop_early: bool) -> Cause:
-    if not trials.everything:
-        raise NoEvidence("the two prompts are the same, so the cause is the target or the simulator")
+def _steady_cause(search: SteadySearch, loss: Loss) -> Cause | None:
+    if not loss.may_have_one_cause:  # the last run has shown that the model is flaky
+        return None
+    if not (found := search.culprits(loss.broken, _allowed(loss, len(loss.broken)))):
+        return None
+    groups = [found[step] for step in sorted(found)]
+    left = search.still_broken(frozenset[int]().union(*groups), loss.broken)
+    return _found(search.trials, loss, groups, len(loss.broken), len(left), flaky=False)
+
+
+def _allowed(loss: Loss, tried: int) -> int:
+    """Return how many of the cases that are tried may stay broken."""
+    return min(int(loss.tolerated_share * tried + 1e-9), tried - 1)
+
+
+def _investigate(trials: Trials, loss: Loss, seen: GateEvidence, stop_early: bool) -> Cause:
     stride = ceil(len(loss.broken) / _MAX_CASES)
     cases = [case for n, case in enumerate(loss.broken) if n % stride == 0 or case.must_pass]
-    first_look = screen(trials, cases, one_by_one=False, stop_early=stop_early)
+    if (suspect := only_suspect(trials)) is not None and not (trials.deterministic and len(trials.everything) > 1):
+        sampled = [case for case in loss.broken if case.id in seen]
+        harmed, _ = harmed_among(sampled, [seen[case.id] for case in sampled])
+        if loss.effect != "blocks" or not harmed.cases:  # otherwise the gate has shown that the edit is the cause
+            harmed = screen(trials, cases, seen, one_by_one=False, stop_early=stop_early)
+        return _found(trials, loss, [frozenset({suspect})], len(harmed.cases), 0, flaky=False)
+    first_look = screen(trials, cases, seen, one_by_one=False, stop_early=stop_early)
     if loss.may_have_one_cause and not first_look.steady and (cause := _pooled_cause(trials, loss, first_look)):
         return cause
-    return _cause_by_case(trials, loss, screen(trials, cases, one_by_one=True, stop_early=stop_early))
+    return _cause_by_case(trials, loss, screen(trials, cases, seen, one_by_one=True, stop_early=stop_early))
 
 
 def _pooled_cause(trials: Trials, loss: Loss, screened: Screened) -> Cause | None:
@@ -202,58 +233,33 @@ def _pooled_cause(trials: Trials, loss: Loss, screened: Screened) -> Cause | Non
     left = still_broken(trials, cure, harmed, _POOLED_CHECK, _FAIR)
     if left or not is_better(trials, cure, trials.everything - cure, screened.cases, _POOLED_CHECK):
         return None
-    return _found(trials, loss, screened, [cure], left)
+    return _found(trials, loss, [cure], len(harmed), left, flaky=True)
 
 
 def _cause_by_case(trials: Trials, loss: Loss, screened: Screened) -> Cause:
     harmed = screened.one_by_one()
-    allowed = min(int(loss.tolerated_share * len(harmed) + 1e-9), len(harmed) - 1)
+    allowed = _allowed(loss, len(harmed))
 
     def judge(round: int, certainty: float) -> Callable[[Steps], bool]:
         return cache(lambda undone: still_broken(trials, undone, harmed, round, certainty) <= allowed)
 
     # A search can be misled by one unlucky sample, so its result must hold in samples that it has not seen.
     for round, certainty in ((1, _QUICK if screened.steady else _CAREFUL), (3, _CAREFUL * 10)):
-        cure, groups = _search(trials.everything, judge(round, certainty))
+        found = culprits_among(trials.everything, judge(round, certainty))
+        cure, groups = frozenset(found), list(found.values())
         guilty = cure.union(*groups)
         if _holds(trials.everything, cure, groups, judge(round + 1, _CAREFUL)) and (
             screened.steady or is_better(trials, cure, trials.everything - guilty, screened.cases, round + 1)
         ):
             left = still_broken(trials, guilty, harmed, round + 1, _CAREFUL)
-            return _found(trials, loss, screened, groups, left)
+            return _found(trials, loss, groups, len(harmed), left, flaky=not screened.steady)
     raise OnlyNoise("no set of changes explained the failures again in fresh samples")
 
 
-def _found(trials: Trials, loss: Loss, screened: Screened, groups: list[Steps], left: int) -> Cause:
+def _found(trials: Trials, loss: Loss, groups: list[Steps], tried: int, left: int, flaky: bool) -> Cause:
     culprits = [[change for step in sorted(group) for change in trials.edit.steps[step]] for group in groups]
-    steps, tried = frozenset[int]().union(*groups), len(screened.cases)
-    return Cause(len(loss.broken), loss.effect, culprits, steps, tried, tried - left, flaky=not screened.steady)
-
-
-def _search(everything: Steps, mends: Callable[[Steps], bool]) -> tuple[Steps, list[Steps]]:
-    """Return the fewest steps to take back and, for each, the fewest others that it needs to do its harm."""
-    cure = _smallest(everything, mends, known_to_need_one=True)
-
-    def with_partners(step: int) -> Steps:
-        return _smallest(everything - cure, lambda others: not mends(everything - others - {step})) | {step}
-
-    return cure, [with_partners(step) for step in sorted(cure)]
-
-
-def _smallest(steps: Steps, holds: Callable[[Steps], bool], known_to_need_one: bool = False) -> Steps:
-    """Shrink `steps`, for which `holds` is true, to a set for which it still is and of which no step can go."""
-    found, rest = frozenset[int](), sorted(steps)
-    while rest and ((known_to_need_one and not found) or not holds(found)):
-        last = _shortest_prefix(rest, found, holds) - 1
-        found, rest = found | {rest[last]}, rest[:last]
-    for step in sorted(found):
-        if len(found) > 1 and holds(found - {step}):
-            found -= {step}
-    return found
-
-
-def _shortest_prefix(steps: list[int], found: Steps, holds: Callable[[Steps], bool]) -> int:
-    return 1 + bisect_left(range(1, len(steps)), True, key=lambda length: holds(found.union(steps[:length])))
+    steps = frozenset[int]().union(*groups)
+    return Cause(len(loss.broken), loss.effect, culprits, steps, tried, tried - left, flaky)
 
 
 def _holds(everything: Steps, cure: Steps, groups: list[Steps], mends: Callable[[Steps], bool]) -> bool:

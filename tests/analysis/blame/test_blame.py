@@ -6,7 +6,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from prompt_regress.analysis.blame.edit import Edit
+from prompt_regress.cli.dispatch import main
 from prompt_regress.domain import Template, Version
+from prompt_regress.engine.engine import Engine
 from tests.benchmarks import blame
 from tests.support.project import PRIORITY
 
@@ -307,3 +309,18 @@ def test_blame_names_the_one_guilty_line_on_a_flaky_model():
     trials = list(filter(None, (blame.trial(seed, blame.ROWS["one"]) for seed in range(5))))
     assert len(trials) >= 4
     assert all(trial.right for trial in trials)
+
+
+def test_a_block_against_the_anchor_is_blamed_on_all_lines_since_then(project, monkeypatch, capsys):
+    world(project, OLD + RULES[1], a="'01' in s").write("prompts/v3.txt", OLD + "\n".join(RULES[1:3]))
+    diff = Engine.diff
+
+    def with_anchor(engine, old, new):
+        comparison = diff(engine, old, new)
+        return comparison._replace(anchor=diff(engine, engine.side("v1"), new)) if old.label == "v2" else comparison
+
+    monkeypatch.setattr(Engine, "diff", with_anchor)
+    monkeypatch.chdir(project.root)
+    assert main(["blame", "v2", "v3", "--fix"]) == 0
+    assert "anchor" in capsys.readouterr().out
+    assert project.read("prompts/v3.txt") == OLD + RULES[2]
