@@ -20,8 +20,10 @@ from prompt_regress.analysis.blame.patching import holders
 from prompt_regress.analysis.blame.search import blame
 from prompt_regress.cli import console, flags
 from prompt_regress.cli.publish import publish_parts
-from prompt_regress.domain import LiveSide
+from prompt_regress.domain import AcceptedSide, LiveSide, Side
 from prompt_regress.engine.addresses import NothingToCompare, open_on_sides, pair_at, with_sides_only
+from prompt_regress.engine.engine import Engine
+from prompt_regress.engine.forecast import to_confirm
 from prompt_regress.engine.options import Options
 from prompt_regress.engine.unsent import as_fixed
 from prompt_regress.engine.work import Task, open_work
@@ -34,6 +36,7 @@ from prompt_regress.gate.verdict import judge_diff
 from prompt_regress.project.load import load_suite
 from prompt_regress.reports import json
 from prompt_regress.reports.blame import as_patch, fix_ending, render_json, render_text
+from prompt_regress.reports.spending import in_samples
 from prompt_regress.reports.suite import SuiteReport
 from prompt_regress.store import FOLDER
 
@@ -90,6 +93,7 @@ def _blame(task: Task, others: list[Task], arguments: Namespace) -> _Part:
         watched = WatchedTree(tree.root, FOLDER)
         for file in holders(task.suite, new.version, None) if wants_fix else ():
             watched.note(file)
+        _announce(engine, old, new)
         comparison = engine.diff(old, new)
         anchor = comparison.anchor if comparison.anchor and comparison.anchor.blocked else None
         if anchor and anchor.reference:
@@ -118,6 +122,14 @@ def _blame(task: Task, others: list[Task], arguments: Namespace) -> _Part:
         )
     is_complete = not mended.why_not and mended.checked.verdict == "pass" if mended else found.complete
     return _Part(output, found.comparison.verdict, is_complete, patch)
+
+
+def _announce(engine: Engine, old: Side, new: Side) -> None:
+    if engine.options.mode.calls and not new.target.can.is_simulated:
+        least = len(engine.selection.cases) * engine.runner.repeat * (1 if isinstance(old, AcceptedSide) else 2)
+        comparing = in_samples(least, to_confirm(old, new, engine.references, engine.rules))
+        search = "The search for causes comes on top; max_calls and max_cost limit both."
+        console.note(f"Comparing takes {comparing} {search}", "faint")
 
 
 def _not_compared(reason: str, format: str) -> _Part:

@@ -12,7 +12,7 @@ examples:
 from argparse import ArgumentParser, Namespace
 from fractions import Fraction
 
-from prompt_regress.analysis.coverage.search import coverage, open_trials
+from prompt_regress.analysis.coverage.search import coverage, open_trials, samples_needed
 from prompt_regress.analysis.coverage.suggesting import suggest
 from prompt_regress.cli import console, flags
 from prompt_regress.cli.publish import publish
@@ -28,6 +28,7 @@ from prompt_regress.project.config.settings import share
 from prompt_regress.reports import notices
 from prompt_regress.reports.coverage import Covered, render
 from prompt_regress.reports.report import Report
+from prompt_regress.reports.spending import in_samples
 from prompt_regress.reports.suite import SuiteReport
 from prompt_regress.store.coverage import save_unguarded
 
@@ -50,7 +51,7 @@ def execute(options: Options, arguments: Namespace) -> int:
         raise UserError("--suggest needs a model to write cases", 'Put judge = "NAME" at the top of the config.')
     parts = {task.name: _cover(task, arguments.suggest) for task in work.tasks}
     if options.dry_run:
-        return publish(notices.estimates({name: part.report.findings.usage for name, part in parts.items()}), arguments)
+        return publish(notices.estimates({name: part.report.findings for name, part in parts.items()}), arguments)
     unsent = never_sent([(task, parts[task.name].report.findings.judgement) for task in work.tasks], options)
     parts = {name: part._replace(unsent=some) for (name, part), some in zip(parts.items(), unsent, strict=True)}
     code = _exit_code(list(parts.values()), arguments.fail_under or Fraction(0))
@@ -62,6 +63,9 @@ def _cover(task: Task, with_suggestions: bool) -> Covered:
     with task.named_in_errors(), Engine.open(suite, options, console.LISTENER) as engine:
         side = engine.side(next(iter(options.versions), suite.baseline))
         result, trials = open_trials(engine, side)
+        least, further = samples_needed(result, trials)
+        if options.mode.calls and not trials.deterministic:
+            console.note(f"Trying the lines takes {in_samples(least, further)}", "faint")
         found = coverage(result, trials)
         if with_suggestions:
             new = NewCases(suite, f"{suite.config.layout.golden}/suggested.yaml")
@@ -72,7 +76,8 @@ def _cover(task: Task, with_suggestions: bool) -> Covered:
             noticed = {line.change.text for line in found.lines if line.status != "unguarded"}
             unguarded = (line.change.text for line in found.lines if line.change.text not in noticed)
             save_unguarded(suite.store, side.version.name, unguarded)
-        report = SuiteReport(engine.findings(judge_alone(result, engine.rules)), options, "coverage")
+        findings = engine.findings(judge_alone(result, engine.rules))._replace(further=further)
+        report = SuiteReport(findings, options, "coverage")
     return Covered(report, found, suggestions)
 
 

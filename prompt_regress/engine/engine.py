@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Literal, Self
 
 from prompt_regress.domain import AcceptedSide, Case, Code, LiveSide, Result, Rules, Selection, Side, Usage
 from prompt_regress.engine.findings import Findings
+from prompt_regress.engine.forecast import Further, to_confirm_all
 from prompt_regress.engine.new_cases import Completed, completed
 from prompt_regress.engine.options import Listener, Options
 from prompt_regress.engine.references import References
@@ -75,7 +76,9 @@ class Engine:
     def findings(self, judgement: Judgement, relaxation: "Relaxation | None" = None) -> Findings:
         names = {one.reference.side.version.name for one in judgement.comparisons if one.reference}
         unguarded = [text for name in sorted(names) for text in load_unguarded(self.suite.store, name)]
-        return Findings(judgement, self.selection, self.usage(), time.monotonic() - self.started, relaxation, unguarded)
+        further = to_confirm_all(judgement, self.references, self.rules) if self.options.dry_run else Further()
+        seconds = time.monotonic() - self.started
+        return Findings(judgement, self.selection, self.usage(), seconds, relaxation, unguarded, further)
 
     def diff(self, old: Side, new: Side) -> Comparison:
         if isinstance(old, AcceptedSide):

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from prompt_regress.domain import CaseState, Selection, Usage
+from prompt_regress.engine.forecast import Further
 from prompt_regress.engine.work import Task
 from prompt_regress.gate.comparison import Gap, Verdict
 from prompt_regress.gate.verdict import Judgement
@@ -21,6 +22,7 @@ class Findings(NamedTuple):
     seconds: float
     relaxation: "Relaxation | None" = None
     unguarded: Sequence[str] = ()  # lines of the references' prompts, as `coverage` last found them
+    further: Further = Further()  # the samples that a dry run left out
 
 
 class Acceptance(NamedTuple):

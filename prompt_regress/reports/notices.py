@@ -4,21 +4,28 @@ from typing import TYPE_CHECKING, Any
 
 from prompt_regress.domain import SOLE_SUITE, Usage
 from prompt_regress.gate.comparison import EXIT_CODES, Verdict
-from prompt_regress.reports import costs, json, sentences
+from prompt_regress.reports import costs, json, sentences, spending
 from prompt_regress.reports.report import Format, Report
 from prompt_regress.reports.suite import heading
 from prompt_regress.reports.terminal import Screen
 
 if TYPE_CHECKING:
-    from prompt_regress.engine.findings import Shard
+    from prompt_regress.engine.findings import Findings, Shard
 
 
-def estimates(by_suite: dict[str, list[Usage]]) -> Report:
-    return of_suites({name: _estimate(usage) for name, usage in by_suite.items()})
+def estimates(by_suite: "dict[str, Findings]") -> Report:
+    amounts = {name: spending.spending(findings) for name, findings in by_suite.items()}
+    parts = {name: _estimate(findings.usage, amounts[name]) for name, findings in by_suite.items()}
+    total = spending.together(list(amounts.values()))
+    ending = f"All suites together: {spending.in_words(total)}." if len(parts) > 1 and total[-1].calls else ""
+    return of_suites(parts, _notice([ending] if ending else [], {"spending": spending.as_json(total)}))
 
 
-def _estimate(usage: list[Usage]) -> Report:
-    return _notice(sentences.estimate(usage), {"dry_run": True, "usage": costs.as_json(usage, [])})
+def _estimate(usage: list[Usage], amounts: spending.Spending) -> Report:
+    lines = sentences.usage_lines(usage, "to make")
+    lines.append(f"With fresh samples: {spending.in_words(amounts)}." if lines else "A simulator costs nothing.")
+    lines.append("Nothing was called, so there is no verdict. These are estimates.")
+    return _notice(lines, {"dry_run": True, "usage": costs.as_json(usage, []), "spending": spending.as_json(amounts)})
 
 
 def recorded_shard(shard: "Shard") -> Report:
@@ -33,15 +40,21 @@ def untouched() -> Report:
     return _notice([sentences.UNTOUCHED], data, "not_compared")
 
 
-def of_suites(notices: dict[str, Report]) -> Report:
+def of_suites(notices: dict[str, Report], total: Report | None = None) -> Report:
     if SOLE_SUITE in notices:
         return notices[SOLE_SUITE]
 
     def render(format: Format, screen: Screen) -> str:
         if format == "json":
-            return json.dumps({"suites": {name: notice.data for name, notice in notices.items()}})
+            return json.dumps(
+                {"suites": {name: notice.data for name, notice in notices.items()}} | (total.data if total else {})
+            )
         parts = (f"{heading(name, screen)}\n{notice.render('text', screen)}" for name, notice in notices.items())
-        return "\n".join(parts) or "No suite has anything to compare, so nothing would be called.\n"
+        ending = total.render("text", screen) if total else ""
+        return (
+            "\n".join(filter(None, [*parts, ending]))
+            or "No suite has anything to compare, so nothing would be called.\n"
+        )
 
     return Report(None, max((notice.exit_code for notice in notices.values()), default=0), render, is_notice=True)
 

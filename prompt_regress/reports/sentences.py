@@ -477,12 +477,6 @@ def _usage_line(used: Usage, verb: str) -> str:
     return ", ".join(parts)
 
 
-def estimate(usage: list[Usage]) -> list[str]:
-    lines = usage_lines(usage, "to make") or ["A simulator costs nothing."]
-    ending = "Nothing was called, so there is no verdict. Tokens are estimates; confirming a drop takes more calls."
-    return [*lines, ending]
-
-
 def recorded_shard(name: str, samples: int, usage: list[Usage]) -> list[str]:
     recorded = counted(samples, "sample")
     ending = f"Shard {name} has recorded {recorded}. For a verdict, gather all shards' files and use `run`."

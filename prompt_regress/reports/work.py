@@ -30,7 +30,7 @@ def report_on_work(
     if options.dry_run:
         from prompt_regress.reports import notices
 
-        return notices.estimates({task.name: one.usage for task, one in pairs if isinstance(one, Findings)})
+        return notices.estimates({task.name: one for task, one in pairs if isinstance(one, Findings)})
     if not work.has_suites and isinstance(findings := found[0], Findings):
         if gone:
             from prompt_regress.reports.overview import gone_since

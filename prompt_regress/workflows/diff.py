@@ -11,6 +11,7 @@ from prompt_regress.engine.addresses import (
     with_sides_only,
 )
 from prompt_regress.engine.findings import Findings
+from prompt_regress.engine.forecast import in_total
 from prompt_regress.engine.options import Listener, Options
 from prompt_regress.engine.relaxation import relaxation_since, suite_at, suites_gone
 from prompt_regress.engine.unsent import with_unsent_edits
@@ -70,5 +71,6 @@ def _report_on_candidates(work: Work, options: Options, listener: Listener) -> R
     for (task, _), one in zip(compared, with_unsent_edits(compared, options), strict=True):
         reports.setdefault(task.name, []).append(SuiteReport(one, task.options, "diff"))
     if options.dry_run:
-        return notices.estimates({name: some[-1].findings.usage for name, some in reports.items()})
+        further = {name: in_total(one.findings.further for one in some) for name, some in reports.items()}
+        return notices.estimates({name: reports[name][-1].findings._replace(further=further[name]) for name in reports})
     return candidates_report(reports, options, work.gaps)

@@ -11,6 +11,7 @@ from prompt_regress.analysis.coverage.instructions import instructions_of
 from prompt_regress.analysis.trials import NoEvidence, Steps, Trials
 from prompt_regress.domain import Case, Result, Side
 from prompt_regress.engine.engine import Engine
+from prompt_regress.engine.forecast import Further
 from prompt_regress.gate import gaps
 from prompt_regress.gate.comparison import Gap
 from prompt_regress.gate.sampling.statistics import CONVINCING, chance_of_drop
@@ -59,6 +60,17 @@ def coverage(result: Result, trials: Trials) -> Coverage:
     search = _Search(trials, [outcome.case for outcome in result.outcomes.values()])
     lines = [line for block in _blocks(len(changes), trials.deterministic) for line in search.lines_of(block)]
     return Coverage(result, lines, list(search.gaps))
+
+
+def samples_needed(result: Result, trials: Trials) -> tuple[int, Further]:
+    """Return the samples of the blocks, and those on top. The usual is that each case guards one line."""
+    cases, lines = len(result.outcomes), len(trials.edit.steps)
+    blocks = list(_blocks(lines, trials.deterministic))
+    if trials.deterministic or not blocks:
+        return cases * len(blocks), Further()
+    usual = (len(blocks[0]) if lines > 1 else 0) + 2 * _ENOUGH_FOR_A_FLAKY_CASE
+    most = lines + (lines + 1) * _ROUNDS[-1] + len(blocks) * _ROUNDS[0]
+    return cases * len(blocks), Further(cases * usual, cases * most)
 
 
 def _blocks(count: int, is_free: bool) -> Iterator[range]:
