@@ -24,7 +24,6 @@ class Draw(NamedTuple):
     case: Case
     sample: int = 0
     reworded: bool = False  # with the neutral variant of the sample's number
-    only_recorded: bool = False  # not worth a call
     needs_truth: bool = False  # a recording with redacted secrets will not do
 
 

@@ -38,7 +38,7 @@ class AcceptedSide(NamedTuple):
     target: Target
     on_default_target: bool
     target_identity: str  # when the replies were stored
-    has_samples: bool = True  # it was stored with the samples that today's rules ask for
+    format: int = 3  # of its file; earlier releases took fewer samples than today's rules ask for
 
 
 class PastSide(NamedTuple):

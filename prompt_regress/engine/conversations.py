@@ -39,7 +39,6 @@ def next_job(draw: Draw, so_far: Transcript, steps: tuple[Step, ...] = ()) -> Jo
         draw.sample,
         draw.case.id,
         reworded=draw.reworded,
-        only_recorded=draw.only_recorded,
         case=draw.case,
         needs_truth=draw.needs_truth,
     )

@@ -5,6 +5,7 @@ from collections.abc import Collection, Mapping
 from typing import TYPE_CHECKING, Literal, Self
 
 from prompt_regress.domain import AcceptedSide, Case, Code, LiveSide, Result, Rules, Selection, Side, Usage
+from prompt_regress.engine.anchors import anchor_for, edits_since_anchor
 from prompt_regress.engine.findings import Findings
 from prompt_regress.engine.forecast import Further, to_confirm_all
 from prompt_regress.engine.new_cases import Completed, completed
@@ -14,6 +15,7 @@ from prompt_regress.engine.responders import Responders
 from prompt_regress.engine.runner import Runner
 from prompt_regress.files.tree import Tree
 from prompt_regress.gate import gaps
+from prompt_regress.gate.anchor import held_to_anchor
 from prompt_regress.gate.compare import compare
 from prompt_regress.gate.comparison import Comparison, Gap
 from prompt_regress.gate.rules import apply_rules
@@ -78,7 +80,8 @@ class Engine:
         unguarded = [text for name in sorted(names) for text in load_unguarded(self.suite.store, name)]
         further = to_confirm_all(judgement, self.references, self.rules) if self.options.dry_run else Further()
         seconds = time.monotonic() - self.started
-        return Findings(judgement, self.selection, self.usage(), seconds, relaxation, unguarded, further)
+        edits = edits_since_anchor(judgement.deciding, self.references)
+        return Findings(judgement, self.selection, self.usage(), seconds, relaxation, unguarded, edits, further)
 
     def diff(self, old: Side, new: Side) -> Comparison:
         if isinstance(old, AcceptedSide):
@@ -92,7 +95,7 @@ class Engine:
         self, reference: Result | None, candidate: Result, purpose: Purpose, known_elsewhere: Collection[str] = ()
     ) -> Comparison:
         if not reference:
-            return compare(None, candidate, self.rules).with_gaps(self._unsent_query(candidate))
+            return self._with_floor(compare(None, candidate, self.rules)).with_gaps(self._unsent_query(candidate))
         whole, found = Completed(reference, [], []), self._unsent_query(candidate)
         if isinstance(reference.side, AcceptedSide):
             whole = completed(reference, candidate, self.runner, known_elsewhere)
@@ -110,10 +113,9 @@ class Engine:
             found += gaps.overridden_change(
                 sent_requests.overridden_changes(whole.reference, candidate), candidate.side
             )
-        if self.rules.confirm and not is_certain:
-            comparison = self._confirmed(comparison, purpose)
+        comparison = self._weighed(self._with_floor(comparison), purpose, is_certain)
         comparison = apply_rules(comparison, self.rules, after_sampling=True).with_gaps(found + whole.impossible)
-        return gaps.with_new_rule_gaps(comparison, whole.unanswered)
+        return gaps.with_new_rule_gaps(comparison, whole.unanswered, since_format=2)
 
     def _unsent_query(self, result: Result) -> list[Gap]:
         """Return a gap if queries never reach the target. A simulator, a command and an application always get them."""
@@ -127,19 +129,34 @@ class Engine:
         cases, by_the_body, placeholder = unsent_query(result, [case for case in self.suite.cases if not case.skip])
         return [gaps.query_not_sent(side, len(cases), by_the_body, placeholder)] if cases else []
 
-    def _confirmed(self, comparison: Comparison, purpose: Purpose) -> Comparison:
-        from prompt_regress.gate.sampling.confirmation import Inquiry, confirm
-        from prompt_regress.store.confirmed import load_confirmed, save_confirmed
+    def _weighed(self, plain: Comparison, purpose: Purpose, is_certain: bool) -> Comparison:
+        """Tell harm from chance, and hold the candidate to the anchor."""
+        assert plain.reference
+        may_add_up = purpose != "show" and (self.rules.confirm or is_certain)
+        anchor = anchor_for(plain.reference, plain.candidate, self.references) if may_add_up else None
+        if is_certain:
+            return held_to_anchor(plain, anchor, self.rules) if anchor else plain
+        from prompt_regress.engine.confirming import confirmed
+        from prompt_regress.gate.sampling.confirmation import unconfirmed
+        from prompt_regress.gate.sampling.examination import Inquiry
 
-        assert comparison.reference
-        store, old, new = self.suite.store, comparison.reference.side, comparison.candidate.side
-        before = load_confirmed(store, old, new)
-        inquiry = Inquiry(self.rules, self.runner.repeat, purpose != "show", purpose == "protect", frozenset(before))
-        comparison = self.runner.settle(confirm(comparison, inquiry))
-        confirmed = {(str(drop.scope), drop.name) for drop in comparison.drops if drop.finding == "confirmed"}
-        if purpose != "show" and self.options.may_call and not confirmed <= before:
-            save_confirmed(store, old, new, before | confirmed)
-        return comparison
+        inquiry = Inquiry(
+            self.rules,
+            self.runner.repeat,
+            decides=purpose != "show",
+            protects=purpose == "protect",
+            anchor=anchor,
+            keeps_evidence=isinstance(plain.reference.side, AcceptedSide),
+        )
+        return confirmed(plain, inquiry, self.runner) if self.rules.confirm else unconfirmed(plain, inquiry)
+
+    def _with_floor(self, comparison: Comparison) -> Comparison:
+        floor, rules = self.rules.min_score, self.rules
+        if floor is None or not rules.confirm or comparison.candidate.deterministic or self.runner.repeat > 1:
+            return comparison
+        from prompt_regress.gate.sampling.floor import with_sampled_floor
+
+        return self.runner.settle(with_sampled_floor(comparison, floor, rules.reword))
 
     def blindness(self, old: Result, new: Result) -> list[Gap]:
         found = gaps.blind_target(old, new)

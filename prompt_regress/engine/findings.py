@@ -22,6 +22,7 @@ class Findings(NamedTuple):
     seconds: float
     relaxation: "Relaxation | None" = None
     unguarded: Sequence[str] = ()  # lines of the references' prompts, as `coverage` last found them
+    edits_since_anchor: Sequence[str] = ()  # commits, if their losses add up past a threshold
     further: Further = Further()  # the samples that a dry run left out
 
 

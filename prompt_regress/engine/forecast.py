@@ -28,7 +28,7 @@ def to_confirm(old: Side, new: Side, references: References, rules: Rules) -> Fu
     from prompt_regress.gate.sampling.effort import extra_samples
 
     scopes = len({case.category for case in cases if rules.is_critical(case.category)})
-    has_samples = isinstance(old, AcceptedSide) and old.has_samples
+    has_samples = references.anchor(old.target.name, new) is not None
     usual, most = extra_samples(len(cases), scopes, isinstance(old, AcceptedSide), has_samples)
     accepted = (one for side in (old, new) for one in references.on(side.target.name).versions.values())
     flaky = {id for one in accepted for id, case in one.cases.items() if case.state == "flaky"}

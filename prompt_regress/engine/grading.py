@@ -75,9 +75,7 @@ class _Question(NamedTuple):
 
     def job(self, request: Request, objection: Callable[[Reply], str | None]) -> Job:
         draw = self.marks.draw
-        return Job(
-            request, draw.sample, draw.case.id, draw.side.target.name, objection, only_recorded=draw.only_recorded
-        )
+        return Job(request, draw.sample, draw.case.id, draw.side.target.name, objection)
 
     @contextmanager
     def noting_errors(self, check: str) -> Iterator[None]:
@@ -196,7 +194,7 @@ class _Grader:
         assert self.config.embeddings
         recorder = self.responders.recorders.of_embeddings(self.config.embeddings)
         calls = [
-            recorder.call(text, draw.case.id, draw.side.target.name, draw.only_recorded)
+            recorder.call(text, draw.case.id, draw.side.target.name)
             for question, draw in ((question, question.marks.draw) for question in questions)
             for text in (question.answer.text.strip() or question.answer.body, wanted(question.expected))
         ]

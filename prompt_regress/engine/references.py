@@ -33,6 +33,7 @@ from prompt_regress.store.accepted import (
     load_accepted,
     load_shipping_target,
 )
+from prompt_regress.store.anchors import Anchor, load_anchor
 from prompt_regress.store.keys import input_digest
 
 _ALL = {"*"}  # code may read any variable
@@ -59,6 +60,7 @@ class References:
         self.cases = cases
         self._on_target: dict[str, AllAccepted] = {}
         self._results: dict[str, Result] = {}  # by file
+        self._anchors: dict[str, Anchor | None] = {}
         self._today: dict[str, Result] = {}
 
     def note_today(self, results: list[Result]) -> None:
@@ -71,6 +73,9 @@ class References:
         return self._on_target[target_name]
 
     def stored(self, side: AcceptedSide) -> Accepted:
+        for anchor in filter(None, self._anchors.values()):
+            if anchor.accepted.version.file == side.version.file:
+                return anchor.accepted
         everything, name = self.on(side.target.name), side.version.name
         other = everything.of_other_branch.get(name)
         return other if other and other.version.file == side.version.file else everything.versions[name]
@@ -104,13 +109,26 @@ class References:
         accepted = everything.versions.get(everything.ships or "")
         return self._side(accepted, f"{everything.ships} as accepted on {name}", name, now) if accepted else None
 
+    def anchor(self, target_name: str, now: Side) -> AcceptedSide | None:
+        """Return the anchor of what ships on a target, unless that is its own anchor."""
+        if target_name not in self._anchors:
+            self._anchors[target_name] = load_anchor(self.suite.store, target_name)
+        if not (anchor := self._anchors[target_name]):
+            return None
+        side = self._side(anchor.accepted, "the anchor", anchor.target_name, now)
+        return side if can_be_asked(side) else None
+
+    def has_shipped(self, side: Side) -> bool:
+        return isinstance(side, AcceptedSide) and self.on(side.target.name).ships == side.version.name
+
     def all_sides(self, now: Side) -> list[AcceptedSide]:
-        """Return every accepted side, on every target."""
+        """Return every accepted side and every anchor, on every target."""
+        names = dict.fromkeys([now.target.name, *accepted_targets(self.suite.store)])
         return [
             self._side(accepted, accepted.version.name, name, now)
-            for name in dict.fromkeys([now.target.name, *accepted_targets(self.suite.store)])
+            for name in names
             for accepted in (*self.on(name).versions.values(), *self.on(name).of_other_branch.values())
-        ]
+        ] + [anchor for name in names if (anchor := self.anchor(name, now))]
 
     def find(self, name: str, now: Side) -> Result | None:
         side = self.side(name, now)
@@ -217,7 +235,7 @@ class References:
                 stored = stored_target(target_name, accepted.target_table, accepted.version.file)
                 target = self.suite.former_target(stored._replace(sources=accepted.target_sources))
         identity = accepted.target_identity
-        if not accepted.has_samples and identity != target.identity:
+        if accepted.format == 1 and identity != target.identity:
             former_keys = self.runner.responders.recorders.of_model(target).format_1
             identity = target.identity if former_keys and former_keys.is_todays_target(identity) else identity
         version = accepted.version
@@ -231,7 +249,7 @@ class References:
             version = version._replace(
                 subject=subject._replace(template=ready) if isinstance(subject, PromptFunction) else ready
             )
-        return AcceptedSide(label, version, target, now.on_default_target, identity, accepted.has_samples)
+        return AcceptedSide(label, version, target, now.on_default_target, identity, accepted.format)
 
     def _shipping_target(self, default: str) -> str | None:
         if name := load_shipping_target(self.suite.store):

@@ -77,7 +77,7 @@ class Runner:
                 n: draw._replace(needs_truth=needs_truth)
                 for n, (draw, _) in enumerate(answered)
                 if outcomes[n].status == "error" and NEEDS_TRUE_REPLY in outcomes[n].failures
-                if can_be_asked(draw.side) and not (needs_truth and draw.only_recorded)
+                if can_be_asked(draw.side)
             }
             if not again:
                 break

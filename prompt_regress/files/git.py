@@ -154,6 +154,11 @@ class Repository:
         options = ("--full-history", "--no-merges", "--abbrev-commit", f"--max-count={most}")
         return self._git("rev-list", *options, "HEAD", "--", *_literally([in_repository(self.prefix, path)])).split()
 
+    def subjects(self, commits: str, path: str) -> list[str]:
+        """Name the commits in a range that changed this file of the project, the latest first."""
+        options = ("--no-show-signature", "--format=%h %s", commits)
+        return self._git("log", *options, "--", *_literally([in_repository(self.prefix, path)])).splitlines()
+
     def staged(self) -> "Snapshot":
         return Snapshot(self, self._git("write-tree").strip())
 

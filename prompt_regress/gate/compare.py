@@ -27,7 +27,10 @@ def compare(reference: Result | None, candidate: Result, rules: Rules) -> Compar
     before, after = _tallies(pairs)
     found = gaps.errors([*earlier.values(), *candidate.outcomes.values()])
     if reference:
-        found += gaps.nothing_passes(before, after, categories, rules)
+        # A category of flaky cases can fail a whole pass by chance.
+        at_times = {new.case.category for _, new in pairs if reference.states.get(new.case.id) == "flaky"}
+        if not (at_times and gaps.always_fails(before, after)):
+            found += gaps.nothing_passes(before, after, [one for one in categories if one.name not in at_times], rules)
     comparison = Comparison(
         reference,
         candidate,
@@ -41,7 +44,7 @@ def compare(reference: Result | None, candidate: Result, rules: Rules) -> Compar
         breaches=[],
         gaps=found,
         rechecks={},
-        changes=Changes(lost=frozenset(broken), gained=frozenset(fixed)),
+        changes=Changes(lost=frozenset(broken), gained=frozenset(fixed), moves_anchor=bool(fixed)),
         intervals={scope.name: _exact(scope, categories, (before, after)) for scope in every_scope},
     )
     return apply_rules(comparison.with_drops(drops), rules, after_sampling=False)

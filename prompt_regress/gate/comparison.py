@@ -8,9 +8,19 @@ from typing import Literal, NamedTuple
 from prompt_regress.domain import Result, Tally
 
 Verdict = Literal["false_improvement", "regression", "unverified", "not_compared", "pass"]
-Finding = Literal["open", "confirmed", "dismissed", "undecided", "left"]  # left: another drop blocks already
+Finding = Literal[
+    "open",
+    "confirmed",
+    "dismissed",
+    "undecided",  # the method's budget ran out
+    "unanswered",  # a sample could not be had
+    "left",  # another drop blocks already
+    "added_up",  # it is past the threshold since the anchor, and this edit may add to it
+    "inherited",  # what ships is past it already, and this edit loses nothing
+]
+ScopeKey = tuple[str, str]  # a drop's scope and name
 Scope = Literal["category", "overall", "case", "pinned", "losses"]  # case: strict; losses: max_broken
-Mark = Literal["none", "blocks", "warns", "did_not_hold", "not_confirmed", "left"]
+Mark = Literal["none", "blocks", "warns", "did_not_hold", "not_ruled_out", "not_confirmed", "left", "inherited"]
 GapKind = Literal[
     "error",
     "recording",
@@ -54,7 +64,11 @@ class Drop(NamedTuple):
     def blocks(self) -> bool:
         if self.finding == "open":
             return self.lost > self.allowed
-        return self.finding == "confirmed"
+        return self.finding in ("confirmed", "added_up")
+
+    @property
+    def key(self) -> ScopeKey:
+        return self.scope, self.name
 
     @property
     def unconfirmed(self) -> bool:
@@ -114,6 +128,7 @@ class Changes(NamedTuple):
     gained: frozenset[str] = frozenset()
     flaky: frozenset[str] = frozenset()
     faded: frozenset[str] = frozenset()  # pass on neither side any more
+    moves_anchor: bool = False  # the candidate is shown to be better, or the anchor no longer answers as it did
 
 
 class Interval(NamedTuple):
@@ -140,6 +155,7 @@ class Comparison(NamedTuple):
     rechecks: dict[str, Recheck]
     changes: Changes = Changes()
     fresh: Literal["none", "varied", "identical", "reworded"] = "none"  # what the fresh samples were like
+    has_drifted: bool = False  # the reference no longer answers as it did
     caveats: tuple[Gap, ...] = ()  # what could not be checked, but is not asked of results that an older release stored
     unedited: frozenset[str] = frozenset()  # lines of an app's prompts that only one side sent, but nobody edited
     intervals: Mapping[str, Interval] = MappingProxyType({})  # of each critical category, and last of "overall"
@@ -191,8 +207,8 @@ class Comparison(NamedTuple):
 
     @property
     def dismissed(self) -> list[str]:
-        """Return the broken cases that passed again in fresh samples, and count for no block."""
-        counting = {id for drop in self.drops if drop.blocks for id in drop.ids} | self.changes.lost
+        """Return the broken cases that passed again in fresh samples, and count for no drop that may be real."""
+        counting = {id for drop in self.drops if drop.finding != "dismissed" for id in drop.ids} | self.changes.lost
         return [id for id in self.broken if id not in counting and id in self.rechecks and self.rechecks[id].after]
 
     @property
@@ -209,8 +225,10 @@ def _mark(category: CategoryChange, drop: Drop | None) -> Mark:
         return "warns" if category.dropped else "none"
     if drop and drop.blocks:
         return "blocks"
+    if drop and drop.finding == "inherited":
+        return "inherited"
     if drop and drop.unconfirmed:
-        marks: dict[Finding, Mark] = {"dismissed": "did_not_hold", "left": "left"}
+        marks: dict[Finding, Mark] = {"dismissed": "did_not_hold", "undecided": "not_ruled_out", "left": "left"}
         return marks.get(drop.finding, "not_confirmed")
     return "none"
 

@@ -44,10 +44,10 @@ def unanswered_in(comparison: Comparison) -> list[Gap]:
     return [gap for gap in comparison.gaps if gap.kind in ("error", "recording", "recording_not_staged")]
 
 
-def with_new_rule_gaps(comparison: Comparison, found: list[Gap]) -> Comparison:
+def with_new_rule_gaps(comparison: Comparison, found: list[Gap], since_format: int) -> Comparison:
     """Add gaps for samples that a newer rule needs. For results stored before that rule, only errors are gaps."""
     old = comparison.reference.side if comparison.reference else None
-    if isinstance(old, AcceptedSide) and old.has_samples:
+    if isinstance(old, AcceptedSide) and old.format >= since_format:
         return comparison.with_gaps(found)
     caveats = dict.fromkeys([*comparison.caveats, *(gap for gap in found if gap.kind != "error")])
     return comparison._replace(caveats=tuple(caveats)).with_gaps([gap for gap in found if gap.kind == "error"])
@@ -64,6 +64,11 @@ def sides_differ(old: Side, new: Side) -> bool:
 def undecided(name: str, old: Side, new: Side) -> Gap:
     problem = f"{name} seems to have dropped, but {old.label} cannot be sampled to confirm that"
     return Gap("undecided", problem, "Undo the change, or take the drop with:", accept_command(new))
+
+
+def not_shown_to_be_fine(name: str, new: Side) -> Gap:
+    problem = f"an edit like this one was blocked for {name}, and the samples do not show that this one is fine"
+    return Gap("undecided", problem, "Take out what the two share, or take the risk with:", accept_command(new))
 
 
 def reference_cannot_answer(ids: list[str], why: str, old: Side, new: Side) -> Gap:

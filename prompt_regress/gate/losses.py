@@ -50,11 +50,16 @@ def states_to_remember(
         }
         faded |= comparison.changes.faded
 
+    broken = {id for comparison in comparisons for id in comparison.broken}
+
     def state(id: str) -> CaseState:
         outcome = result.outcomes[id]
         if id in lost and not write_off:
             return "lost"
         if (id in flaky or outcome.flaky) and id not in lost and id not in faded:
+            return "flaky"
+        # Only a person gives a case up. A failure that nothing has confirmed may be chance.
+        if outcome.status != "pass" and id in broken and not write_off and id not in faded:
             return "flaky"
         return "passes" if outcome.status == "pass" else "fails"
 

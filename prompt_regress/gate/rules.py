@@ -14,10 +14,14 @@ from prompt_regress.gate.losses import still_lost
 
 
 def _min_score(comparison: Comparison, rules: Rules) -> Iterator[Breach]:
-    overall, floor, reference = comparison.candidate.overall, rules.min_score, comparison.reference
+    overall, floor = comparison.candidate.overall, rules.min_score
     if floor is not None and overall.passed + overall.errors < floor * overall.total:
-        was_met = reference is not None and reference.overall.score >= floor
-        yield Breach(f"the score is under min_score ({percent(floor)})", "lower min_score in the config", was_met)
+        yield under_min_score(comparison, floor)
+
+
+def under_min_score(comparison: Comparison, floor: Fraction) -> Breach:
+    was_met = comparison.reference is not None and comparison.reference.overall.score >= floor
+    return Breach(f"the score is under min_score ({percent(floor)})", "lower min_score in the config", was_met)
 
 
 def _single_cases(comparison: Comparison, rules: Rules) -> Iterator[Drop]:
@@ -48,7 +52,11 @@ def _max_broken(comparison: Comparison, rules: Rules) -> Iterator[Drop]:
 
 def _lost_and_failing(comparison: Comparison) -> list[str]:
     lost, outcomes = still_lost(comparison), comparison.candidate.outcomes
-    return [id for id, outcome in outcomes.items() if id in lost and outcome.status == "fail"] if lost else []
+    if not lost:
+        return []
+    return [
+        id for id, one in outcomes.items() if id in comparison.changes.lost or (id in lost and one.status == "fail")
+    ]
 
 
 def _lowered(old: Fraction | None, new: Fraction | None) -> str:

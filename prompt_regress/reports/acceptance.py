@@ -89,7 +89,7 @@ def accepted(report: SuiteReport, done: Acceptance) -> Lines:
         if lost := [id for id, state in states.items() if state == "lost"]:
             yield f"  lost, and counted against the thresholds until they pass again: {listed(lost, 20)}", "warn"
         if flaky := [id for id in comparison.broken if states[id] == "flaky"]:
-            yield f"  failed by chance, and still protected: {listed(flaky, 20)}", ""
+            yield f"  failed this time, and still protected: {listed(flaky, 20)}", ""
         for gap in comparison.gaps:
             yield f"  note: {gap.problem}", "warn"
         yield from ((f"  {note}", "warn") for note in sentences.unsent_notes(comparison))
@@ -100,8 +100,10 @@ def accepted(report: SuiteReport, done: Acceptance) -> Lines:
 def staged(done: list[Acceptance], options: Options) -> Lines:
     for one in done:
         report = SuiteReport(one.findings, one.task.options, "stage")
+        said = (*sentences.about_the_anchor(report), sentences.not_ruled_out(report.comparisons))
+        doubts = ((line, "warn") for line in said if line)
         spent = ((line, "faint") for line in sentences.usage_lines(one.findings.usage))
-        yield from _of_suite(one, chain([(sentences.summary(report), "")], accepted(report, one), spent))
+        yield from _of_suite(one, chain([(sentences.summary(report), "")], accepted(report, one), doubts, spent))
     if any(not one.findings.judgement.deciding.reference for one in done):
         found = never_sent([(one.task, one.findings.judgement) for one in done], options)
         if unsent := {passage: None for some in found for passage in some}:

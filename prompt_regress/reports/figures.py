@@ -16,6 +16,8 @@ _MARKS: dict[Mark, tuple[str, str]] = {
     "blocks": ("REGRESSION  CRITICAL", "bad"),
     "warns": ("REGRESSION (warning)", "warn"),
     "did_not_hold": ("DID NOT HOLD UP", "warn"),
+    "not_ruled_out": ("NOT RULED OUT", "warn"),
+    "inherited": ("BELOW THE ANCHOR (warning)", "warn"),
     "not_confirmed": ("NOT CONFIRMED YET", "warn"),
     "left": ("NOT LOOKED INTO", "warn"),
     "none": ("", "faint"),

@@ -1,5 +1,6 @@
 """Every sentence that the reports share: the verdict, why, what to do next, and what else there is to know."""
 
+from math import ceil
 from typing import NamedTuple
 
 from prompt_regress.checks.answer import quote
@@ -30,7 +31,7 @@ _GAPS: dict[GapKind, str] = {
     "edit_not_sent": "the edit does not reach the target",
     "query_not_sent": "the query does not reach the model",
     "blind_simulator": "the simulator did not react to the edit",
-    "undecided": "a drop against the former target could not be decided",
+    "undecided": "a drop could be neither confirmed nor ruled out",
     "reference_cannot_answer": "the reference cannot answer the new or changed cases",
 }
 
@@ -118,9 +119,17 @@ def compared(report: SuiteReport) -> str:
         return f"{pairing(deciding)}. DO NOT PROMOTE {deciding.candidate.side.label}."
     if deciding.verdict != "pass":
         return f"{pairing(deciding)}."
-    if chosen:
-        return f"{_passed(report)}, on {'a sample' if chosen.sample else 'the selected cases'}."
-    return f"{_passed(report)}."
+    where = f", on {'a sample' if chosen.sample else 'the selected cases'}" if chosen else ""
+    return f"{_passed(report)}{where}. {not_ruled_out(report.comparisons)}".rstrip()
+
+
+def not_ruled_out(comparisons: list[Comparison]) -> str:
+    """Give the largest drops that a pass leaves open."""
+    lows = sorted((one.intervals[name].low, name) for one in comparisons for name in one.undecided)
+    drops: dict[str, str] = {}
+    for low, name in lows:
+        drops.setdefault(name, f"{ceil(round(-low * 100, 6))} points {name if name == 'overall' else f'in {name}'}")
+    return f"Not ruled out: a drop of up to {listed(drops.values(), 3)}." if drops else ""
 
 
 def _passed(report: SuiteReport) -> str:
@@ -163,6 +172,8 @@ def reason(comparison: Comparison) -> str:
         return f"Nothing blocks, but there is a gap in the evidence: {_GAPS[comparison.gaps[0].kind]}."
     if not comparison.reference:
         return f"{overall}, and there is nothing to compare it with yet."
+    if any(drop.unconfirmed and drop.finding == "undecided" for drop in comparison.drops):
+        return f"{overall}; fresh samples neither confirmed that drop nor ruled it out."
     if any(drop.unconfirmed for drop in comparison.drops):
         return f"{overall}; a drop that would block did not hold up in fresh samples."
     if comparison.broken:
@@ -180,6 +191,8 @@ def _overall(comparison: Comparison) -> str:
 
 
 def _blocks(comparison: Comparison) -> list[str]:
+    if comparison.anchor and comparison.anchor.blocked:
+        return [f"small losses add up: {_since_anchor(comparison.anchor)}", *blocks_by_rules(comparison, [])]
     drops = [drop for drop in comparison.drops if drop.blocks]
     fallen = {drop.name: drop for drop in drops if drop.scope == "category"}
     blocks = [_fall(category, fallen[category.name]) for category in comparison.categories if category.name in fallen]
@@ -189,6 +202,26 @@ def _blocks(comparison: Comparison) -> list[str]:
         if drop.scope == "overall" and not fallen:
             blocks.append(f"more cases were lost than the threshold allows{_owed(drop)}")
     return blocks + blocks_by_rules(comparison, list(fallen))
+
+
+def _since_anchor(since: Comparison) -> str:
+    names = ["the overall score" if drop.scope == "overall" else f"{drop.name} (critical)" for drop in since.drops]
+    return f"{listed(names, 3)} fell past the threshold since the anchor, the best state that was shown"
+
+
+def about_the_anchor(report: SuiteReport) -> list[str]:
+    """Say that losses have added up, and over which edits."""
+    since, lines = report.deciding.anchor, []
+    if since and not since.blocked:
+        lines.append(
+            f"Warning: this edit loses nothing, but {_since_anchor(since)}. "
+            "Mend that, or take the loss with `accept --force`."
+        )
+    if edits := report.findings.edits_since_anchor:
+        lines.append(f"The edits since the anchor: {cut([quote(edit, 60) for edit in edits], report.most(8))}.")
+    if any(comparison.has_drifted and not comparison.gaps for comparison in report.comparisons):
+        lines.append("The former prompt no longer does as well as it did, so the model seems to have changed.")
+    return lines
 
 
 def _fall(category: CategoryChange, drop: Drop) -> str:
@@ -306,7 +339,12 @@ def noise(report: SuiteReport, comparison: Comparison) -> list[str]:
     """Say what fresh samples showed."""
     most, label = report.most(5), comparison.candidate.side.label
     lines = []
-    for finding, outcome in (("confirmed", "is confirmed"), ("dismissed", "did not hold up in fresh samples")):
+    outcomes = {
+        "confirmed": "is confirmed",
+        "dismissed": "did not hold up in fresh samples",
+        "undecided": "is not ruled out",
+    }
+    for finding, outcome in outcomes.items():
         if names := [d.name for d in comparison.drops if d.finding == finding and (d.blocks or d.unconfirmed)]:
             lines.append(f"The drop of {label} in {listed(names, most)} {outcome}.")
     if flaky := [f"{id} ({_fresh(about)})" for id, about in comparison.rechecks.items() if about.flaky]:
@@ -368,9 +406,10 @@ def cautions(report: SuiteReport) -> list[str]:
     texts = report.findings.unguarded
     touched = list({text: None for comparison in report.comparisons for text in touched_among(texts, comparison)})
     if not touched:
-        return _relaxation(report)
+        return about_the_anchor(report) + _relaxation(report)
     which = f"{quote(touched[0], 80)}{f' and {len(touched) - 1:,} more' if touched[1:] else ''}"
     return [
+        *about_the_anchor(report),
         *_relaxation(report),
         f"This edit touches {counted(len(touched), 'line')} that no case guarded when coverage was last measured, "
         f"so harm there would go unseen: {which}.",
@@ -448,7 +487,7 @@ def commit_asides(report: SuiteReport) -> list[str]:
     comparisons, asides = report.comparisons, []
     if broken := [id for comparison in comparisons for id in comparison.broken]:
         asides.append(f"Broke without blocking: {listed(broken, 5)}.")
-    if any(drop.unconfirmed for comparison in comparisons for drop in comparison.drops):
+    if any(drop.unconfirmed and drop.finding == "dismissed" for one in comparisons for drop in one.drops):
         asides.append("That drop did not hold up in fresh samples.")
     asides += map(closed, overruled(report))
     if new := {id: None for comparison in comparisons for id in comparison.new}:

@@ -51,6 +51,7 @@ def render_for_commit(report: SuiteReport, screen: Screen) -> str:
         [
             screen.wrap(f"prompt-regress stopped this commit: {sentences.scope(report)}", "strong"),
             *(_diff(report, deciding, screen) if deciding.blocked else []),
+            screen.paragraphs(sentences.about_the_anchor(report), "warn"),
             _gaps(report, screen),
             advice,
             _verdict(report, screen),
@@ -123,10 +124,12 @@ def _intervals(report: SuiteReport, comparison: Comparison, screen: Screen) -> l
 
 
 def _prompt_changes(report: SuiteReport, comparison: Comparison, screen: Screen) -> list[str]:
+    comparison = comparison.anchor if comparison.anchor and comparison.anchor.blocked else comparison
     changed = changed_lines(comparison)
     shown = changed if report.options.all else changed[:_PROMPT_LINES]
     version = comparison.candidate.side.version
-    lines = screen.wrap(f"Changes in {sentences.changed_place(version)}", "strong") if changed else []
+    since = "" if comparison is report.deciding or not report.deciding.anchor else " since the anchor"
+    lines = screen.wrap(f"Changes in {sentences.changed_place(version)}{since}", "strong") if changed else []
     for mark, line in shown:
         lines += screen.wrap(f"{mark} {line}", "good" if mark == "+" else "removed", indent=2)
     return lines + _cut(len(changed) - len(shown), "changed line", screen)
@@ -187,7 +190,9 @@ def _case(report: SuiteReport, outcome: Outcome, screen: Screen) -> list[str]:
 def _run(report: SuiteReport, screen: Screen) -> list[list[str]]:
     deciding = report.deciding
     notes = screen.paragraphs(sentences.unprotected_gains(report))
-    if len(report.columns) == 1 and (deciding.broken or deciding.fixed):  # one prompt, edited in place
+    if len(report.columns) == 1 and (
+        deciding.broken or deciding.fixed or deciding.anchor
+    ):  # one prompt, edited in place
         return [*_diff(report, deciding, screen), notes]
     standings = []
     label_width = max(len(version) for version in report.judgement.standings)

@@ -34,7 +34,7 @@ class Accepted(NamedTuple):
     target_identity: str
     target_table: dict[str, Any] | None  # as a config would have it; None for a simulator and in format 1
     cases: dict[str, AcceptedCase]
-    has_samples: bool = True
+    format: int = jsonl.FORMAT
     merged: str = ""  # names the last merge that was settled here
     target_sources: str = ""
 
@@ -192,7 +192,7 @@ def read_accepted(content: bytes, path: str) -> Accepted:
         head["target"],
         head.get("settings"),
         cases,
-        head["format"] > 1,
+        head["format"],
         str(head.get("merged", "")),
         str(head.get("sources", "")),
     )

@@ -1,4 +1,4 @@
-"""The drops that were confirmed for two sides, so that running them again does not forget it."""
+"""The edits that were blocked, so that neither running them again nor rewording them a little forgets it."""
 
 from collections.abc import Collection, Iterator
 from typing import NamedTuple
@@ -9,46 +9,50 @@ from prompt_regress.store import Store, jsonl
 from prompt_regress.store.keys import side_key
 from prompt_regress.store.prompts import prompt_row, read_prompt
 
-Drops = set[tuple[str, str]]  # each drop's scope and name
-
 
 class Confirmed(NamedTuple):
-    file: str
     reference: str  # the key of that side
-    candidate: Template | None
-    drops: Drops
+    candidate: str
+    prompt: Template | None  # the candidate's
+    drops: frozenset[tuple[str, str]]  # each one's scope and name
+    changes: list[frozenset[str]]  # the words of each changed line
+    has_varied: bool  # the model gave some case both verdicts
+
+    @classmethod
+    def of(
+        cls, old: Side, new: Side, drops: Collection[tuple[str, str]], changes: list[frozenset[str]], has_varied: bool
+    ) -> "Confirmed":
+        return cls(side_key(old), side_key(new), new.version.template, frozenset(drops), changes, has_varied)
 
 
-def load_confirmed(store: Store, old: Side, new: Side) -> Drops:
-    path = _file(store, old, new)
-    return _read(store, path).drops if store.tree.is_file(path) else set()
-
-
-def save_confirmed(store: Store, old: Side, new: Side, drops: Drops) -> None:
-    """Write the drops to a file of their own for each pair of sides, so that branches never conflict."""
-    header = jsonl.header(reference=side_key(old), prompt=prompt_row(new.version.template))
-    rows = (jsonl.line({"scope": scope, "name": name}) for scope, name in sorted(drops))
-    write_atomically(store.tree.root / _file(store, old, new), [header, *rows])
+def save_confirmed(store: Store, one: Confirmed) -> None:
+    """Write a file of its own for each pair of sides, so that branches never conflict."""
+    header = jsonl.header(reference=one.reference, prompt=one.prompt and prompt_row(one.prompt), varied=one.has_varied)
+    rows: list[jsonl.Row] = [{"scope": scope, "name": name} for scope, name in sorted(one.drops)]
+    rows += [{"words": " ".join(sorted(words))} for words in one.changes]
+    write_atomically(store.tree.root / _file(store, one), [header, *map(jsonl.line, rows)])
 
 
 def all_confirmed(store: Store) -> Iterator[Confirmed]:
-    return (_read(store, path) for path in store.tree.files(f"{store.folder}/confirmed"))
+    return (_read(store, path) for path in store.tree.files(f"{store.folder}/confirmed") if path.endswith(".jsonl"))
 
 
 def forget_confirmed(store: Store, references: Collection[str]) -> None:
     """Delete the confirmed drops whose old side is no longer a reference."""
     for confirmed in list(all_confirmed(store)):
         if confirmed.reference not in references:
-            with writing(store.tree.root / confirmed.file):
-                (store.tree.root / confirmed.file).unlink(missing_ok=True)
+            with writing(path := store.tree.root / _file(store, confirmed)):
+                path.unlink(missing_ok=True)
 
 
-def _file(store: Store, old: Side, new: Side) -> str:
-    return f"{store.folder}/confirmed/{side_key(old)}-{side_key(new)}.jsonl"
+def _file(store: Store, one: Confirmed) -> str:
+    return f"{store.folder}/confirmed/{one.reference}-{one.candidate}.jsonl"
 
 
 def _read(store: Store, path: str) -> Confirmed:
     rows = [row for _, row in jsonl.rows(store.tree, path) if row]
     head = next((row for row in rows if "format" in row), {})
-    drops = {(row["scope"], row["name"]) for row in rows if jsonl.has(row, scope=str, name=str)}
-    return Confirmed(path, str(head.get("reference")), read_prompt(head.get("prompt")), drops)
+    reference, _, candidate = path.rpartition("/")[2].removesuffix(".jsonl").partition("-")
+    drops = frozenset((row["scope"], row["name"]) for row in rows if jsonl.has(row, scope=str, name=str))
+    changes = [frozenset(row["words"].split()) for row in rows if jsonl.has(row, words=str) and row["words"].strip()]
+    return Confirmed(reference, candidate, read_prompt(head.get("prompt")), drops, changes, head.get("varied") is True)

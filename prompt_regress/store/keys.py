@@ -25,6 +25,7 @@ from prompt_regress.store.prompts import code_row, prompt_row
 
 ReviewKey = tuple[str, str]  # a case's id, and the name of its reply
 
+AFRESH = 10**6  # sample numbers from here on belong to the fresh look at one candidate
 _NO_PARAMS: dict[str, Any] = {}
 _AFTER_THE_INPUT = ("the target's settings", "the prompt's params", "the prompt")
 
@@ -105,6 +106,11 @@ def side_key(side: Side) -> str:
     if not isinstance(subject, Template) and (row := code_row(subject)):
         code = [row.pop("kind"), row.pop("entry"), subject.sources, subject.rewrites, *([row] if row else [])]
     return digest(with_order([prompt_row(prompt), code, identity_of(side)], [prompt.params, prompt.tools]), 12)
+
+
+def first_afresh(candidate: str) -> int:
+    """Return the first sample number of the fresh look at a candidate, given its key. Hardly another has the same."""
+    return AFRESH + int(candidate, 16) % 9000 * 100 + 50
 
 
 def input_part(key: str) -> str:

@@ -5,9 +5,10 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from prompt_regress.errors import UserError
-from prompt_regress.files.writing import write_atomically
+from prompt_regress.files.writing import name_of_file, write_atomically
 from prompt_regress.store import Store, jsonl
 from prompt_regress.store.accepted import Accepted, is_accepted_file, other_branch_file, read_accepted, write_accepted
+from prompt_regress.store.anchors import anchors_folder, save_anchor
 
 
 class Conflict(NamedTuple):
@@ -20,8 +21,8 @@ class Conflict(NamedTuple):
 
 def settle(store: Store, path: str, conflict: Conflict) -> None:
     ours, theirs = conflict.ours, conflict.theirs
-    if ours is None or theirs is None or not path.endswith(".jsonl"):
-        # The other files are written anew by the next accept.
+    if ours is None or theirs is None or not path.endswith(".jsonl") or path.startswith(f"{anchors_folder(store)}/"):
+        # Either anchor will do, and the other files are written anew by the next accept.
         if kept := ours or theirs:
             write_atomically(store.tree.root / path, [kept])
     elif is_accepted_file(store, path):
@@ -42,8 +43,15 @@ def _keep_both_references(store: Store, path: str, conflict: Conflict) -> None:
             return
     base = read_accepted(conflict.base, path) if conflict.base else None
     ours, theirs = read_accepted(conflict.ours, path), read_accepted(conflict.theirs, path)
+    if base and any(_has_written_off(side, base) for side in (ours, theirs)):
+        save_anchor(store, name_of_file(path.split("/")[-2]), None)
     write_accepted(store, other_branch_file(path), _without_given_up(theirs, ours, base))
     write_accepted(store, path, _without_given_up(ours, theirs, base)._replace(merged=name))
+
+
+def _has_written_off(side: Accepted, base: Accepted) -> bool:
+    failing = (id for id, case in side.cases.items() if case.state == "fails")
+    return any(id in base.cases and base.cases[id].state not in (None, "fails") for id in failing)
 
 
 def _without_given_up(side: Accepted, other: Accepted, base: Accepted | None) -> Accepted:

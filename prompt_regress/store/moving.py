@@ -23,7 +23,7 @@ from prompt_regress.store.standing import save_standing
 
 Results = dict[str, Accepted]  # by their path in the store's folder
 
-_FOLDERS = ("baselines", "recordings", "confirmed", "coverage")
+_FOLDERS = ("baselines", "anchors", "recordings", "confirmed", "coverage")
 _FILES = ("ships-on.json", "reviews.jsonl", "standing.txt", "outside.jsonl")
 
 

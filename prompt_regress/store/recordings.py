@@ -18,7 +18,7 @@ from prompt_regress.errors import UserError
 from prompt_regress.files.writing import cannot_write, file_name, name_of_file, write_atomically, writing
 from prompt_regress.formats.values import MAX_FILE_BYTES
 from prompt_regress.store import Store, jsonl
-from prompt_regress.store.keys import differences, input_part, request_part, sample_part
+from prompt_regress.store.keys import AFRESH, differences, input_part, request_part, sample_part
 from prompt_regress.store.replies import ReplyStore
 
 _NEW_FILE_AFTER_BYTES = MAX_FILE_BYTES // 5  # which is also under what git hosts take
@@ -118,8 +118,15 @@ class Recordings(ReplyStore):
 
     def tidy(self, used_keys: Iterable[str], set_aside: _SetAside) -> int:
         """Hand over the replies that are no sample of a request in use, and then drop them."""
-        used = set(map(request_part, used_keys))
-        return self._keep_only(lambda row: request_part(row["key"]) in used, set_aside)
+        keys = set(used_keys)
+        used = set(map(request_part, keys))
+
+        def is_used(row: jsonl.Row) -> bool:
+            # A fresh look serves one candidate, so those of earlier ones must not pile up on a reference.
+            number, _ = sample_part(row["key"]) or (0, False)
+            return request_part(row["key"]) in used if number < AFRESH else row["key"] in keys
+
+        return self._keep_only(is_used, set_aside)
 
     @cached_property
     def formats(self) -> set[object]:

@@ -22,8 +22,8 @@ class RecordedEmbeddings(Recorder[str, Embedding]):
     def keys(self) -> TextKeys:
         return TextKeys(self.target, "embeddings")
 
-    def call(self, text: str, case_id: str, owner: str, only_recorded: bool) -> Call[str]:
-        return Call(self.keys.of_embedding(text), text, case_id, owner, only_recorded)
+    def call(self, text: str, case_id: str, owner: str) -> Call[str]:
+        return Call(self.keys.of_embedding(text), text, case_id, owner)
 
     def read(self, record: Record) -> Embedding:
         if isinstance(record, Reply):  # it is stored as a text

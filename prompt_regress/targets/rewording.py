@@ -4,6 +4,7 @@ A variant's replies are recorded under its number, so once released these senten
 """
 
 from prompt_regress.domain import Request
+from prompt_regress.store.keys import AFRESH
 
 # Statements only: no greeting to answer, no order to follow. They go in front, where they cannot continue a prompt's
 # last line. tests/benchmarks/rewording.py tries them on a real model.
@@ -20,7 +21,7 @@ _SENTENCES = (
 
 def reworded(request: Request, number: int) -> Request:
     """Put a line in front of the system text, with a sentence for each digit of `number`, so no two are alike."""
-    count = len(_SENTENCES)
+    count, number = len(_SENTENCES), number % 100 if number >= AFRESH else number
     places = [number % count]
     while number := number // count:
         places.append(number % count)

@@ -5,6 +5,7 @@ from contextlib import ExitStack
 from functools import partial
 
 from prompt_regress.domain import CaseState, Code, replies_in
+from prompt_regress.engine.anchors import next_anchor
 from prompt_regress.engine.engine import Engine
 from prompt_regress.engine.findings import Acceptance
 from prompt_regress.engine.judging import chosen_versions, judge_versions
@@ -22,6 +23,7 @@ from prompt_regress.gate.verdict import Judgement
 from prompt_regress.project.config.targets import table_of
 from prompt_regress.project.load import nearest_project
 from prompt_regress.store.accepted import Accepted, AcceptedCase, save_accepted, save_shipping_target, save_ships
+from prompt_regress.store.anchors import save_anchor
 from prompt_regress.store.outside import load_outside, save_outside
 from prompt_regress.store.standing import save_standing
 from prompt_regress.workflows.merge import settle_merge
@@ -123,7 +125,7 @@ def _engine_for(task: Task, listener: Listener) -> Engine:
 def store_results(engine: Engine, standings: Iterable[Standing], write_off: bool) -> States:
     store, baseline = engine.suite.store, engine.baseline
     before = engine.references.on(baseline.target.name)
-    states, versions = {}, {}
+    states, versions, anchor = {}, {}, None
     for standing in standings:
         result, name = standing.result, standing.result.side.version.name
         states[name] = _states(engine, standing, write_off)
@@ -145,7 +147,11 @@ def store_results(engine: Engine, standings: Iterable[Standing], write_off: bool
         versions[name] = Accepted(
             result.side.version, target.identity, table, cases, merged=merged, target_sources=target.sources
         )
+        if name == baseline.version.name:
+            anchor = None if write_off else next_anchor(standing, engine.references, engine.rules.confirm)
     save_accepted(store, baseline.target.name, list(versions.values()))
+    if baseline.version.name in versions:
+        save_anchor(store, baseline.target.name, anchor)
     if baseline.version.name in versions and baseline.on_default_target:
         save_shipping_target(store, baseline.target.name)
         save_standing(store, versions[baseline.version.name].cases)

@@ -3,7 +3,19 @@
 from collections.abc import Mapping
 from contextlib import suppress
 
-from prompt_regress.domain import Case, Code, Draw, Filter, LiveSide, Side, Target, Template, Version, address
+from prompt_regress.domain import (
+    AcceptedSide,
+    Case,
+    Code,
+    Draw,
+    Filter,
+    LiveSide,
+    Side,
+    Target,
+    Template,
+    Version,
+    address,
+)
 from prompt_regress.engine.addresses import Address, past_side
 from prompt_regress.engine.conversations import next_job
 from prompt_regress.engine.engine import Engine
@@ -13,15 +25,18 @@ from prompt_regress.engine.relaxation import suite_at
 from prompt_regress.engine.runner import Runner
 from prompt_regress.errors import UserError
 from prompt_regress.files.tree import Tree
+from prompt_regress.gate.gaps import can_be_asked
+from prompt_regress.gate.sampling.effort import MOST_OF_A_CASE
 from prompt_regress.gate.verdict import Judgement
 from prompt_regress.project.cases.selection import select
 from prompt_regress.project.config.targets import needs_model
 from prompt_regress.project.folders import is_ignored, suffix
 from prompt_regress.project.load import Suite
 from prompt_regress.project.prompts.requests import fits
+from prompt_regress.store.anchors import anchors_folder
 from prompt_regress.store.confirmed import all_confirmed, forget_confirmed
 from prompt_regress.store.format_1 import possible_keys
-from prompt_regress.store.keys import side_key
+from prompt_regress.store.keys import AFRESH, first_afresh, side_key
 from prompt_regress.store.recordings import recorded_targets
 
 _PUT_ASIDE = (".bak", ".backup", ".old", ".orig", ".off", ".disabled", ".skip", ".tmp")
@@ -61,17 +76,17 @@ def tidy(engine: Engine, past: Mapping[str, Tree]) -> int:
     replay = Runner(suite, responders.replaying(past))
     targets = [engine.baseline.target, suite.config.target, *suite.config.targets.values()]
     former = [(revision, then) for revision, tree in past.items() if (then := suite_at(tree, suite.name))]
-    sides = _replay_all_in_use(replay, engine.baseline, targets, former)
+    references = _replay_all_in_use(replay, engine.baseline, targets, former)
     replay.responders.close()
-    forget_confirmed(suite.store, set(map(side_key, sides)))
+    forget_confirmed(suite.store, references)
     used = replay.responders.keys_asked()
     return sum(responders.recorders.own(name).tidy(used, responders.recorders.cache.add_rows) for name in names)
 
 
 def _replay_all_in_use(
     replay: Runner, baseline: LiveSide, targets: list[Target], former: list[tuple[str, Suite]]
-) -> list[Side]:
-    """Replay each current or accepted prompt on all cases, even skipped ones. Return the possible references."""
+) -> set[str]:
+    """Replay each current or accepted prompt on all cases, even skipped ones. Return the references' keys."""
     suite = replay.suite
     references = References(replay, suite.cases)
     accepted = references.all_sides(baseline)
@@ -87,16 +102,21 @@ def _replay_all_in_use(
         with suppress(UserError):
             past.append(past_side(suite, then.tree, Address("", revision, None, None), None))
     sides = [*current, *accepted, *past]
-    keys = set(map(side_key, sides))
-    rejected = [one.candidate for one in all_confirmed(suite.store) if one.candidate and one.reference in keys]
+    # Blocks against an anchor would pile up for as long as it stays.
+    keys = {side_key(side) for side in sides if not side.version.file.startswith(anchors_folder(suite.store))}
+    blocks = [one for one in all_confirmed(suite.store) if one.reference in keys]
+    rejected = [one.prompt for one in blocks if one.prompt]
+    looks = {first_afresh(key) // 100 for key in (*map(side_key, current), *(one.candidate for one in blocks))}
     others = [
         baseline._replace(version=Version(baseline.label, _like(prompt, baseline))) for prompt in rejected if former
     ]
 
     if isinstance(baseline.version.subject, Code):
-        _replay_code(replay, baseline, targets, past)
-        return sides
-    _replay(replay, [side for side in (*sides, *others) if not isinstance(side.version.subject, Code)], suite.cases)
+        _replay_code(replay, baseline, targets, past, accepted)
+        return keys
+    _replay(
+        replay, [side for side in (*sides, *others) if not isinstance(side.version.subject, Code)], suite.cases, looks
+    )
     for _, then in former:
         today = {(case.input_digest, repr(case.turns)) for case in suite.cases}
         cases = [case for case in then.cases if (case.input_digest, repr(case.turns)) not in today]
@@ -104,8 +124,9 @@ def _replay_all_in_use(
             Runner(suite._replace(config=then.config), replay.responders),
             [side for side in (baseline, *past) if not isinstance(side.version.subject, Code)],
             cases,
+            looks,
         )
-    return sides
+    return keys
 
 
 def _like(stored: Template, today: Side) -> Template:
@@ -117,7 +138,9 @@ def _like(stored: Template, today: Side) -> Template:
     )
 
 
-def _replay_code(replay: Runner, baseline: LiveSide, targets: list[Target], past: list[Side]) -> None:
+def _replay_code(
+    replay: Runner, baseline: LiveSide, targets: list[Target], past: list[Side], accepted: list[AcceptedSide]
+) -> None:
     """Replay only the comparisons that will be asked for, since code is slow to start for each sample."""
     suite = replay.suite
     engine = Engine(replay, select(suite.cases, Filter()), suite.config.rules)
@@ -126,13 +149,24 @@ def _replay_code(replay: Runner, baseline: LiveSide, targets: list[Target], past
         if target.name in recorded and target.name != baseline.target.name and not needs_model(target):
             replay.run([suite.side(baseline.version.name, target.name)], engine.selection.cases)
     judge_versions(engine, [baseline.version.name])
+    for stored in accepted:  # The next edit will want the samples that are kept of them.
+        cases, number = [case for case in engine.selection.cases if fits(stored, case)], 0
+        while cases and can_be_asked(stored) and not stored.target.can.is_simulated and number < MOST_OF_A_CASE:
+            number += 1
+            outcomes = replay.draw(
+                [Draw(stored, case, number, engine.rules.reword and not case.must_pass) for case in cases]
+            )
+            cases = [outcome.case for outcome in outcomes if outcome.is_answered]
     for side in past:
         with suppress(UserError):  # such as a variable that the old prompt needs
             engine.diff(side, baseline)
 
 
-def _replay(replay: Runner, sides: list[Side], cases: list[Case]) -> None:
-    """Replay each recorded sample to its end, since its later turns and its judge depend on its replies."""
+def _replay(replay: Runner, sides: list[Side], cases: list[Case], looks: set[int]) -> None:
+    """Replay each recorded sample to its end, since its later turns and its judge depend on its replies.
+
+    Of the fresh looks, only `looks` are wanted. Each has a hundred sample numbers.
+    """
     for side in {(side_key(side), side.target.name, _simulator_of(side)): side for side in sides}.values():
         draws = [Draw(side, case) for case in cases if fits(side, case)]
         if not side.target.can.is_simulated:
@@ -141,6 +175,7 @@ def _replay(replay: Runner, sides: list[Side], cases: list[Case]) -> None:
                 Draw(side, draw.case, *sample)
                 for draw in draws
                 for sample in next(filter(None, map(recordings.samples_of, keys(next_job(draw, ())))), ())
+                if sample[0] < AFRESH or sample[0] // 100 in looks
             ]
         with suppress(UserError):  # a simulator that is gone makes no requests
             replay.draw(draws)

@@ -19,7 +19,12 @@ from .history_worlds import CRITICAL, WORLDS, World
 
 COMMITS = 100
 EVENTS = {"edit": 30, "cases": 8, "model": 3, "merge": 2, "harm": 20, "steps": 3, "worse model": 2}  # weights
-SHAPES = {"outright": "Cases break", "halved": "Cases halve", "thin": "All get a little flakier"}
+SHAPES = {
+    "outright": "Cases break",
+    "halved": "Cases halve",
+    "thin": "All get a little flakier",
+    "uneven": "Cases lose unevenly",
+}
 SIZES_OF_HARM = (0.5, 1.5, 2, 2, 3, 4)  # in thresholds
 BANDS = {"up to 1": 0, "1 to 2": 1.001, "2 to 3": 2, "3 to 4": 3, "4 and more": 4}  # each with its least size
 STEPS = 4  # to twice the threshold
@@ -65,7 +70,7 @@ def _commits(world, team):
             case "merge":
                 yield from [Trial("merge", verdict) for verdict in team.merge(*(world.edited(now) for _ in range(3)))]
             case "harm":
-                shape = rng.choice(list(SHAPES))
+                shape = "outright" if world.name == "steady" else rng.choice(list(SHAPES))
                 harm, size = world.harmed(now, category, shape, rng.choice(SIZES_OF_HARM))
                 changed = world.with_reworded_cases(now) if rng.random() < 1 / 5 else now
                 yield attempt(shape, world.edited(changed, harm), size)
@@ -73,7 +78,7 @@ def _commits(world, team):
                 harm, size = world.harmed(now, category, "halved", float("inf"))
                 yield attempt("worse model", world.edited(now, harm, new_model=True), size)
             case "steps":
-                shape = rng.choice(["outright", "outright", "halved"])
+                shape = rng.choice(["outright", "halved"])
                 harm, size = world.harmed(now, category, shape, 2)
                 for count in sorted({ceil(len(harm) * step / STEPS) for step in range(1, STEPS + 1)}):
                     trial = attempt(f"{shape} in steps", world.edited(now, dict(islice(harm.items(), count))), size)
@@ -100,7 +105,7 @@ def summary(trials):
     yield f"Harmless commits refused: {_refused(harmless)} {dict(refusals) or ''}"
     yield f"Mean extra calls of a harmless edit: {mean([trial.extra_calls for trial in kinds['edit']] or [0]):,.0f}"
     for kind in ("outright in steps", "halved in steps", "worse model"):
-        yield f"Caught, {kind}: {_refused(kinds[kind])}"
+        yield f"Caught, {kind}: {_refused([trial for trial in kinds[kind] if trial.size >= 2])}"
     yield f"| Caught, by the harm in thresholds | {' | '.join(BANDS)} |"
     for shape, name in SHAPES.items():
         cells = (_refused([trial for trial in kinds[shape] if _band(trial) == band]) for band in BANDS)

@@ -24,11 +24,14 @@ from prompt_regress.domain import (
 )
 from prompt_regress.engine.options import Listener, Options
 from prompt_regress.errors import Place
-from prompt_regress.gate import losses
+from prompt_regress.gate import losses, retries
 from prompt_regress.gate.compare import compare
+from prompt_regress.gate.gaps import sides_differ
 from prompt_regress.gate.rules import apply_rules
-from prompt_regress.gate.sampling.confirmation import Inquiry, confirm
+from prompt_regress.gate.sampling.confirmation import confirm
+from prompt_regress.gate.sampling.examination import Inquiry
 from prompt_regress.gate.sampling.single_cases import passing_at_times
+from prompt_regress.store.keys import first_afresh, side_key
 from prompt_regress.targets.rewording import reworded
 from prompt_regress.workflows.accept import open_for_accepting
 from prompt_regress.workflows.run import report_on_run
@@ -121,7 +124,8 @@ class InMemory:
 
     def __init__(self, world, rules):
         self.world, self.rules, self.shipped = world, rules, None
-        self.accepted, self.recorded, self.cases = [], {}, {}
+        self.accepted, self.anchor, self.blocks, self.recorded, self.cases = [], None, [], {}, {}
+        self.last = None  # comparison
 
     @classmethod
     @contextmanager
@@ -132,32 +136,52 @@ class InMemory:
         cases = [self._case(id, entry) for id, entry in snapshot.cases.items()]
         version, target = Version("v1", Template.of(snapshot.prompt)), Target("m", "", {"model": snapshot.model}, {})
         result = self._result(LiveSide(snapshot.prompt, version, target, True), cases)
-        comparisons = [self._compare(*accepted, result, cases) for accepted in self.accepted]
+        comparisons = [self._compare(accepted, result, cases) for accepted in self.accepted]
         if refusal := next((one.verdict for one in comparisons if one.verdict != "pass"), None):
             return refusal
         failing = losses.unexplained_failures(result, comparisons)
         at_times = self._settle(passing_at_times(failing, result, 1, self.rules.reword))
         states = losses.states_to_remember(result, comparisons, at_times, write_off=False)
+        if comparisons and sides_differ(self.accepted[0][0], result.side):
+            self.anchor = None if comparisons[0].changes.moves_anchor else self.anchor or self.accepted[0]
+            self.blocks = [block for block in self.blocks if block[0] is self.accepted[0]]
         self.shipped, self.accepted = snapshot, [(AcceptedSide(*result.side, target.identity), snapshot, states)]
         return "pass"
 
     def merge(self, theirs, ours, merged):
-        base = self.shipped, self.accepted
+        base = self.shipped, self.accepted, self.anchor
         yield self.commit(theirs)
-        other, (self.shipped, self.accepted) = self.accepted, base
+        other, (self.shipped, self.accepted, self.anchor) = self.accepted, base
         yield self.commit(ours)
         self.accepted = self.accepted + other
         yield self.commit(merged)
         self.accepted = self.accepted[:1]
 
-    def _compare(self, side, snapshot, states, result, cases):
-        same = [case for case in cases if case.id in states and snapshot.cases[case.id].query == case.input_digest]
-        is_edited = (side.version.subject, side.target) != (result.side.version.subject, result.side.target)
-        kept = {id: "lost" for id in states if states[id] == "lost"} | {case.id: states[case.id] for case in same}
-        reference = self._result(side, cases if is_edited else same)._replace(states=kept)
-        inquiry = Inquiry(self.rules, decides=True, protects=True)
+    def _compare(self, accepted, result, cases):
+        is_edited = sides_differ(accepted[0], result.side)
+        reference = self._reference(*accepted, cases, is_edited)
+        known_by, changes = retries.changes_of(reference, result)
+        alike = [block for block in self.blocks if retries.keeps(block[1], changes)]
+        inquiry = Inquiry(
+            self.rules,
+            first_afresh=first_afresh(side_key(result.side)),
+            decides=True,
+            protects=True,
+            anchor=self._reference(*self.anchor, cases, True) if self.anchor and is_edited else None,
+            keeps_evidence=True,
+            blocked_alike=frozenset(key for block in alike for key in block[2]),
+            has_varied=any(block[3] for block in alike),
+        )
         comparison = self._settle(confirm(compare(reference, result, self.rules), inquiry))
-        return apply_rules(comparison, self.rules, after_sampling=True)
+        if blocking := {drop.key for drop in comparison.drops if drop.blocks}:
+            self.blocks.append((accepted, known_by, blocking, bool(comparison.flaky)))
+        self.last = apply_rules(comparison, self.rules, after_sampling=True)
+        return self.last
+
+    def _reference(self, side, snapshot, states, cases, is_edited):
+        same = [case for case in cases if case.id in states and snapshot.cases[case.id].query == case.input_digest]
+        kept = {id: "lost" for id in states if states[id] == "lost"} | {case.id: states[case.id] for case in same}
+        return self._result(side, cases if is_edited else same)._replace(states=kept)
 
     def _case(self, id, entry):
         if entry.query not in self.cases:
@@ -171,8 +195,6 @@ class InMemory:
         asked = draw.side.label, draw.side.target.settings["model"], draw.case.input_digest
         key = *asked, draw.sample, draw.reworded
         if key not in self.recorded:
-            if draw.only_recorded:
-                return Outcome(draw.case, (), "error")
             self.recorded[key] = self.world.passes(*asked, _variant(draw.sample) if draw.reworded else "")
         return Outcome(draw.case, REPLIES[self.recorded[key]], "pass" if self.recorded[key] else "fail")
 

@@ -2,13 +2,31 @@
 
 import hashlib
 from collections import Counter
+from functools import cache
 from typing import NamedTuple
+
+from tests.support.shared_data import rows
 
 CATEGORIES = {"ten": 10, "six": 6, "a": 6, "b": 6, "c": 8, "d": 4}  # of 40 cases; larger sets are multiples
 CRITICAL = ("ten", "six")
 THRESHOLD = 0.1
-WORLDS = {"flaky": "A fifth flaky", "beta": "Beta(8,2)", "cold": "Temperature 0"}
-JUDGE_ERRS = 0.05
+WORLDS = {
+    "flaky": "A fifth flaky",
+    "beta": "Beta(8,2)",
+    "cold": "Temperature 0",
+    "tau": "tau-bench",
+    "judge": "A judge errs 10%",
+    "steady": "Steady",
+}
+JUDGE_ERRS = {"beta": 0.05, "judge": 0.1}
+
+
+_TAU_PRIOR = 0.6, 0.85  # a beta distribution that fits the tasks' passes
+
+
+@cache
+def _tau_bench():
+    return rows("tau-bench-trials.jsonl")
 
 
 class Entry(NamedTuple):
@@ -34,6 +52,8 @@ class World:
         self.queries = {}
         self.asked = Counter()
         self.calls = 0
+        self.drift = 1  # the share of its chance that every case keeps, on every prompt
+        self.retired = set()  # models
         self.serial = 0
 
     def first(self, size):
@@ -47,8 +67,7 @@ class World:
         self.calls += 1
         id, chance = self.queries[query]
         chance *= self.harm.get((prompt, model), {}).get(id, 1)
-        if self.name == "beta":
-            chance = chance * (1 - JUDGE_ERRS) + (1 - chance) * JUDGE_ERRS
+        chance = self._as_judged(chance * self.drift)
         if chance in (0, 1):
             return bool(chance)
         key = f"{self.salt} {prompt} {model} {query} {variant}"
@@ -56,6 +75,15 @@ class World:
             self.asked[key] += 1
             key += f" {self.asked[key]}"
         return int.from_bytes(hashlib.blake2b(key.encode(), digest_size=6).digest()) < chance * 2**48
+
+    def _as_judged(self, chance):
+        errs = JUDGE_ERRS.get(self.name, 0)
+        return chance * (1 - errs) + (1 - chance) * errs
+
+    def true_drop(self, snapshot, ids, harm):
+        """As a share of these cases, and as the judge would see it."""
+        chances = [(snapshot.cases[id].chance, harm.get(id, 1)) for id in ids]
+        return sum(self._as_judged(chance) - self._as_judged(chance * kept) for chance, kept in chances) / len(ids)
 
     def edited(self, old, harm=None, new_model=False):
         """`harm` is all that the new snapshot suffers from; None keeps the old one's."""
@@ -77,21 +105,27 @@ class World:
 
     def harmed(self, snapshot, category, shape, size):
         """A drop of `size` thresholds, as shares for `edited`, and its true size: a case that breaks does so whole."""
-        chances = {id: case.chance for id, case in snapshot.cases.items() if case.category == category}
+        seen = 1 - 2 * JUDGE_ERRS.get(self.name, 0)  # A judge that errs sees only this share of a drop.
+        chances = {id: case.chance * seen for id, case in snapshot.cases.items() if category in (case.category, None)}
         allowed = THRESHOLD * len(chances)
         if shape == "thin":
+            size = min(size, sum(chances.values()) / allowed)
             return dict.fromkeys(chances, 1 - size * allowed / sum(chances.values())), size
         harm, drop = {}, 0
         for id in self.rng.sample(list(chances), len(chances)):
             if (missing := size * allowed - drop) > 1e-9:
-                harm[id] = 0 if shape == "outright" else max(1 / 2, 1 - missing / chances[id])
+                least = self.rng.uniform(0, 0.9) if shape == "uneven" else 1 / 2
+                harm[id] = 0 if shape == "outright" else max(least, 1 - missing / (chances[id] or 1e-9))
                 drop += chances[id] * (1 - harm[id])
         return harm, round(drop / allowed, 6)
 
     def _chance(self, is_unsteady):
         if self.name == "beta":
             return self.rng.betavariate(8, 2)
-        if not is_unsteady:
+        if self.name == "tau":
+            task = self.rng.choice(_tau_bench())
+            return self.rng.betavariate(_TAU_PRIOR[0] + task["passes"], _TAU_PRIOR[1] + task["trials"] - task["passes"])
+        if not is_unsteady or self.name in ("judge", "steady"):
             return 1
         return self.rng.uniform(0.3, 0.9) if self.name == "flaky" else 1 / 2  # so a rewording flips a tenth of all
 

@@ -9,7 +9,8 @@ import sys
 from prompt_regress.domain import Case, Draw, LiveSide, Outcome, Reply, Rules, Target, Template, Version, result_of
 from prompt_regress.errors import Place
 from prompt_regress.gate.compare import compare
-from prompt_regress.gate.sampling.confirmation import Inquiry, confirm
+from prompt_regress.gate.sampling.confirmation import confirm
+from prompt_regress.gate.sampling.examination import Inquiry
 
 SIZES = {"ten": 10, "six": 6, "a": 6, "b": 6, "c": 8, "d": 4}
 CRITICAL = Rules(critical=frozenset({"ten", "six"}))
@@ -28,8 +29,6 @@ def trial(rng, cases, before, after, rules=CRITICAL, drift=False):
 
     def sampler(draws):
         nonlocal calls
-        if any(draw.only_recorded for draw in draws):
-            return [Outcome(draw.case, (), "error") for draw in draws]
         calls += len(draws)
         passes = (rng.random() < (before if side is OLD else after)[case.id] for side, case, *_ in draws)
         return [

@@ -182,9 +182,9 @@ def test_a_query_that_is_not_sent_gets_advice_in_the_right_syntax(syntax, by_the
 
 
 @pytest.mark.parametrize(
-    ("has_samples", "blocking", "caveats"), [(True, ["recording", "error"], []), (False, ["error"], ["recording"])]
+    ("format", "blocking", "caveats"), [(2, ["recording", "error"], []), (1, ["error"], ["recording"])]
 )
-def test_results_of_format_1_are_not_refused_for_recordings_that_they_never_had(has_samples, blocking, caveats):
-    comparison = compared("p", "p", old=accepted(V1)._replace(has_samples=has_samples))
-    comparison = gaps.with_new_rule_gaps(comparison, [gap("recording"), gap("error")])
+def test_results_of_format_1_are_not_refused_for_recordings_that_they_never_had(format, blocking, caveats):
+    comparison = compared("p", "p", old=accepted(V1)._replace(format=format))
+    comparison = gaps.with_new_rule_gaps(comparison, [gap("recording"), gap("error")], since_format=2)
     assert (kinds(comparison.gaps), kinds(comparison.caveats)) == (blocking, caveats)

@@ -19,7 +19,8 @@ from prompt_regress.domain import (
 from prompt_regress.errors import Place
 from prompt_regress.gate.compare import compare
 from prompt_regress.gate.comparison import Gap
-from prompt_regress.gate.sampling.confirmation import Inquiry, confirm
+from prompt_regress.gate.sampling.confirmation import confirm
+from prompt_regress.gate.sampling.examination import Inquiry
 from prompt_regress.gate.standing import Situation, standing_in
 
 STATUSES = {"p": "pass", "f": "fail", "e": "error"}
@@ -145,19 +146,19 @@ def since_accepted(before, after, states=None, old=None, new=V2, pinned=(), **ru
 class Confirmed:
     """`old` and `new` give each case's fresh samples, which start over at their end. Others answer as at first.
 
-    Second looks begin at sample 41, and so at the start of a script of 1, 2, 4, 5, 8 or 10 letters.
+    A fresh look begins at the start of a script too.
     """
 
-    def __init__(self, comparison, old=None, new=None, recorded=True, **inquiry):
+    def __init__(self, comparison, old=None, new=None, **inquiry):
         def letter_of(draw):
-            if draw.only_recorded and not recorded:
-                return "e"
             is_new = draw.side is comparison.candidate.side
             first, script = (comparison.candidate, new) if is_new else (comparison.reference, old)
             letters = (script or {}).get(draw.case.id, first.outcomes[draw.case.id].status[0])
-            return letters[(draw.sample - 1) % len(letters)]
+            return letters[(draw.sample - 1) % 10**6 % len(letters)]
 
-        self.comparison, self.rounds = answered(confirm(comparison, Inquiry(**inquiry)), letter_of)
+        self.comparison, self.rounds = answered(
+            confirm(comparison, Inquiry(first_afresh=10**6 + 1, **inquiry)), letter_of
+        )
         self.verdict, self.changes = self.comparison.verdict, self.comparison.changes
         self.findings = [drop.finding for drop in self.comparison.drops]
         self.draws = [draw for draws in self.rounds for draw in draws]

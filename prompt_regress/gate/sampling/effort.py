@@ -5,6 +5,7 @@ from typing import NamedTuple
 MOST_OF_A_CASE = 90
 MOST_KEPT = 40  # of a case on a reference, unless the candidate has more
 MOST_PAIRS_AFRESH = 400
+FOR_A_SUSPECT = 36  # samples to rule out a drop that the first pass shows, whatever the budget
 _SMALLEST_SET = 40  # a smaller one has the budget of this many cases
 _OLD_FOR_NEW = 4
 _USUAL_FOR_A_CATEGORY = 20  # as the history benchmark measures it
@@ -14,14 +15,14 @@ class Effort(NamedTuple):
     old_for_new: int  # samples of the old side for each of the new one; 0 if it cannot be sampled
     to_rule_out: int  # further samples in all, while a drop is merely not ruled out
     on_suspicion: int  # and while it is more likely than `suspicion`
-    suspicion: float = 0.05
+    suspicion: float = 0.04
 
 
 def effort_for(cases: int, keeps_evidence: bool) -> Effort:
     """Samples of a reference that later edits are held against too are worth more than those of a single `diff`."""
     size = max(cases, _SMALLEST_SET)
     if keeps_evidence:
-        return Effort(_OLD_FOR_NEW, 5 * size, 15 * size)
+        return Effort(_OLD_FOR_NEW, 2 * size, 15 * size)
     return Effort(1, size // 4, 15 * size, suspicion=0.1)
 
 

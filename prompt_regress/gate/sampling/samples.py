@@ -1,10 +1,12 @@
-"""Fresh samples of the two sides of a comparison."""
+"""The samples of a side, and of two sides that are compared."""
 
-from collections.abc import Generator, Iterable, Mapping
+from collections.abc import Generator, Iterable, Mapping, Sequence
+from functools import lru_cache
 from typing import TypeVar
 
 from prompt_regress.domain import Draw, Failure, Outcome, Result
 from prompt_regress.gate.comparison import Recheck
+from prompt_regress.gate.sampling.posterior import Belief, Counts, Seen
 from prompt_regress.gate.sampling.statistics import Evidence
 
 T = TypeVar("T")
@@ -12,85 +14,136 @@ T = TypeVar("T")
 # The gate calls nobody. It yields the draws that it needs, is sent their outcomes, and returns its answer in the end.
 Sampling = Generator[list[Draw], list[Outcome], T]
 
+_NONE: Counts = (0, 0)
+_belief = lru_cache(maxsize=500)(Belief)
 
-class Samples:
-    def __init__(self, reference: Result, candidate: Result, first: int, reword: bool = False) -> None:
-        """`first` is the lowest sample number to take."""
-        self.reference = reference
-        self.candidate = candidate
+
+class Series:
+    """A side's samples from one number on. A case's series ends at its first error."""
+
+    def __init__(self, result: Result, first: int, reword: bool) -> None:
+        self.result = result
         self.first = first
         self.reword = reword
-        self.before: dict[str, list[bool]] = {}  # whether each of a case's samples passed
-        self.after: dict[str, list[bool]] = {}
+        self.passes: dict[str, list[bool]] = {}
         self.errors: dict[str, Failure] = {}
-        self.old_side_failed = False  # as opposed to its recordings being missing
+        self.total = 0
         self.replies_varied = False
 
-    def top_up(
-        self, before: Mapping[str, int], after: Mapping[str, int], only_recorded: bool = False
-    ) -> Sampling[bool]:
-        """Bring these cases up to so many samples on each side. With `only_recorded`, it is all of them or none."""
-        wants = ((self.reference, self.before, before), (self.candidate, self.after, after))
-        draws, places = [], []
-        for id in sorted({*before, *after} - self.errors.keys()):
-            case = self.candidate.outcomes[id].case
-            reworded = self.reword and not case.must_pass
-            for result, taken, wanted in wants:
-                for number in range(len(taken.get(id, ())), wanted.get(id, 0)):
-                    draws.append(Draw(result.side, case, self.first + number, reworded, only_recorded))
-                    places.append((result, taken))
-        outcomes = (yield draws) if draws else []
-        if only_recorded and any(outcome.status == "error" for outcome in outcomes):
-            return False
-        for (result, taken), outcome in zip(places, outcomes, strict=True):
-            taken.setdefault(outcome.case.id, []).append(outcome.status == "pass")
-            self._note(outcome, result)
-        return True
-
-    def on_both_sides(self, ids: Iterable[str], count: int) -> Sampling[bool]:
-        wanted = dict.fromkeys(ids, count)
-        return self.top_up(wanted, wanted)
-
-    def on_candidate(self, ids: Iterable[str], count: int) -> Sampling[bool]:
-        return self.top_up({}, dict.fromkeys(ids, count))
+    def of(self, id: str) -> Sequence[bool]:
+        return self.passes.get(id, ())
 
     def answered(self, ids: Iterable[str]) -> list[str]:
         return [id for id in ids if id not in self.errors]
 
-    def evidence(self, ids: Iterable[str], most: int | None = None) -> list[Evidence]:
-        """From as many samples as both sides have."""
-        evidence = []
-        for id in ids:
-            count = min(len(self.before[id][:most]), len(self.after[id]))
-            evidence.append(Evidence(sum(self.before[id][:count]), sum(self.after[id][:count]), count))
-        return evidence
+    def draws(self, id: str, count: int) -> list[Draw]:
+        """Return the draws that bring a case up to so many samples."""
+        side, case = self.result.side, self.result.outcomes[id].case
+        numbers = () if id in self.errors else range(len(self.of(id)), count)
+        return [Draw(side, case, self.first + n, self.reword and not case.must_pass) for n in numbers]
 
-    def is_flaky(self, id: str) -> bool:
-        """Whether the case both passed and failed on one side."""
-        on_reference = _varies(self.reference.outcomes[id], self.before.get(id, []))
-        return on_reference or _varies(self.candidate.outcomes[id], self.after.get(id, []))
-
-    def rechecks(self, ids: Iterable[str]) -> dict[str, Recheck]:
-        return {id: self._recheck(id) for id in self.answered(ids) if id in self.after}
-
-    def _recheck(self, id: str) -> Recheck:
-        if id not in self.before:
-            return Recheck(None, sum(self.after[id]), len(self.after[id]), self.is_flaky(id))
-        (evidence,) = self.evidence([id])
-        return Recheck(*evidence, self.is_flaky(id))
-
-    def _note(self, outcome: Outcome, result: Result) -> None:
+    def note(self, outcome: Outcome) -> None:
         id = outcome.case.id
         if outcome.status == "error":
-            self.errors[id] = outcome.failures[-1]
-            if result is self.reference and outcome.failures[-1].check == "reply":
-                self.old_side_failed = True
-        elif _said(outcome) != _said(result.outcomes[id]):
-            self.replies_varied = True
+            self.errors.setdefault(id, outcome.failures[-1])
+        elif id not in self.errors:
+            self.passes.setdefault(id, []).append(outcome.status == "pass")
+            self.total += 1
+            self.replies_varied = self.replies_varied or _said(outcome) != _said(self.result.outcomes[id])
 
 
-def _varies(first: Outcome, fresh: list[bool]) -> bool:
-    return len({first.status == "pass", *fresh}) > 1
+def take(*wanted: tuple[Series, Mapping[str, int]]) -> Sampling[bool]:
+    """Bring these cases up to so many samples, in one round. Tell whether there was anything to ask for."""
+    draws = [(series, draw) for series, counts in wanted for id, n in counts.items() for draw in series.draws(id, n)]
+    if draws:
+        for (series, _), outcome in zip(draws, (yield [draw for _, draw in draws]), strict=True):
+            series.note(outcome)
+    return bool(draws)
+
+
+def take_each(ids: Iterable[str], count: int, *series: Series) -> Sampling[bool]:
+    wanted = dict.fromkeys(ids, count)
+    return take(*((one, wanted) for one in series))
+
+
+def side_by_side(old: Series, new: Series, ids: Iterable[str]) -> list[Evidence]:
+    """Return each case's passes in as many samples as both series have."""
+    pairs = (list(zip(old.of(id), new.of(id), strict=False)) for id in ids)
+    return [Evidence(sum(a for a, _ in own), sum(b for _, b in own), len(own)) for own in pairs if own]
+
+
+class Samples:
+    """All that is known of one side: its first pass, the further samples, and those of a fresh look."""
+
+    def __init__(self, result: Result, first: int, first_afresh: int, reword: bool) -> None:
+        self.result = result
+        self.further = Series(result, first, reword)
+        self.afresh = Series(result, first_afresh, reword)
+        self.outdated: set[str] = set()  # cases of which only the fresh look counts
+        self._first_pass = {
+            id: (one.passes, sum(sample.status != "error" for sample in one.samples))
+            for id, one in result.outcomes.items()
+        }
+        self._repeated = [id for id, (_, samples) in self._first_pass.items() if samples > 1]
+
+    def counts(self, id: str) -> Counts:
+        passes, samples = _NONE if id in self.outdated else self._first_pass.get(id, _NONE)
+        for own in (self.afresh.passes.get(id), None if id in self.outdated else self.further.passes.get(id)):
+            if own:
+                passes, samples = passes + sum(own), samples + len(own)
+        return passes, samples
+
+    def varies(self, id: str) -> bool:
+        """Tell whether the case both passed and failed."""
+        passes, samples = self._first_pass.get(id, _NONE)
+        later = [*self.further.of(id), *self.afresh.of(id)]
+        return 0 < passes + sum(later) < samples + len(later)
+
+    @property
+    def sampled_again(self) -> set[str]:
+        return {*self.further.passes, *self.afresh.passes, *self._repeated}
+
+    @property
+    def errors(self) -> dict[str, Failure]:
+        return self.further.errors | self.afresh.errors
+
+    @property
+    def has_failed(self) -> bool:
+        """Tell whether it was asked and gave no reply, as opposed to its recordings being missing."""
+        return any(failure.check == "reply" for failure in self.errors.values())
+
+
+class Pair:
+    def __init__(self, old: Samples, new: Samples, ancestor: Samples | None = None) -> None:
+        """Most cases are taken to behave on the old side as on its `ancestor`, of which more is known."""
+        self.old = old
+        self.new = new
+        self.ancestor = ancestor
+        self.has_drifted = False  # the old side no longer answers as it did
+
+    def seen(self, id: str) -> Seen:
+        earlier = self.ancestor.counts(id) if self.ancestor and id not in self.old.outdated else _NONE
+        return self.old.counts(id), self.new.counts(id), earlier
+
+    def belief(self, ids: Iterable[str]) -> Belief:
+        return _belief(tuple(sorted(map(self.seen, ids))))
+
+    def varies(self, id: str) -> bool:
+        return self.old.varies(id) or self.new.varies(id)
+
+    def flaky(self) -> list[str]:
+        return [id for side in (self.old, self.new) for id in side.sampled_again if side.varies(id)]
+
+    def errors(self, ids: Iterable[str]) -> list[Failure]:
+        old, new = self.old.errors, self.new.errors
+        return list(dict.fromkeys(errors[id] for id in ids for errors in (new, old) if id in errors))
+
+    def recheck(self, id: str) -> Recheck | None:
+        for old, new in ((self.old.afresh, self.new.afresh), (self.old.further, self.new.further)):
+            for evidence in side_by_side(old, new, [id]):
+                return Recheck(*evidence, self.varies(id))
+        own = self.new.further.of(id)
+        return Recheck(None, sum(own), len(own), self.varies(id)) if own else None
 
 
 def _said(outcome: Outcome) -> list[object]:

@@ -1,73 +1,74 @@
 """Tell which single cases an edit lost or gained, and which only flipped by chance."""
 
-from prompt_regress.domain import Result
+from prompt_regress.domain import Result, Rules
 from prompt_regress.gate.comparison import Comparison
 from prompt_regress.gate.losses import tolerated_losses
-from prompt_regress.gate.sampling.samples import Samples, Sampling
-from prompt_regress.gate.sampling.statistics import CONVINCING, chance_of_drop
+from prompt_regress.gate.sampling.effort import Effort
+from prompt_regress.gate.sampling.samples import Pair, Sampling, Series, take_each
+from prompt_regress.gate.sampling.sequential import Question, decide
 
-_UNTIL_A_PASS = (1, 2, 4, 6)  # samples of the candidate alone, in total after each round
-_ON_BOTH_SIDES = (6, 10, 16)  # of a case that has not passed in those
-_AGAINST_ACCEPTED = (10, 16)  # a case that is known to be flaky must fail the larger number
+NEVER_AGAIN = 10  # samples in a row
+_ROUNDS = (1, 2, 4, 7, NEVER_AGAIN)
+_IF_KNOWN_TO_BE_FLAKY = 16
 _FOR_A_GAIN = (1, 2, 4)
-_FOR_A_NEW_FAILURE = (1, 2)
+_FOR_A_NEW_FAILURE = 2
 
 
-def doubtful(comparison: Comparison, sides_differ: bool) -> list[str]:
-    """Cases that fail now, and have passed before: in the reference's first pass, or at other times."""
+def find_losses(comparison: Comparison, pair: Pair, rules: Rules, effort: Effort) -> Sampling[set[str]]:
+    """Return the cases that hardly pass any more. Under `max_broken`, it is enough to have lost half of the samples."""
+    assert comparison.reference
+    questions, counted, tolerated = {}, set(), tolerated_losses(comparison.reference)
+    for id, outcome in comparison.candidate.outcomes.items():
+        if rules.max_broken is not None and rules.is_critical(outcome.case.category):
+            counted.add(id)
+        passes, samples = pair.new.counts(id)
+        if id in comparison.reference.outcomes and id not in tolerated and passes < (samples if id in counted else 1):
+            questions[id] = Question([id], 0.5, 0.5, doubt=0.03 if id in counted or outcome.case.must_pass else 0.3)
+    yield from decide(pair, list(questions.values()), effort._replace(suspicion=0), stops_at_a_block=False)
+    fallen = {id: pair.new.counts(id) for id, question in questions.items() if question.finding == "confirmed"}
+    return {id for id, (passes, samples) in fallen.items() if id in counted or passes <= samples / 5}
+
+
+def lasting_flips(
+    broken: list[str], fixed: list[str], new: Series, count: int
+) -> Sampling[tuple[list[str], list[str]]]:
+    """Return the broken cases that fail so many samples in a row, and the fixed ones that pass them."""
+    for step in (*(step for step in _ROUNDS if step < count), count):
+        yield from take_each([*broken, *fixed], step, new)
+        broken = [id for id in new.answered(broken) if not any(new.of(id))]
+        fixed = [id for id in new.answered(fixed) if all(new.of(id))]
+    return broken, fixed
+
+
+def find_losses_against_stored(comparison: Comparison, new: Series, sides_differ: bool) -> Sampling[set[str]]:
+    """Where the old side cannot be sampled, a case is lost only if it never passes again."""
     assert comparison.reference
     states, tolerated = comparison.reference.states, tolerated_losses(comparison.reference)
     failing = (id for id, outcome in comparison.candidate.outcomes.items() if outcome.status == "fail")
     unlucky = [id for id in failing if sides_differ and states.get(id) == "flaky"]
-    return [id for id in dict.fromkeys([*comparison.broken, *unlucky]) if id not in tolerated]
-
-
-def find_losses(ids: list[str], samples: Samples) -> Sampling[tuple[set[str], set[str]]]:
-    """The cases that are lost, and those that pass on neither side any more."""
-    ids = yield from _never_passing(ids, samples, _UNTIL_A_PASS)
-    lost, faded = set[str](), set[str]()
-    for count in _ON_BOTH_SIDES:
-        yield from samples.on_both_sides(ids, count)
-        ids = [id for id in samples.answered(ids) if not any(samples.after[id])]
-        for id, evidence in zip(ids, samples.evidence(ids), strict=True):
-            if chance_of_drop([evidence]) < CONVINCING:
-                lost.add(id)
-            elif not evidence.before:
-                faded.add(id)
-        ids = [id for id in ids if id not in lost and id not in faded]
-    return lost, faded
-
-
-def find_losses_against_accepted(ids: list[str], samples: Samples) -> Sampling[set[str]]:
-    usual, for_flaky = _AGAINST_ACCEPTED
-    ids = yield from _never_passing(ids, samples, (*_UNTIL_A_PASS, usual))
-    flaky = [id for id in ids if samples.reference.states.get(id) == "flaky"]
-    still_failing = yield from _never_passing(flaky, samples, (for_flaky,))
+    ids = [id for id in dict.fromkeys([*comparison.broken, *unlucky]) if id not in tolerated]
+    ids, _ = yield from lasting_flips(ids, [], new, NEVER_AGAIN)
+    flaky = [id for id in ids if states.get(id) == "flaky"]
+    still_failing, _ = yield from lasting_flips(flaky, [], new, _IF_KNOWN_TO_BE_FLAKY)
     return set(ids).difference(flaky).union(still_failing)
 
 
-def find_gains(comparison: Comparison, samples: Samples, both_sides: bool) -> Sampling[set[str]]:
+def find_gains(comparison: Comparison, pair: Pair, samples_both: bool) -> Sampling[set[str]]:
     """A gain passes every time now, and never did before. A lost case is back if it passes half of the time."""
-    states, tolerated = samples.reference.states, tolerated_losses(samples.reference)
-    ids = [id for id in comparison.fixed if id not in tolerated and states.get(id) != "flaky"]
+    states, tolerated = pair.old.result.states, tolerated_losses(pair.old.result)
+    old, new = pair.old.further, pair.new.further
+    ids = [id for id in comparison.fixed if id not in tolerated and states.get(id) != "flaky" and not pair.varies(id)]
     for count in _FOR_A_GAIN:
-        yield from samples.on_both_sides(ids, count) if both_sides else samples.on_candidate(ids, count)
-        ids = [id for id in samples.answered(ids) if all(samples.after[id]) and not any(samples.before.get(id, ()))]
+        yield from take_each(ids, count, new, *([old] if samples_both else []))
+        ids = [id for id in new.answered(old.answered(ids)) if not pair.varies(id)]
 
     back, count = [id for id in comparison.fixed if id in tolerated], _FOR_A_GAIN[-1]
-    yield from samples.on_candidate(back, count)
-    return {*ids, *(id for id in samples.answered(back) if 2 * sum(samples.after[id][:count]) >= count)}
+    yield from take_each(back, count, new)
+    return {*ids, *(id for id in new.answered(back) if 2 * sum(new.of(id)) >= len(new.of(id)))}
 
 
 def passing_at_times(ids: list[str], result: Result, first_sample: int, reword: bool) -> Sampling[set[str]]:
     """Of failing cases that are about to be accepted. One unlucky sample must not cost a case its protection."""
-    samples = Samples(result, result, first_sample, reword)
-    yield from _never_passing(ids, samples, _FOR_A_NEW_FAILURE)
-    return {id for id, passes in samples.after.items() if any(passes)}
-
-
-def _never_passing(ids: list[str], samples: Samples, rounds: tuple[int, ...]) -> Sampling[list[str]]:
-    for count in rounds:
-        yield from samples.on_candidate([id for id in ids if not any(samples.after.get(id, ()))], count)
-        ids = [id for id in samples.answered(ids) if not any(samples.after[id])]
-    return ids
+    series = Series(result, first_sample, reword)
+    yield from lasting_flips(ids, [], series, _FOR_A_NEW_FAILURE)
+    return {id for id, passes in series.passes.items() if any(passes)}
