@@ -24,6 +24,7 @@ SHAPES = {
     "halved": "Cases halve",
     "thin": "All get a little flakier",
     "uneven": "Cases lose unevenly",
+    "odds": "All odds fall alike",
 }
 SIZES_OF_HARM = (0.5, 1.5, 2, 2, 3, 4)  # in thresholds
 BANDS = {"up to 1": 0, "1 to 2": 1.001, "2 to 3": 2, "3 to 4": 3, "4 and more": 4}  # each with its least size
@@ -39,9 +40,10 @@ class Trial(NamedTuple):
     extra_calls: int = 0  # beyond one for each case
 
 
-def play(world_name, size, seed, way=InMemory, commits=COMMITS, all_critical=False, reword=True):
+def play(world_name, size, seed, way=InMemory, commits=COMMITS, all_critical=False, reword=True, rough=False):
     world = World(world_name, random.Random(f"{world_name} {size} {seed}"))
     rules = Rules(critical=None if all_critical else frozenset(CRITICAL), reword=reword and world_name == "cold")
+    world.outages = 0.001 if rough else 0
     with way.start(world, rules) as team:
         assert team.commit(world.first(size)) == "pass"
         return [trial for trial in islice(_commits(world, team), commits) if trial]
@@ -63,10 +65,15 @@ def _commits(world, team):
             case "edit":
                 yield attempt("edit", world.edited(now))
             case "cases":
+                if world.outages:
+                    world.check = "expected_output" if world.check == "expected_intent" else "expected_intent"
                 changed = rng.choice([world.with_new_case, world.with_reworded_cases])(now)
                 yield attempt("cases", world.edited(changed) if rng.random() < 1 / 2 else changed)
             case "model":
+                if world.outages and rng.random() < 1 / 2:
+                    world.retired.add(now.model)
                 yield attempt("model", world.edited(now, new_model=True))
+                world.retired.discard(team.shipped.model)
             case "merge":
                 yield from [Trial("merge", verdict) for verdict in team.merge(*(world.edited(now) for _ in range(3)))]
             case "harm":
@@ -122,8 +129,12 @@ def main():
     parser.add_argument("--gate-only", action="store_true", help="without files and git")
     parser.add_argument("--all-critical", action="store_true")
     parser.add_argument("--no-reword", action="store_true", help="at temperature 0; the other worlds never use it")
+    parser.add_argument(
+        "--rough", action="store_true", help="with git: also outages, retired models and changed checks"
+    )
     flags = parser.parse_args()
     how = InMemory if flags.gate_only else InGit, flags.commits, flags.all_critical, not flags.no_reword
+    how += (flags.rough,)
     for size, histories in zip(flags.cases, flags.histories * len(flags.cases), strict=False):
         for world in flags.worlds:
             seeds = range(flags.first_seed, flags.first_seed + histories)

@@ -31,6 +31,7 @@ from prompt_regress.gate.rules import apply_rules
 from prompt_regress.gate.sampling.confirmation import confirm
 from prompt_regress.gate.sampling.examination import Inquiry
 from prompt_regress.gate.sampling.single_cases import passing_at_times
+from prompt_regress.net.client import CallFailed
 from prompt_regress.store.keys import first_afresh, side_key
 from prompt_regress.targets.rewording import reworded
 from prompt_regress.workflows.accept import open_for_accepting
@@ -48,6 +49,10 @@ class ScriptedApi:
         self.world, self.model = world, target.settings["model"]
 
     def send(self, request):
+        if self.model in self.world.retired:
+            raise CallFailed("HTTP 404: no such model", "stop")
+        if self.world.outages and self.world.rng.random() < self.world.outages:
+            raise CallFailed("HTTP 503", "retry", wait=0.001)
         *variant, prompt = request.system.splitlines()
         return REPLIES[self.world.passes(prompt, self.model, request.query, "".join(variant))][0]
 
@@ -58,8 +63,8 @@ class ScriptedApi:
 class InGit:
     """The product's own `stage` and hook, in this process, on a real repository."""
 
-    def __init__(self, folder, rules):
-        self.folder, self.rules, self.shipped = folder, rules, None
+    def __init__(self, folder, world, rules):
+        self.folder, self.world, self.rules, self.shipped = folder, world, rules, None
         self.git("init", "-b", "main")
         for name in ("prompts", "golden"):
             (folder / name).mkdir()
@@ -71,7 +76,7 @@ class InGit:
         own_git = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
         own_git |= {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"}
         with TemporaryDirectory() as folder, scripted, patch.dict(os.environ, own_git, clear=True):
-            yield cls(Path(folder).resolve(), rules)
+            yield cls(Path(folder).resolve(), world, rules)
 
     def commit(self, snapshot):
         """Gives "pass", or the verdict that refused it. Then the edit is taken back."""
@@ -101,7 +106,7 @@ class InGit:
     def write(self, snapshot):
         critical = f"critical = {json.dumps(sorted(self.rules.critical))}" if self.rules.critical else ""
         cases = [
-            {"id": id, "category": case.category, "query": case.query, "expected_intent": "ok"}
+            {"id": id, "category": case.category, "query": case.query, self.world.check: "ok"}
             for id, case in snapshot.cases.items()
         ]
         files = {

@@ -54,6 +54,8 @@ class World:
         self.calls = 0
         self.drift = 1  # the share of its chance that every case keeps, on every prompt
         self.retired = set()  # models
+        self.outages = 0  # the share of calls that fail once
+        self.check = "expected_intent"
         self.serial = 0
 
     def first(self, size):
@@ -111,6 +113,8 @@ class World:
         if shape == "thin":
             size = min(size, sum(chances.values()) / allowed)
             return dict.fromkeys(chances, 1 - size * allowed / sum(chances.values())), size
+        if shape == "odds":
+            return self._with_lower_odds(chances, size * allowed, allowed)
         harm, drop = {}, 0
         for id in self.rng.sample(list(chances), len(chances)):
             if (missing := size * allowed - drop) > 1e-9:
@@ -118,6 +122,16 @@ class World:
                 harm[id] = 0 if shape == "outright" else max(least, 1 - missing / (chances[id] or 1e-9))
                 drop += chances[id] * (1 - harm[id])
         return harm, round(drop / allowed, 6)
+
+    def _with_lower_odds(self, chances, wanted, allowed):
+        """All cases' odds fall by one factor, so the unsure cases lose most. The gate was not tuned on this shape."""
+        factor = 1
+        while True:
+            factor *= 0.98
+            harm = {id: factor / (1 - 0.98 * p + 0.98 * p * factor) for id, p in chances.items()}
+            drop = sum(p * (1 - harm[id]) for id, p in chances.items())
+            if drop >= wanted or factor < 1e-4:
+                return harm, round(drop / allowed, 6)
 
     def _chance(self, is_unsteady):
         if self.name == "beta":

@@ -1,7 +1,8 @@
-"""What `reword = true` does on a real model. Usage: python -m tests.benchmarks.rewording URL [HALF]
+"""What `reword = true` does on a real model. Usage: python -m tests.benchmarks.rewording URL [HALF [EDITS]]
 
 URL is the base URL of a server with smollm2-360m, such as http://127.0.0.1:11434/v1. Runs `prompt-regress diff` from
 v1 of docs/examples/local-model to each edit below, on the critical categories' cases, with and without the key.
+With EDITS, it runs only so many harmless edits, with the key.
 The edits are model-written, and were split before any was run. The variants were chosen on the half "tuning" alone.
 The last eight harmless edits of "held-out" were added after that, before any result of that half was seen.
 Its last four harmful edits, and the row of undone edits, were added once its first results had shown few drops.
@@ -13,6 +14,7 @@ import subprocess
 import sys
 import tempfile
 from pathlib import Path
+from statistics import median
 
 ROOT = Path(__file__).parents[2]
 EXAMPLE = ROOT / "docs/examples/local-model"
@@ -98,9 +100,11 @@ if __name__ == "__main__":
         "Harmless, undone": [(f"{name} undone", text, PROMPT) for name, text in half["harmless"].items()],
         "Harmful": [(name, PROMPT, text) for name, text in half["harmful"].items()],
     }
-    print("| Edits | `reword` | Blocked | Mean extra calls | Most |\n|---|---|---|---|---|")
+    if sys.argv[3:]:
+        rows = {"Harmless": rows["Harmless"][: int(sys.argv[3])]}
+    print("| Edits | `reword` | Blocked | Median extra calls | Most |\n|---|---|---|---|---|")
     for kind, edits in rows.items():
-        for reword in False, True:
+        for reword in (True,) if sys.argv[3:] else (False, True):
             blocks, calls = zip(*(measure(sys.argv[1], *edit, reword) for edit in edits), strict=True)
-            figures = f"{sum(blocks)} of {len(edits)} | {sum(calls) / len(edits):.0f} | {max(calls)}"
+            figures = f"{sum(blocks)} of {len(edits)} | {median(calls):.0f} | {max(calls)}"
             print(f"| {kind} | {json.dumps(reword)} | {figures} |", flush=True)

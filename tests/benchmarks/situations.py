@@ -63,7 +63,7 @@ def interval_holds(world, team):
     rng, now = world.rng, team.shipped
     category = rng.choice([*CRITICAL, None])
     done = harm(
-        world, team, category, rng.choice(range(0, 31, 5)), rng.choice(["thin", "halved", "uneven", "outright"])
+        world, team, category, rng.choice(range(0, 31, 5)), rng.choice(["thin", "halved", "uneven", "odds", "outright"])
     )
     team.commit(world.edited(now, done))
     true = -world.true_drop(now, [id for id, case in now.cases.items() if category in (case.category, None)], done)
