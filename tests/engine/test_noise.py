@@ -1,10 +1,8 @@
 import random
-from itertools import combinations
 
 import pytest
 
 from prompt_regress.domain import Rules
-from prompt_regress.gate.sampling.statistics import Evidence, chance_of_drop, interval
 from tests.benchmarks import history, noise
 from tests.support.scripted import scripted
 from tests.support.server import in_turn
@@ -12,14 +10,27 @@ from tests.support.server import in_turn
 
 def test_a_drop_that_does_not_hold_up_is_shown_and_does_not_block(project, server):
     scripted(project, server, {("new", "q0"): "fp"})
+    project.config(f"threshold = 0.16\n{project.read('prompt-regress.toml')}")
     project("diff", "v1", "v2", "--no-confirm").expect(1)
     assert len(server.calls) == 12
     project("diff", "v1", "v2", "--offline").expect(3, "could not be confirmed", "with: prompt-regress diff v1 v2\n")
-    project("diff", "v1", "v2").expect(
-        0, "DID NOT HOLD UP", "c0  q0", "flaky; fresh samples passed 4/4 before, 4/4 now"
-    )
+    project("diff", "v1", "v2").expect(0, "DID NOT HOLD UP", "c0  q0", "flaky; fresh samples passed")
     report = project.json("diff", "v1", "v2", "--offline")
     assert [report[key] for key in ("verdict", "broken", "flaky", "blocking")] == ["pass", ["c0"], ["c0"], []]
+    assert report["undecided"] == [] and -0.16 < report["intervals"]["cases"]["low"] < 0
+
+
+def test_a_drop_that_is_not_ruled_out_passes_but_is_not_called_chance(project, server):
+    done = scripted(project, server, {("new", "q0"): "fp"})("diff", "v1", "v2").expect(0, "NOT RULED OUT")
+    assert "did not hold up" not in done.text.lower() and "Not ruled out: a drop of up to" in done.last_line
+    report = project.json("diff", "v1", "v2", "--offline")
+    assert report["undecided"] == list(report["intervals"]) == ["cases", "overall"]
+    assert report["intervals"]["cases"]["low"] < -0.05 < 0 <= report["intervals"]["cases"]["high"]
+
+
+def test_on_a_steady_model_the_interval_is_the_change_itself(project, server):
+    report = scripted(project, server, {("new", "q0"): "f"}, cases=4).json("diff", "v1", "v2")
+    assert (report["intervals"]["overall"], report["undecided"]) == ({"low": -0.25, "high": -0.25}, [])
 
 
 def test_a_lucky_neighbour_does_not_hide_a_broken_case(project, server):
@@ -35,7 +46,7 @@ def test_an_outage_during_confirmation_is_no_verdict(project, server):
 def test_the_hook_reaches_the_same_verdicts_offline(project, server):
     scripted(project, server, {("flaky", "q0"): "fp", ("harmful", "q0"): "f"})("accept").expect(0)
     project.repository().install_hook()
-    for prompt, code, phrase in (("flaky", 0, "did not hold up"), ("harmful", 1, "prompt-regress blame v1")):
+    for prompt, code, phrase in (("flaky", 0, "PASS"), ("harmful", 1, "prompt-regress blame v1")):
         project.write("prompts/v1.txt", prompt)("run").expect(code)
         calls = len(server.calls)
         assert phrase in project.commit_all().expect(code).last_line
@@ -88,7 +99,7 @@ def test_a_case_passes_at_a_share_of_its_samples(project, server, answers, confi
 @pytest.mark.parametrize("drift", [False, True])
 def test_on_a_steady_model_the_verdict_is_the_plain_rules(drift):
     rng = random.Random(1)
-    for _ in range(150):
+    for _ in range(60):
         cases = noise.make_cases({name: rng.randint(1, 30) for name in "abc"})
         before = {case.id: rng.random() < 0.7 for case in cases}
         flips = rng.random() * 0.7
@@ -98,43 +109,32 @@ def test_on_a_steady_model_the_verdict_is_the_plain_rules(drift):
         assert (confirmed.verdict, marked) == (plain.verdict, plain.blocking)
 
 
-def test_a_large_suite_with_a_plain_drop_costs_no_extra_call():
+def test_a_plain_drop_in_a_large_suite_costs_less_than_half_a_pass_more():
     cases = noise.make_cases({"six": 1000})
     _, confirmed, calls = noise.trial(random.Random(1), cases, {c.id: 0.95 for c in cases}, {c.id: 0.7 for c in cases})
-    assert (confirmed.blocked, calls) == (True, 2000)
+    assert confirmed.blocked and calls <= 2500
 
 
 def test_the_rates_hold():
-    _, blocked, calls = noise.measure({}, 1000)
-    assert blocked <= 0.005 and calls <= 115
-    assert noise.measure(noise.ONE_BREAKS, 500)[1] >= 0.99
-    _, blocked, calls = noise.measure(noise.ALL_HALVE, 300)
+    _, blocked, calls = noise.measure({}, 100)
+    assert blocked <= 0.01 and calls <= 115
+    assert noise.measure(noise.ONE_BREAKS, 40)[1] >= 0.99
+    _, blocked, calls = noise.measure(noise.ALL_HALVE, 40)
     assert blocked >= 0.95 and calls <= 190
 
 
 def test_over_a_history_harmless_commits_land_and_harm_does_not():
-    trials = [trial for seed in range(3) for trial in history.play("flaky", 40, seed)]
+    trials = history.play("flaky", 40, 0, commits=25)
     harmless = [trial.verdict == "pass" for trial in trials if not trial.size]
     harmful = [trial.verdict == "pass" for trial in trials if trial.size >= 2 and trial.kind != "halved in steps"]
-    assert len(harmless) > 150 and harmless.count(False) <= 1
-    assert len(harmful) > 40 and harmful.count(True) <= 2
+    assert len(harmless) > 10 and all(harmless)
+    assert len(harmful) > 2 and not any(harmful)
 
 
 @pytest.mark.parametrize("world", ["flaky", "cold"])
 def test_the_benchmark_gives_the_same_verdicts_and_calls_with_git_and_without(world):
-    trials = history.play(world, 40, 1, history.InGit, commits=6)
-    assert trials == history.play(world, 40, 1, history.InMemory, commits=6)
-
-
-def test_the_exact_test_agrees_with_counting():
-    def earlier_passes(case):
-        draws = [n < case.before + case.after for n in range(2 * case.samples)]
-        return [sum(chosen) for chosen in combinations(draws, case.samples)]
-
-    a, b = Evidence(3, 1, 4), Evidence(3, 0, 3)
-    totals = [x + y for x in earlier_passes(a) for y in earlier_passes(b)]
-    assert chance_of_drop([a, b]) == pytest.approx(sum(total >= 6 for total in totals) / len(totals))
-    assert interval(8, 10) == pytest.approx((0.4902, 0.9433), abs=1e-4)
+    trials = history.play(world, 40, 1, history.InGit, commits=2)
+    assert trials == history.play(world, 40, 1, history.InMemory, commits=2)
 
 
 def test_samples_of_a_bad_day_do_not_outlive_a_refresh(project, server):

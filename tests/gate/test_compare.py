@@ -135,7 +135,9 @@ def test_failure_modes_are_those_of_broken_cases_and_the_commonest_is_first():
         ("pp", "fp", "open", "blocks"),
         ("pp", "fp", "confirmed", "blocks"),
         ("pp", "fp", "dismissed", "did_not_hold"),
-        ("pp", "fp", "undecided", "not_confirmed"),
+        ("pp", "fp", "undecided", "not_ruled_out"),
+        ("pp", "fp", "unanswered", "not_confirmed"),
+        ("pp", "fp", "added_up", "blocks"),
         ("pppf", "ffpp", "open", "none"),
         ("pppf", "ffpp", "dismissed", "none"),
         ("pppf", "ffpp", "confirmed", "blocks"),
@@ -145,7 +147,7 @@ def test_the_finding_of_fresh_samples_overrules_the_first_pass(before, after, fi
     comparison = compared(before, after, threshold=Fraction(1, 4))
     comparison = comparison.with_drops([drop._replace(finding=finding) for drop in comparison.drops])
     assert (comparison.categories[0].mark, comparison.blocked) == (mark, mark == "blocks")
-    assert comparison.drops[0].unconfirmed == (mark in ("did_not_hold", "not_confirmed"))
+    assert comparison.drops[0].unconfirmed == (mark in ("did_not_hold", "not_ruled_out", "not_confirmed"))
 
 
 def test_a_category_named_overall_is_not_marked_for_the_overall_drop():

@@ -4,10 +4,11 @@ import pytest
 
 from prompt_regress.domain import Rules
 from prompt_regress.gate.comparison import Changes
-from prompt_regress.gate.sampling.single_cases import doubtful, passing_at_times
+from prompt_regress.gate.sampling.single_cases import passing_at_times
 from tests.support.gate_records import V2, Confirmed, accepted, answered, kinds, result, since_accepted
 
 LAX = Rules(critical=frozenset(), threshold=Fraction(1))
+COUNTING = Rules(threshold=Fraction(1), max_broken=1)
 A0 = frozenset(["a0"])
 
 
@@ -17,31 +18,36 @@ def looked_at(before, after, state=None, old=None, new=None, reference=None, pro
     return Confirmed(comparison, old and {"a0": old}, new and {"a0": new}, rules=LAX, decides=True, protects=protects)
 
 
-@pytest.mark.parametrize(("sides_differ", "ids"), [(True, ["a0", "a1"]), (False, ["a0"])])
-def test_a_failing_case_is_doubtful_if_it_has_passed_and_is_not_on_the_books(sides_differ, ids):
-    comparison = since_accepted("pffpfp", "fffffp", {"a1": "flaky", "a2": "lost", "a3": "lost"})
-    assert doubtful(comparison, sides_differ) == ids
+def test_a_loss_that_is_on_the_books_is_not_found_again():
+    assert looked_at("f", "f", "lost", old="p").changes.lost == set()
 
 
 @pytest.mark.parametrize(
-    ("old", "new", "changes", "samples"),
+    ("old", "new", "changes"),
     [
-        ("p", "f", Changes(lost=A0), (6, 6)),
-        ("ppppf", "f", Changes(lost=A0, flaky=A0), (10, 10)),
-        ("pf", "f", Changes(lost=A0, flaky=A0), (16, 16)),
-        ("pfff", "f", Changes(flaky=A0), (16, 16)),
-        ("f", "f", Changes(faded=A0), (6, 6)),
-        ("p", "p", Changes(flaky=A0), (0, 1)),
-        ("p", "fffffp", Changes(flaky=A0), (0, 6)),
+        ("p", "f", Changes(lost=A0)),
+        ("ppppf", "f", Changes(lost=A0)),
+        ("p", "fffffp", Changes(lost=A0)),
+        ("pfff", "f", Changes(flaky=A0)),
+        ("f", "f", Changes(flaky=A0)),
+        ("p", "p", Changes(flaky=A0)),
+        ("p", "ffp", Changes(flaky=A0)),
     ],
 )
-def test_a_tolerated_case_is_lost_only_if_it_never_passes_and_the_old_side_does(old, new, changes, samples):
-    found = looked_at("p", "f", "flaky", old, new)
-    assert (found.changes, (found.old_samples["a0"], found.samples["a0"])) == (changes, samples)
+def test_a_tolerated_case_is_lost_only_if_it_hardly_passes_and_the_old_side_does(old, new, changes):
+    assert looked_at("p", "f", "flaky", old, new).changes == changes
 
 
-def test_a_flaky_case_that_was_unlucky_when_it_was_accepted_can_still_be_lost():
-    assert looked_at("f", "f", "flaky", old="p").changes.lost == A0
+@pytest.mark.parametrize(("new", "lost"), [("ffp", A0), ("fppp", set())])
+def test_under_max_broken_a_case_is_lost_with_half_of_its_samples(new, lost):
+    comparison = since_accepted("pp", "fp", {"a0": "flaky"}, **COUNTING._asdict())
+    assert Confirmed(comparison, new={"a0": new}, rules=COUNTING, decides=True).changes.lost == lost
+
+
+@pytest.mark.parametrize(("rules", "pinned"), [(COUNTING, []), (LAX, ["a0"])], ids=["max_broken", "must_pass"])
+def test_a_flaky_case_that_counts_and_was_unlucky_when_it_was_accepted_can_still_be_lost(rules, pinned):
+    comparison = since_accepted("fp", "fp", {"a0": "flaky"}, pinned=pinned, **rules._asdict())
+    assert Confirmed(comparison, old={"a0": "p"}, rules=rules, decides=True).changes.lost == A0
 
 
 @pytest.mark.parametrize(("state", "samples"), [("passes", 10), ("flaky", 16)])
@@ -51,23 +57,25 @@ def test_against_an_accepted_reply_a_flaky_case_must_fail_longer(state, samples)
 
 
 @pytest.mark.parametrize(
-    ("state", "old", "new", "is_gain", "calls"),
+    ("state", "old", "new", "is_gain"),
     [
-        ("fails", "f", "p", True, 8),
-        ("fails", "f", "pppf", False, 8),
-        ("fails", "p", "p", False, 2),
-        ("flaky", "f", "p", False, 0),
-        ("lost", "f", "pf", True, 4),
-        ("lost", "f", "pfff", False, 4),
+        ("fails", "f", "p", True),
+        ("fails", "f", "pppf", False),
+        ("fails", "p", "p", False),
+        ("flaky", "f", "p", False),
+        ("lost", "f", "pf", True),
+        ("lost", "f", "pfff", False),
     ],
 )
-def test_luck_is_no_gain(state, old, new, is_gain, calls):
+def test_luck_is_no_gain(state, old, new, is_gain):
     found = looked_at("f", "p", state, old, new)
-    assert (bool(found.changes.gained), len(found.draws)) == (is_gain, calls)
+    assert bool(found.changes.gained) == is_gain and len(found.draws) <= 12
 
 
-def test_gains_are_not_sampled_unless_they_are_to_be_protected():
-    assert looked_at("f", "p", protects=False).draws == []
+def test_on_a_model_that_varies_gains_are_not_sampled_unless_they_are_to_be_protected():
+    comparison = since_accepted("fp", "pp", {"a1": "flaky"}, **LAX._asdict())
+    assert Confirmed(comparison, rules=LAX, decides=True).draws == []
+    assert Confirmed(comparison, rules=LAX, decides=True, protects=True).changes.gained == A0
 
 
 def test_a_case_that_cannot_be_sampled_is_a_gap_and_no_loss():

@@ -24,6 +24,10 @@ def find_losses(comparison: Comparison, pair: Pair, rules: Rules, effort: Effort
         passes, samples = pair.new.counts(id)
         if id in comparison.reference.outcomes and id not in tolerated and passes < (samples if id in counted else 1):
             questions[id] = Question([id], 0.5, 0.5, doubt=0.03 if id in counted or outcome.case.must_pass else 0.3)
+    # One unlucky stored reply must not rule out the loss of a case that counts by itself.
+    flaky = (id for id in questions if comparison.reference.states.get(id) == "flaky" and not pair.old.counts(id)[0])
+    unlucky = [id for id in flaky if id in counted or comparison.candidate.outcomes[id].case.must_pass]
+    yield from take_each(unlucky, _FOR_A_NEW_FAILURE, pair.old.further)
     yield from decide(pair, list(questions.values()), effort._replace(suspicion=0), stops_at_a_block=False)
     fallen = {id: pair.new.counts(id) for id, question in questions.items() if question.finding == "confirmed"}
     return {id for id, (passes, samples) in fallen.items() if id in counted or passes <= samples / 5}

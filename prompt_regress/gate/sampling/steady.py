@@ -25,10 +25,13 @@ def examine(exam: Examination) -> Sampling[Comparison | None]:
         examined = yield from _with_anchor(exam, examined._replace(changes=(yield from _lasting_changes(exam))))
     if not exam.varies():
         return examined
-    if drifted := (yield from _drifted(exam)):
+    exact = Series(exam.reference, exam.inquiry.first_afresh, reword=False)
+    if drifted := (yield from _drifted(exam, exact)):
         examined = exam.with_findings({}).with_gaps(gaps.drifted(drifted, plain.candidate.side))
         return examined._replace(changes=Changes(faded=frozenset(drifted), moves_anchor=True), has_drifted=True)
     exam.gaps, exam.missing = [], []
+    # An outage must not hide a drift, which nothing else looks for.
+    exam.cannot_confirm([cause for cause in exact.errors.values() if cause.check == "reply"])
     return None
 
 
@@ -66,14 +69,13 @@ def _with_anchor(exam: Examination, examined: Comparison) -> Sampling[Comparison
     return anchor.with_findings(examined, exam.with_rechecks(since, pair), past, exam.rules)
 
 
-def _drifted(exam: Examination) -> Sampling[list[str]]:
+def _drifted(exam: Examination, exact: Series) -> Sampling[list[str]]:
     """Return the accepted passes that not even the accepted prompt repeats, if they are too many to lose."""
     plain, pair = exam.plain, exam.pair
     ids = [id for id in plain.broken if not (pair.new.counts(id)[0] or any(pair.old.afresh.of(id)))]
     others_vary = any(map(pair.varies, exam.candidate.outcomes.keys() - ids))
     if others_vary or not (isinstance(exam.reference.side, AcceptedSide) and any(drop.blocks for drop in plain.drops)):
         return []
-    exact = Series(exam.reference, exam.inquiry.first_afresh, reword=False)
     ids, _ = yield from lasting_flips(ids, [], exact, _REPEATS)
     others = set(plain.broken).difference(ids)
     return ids if any(drop.lost - len(others.intersection(drop.ids)) > drop.allowed for drop in plain.drops) else []

@@ -1,6 +1,6 @@
 """On a model that varies, the sequential test holds the candidate against the anchor, and then against what ships."""
 
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from math import ceil
 
 from prompt_regress.gate import anchor, gaps
@@ -30,7 +30,7 @@ def examine(exam: Examination) -> Sampling[Comparison]:
     if exam.anchored:
         pair.ancestor = exam.anchored.pair.old
         effort = Effort(1, 0 if past else effort.to_rule_out // 4, effort.on_suspicion // 3, 0.5 if past else 0.1)
-    findings = yield from _decided(exam, pair, exam.scopes.values(), effort)
+    findings = yield from _decided(exam, pair, exam.scopes.values(), effort, past)
     examined = exam.with_findings(findings)
     if past and "confirmed" not in findings.values():
         examined = yield from _with_anchor(exam, examined, past)
@@ -47,8 +47,13 @@ def examine(exam: Examination) -> Sampling[Comparison]:
     return exam.with_intervals(examined._replace(changes=changes, has_drifted=pair.has_drifted))
 
 
-def _decided(exam: Examination, pair: Pair, drops: Iterable[Drop], effort: Effort) -> Sampling[dict[ScopeKey, Finding]]:
+def _decided(
+    exam: Examination, pair: Pair, drops: Iterable[Drop], effort: Effort, past: Container[ScopeKey] = ()
+) -> Sampling[dict[ScopeKey, Finding]]:
     asked = [(drop, question) for drop in drops if (question := exam.question(drop)).ids]
+    for drop, question in asked:
+        # The anchor blocks a second try by itself. So a replay asks for the same samples, and gives the same reason.
+        question.was_blocked &= drop.key not in past
     if asked and may_be_gone(pair.old.result.side, exam.candidate.side):
         # One call tells, before the budget is spent in vain.
         yield from take_each([min(asked[0][1].ids)], 1, pair.old.further)
