@@ -295,6 +295,7 @@ class NoReply(NamedTuple):
     error: str
     lacks: Literal["reply", "recording", "staging", "state"] = "reply"  # state: what the provider had kept
     steps: "tuple[Step, ...]" = ()  # that were answered before
+    is_outage: bool = False  # the server is busy or broken for now, as opposed to the model being gone
 
     @property
     def text(self) -> str:

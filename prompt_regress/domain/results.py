@@ -49,6 +49,7 @@ class Failure(NamedTuple):
     is_of_form: bool = False  # the content is right
     turn: int | None = None  # None for an error or a review, which is about the whole case
     field: str = ""  # of the check, which several may share a name with
+    is_outage: bool = False  # as a `NoReply` has it
 
 
 class Opinion(NamedTuple):

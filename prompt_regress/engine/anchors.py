@@ -3,7 +3,7 @@
 from contextlib import suppress
 
 from prompt_regress.domain import AcceptedSide, Code, Result, identity_of
-from prompt_regress.engine.new_cases import completed
+from prompt_regress.engine.new_cases import Completed, completed
 from prompt_regress.engine.references import References
 from prompt_regress.errors import UserError
 from prompt_regress.gate.comparison import Comparison
@@ -12,7 +12,7 @@ from prompt_regress.gate.standing import Standing
 from prompt_regress.store.anchors import Anchor
 
 
-def anchor_for(reference: Result, candidate: Result, references: References) -> Result | None:
+def anchor_for(reference: Result, candidate: Result, references: References) -> Completed | None:
     """Return the anchor's result if what ships is being replaced, unless the change alters no request."""
     old, new = reference.side, candidate.side
     is_replaced = new.version.name == references.suite.baseline and references.has_shipped(old)
@@ -23,8 +23,10 @@ def anchor_for(reference: Result, candidate: Result, references: References) -> 
 
         if same_requests(reference, candidate):
             return None
-    anchor = completed(references.result(side), candidate, references.runner, ()).reference
-    return anchor._replace(outcomes={id: one for id, one in anchor.outcomes.items() if one.status != "error"})
+    anchor, unanswered, _ = completed(references.result(side), candidate, references.runner, ())
+    outcomes = {id: one for id, one in anchor.outcomes.items() if one.status != "error"}
+    # What an earlier run could not get is not recorded, so only a fault of today is a gap.
+    return Completed(anchor._replace(outcomes=outcomes), [gap for gap in unanswered if gap.kind == "error"], [])
 
 
 def next_anchor(standing: Standing, references: References, is_confirmed: bool) -> Anchor | None:

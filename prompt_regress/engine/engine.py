@@ -132,8 +132,13 @@ class Engine:
     def _weighed(self, plain: Comparison, purpose: Purpose, is_certain: bool) -> Comparison:
         """Tell harm from chance, and hold the candidate to the anchor."""
         assert plain.reference
-        may_add_up = purpose != "show" and (self.rules.confirm or is_certain)
-        anchor = anchor_for(plain.reference, plain.candidate, self.references) if may_add_up else None
+        may_add_up = purpose != "show" and not self.options.dry_run
+        whole = anchor_for(plain.reference, plain.candidate, self.references) if may_add_up else None
+        weighed = self._sampled(plain, whole.reference if whole else None, purpose, is_certain)
+        return weighed.with_gaps(whole.unanswered) if whole else weighed
+
+    def _sampled(self, plain: Comparison, anchor: Result | None, purpose: Purpose, is_certain: bool) -> Comparison:
+        assert plain.reference
         if is_certain:
             return held_to_anchor(plain, anchor, self.rules) if anchor else plain
         from prompt_regress.engine.confirming import confirmed
@@ -148,7 +153,10 @@ class Engine:
             anchor=anchor,
             keeps_evidence=isinstance(plain.reference.side, AcceptedSide),
         )
-        return confirmed(plain, inquiry, self.runner) if self.rules.confirm else unconfirmed(plain, inquiry)
+        if self.rules.confirm:
+            return confirmed(plain, inquiry, self.runner)
+        at_its_word = unconfirmed(plain, inquiry._replace(anchor=None))
+        return held_to_anchor(at_its_word, anchor, self.rules) if anchor else at_its_word
 
     def _with_floor(self, comparison: Comparison) -> Comparison:
         floor, rules = self.rules.min_score, self.rules

@@ -263,7 +263,7 @@ def _read(marks: _Marks, turn: int, request: Callable[[], Request]) -> Answer | 
     """Return the turn's answer. If there is nothing to check, note why in the marks and return None."""
     reply = marks.transcript[turn]
     if isinstance(reply, NoReply):
-        marks.errors.append(Failure(reply.lacks, reply.error))
+        marks.errors.append(Failure(reply.lacks, reply.error, is_outage=reply.is_outage))
         return None
     try:
         answer = None if reply.flaw else read_answer(reply.text, request, replies_in(marks.transcript[: turn + 1]))

@@ -29,7 +29,8 @@ def completed(reference: Result, candidate: Result, runner: Runner, known_elsewh
     if (
         identity_of(old) != identity_of(new) or reference.deterministic or isinstance(old.version.subject, Code)
     ):  # then a fault will not pass
-        refused |= {one.case.id: one.failures[-1].message for one in errors if one.failures[-1].check == "reply"}
+        causes = {one.case.id: one.failures[-1] for one in errors}
+        refused |= {id: cause.message for id, cause in causes.items() if cause.check == "reply" and not cause.is_outage}
     unanswered = gaps.errors(outcome for outcome in errors if outcome.case.id not in refused)
     impossible = (
         [gaps.reference_cannot_answer(list(refused), next(iter(refused.values())), old, new)] if refused else []

@@ -77,7 +77,7 @@ class SentText:
 
         gaps = _worded([one for one in found if is_gap(one)], is_gap=True)
         notes = _worded([one for one in found if not is_gap(one)], is_gap=False)
-        return comparison.with_gaps(gaps)._replace(caveats=(*comparison.caveats, *notes))
+        return comparison.with_gaps(gaps).with_notes(notes)
 
     def never_sent(self, suite: Suite, result: Result) -> list[Passage]:
         """List the prompts in a side's code that are not sent. They may share a few lines with one that is."""

@@ -37,6 +37,7 @@ GapKind = Literal[
     "blind_simulator",
     "undecided",
     "reference_cannot_answer",
+    "no_anchor",
 ]
 
 # Worst first.
@@ -156,13 +157,16 @@ class Comparison(NamedTuple):
     changes: Changes = Changes()
     fresh: Literal["none", "varied", "identical", "reworded"] = "none"  # what the fresh samples were like
     has_drifted: bool = False  # the reference no longer answers as it did
-    caveats: tuple[Gap, ...] = ()  # what could not be checked, but is not asked of results that an older release stored
+    caveats: tuple[Gap, ...] = ()  # what was not checked, but is only worth a note
     unedited: frozenset[str] = frozenset()  # lines of an app's prompts that only one side sent, but nobody edited
     intervals: Mapping[str, Interval] = MappingProxyType({})  # of each critical category, and last of "overall"
     anchor: "Comparison | None" = None  # with the anchor, if losses since then add up past a threshold
 
     def with_gaps(self, more: list[Gap]) -> "Comparison":
         return self._replace(gaps=list(dict.fromkeys([*self.gaps, *more])))
+
+    def with_notes(self, more: list[Gap]) -> "Comparison":
+        return self._replace(caveats=tuple(dict.fromkeys([*self.caveats, *more])))
 
     def with_drops(self, drops: list[Drop]) -> "Comparison":
         """Set the drops, and mark each category according to its own."""

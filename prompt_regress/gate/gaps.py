@@ -49,8 +49,8 @@ def with_new_rule_gaps(comparison: Comparison, found: list[Gap], since_format: i
     old = comparison.reference.side if comparison.reference else None
     if isinstance(old, AcceptedSide) and old.format >= since_format:
         return comparison.with_gaps(found)
-    caveats = dict.fromkeys([*comparison.caveats, *(gap for gap in found if gap.kind != "error")])
-    return comparison._replace(caveats=tuple(caveats)).with_gaps([gap for gap in found if gap.kind == "error"])
+    noted = comparison.with_notes([gap for gap in found if gap.kind != "error"])
+    return noted.with_gaps([gap for gap in found if gap.kind == "error"])
 
 
 def can_be_asked(side: Side) -> bool:
@@ -64,6 +64,10 @@ def sides_differ(old: Side, new: Side) -> bool:
 def undecided(name: str, old: Side, new: Side) -> Gap:
     problem = f"{name} seems to have dropped, but {old.label} cannot be sampled to confirm that"
     return Gap("undecided", problem, "Undo the change, or take the drop with:", accept_command(new))
+
+
+def no_anchor(why: str) -> Gap:
+    return Gap("no_anchor", f"losses of earlier edits were not added up, since the anchor is of no use: {why}", "")
 
 
 def not_shown_to_be_fine(name: str, new: Side) -> Gap:

@@ -21,10 +21,11 @@ Remedy = Literal[
 
 
 class CallFailed(Exception):
-    def __init__(self, message: str, remedy: Remedy, wait: float | None = None) -> None:
+    def __init__(self, message: str, remedy: Remedy, wait: float | None = None, is_outage: bool = False) -> None:
         super().__init__(message)
         self.remedy = remedy
         self.wait = wait  # seconds, if the server named them
+        self.is_outage = is_outage  # the server is there, but busy or broken for now
 
 
 class Limit(NamedTuple):

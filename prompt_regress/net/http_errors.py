@@ -85,8 +85,10 @@ def failure(response: Response, error: Any) -> Exception:
     wait = _wait_hint(response, details)
     remedy = _remedy(status, codes, json.dumps(details), response.headers.get("x-should-retry"), wait)
     if wait and wait > LONGEST_WAIT and remedy in ("retry", "slow down"):
-        return CallFailed(f"{message.rstrip('.')}. The server asks to wait {wait:,.0f} s; try again then", "stop")
-    return CallFailed(f"{message.rstrip('.')}. {_ADVICE[status]}" if status in _ADVICE else message, remedy, wait)
+        message = f"{message.rstrip('.')}. The server asks to wait {wait:,.0f} s; try again then"
+        return CallFailed(message, "stop", is_outage=True)
+    message = f"{message.rstrip('.')}. {_ADVICE[status]}" if status in _ADVICE else message
+    return CallFailed(message, remedy, wait, is_outage=remedy in ("retry", "slow down"))
 
 
 def remedy_in_stream(details: dict[str, Any]) -> Remedy:

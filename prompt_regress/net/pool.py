@@ -45,6 +45,7 @@ class Pool(Generic[Q, A]):
         self.lock = threading.Lock()
         self.stopped = threading.Event()
         self.stop_reason = ""
+        self.is_outage = False  # that stopped it
         self.turnstile = threading.Lock()  # held by the one worker that waits for the next permit
         self.pace = Pace()
         self.under_way: set[Permit] = set()
@@ -95,8 +96,9 @@ class Pool(Generic[Q, A]):
         self.stop("the run was stopped")
         self.api.close()
 
-    def stop(self, reason: str) -> None:
-        self.stop_reason = self.stop_reason or reason
+    def stop(self, reason: str, is_outage: bool = False) -> None:
+        if not self.stop_reason:
+            self.stop_reason, self.is_outage = reason, is_outage
         self.stopped.set()
 
     def _call(self, request: Q) -> A | NoReply:
@@ -116,7 +118,7 @@ class Pool(Generic[Q, A]):
                     if failure.remedy == "slow down":
                         limited_at.add(self.successes)
                         if remedy := self._slow_down(request, permit, failure.wait, len(limited_at)):
-                            return self._give_up(request, CallFailed(str(failure), remedy))
+                            return self._give_up(request, CallFailed(str(failure), remedy, is_outage=True))
                         continue
                     if _has_wishes(sent) and (failure.remedy == "refused" or _ABOUT_A_SCHEMA.search(str(failure))):
                         sent = _wished_for(request, False)
@@ -132,7 +134,7 @@ class Pool(Generic[Q, A]):
                 self._charge(request, reply)
                 self._note_success(request, permit, _has_wishes(sent))
                 return self._cleaned(reply, round(time.perf_counter() - started, 3))
-        return NoReply(self.stop_reason)
+        return NoReply(self.stop_reason, is_outage=self.is_outage)
 
     def _charge(self, request: Q, answer: A) -> None:
         if self.budget.max_cost:
@@ -230,9 +232,9 @@ class Pool(Generic[Q, A]):
         if failure.remedy == "retry":
             self.failures_in_a_row += 1
         if failure.remedy == "stop" or self.failures_in_a_row >= _GIVE_UP_AFTER:
-            self.stop(message)
-            return NoReply(self.stop_reason)
-        return NoReply(message, "state" if failure.remedy == "forgotten" else "reply")
+            self.stop(message, failure.is_outage)
+            return NoReply(self.stop_reason, is_outage=self.is_outage)
+        return NoReply(message, "state" if failure.remedy == "forgotten" else "reply", is_outage=failure.is_outage)
 
 
 def _has_wishes(request: object) -> bool:

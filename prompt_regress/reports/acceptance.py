@@ -92,7 +92,7 @@ def accepted(report: SuiteReport, done: Acceptance) -> Lines:
             yield f"  failed this time, and still protected: {listed(flaky, 20)}", ""
         for gap in comparison.gaps:
             yield f"  note: {gap.problem}", "warn"
-        yield from ((f"  {note}", "warn") for note in sentences.unsent_notes(comparison))
+        yield from ((f"  {note}", "warn") for note in sentences.notes(comparison))
     if done.replaced:
         yield f"{report.judgement.baseline.side.label} now ships in place of {done.replaced}.", ""
 

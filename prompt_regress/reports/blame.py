@@ -121,7 +121,7 @@ def fix_ending(report: SuiteReport, fix: Fix, is_written: bool, screen: Screen) 
     for change in fix.undone:
         lines += screen.wrap(f"{_place(change)}: {change.text or '(a blank line)'}", indent=2)
     lines += [line for gap in checked.gaps for line in sentences.gap_advice(report, gap).lines(screen, "warn")]
-    lines += screen.paragraphs(sentences.unsent_notes(checked), "warn")
+    lines += screen.paragraphs(sentences.notes(checked), "warn")
     lines += screen.wrap(
         f"On all {counted(len(checked.candidate.outcomes), 'case')}: {sentences.reason(checked)}", hang=0
     )

@@ -206,7 +206,8 @@ def _blocks(comparison: Comparison) -> list[str]:
 
 def _since_anchor(since: Comparison) -> str:
     names = ["the overall score" if drop.scope == "overall" else f"{drop.name} (critical)" for drop in since.drops]
-    return f"{listed(names, 3)} fell past the threshold since the anchor, the best state that was shown"
+    which = " and ".join(names) if len(names) == 2 else listed(names, 3)
+    return f"{which} fell past the threshold since the anchor, the best state that was shown"
 
 
 def about_the_anchor(report: SuiteReport) -> list[str]:
@@ -218,7 +219,7 @@ def about_the_anchor(report: SuiteReport) -> list[str]:
             "Mend that, or take the loss with `accept --force`."
         )
     if edits := report.findings.edits_since_anchor:
-        lines.append(f"The edits since the anchor: {cut([quote(edit, 60) for edit in edits], report.most(8))}.")
+        lines.append(f"The commits since the anchor: {cut([quote(edit, 60) for edit in edits], report.most(8))}.")
     if any(comparison.has_drifted and not comparison.gaps for comparison in report.comparisons):
         lines.append("The former prompt no longer does as well as it did, so the model seems to have changed.")
     return lines
@@ -361,7 +362,7 @@ def noise(report: SuiteReport, comparison: Comparison) -> list[str]:
         )
     if missing := _missing_samples(comparison):
         lines.append(f"Note: {closed(missing[0].problem)} A run that may call will make up for it.")
-    return lines + unsent_notes(comparison, most)
+    return lines + notes(comparison, most)
 
 
 def never_sent(pointers: list[str]) -> str:
@@ -369,11 +370,12 @@ def never_sent(pointers: list[str]) -> str:
 
 
 def _missing_samples(comparison: Comparison) -> list[Gap]:
-    return [note for note in comparison.caveats if note.kind != "edit_not_sent"]
+    return [note for note in comparison.caveats if note.kind in ("recording", "recording_not_staged")]
 
 
-def unsent_notes(comparison: Comparison, most: int | None = 3) -> list[str]:
-    return [f"Note: {closed(note.problem)}" for note in comparison.caveats if note.kind == "edit_not_sent"][:most]
+def notes(comparison: Comparison, most: int | None = 3) -> list[str]:
+    missing = _missing_samples(comparison)
+    return [f"Note: {closed(note.problem)}" for note in comparison.caveats if note not in missing][:most]
 
 
 def _relaxation(report: SuiteReport) -> list[str]:
@@ -492,7 +494,7 @@ def commit_asides(report: SuiteReport) -> list[str]:
     asides += map(closed, overruled(report))
     if new := {id: None for comparison in comparisons for id in comparison.new}:
         asides.append(f"New and not compared: {listed(new, 5)}.")
-    asides += [note for comparison in comparisons for note in unsent_notes(comparison)]
+    asides += [note for comparison in comparisons for note in notes(comparison)]
     if any(map(_missing_samples, comparisons)):
         asides.append(f"Some further samples are not recorded; `{report.command('stage')}` takes them.")
     return asides + cautions(report)

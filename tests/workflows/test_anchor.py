@@ -171,3 +171,33 @@ def test_harmless_commits_replay_offline_and_the_store_does_not_grow_with_them_o
         project.commit_all().expect(0)
         files.append(len(project.stored_files("")))
     assert files[2] <= files[1], files
+
+
+def test_a_drift_is_no_cover_for_an_edits_own_harm(project, server):
+    team(project, server)
+    server.respond = lambda call: "wrong" if call.query in ("q8", "q9") else obedient(call)
+    edit(project, "Be kind.")("run").expect(3, "seems to have changed")
+    done = edit(project, "break q0. break q1. break q2.")("stage").expect(1)
+    assert "laky" not in done.text
+    project("accept").expect(1)
+
+
+@pytest.mark.parametrize("status", [429, 503])
+def test_an_outage_of_the_anchors_model_is_a_gap_and_does_not_cost_the_anchor(project, server, status):
+    usual = weakened()
+    small_team(project, server, respond=usual).replace(CONFIG, 'model = "m"', 'model = "m"\nretries = 0')
+    land(project)
+    land(project.replace(CONFIG, '"m"', '"next"'))
+    anchor = anchor_of(project)
+    project.replace("golden/cases.json", "[", '[{"id": "new", "query": "q9", "expected_intent": "ok"},')
+    busy = refusal(status, headers={"retry-after": "9999"})
+    server.respond = lambda call: busy if call.body["model"] == "m" else usual(call)
+    edit(project, "Be kind.")("stage").expect(3, f"HTTP {status}")
+    assert anchor and anchor_of(project) == anchor
+
+
+def test_no_confirm_does_not_get_past_the_anchor(project, server):
+    land(edit(small_team(project, server, respond=obedient), "break q9."))
+    land(project.replace("golden/cases.json", "[", '[{"id": "new", "query": "q9", "expected_intent": "ok"},'))
+    edit(project, "break q0.")("stage").expect(1, "small losses add up")
+    project("accept", "--no-confirm").expect(1)

@@ -63,6 +63,7 @@ class Examination:
             self.anchored = Anchored(since, Pair(self._samples(inquiry.anchor), self.pair.new))
         self.gaps: list[Gap] = []
         self.missing: list[Gap] = []  # for samples that earlier releases did not take
+        self.notes: list[Gap] = []
 
     @property
     def pairs(self) -> list[Pair]:
@@ -100,9 +101,16 @@ class Examination:
         return drop.lost - 2 * sqrt(broken + fixed) > drop.allowed and chance_of_flips(broken, fixed) < _BEYOND_DOUBT
 
     def give_up_a_gone_anchor(self) -> None:
+        """A model that is merely busy is not gone, and its anchor must not be lost over that."""
         old = self.anchored.pair.old if self.anchored else None
-        if old and old.has_failed and may_be_gone(old.result.side, self.candidate.side):
+        if not (old and old.has_failed and may_be_gone(old.result.side, self.candidate.side)):
+            return
+        causes = [cause for cause in dict.fromkeys(old.errors.values()) if cause.check == "reply"]
+        if outages := [cause for cause in causes if cause.is_outage]:
+            self.gaps = [gaps.unanswered("the anchor could not be sampled", cause) for cause in outages]
+        else:
             self.anchored, self.gaps, self.missing = None, [], []
+            self.notes.append(gaps.no_anchor(causes[0].message))
 
     # Samples that could not be had
 
@@ -168,7 +176,9 @@ class Examination:
     def with_rechecks(self, examined: Comparison, pair: Pair) -> Comparison:
         shown = {*examined.broken, *examined.fixed, *pair.new.afresh.passes, *pair.flaky()}
         ids = (id for id in self.candidate.outcomes if id in shown and id in pair.old.result.outcomes)
-        examined = examined._replace(rechecks={id: recheck for id in ids if (recheck := pair.recheck(id))})
+        rechecks = {id: recheck for id in ids if (recheck := pair.recheck(id))}
+        rechecks |= {id: rechecks[id]._replace(flaky=False) for id in examined.changes.faded if id in rechecks}
+        examined = examined._replace(rechecks=rechecks)
         series = [one for side in (pair.old, pair.new) for one in (side.further, side.afresh)]
         if not any(one.passes for one in series):
             return examined
@@ -176,7 +186,7 @@ class Examination:
         return examined._replace(fresh="reworded" if self.rules.reword else "varied" if have_varied else "identical")
 
     def finished(self, examined: Comparison) -> Comparison:
-        examined = self.with_rechecks(examined, self.pair)
+        examined = self.with_rechecks(examined, self.pair).with_notes(self.notes)
         if self.inquiry.anchor and not self.anchored:
             examined = examined._replace(changes=examined.changes._replace(moves_anchor=True))
         if examined.blocked:

@@ -27,8 +27,7 @@ def examine(exam: Examination) -> Sampling[Comparison | None]:
         return examined
     exact = Series(exam.reference, exam.inquiry.first_afresh, reword=False)
     if drifted := (yield from _drifted(exam, exact)):
-        examined = exam.with_findings({}).with_gaps(gaps.drifted(drifted, plain.candidate.side))
-        return examined._replace(changes=Changes(faded=frozenset(drifted), moves_anchor=True), has_drifted=True)
+        return (yield from _beside_the_drift(exam, drifted))
     exam.gaps, exam.missing = [], []
     # An outage must not hide a drift, which nothing else looks for.
     exam.cannot_confirm([cause for cause in exact.errors.values() if cause.check == "reply"])
@@ -79,3 +78,13 @@ def _drifted(exam: Examination, exact: Series) -> Sampling[list[str]]:
     ids, _ = yield from lasting_flips(ids, [], exact, _REPEATS)
     others = set(plain.broken).difference(ids)
     return ids if any(drop.lost - len(others.intersection(drop.ids)) > drop.allowed for drop in plain.drops) else []
+
+
+def _beside_the_drift(exam: Examination, drifted: list[str]) -> Sampling[Comparison]:
+    """Hold the edit to the cases that it broke itself, so that a drift is no cover for harm."""
+    plain, faded = exam.plain, frozenset(drifted)
+    own = plain._replace(broken=[id for id in plain.broken if id not in faded])
+    past = [drop for drop in plain.drops if drop.lost - len(faded.intersection(drop.ids)) > drop.allowed]
+    examined = exam.with_findings((yield from _repeated(exam, exam.pair, own, past)))
+    examined = examined.with_gaps(gaps.drifted(drifted, plain.candidate.side))
+    return examined._replace(changes=Changes(faded=faded, moves_anchor=True), has_drifted=True)
