@@ -168,12 +168,24 @@ def _explain(trials: Trials, loss: Loss, seen: GateEvidence, steady: SteadySearc
     try:
         if not trials.everything:
             raise NoEvidence("the two prompts are the same, so the cause is the target or the simulator")
-        return (steady and _steady_cause(steady, loss)) or _investigate(trials, loss, seen, stop_early)
+        return _cause(trials, loss, seen, steady, stop_early)
     except NoEvidence as error:
         if _matters(loss, error):
             gap = gaps.unanswered("the search stopped", error.failure) if error.failure else None
             return Cause(len(loss.broken), loss.effect, not_found=str(error), missed=True, gap=gap)
         return Cause(len(loss.broken), loss.effect, not_found=_why_not_found(error))
+
+
+def _cause(trials: Trials, loss: Loss, seen: GateEvidence, steady: SteadySearch | None, stop_early: bool) -> Cause:
+    try:
+        return (steady and _steady_cause(steady, loss)) or _investigate(trials, loss, seen, stop_early)
+    except NoEvidence as error:
+        if not _is_offline(error):
+            raise
+    # Earlier releases recorded a search without the shortcuts, over the cases in the order of their files.
+    places = {case.id: n for n, case in enumerate(trials.runner.suite.cases)}
+    in_order = sorted(loss.broken, key=lambda case: places[case.id])
+    return _investigate(trials, loss._replace(broken=in_order), {}, stop_early)
 
 
 def _why_not_found(error: NoEvidence) -> str:
