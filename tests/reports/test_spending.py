@@ -34,7 +34,8 @@ def test_a_flaky_accepted_case_raises_the_usual(project, server):
     server.respond = respond
     project.model(server, cases=10)("accept", "--repeat", "4").expect(0)
     report = project.write("prompts/v1.txt", "another prompt\n").json("run", "--dry-run")
-    assert calls(report) == [10, *(10 + more for more in extra_samples(10, 1, True, True))]
+    further = extra_samples(10, 1, keeps_evidence=True, has_anchor_samples=False)  # This is the first edit.
+    assert calls(report) == [10, *(10 + more for more in further)]
     assert report["spending"]["most"]["cost"] is None
 
 

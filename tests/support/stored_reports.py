@@ -3,10 +3,8 @@
 # These tell which samples were looked at, and that is up to the method.
 _OF_THE_SAMPLES = ("replayed", "fresh_samples", "flaky", "fragile", "notes")
 _NOT_RULED_OUT = (
-    (
-        "a drop that would block did not hold up in fresh samples",
-        "fresh samples neither confirmed that drop nor ruled it out",
-    ),
+    "a drop that would block did not hold up in fresh samples",
+    "fresh samples neither confirmed that drop nor ruled it out",
 )
 
 

@@ -238,9 +238,11 @@ def test_accept_keeps_the_number_of_samples(project, server):
 
 def test_the_folder_stays_small_and_going_back_is_free(project, server):
     team(project, server)
+    sizes = []
     for number in range(4):
         land(project.write(PROMPT, f"edit {number}"))
-    assert recorded(project) == 20
+        sizes.append(recorded(project))
+    assert sizes == [20, 30, 30, 30]  # ten replies each of what ships, of the commit before it, and of the anchor
     changed = project.git("show", "--numstat", "--format=", "HEAD", "--", ".prompt-regress/baselines", "*/standing.txt")
     assert changed.split() == ["1", "1", ".prompt-regress/baselines/local/v1.jsonl"]
     assert "linguist-generated: set" in project.git("check-attr", "-a", changed.split()[-1])

@@ -90,7 +90,7 @@ def test_conversations_accepted_with_several_samples(project, server, tidy):
     project.write("prompts/v1.txt", "second prompt")("run", "--repeat", "3").expect(0)
     project(*tidy).expect(0)
     project("run", "--repeat", "3", "--offline").expect(0)
-    assert len(recorded(project)) == (9 if tidy == ("stage",) else 18)  # `stage` has accepted the second prompt
+    assert len(recorded(project)) == 18  # After `stage`, the first prompt is the anchor, and keeps its samples.
 
 
 @both_ways

@@ -20,7 +20,8 @@ def test_shards_on_separate_machines_add_up_to_one_run(project, server, tmp_path
         shutil.copytree(machine.root / ".prompt-regress", project.root / ".prompt-regress", dirs_exist_ok=True)
     assert len(project.stored_files("recordings")) == 4
     gathered, alone = project.json("run"), machines[0].json("run")
-    assert (gathered.pop("usage")["calls"], alone.pop("usage")["calls"]) == (0, 200)
+    repeats = 20 * 2 * 2  # Each case that flipped is asked twice more on each side.
+    assert (gathered.pop("usage")["calls"], alone.pop("usage")["calls"]) == (repeats, 200 + repeats)
     assert gathered == alone
 
 
