@@ -1,7 +1,9 @@
 """Compare a JSON report with the one that an earlier release gave."""
 
 # These tell which samples were looked at, and that is up to the method.
-_OF_THE_SAMPLES = ("replayed", "fresh_samples", "flaky", "fragile", "notes")
+_OF_THE_SAMPLES = ("replayed", "fresh_samples")
+# Other samples may add to these lists, but what was reported must stay.
+_MAY_GROW = ("flaky", "fragile", "notes")
 _NOT_RULED_OUT = (
     "a drop that would block did not hold up in fresh samples",
     "fresh samples neither confirmed that drop nor ruled it out",
@@ -14,6 +16,8 @@ def differences(stored, now, path="report"):
         for key, value in stored.items():
             if key not in now:
                 yield f"{path}.{key} is gone"
+            elif key in _MAY_GROW and isinstance(value, list) and isinstance(now[key], list):
+                yield from (f"{path}.{key} has lost {one!r}" for one in value if one not in now[key])
             elif (key in _OF_THE_SAMPLES and type(now[key]) is type(value)) or (
                 key == "reason" and isinstance(value, str) and now[key] == value.replace(*_NOT_RULED_OUT)
             ):
