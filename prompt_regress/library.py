@@ -34,6 +34,8 @@ class Flags(TypedDict, total=False):
     dry_run: bool
     max_calls: int | None
     max_cost: float | None
+    against: str | None
+    cache: str | os.PathLike[str] | None
     all: bool
     show_holdout: bool
 
@@ -79,6 +81,8 @@ _READERS: dict[str, Callable[[Any], Any]] = {
     **{name: settings.number(*bounds, whole=True) for name, bounds in COUNTS.items()},
     **{name: settings.flag for name, default in Options._field_defaults.items() if default is False},
     "target": settings.text,
+    "against": settings.text,
+    "cache": lambda path: Path(path if isinstance(path, os.PathLike) else settings.text(path)),
     "max_cost": settings.cost,
     "threshold": settings.share,
     "shard": read_shard,

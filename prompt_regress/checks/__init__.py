@@ -37,6 +37,10 @@ KINDS = {
     "expected_similar": Kind("similar", similarity.read_similar, None),
     "judge": Kind("judge", judge.read_rubric, None),
 }
+_ALL_OF = (  # lists of which every item must hold, so that a further item is a further check
+    *("expected_schema_keys", "expected_patterns", "must_not_contain", "expected_regex", "must_not_match"),
+    *("expected_fields", "custom"),
+)
 CALL_CHECKS = ("must_call", "must_not_call")  # these came later: see project/cases/late_fields.py
 CALL_FIELDS = (*CALL_CHECKS, "call_order")
 
@@ -48,6 +52,30 @@ def is_check(field: str) -> bool:
 def checks_of(case: Case) -> object:
     """Return a value that is equal for two cases whose checks are, even if they were loaded apart."""
     return [[(check.field, content_of(check)) for check in sorted(turn.checks, key=_field)] for turn in case.turns]
+
+
+def keeps_checks(old: Case, new: Case) -> bool:
+    """Tell whether every check of the old case is still there, as it was or stricter."""
+    return len(new.turns) >= len(old.turns) and all(
+        any(own.field == check.field and _implies(own, check) for own in after.checks)
+        for before, after in zip(old.turns, new.turns, strict=False)
+        for check in before.checks
+    )
+
+
+def _implies(new: Check, old: Check) -> bool:
+    ours: Any = content_of(new)
+    theirs: Any = content_of(old)
+    match old.field:
+        case "min_length" | "max_length":
+            return bool(ours >= theirs if old.field == "min_length" else ours <= theirs)
+        case "expected_any":
+            ours, theirs = theirs, ours
+        case "judge" | "must_not_call" if ours[1:] == theirs[1:]:
+            ours, theirs = ours[0], theirs[0]
+        case field if field not in _ALL_OF:
+            return bool(ours == theirs)
+    return all(item in ours for item in theirs)
 
 
 def _field(check: Check) -> str:

@@ -48,6 +48,7 @@ def configure(parser: ArgumentParser) -> None:
     mending.add_argument("--fix", action="store_true", help="undo the fewest changes for B to pass, in its source")
     mending.add_argument("--patch", action="store_true", help="print that as a patch, and change nothing")
     flags.add_calls(parser)
+    flags.add_base(parser)
     flags.add_selection(parser)
     flags.add_rules(parser)
 

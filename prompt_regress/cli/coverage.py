@@ -40,6 +40,7 @@ def configure(parser: ArgumentParser) -> None:
         "--fail-under", type=flags.read_with(share), metavar="SHARE", help="exit with 1 if fewer lines are guarded"
     )
     flags.add_calls(parser)
+    flags.add_cache(parser)
     flags.add_selection(parser)
     flags.add_output(parser, ("text", "json", "markdown", "html"))
 
@@ -72,7 +73,9 @@ def _cover(task: Task, with_suggestions: bool) -> Covered:
             found, suggestions = suggest(found, trials, new)
             if not options.dry_run:
                 new.save()
-        if side.on_default_target and not (options.dry_run or options.filter or found.having("unchecked")):
+        if side.on_default_target and not (
+            options.base or options.dry_run or options.filter or found.having("unchecked")
+        ):
             noticed = {line.change.text for line in found.lines if line.status != "unguarded"}
             unguarded = (line.change.text for line in found.lines if line.change.text not in noticed)
             save_unguarded(suite.store, side.version.name, unguarded)

@@ -21,6 +21,7 @@ from prompt_regress.workflows.diff import report_on_diff
 def configure(parser: ArgumentParser) -> None:
     flags.add_sides(parser, several=True)
     flags.add_calls(parser)
+    flags.add_base(parser)
     flags.add_selection(parser)
     flags.add_rules(parser)
     flags.add_output(parser)

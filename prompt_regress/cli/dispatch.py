@@ -19,6 +19,7 @@ COMMANDS = {
     "diff": "may version B replace version A?",
     "stage": "do all that the next commit needs",
     "accept": "make today's results the reference",
+    "approve": "take a loss of a pull request on purpose",
     "blame": "which lines of the edit broke each category?",
     "show": "one case in full: request, reply and checks",
     "hook": "install or remove the pre-commit hook",
@@ -189,6 +190,10 @@ def _load(name: str) -> Command:
             from prompt_regress.cli import accept
 
             return accept
+        case "approve":
+            from prompt_regress.cli import approve
+
+            return approve
         case "blame":
             from prompt_regress.cli import blame
 

@@ -95,6 +95,16 @@ def add_calls(parser: ArgumentParser) -> None:
     group.add_argument("--max-cost", type=read_with(cost), metavar="AMOUNT", help="stop calling once this is spent")
 
 
+def add_base(parser: ArgumentParser) -> None:
+    group = parser.add_argument_group("a pull request")
+    group.add_argument("--against", metavar="REV", help="compare with what ships where this branch left REV")
+    add_cache(group)
+
+
+def add_cache(parser: ArgumentParser | _ArgumentGroup) -> None:
+    parser.add_argument("--cache", type=Path, metavar="DIR", help="keep the cache here, and not in git's directory")
+
+
 def add_suite(parser: ArgumentParser, help: str = "only this suite; can be repeated") -> None:
     parser.add_argument("--suite", action="append", metavar="NAME", help=help)
 

@@ -5,6 +5,7 @@ Each version is compared with its own accepted results or, if it has none, with 
 examples:
   prompt-regress run
   prompt-regress run v1 v5 --target local
+  prompt-regress run --against main -o comment.md
   prompt-regress run --watch --max-calls 200
   prompt-regress run --offline -o report.xml
 """
@@ -30,6 +31,7 @@ def configure(parser: ArgumentParser) -> None:
         help="only record the Kth of N parts of the requests",
     )
     flags.add_calls(parser)
+    flags.add_base(parser)
     flags.add_selection(parser)
     flags.add_rules(parser)
     flags.add_output(parser)
@@ -50,9 +52,11 @@ def execute(options: Options, arguments: Namespace) -> int:
                 console.warn(warning)
             console.say(said.line, said.style)
             return 0
+    from prompt_regress.reports.sentences import UNTOUCHED
     from prompt_regress.workflows.run import report_on_run  # which takes longer to load than a receipt to check
 
     report = report_on_run(options, console.LISTENER)
-    if arguments.quiet and report._is_notice and arguments.format == "text" and not arguments.output:
+    is_untouched = report._is_notice and report.data.get("reason") == UNTOUCHED
+    if arguments.quiet and is_untouched and arguments.format == "text" and not arguments.output:
         return report.exit_code
     return publish(report, arguments)

@@ -24,6 +24,7 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument("version", nargs="?", metavar="VERSION", help="[REV:]VERSION[@TARGET]; default: what ships")
     flags.add_target(parser, "whose reply (default: the config's target)")
     flags.add_suite(parser)
+    flags.add_cache(parser)
     flags.add_show_holdout(parser)
     parser.add_argument("--format", choices=("text", "json"), default="text")
 

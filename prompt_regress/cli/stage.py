@@ -1,6 +1,7 @@
 """Do all that the next commit needs: call for what is missing, accept the version that ships, and stage the result.
 
 Nothing is accepted past a block or a gap. After a merge, this settles the conflicts in .prompt-regress.
+With `against` in the config nothing is stored, and this is the same as `run`.
 
 examples:
   prompt-regress stage && git commit -a
@@ -12,21 +13,28 @@ from argparse import ArgumentParser, Namespace
 
 from prompt_regress.cli import console, flags
 from prompt_regress.engine.options import Options
+from prompt_regress.engine.work import has_base
 from prompt_regress.gate.comparison import EXIT_CODES
 from prompt_regress.reports import acceptance
 from prompt_regress.reports.suite import SuiteReport
 from prompt_regress.reports.work import report_on_work
 from prompt_regress.workflows.accept import open_for_accepting
+from prompt_regress.workflows.run import report_on_run
 from prompt_regress.workflows.stage import stage
 
 
 def configure(parser: ArgumentParser) -> None:
     flags.add_calls(parser)
+    flags.add_cache(parser)
     flags.add_selection(parser, hidden=True)
     parser.add_argument("--all", action="store_true", help="cut no list short")
 
 
 def execute(options: Options, arguments: Namespace) -> int:
+    if has_base(options):
+        report = report_on_run(options, console.LISTENER)
+        console.write(sys.stdout, report.render("text", console.screen()))
+        return report.exit_code
     work = open_for_accepting(options, console.LISTENER)
     if work.gaps:
         console.say_all(acceptance.held_up(work, options))

@@ -49,6 +49,10 @@ class PastSide(NamedTuple):
     revision: str
 
 
+class BaseSide(PastSide):
+    """What shipped on the branch that a change is to be merged into. It stands in for accepted results."""
+
+
 Side = LiveSide | AcceptedSide | PastSide
 
 
@@ -62,3 +66,8 @@ def address(side: Side) -> str:
 def identity_of(side: Side) -> str:
     """Return the identity of the target that gave the side's replies."""
     return side.target_identity if isinstance(side, AcceptedSide) else side.target.identity
+
+
+def is_kept(side: Side) -> bool:
+    """Tell whether the side is what has shipped, so that later edits will be held against its samples too."""
+    return isinstance(side, AcceptedSide | BaseSide)

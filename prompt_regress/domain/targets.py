@@ -11,6 +11,7 @@ class Capabilities(NamedTuple):
     is_model: bool = False  # the config names a model, or an application brings one
     is_simulated: bool = False  # it is free and deterministic, so nothing is recorded
     has_sources: bool = False  # files of the project decide its replies, and may hold its prompt
+    is_program: bool = False  # those files are all that it is, so a former one can be run from git
     gets_query: bool = False  # whatever the prompt makes of it
     runs_tools: bool = False  # by itself, so its calls are seen only if it reports them
     embeds: bool = False

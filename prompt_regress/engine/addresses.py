@@ -11,6 +11,7 @@ from prompt_regress.engine.references import first_of
 from prompt_regress.engine.work import Task, Work
 from prompt_regress.errors import UserError, each_error, suggest
 from prompt_regress.files.tree import Tree
+from prompt_regress.formats.amounts import abbreviated
 from prompt_regress.gate.gaps import accept_command
 from prompt_regress.project.config.load import NoSuchSuite, load_config, with_versions
 from prompt_regress.project.load import Suite
@@ -67,6 +68,10 @@ def pair_at(addresses: list[Address], engine: Engine) -> tuple[Side, Side]:
     now = engine.side(first.version or engine.suite.baseline, first.target)
     if first.revision:
         return side_at(first, engine), now
+    if engine.base:
+        if shipped := engine.base.side(now.version.name, first.target):
+            return shipped, now
+        raise NotThereYet(f"{engine.base.base.label} does not have these cases yet", "Name two versions to compare.")
     if accepted := _as_accepted(now, engine):
         return accepted, now
     command = engine.options.command(*accept_command(now, now.label))
@@ -98,7 +103,7 @@ def past_side(suite: Suite, tree: Tree, address: Address, target: Target | None)
     except UserError as error:
         first = each_error(error)[0]
         raise UserError(f"at {address.revision}: {first}", first.hint) from None
-    label = f"{address.revision}:{version.name}"
+    label = f"{abbreviated(address.revision)}:{version.name}"
     used = for_version(target or suite.former_target(config.target), version, config, is_named=bool(target))
     return PastSide(label, version, used, not target, address.revision)
 

@@ -1,32 +1,45 @@
 """Choose when an edit is held to the anchor, and where the anchor stands afterwards."""
 
 from contextlib import suppress
+from typing import NamedTuple
 
 from prompt_regress.domain import AcceptedSide, Code, Result, identity_of
-from prompt_regress.engine.new_cases import Completed, completed
+from prompt_regress.engine.new_cases import completed
 from prompt_regress.engine.references import References
 from prompt_regress.errors import UserError
-from prompt_regress.gate.comparison import Comparison
+from prompt_regress.gate.comparison import Comparison, Gap
 from prompt_regress.gate.gaps import sides_differ
 from prompt_regress.gate.standing import Standing
 from prompt_regress.store.anchors import Anchor
 
 
-def anchor_for(reference: Result, candidate: Result, references: References) -> Completed | None:
+class Anchored(NamedTuple):
+    result: Result | None  # None if none of its cases has an answer
+    gaps: list[Gap]
+    notes: list[Gap]
+
+
+def alters_a_request(reference: Result, candidate: Result) -> bool:
+    old, new = reference.side, candidate.side
+    if sides_differ(old, new) and isinstance(new.version.subject, Code) and identity_of(old) == identity_of(new):
+        from prompt_regress.gate.sent_requests import same_requests
+
+        return not same_requests(reference, candidate)
+    return sides_differ(old, new)
+
+
+def anchor_for(reference: Result, candidate: Result, references: References) -> Anchored | None:
     """Return the anchor's result if what ships is being replaced, unless the change alters no request."""
     old, new = reference.side, candidate.side
     is_replaced = new.version.name == references.suite.baseline and references.has_shipped(old)
-    if not (is_replaced and sides_differ(old, new) and (side := references.anchor(old.target.name, new))):
+    if not (
+        is_replaced and alters_a_request(reference, candidate) and (side := references.anchor(old.target.name, new))
+    ):
         return None
-    if isinstance(new.version.subject, Code) and identity_of(old) == identity_of(new):
-        from prompt_regress.gate.sent_requests import same_requests
-
-        if same_requests(reference, candidate):
-            return None
     anchor, unanswered, _ = completed(references.result(side), candidate, references.runner, ())
     outcomes = {id: one for id, one in anchor.outcomes.items() if one.status != "error"}
     # What an earlier run could not get is not recorded, so only a fault of today is a gap.
-    return Completed(anchor._replace(outcomes=outcomes), [gap for gap in unanswered if gap.kind == "error"], [])
+    return Anchored(anchor._replace(outcomes=outcomes), [gap for gap in unanswered if gap.kind == "error"], [])
 
 
 def next_anchor(standing: Standing, references: References, is_confirmed: bool) -> Anchor | None:

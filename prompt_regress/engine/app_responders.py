@@ -15,6 +15,7 @@ from prompt_regress.files.checkout import CODE, checkout
 from prompt_regress.files.git import GitTree, Repository
 from prompt_regress.files.listing import listing
 from prompt_regress.files.tree import DiskTree, EditedTree, Tree
+from prompt_regress.project.config.load import Config
 from prompt_regress.project.sources import matcher, roots_of
 from prompt_regress.store import FOLDER
 from prompt_regress.store.accepted import load_accepted
@@ -24,9 +25,12 @@ from prompt_regress.targets.responder import Responder
 
 
 class AppResponders:
-    def __init__(self, recorders: Recorders, simulator: Callable[[Side], Responder]) -> None:
+    def __init__(
+        self, recorders: Recorders, simulator: Callable[[Side], Responder], config_of: Callable[[Side], Config]
+    ) -> None:
         self.recorders = recorders
         self.simulator = simulator
+        self.config_of = config_of
         self.suite = recorders.suite
         self.known: dict[str, Responder] = {}
         self.former_code: list[RecordedModel] = []
@@ -34,7 +38,8 @@ class AppResponders:
         self.folder = cache(self._folder)
 
     def responder(self, side: Side) -> Responder:
-        key = f"{type(side).__name__} {side.target.name} {side_key(side)}"
+        origin = side.revision if isinstance(side, PastSide) else type(side).__name__
+        key = f"{origin} {side.target.name} {side_key(side)}"
         if key not in self.known:
             responder = self._running(side)
             if isinstance(side, AcceptedSide):
@@ -71,6 +76,7 @@ class AppResponders:
     def _runtime(self, side: Side) -> Runtime:
         recorders, config, code = self.recorders, self.suite.config, side.version.subject
         assert isinstance(code, Code)
+        own = self.config_of(side).source
         tree = recorders.past[side.revision] if isinstance(side, PastSide) else self.suite.tree
         return Runtime(
             code,
@@ -79,11 +85,11 @@ class AppResponders:
             cache(partial(self.folder, tree, code.sources, isinstance(side, AcceptedSide))),
             config.source.python,
             config.source.volatile,
-            dict(config.source.upstream),
-            config.source.allow_hosts,
-            dict(config.source.services),
+            {key: self.suite.former_target(target) for key, target in own.upstream},
+            own.allow_hosts,
+            dict(own.services),
             secrets=recorders.secrets,
-            all_targets=config.targets.values(),
+            all_targets=[*config.targets.values(), *self.config_of(side).targets.values()],
             offline=not recorders.options.may_call,
             is_dry_run=recorders.options.dry_run,
             is_former=not isinstance(side, LiveSide),

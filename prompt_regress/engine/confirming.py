@@ -1,18 +1,25 @@
 """Take the samples that the gate asks for, and remember which edits it has blocked."""
 
+from prompt_regress.domain import Result
 from prompt_regress.engine.runner import Runner
 from prompt_regress.gate import retries
 from prompt_regress.gate.comparison import Comparison, Gap
 from prompt_regress.gate.sampling.confirmation import confirm
 from prompt_regress.gate.sampling.examination import Inquiry
+from prompt_regress.store import Store
 from prompt_regress.store.confirmed import Confirmed, all_confirmed, save_confirmed
 from prompt_regress.store.keys import first_afresh, side_key
 
 
 def confirmed(plain: Comparison, inquiry: Inquiry, runner: Runner) -> Comparison:
     assert plain.reference
-    store, old, new = runner.suite.store, plain.reference.side, plain.candidate.side
-    sides, blocks = (side_key(old), side_key(new)), list(all_confirmed(store))
+    store, old, new = _where_blocks_are_kept(runner), plain.reference.side, plain.candidate.side
+    sides = side_key(old), side_key(new)
+    blocks = [_without_approved(one, plain.candidate) for one in all_confirmed(store)]
+    if runner.responders.options.base:  # No `stage` clears the cache of the blocks that no longer matter.
+        blocks = [
+            one for one in blocks if one.reference == sides[0] or not retries.has_landed(one.changes, plain.reference)
+        ]
     same = [one for one in blocks if (one.reference, one.candidate) == sides]
     changes = retries.changes_of(plain.reference, plain.candidate)[1] if blocks else []
     alike = [one for one in blocks if retries.keeps(one.changes, changes)]
@@ -34,3 +41,17 @@ def confirmed(plain: Comparison, inquiry: Inquiry, runner: Runner) -> Comparison
         # A former model that was not asked must not be taken for one that is gone.
         return comparison.with_gaps([Gap("error", f"sampling was cut short, since {limit.source} is spent", "")])
     return comparison
+
+
+def _where_blocks_are_kept(runner: Runner) -> Store:
+    responders = runner.responders
+    if not responders.options.base:
+        return runner.suite.store
+    # A block under one set of cases says nothing of another.
+    return responders.recorders.cache.blocks(responders.suite.name, *(["own"] if runner.has_own_gate else []))
+
+
+def _without_approved(block: Confirmed, candidate: Result) -> Confirmed:
+    """Without the approved cases, the overall score is another one than that which was blocked."""
+    gone = {*candidate.approved, "overall"} if candidate.approved else set()
+    return block._replace(drops=frozenset(drop for drop in block.drops if drop[1] not in gone))

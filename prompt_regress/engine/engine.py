@@ -2,10 +2,23 @@
 
 import time
 from collections.abc import Collection, Mapping
+from contextlib import suppress
 from typing import TYPE_CHECKING, Literal, Self
 
-from prompt_regress.domain import AcceptedSide, Case, Code, LiveSide, Result, Rules, Selection, Side, Usage
-from prompt_regress.engine.anchors import anchor_for, edits_since_anchor
+from prompt_regress.domain import (
+    AcceptedSide,
+    BaseSide,
+    Case,
+    Code,
+    LiveSide,
+    Result,
+    Rules,
+    Selection,
+    Side,
+    Usage,
+    is_kept,
+)
+from prompt_regress.engine.anchors import Anchored, anchor_for, edits_since_anchor
 from prompt_regress.engine.findings import Findings
 from prompt_regress.engine.forecast import Further, to_confirm_all
 from prompt_regress.engine.new_cases import Completed, completed
@@ -13,6 +26,7 @@ from prompt_regress.engine.options import Listener, Options
 from prompt_regress.engine.references import References
 from prompt_regress.engine.responders import Responders
 from prompt_regress.engine.runner import Runner
+from prompt_regress.errors import UserError
 from prompt_regress.files.tree import Tree
 from prompt_regress.gate import gaps
 from prompt_regress.gate.anchor import held_to_anchor
@@ -26,6 +40,7 @@ from prompt_regress.project.prompts.requests import fits
 from prompt_regress.store.coverage import load_unguarded
 
 if TYPE_CHECKING:
+    from prompt_regress.engine.base_reference import BaseReference
     from prompt_regress.gate.relaxation import Relaxation
 
 # What a comparison is for: only to be shown, to give a verdict, or also to find the gains that want protecting.
@@ -35,10 +50,11 @@ Purpose = Literal["show", "decide", "protect"]
 class Engine:
     """Runs sides on a selection of cases, and compares them. Use it in a `with` block."""
 
-    def __init__(self, runner: Runner, selection: Selection, rules: Rules) -> None:
+    def __init__(self, runner: Runner, selection: Selection, rules: Rules, base: "BaseReference | None" = None) -> None:
         self.runner = runner
         self.selection = selection
         self.rules = rules
+        self.base = base  # in place of the accepted results
         self.suite = runner.suite
         self.options = runner.responders.options
         self.listener = runner.responders.listener
@@ -56,8 +72,14 @@ class Engine:
     ) -> Self:
         rules = suite.config.rules
         selection = select(suite.cases, options.filter, rules.critical, with_holdout)
-        runner = Runner(suite, Responders(suite, past or {}, options, listener))
-        return cls(runner, selection, options.applied_to(rules))
+        responders, base = Responders(suite, past or {}, options, listener), None
+        if options.base:
+            from prompt_regress.engine.base_reference import BaseReference
+
+            base = BaseReference(options.base, responders)
+            with suppress(UserError):  # Without a base, its recordings are missing and no more.
+                responders.past = {options.base.commit: options.base.tree, **responders.past}
+        return cls(Runner(suite, responders), selection, options.applied_to(rules), base)
 
     def __enter__(self) -> Self:
         return self
@@ -80,16 +102,32 @@ class Engine:
         unguarded = [text for name in sorted(names) for text in load_unguarded(self.suite.store, name)]
         further = to_confirm_all(judgement, self.references, self.rules) if self.options.dry_run else Further()
         seconds = time.monotonic() - self.started
-        edits = edits_since_anchor(judgement.deciding, self.references)
+        if self.base:
+            history = self.base.history if judgement.deciding.anchor else None
+            edits = [f"{commit.id} {commit.subject}" for commit in history.edits] if history else []
+        else:
+            edits = edits_since_anchor(judgement.deciding, self.references)
         return Findings(judgement, self.selection, self.usage(), seconds, relaxation, unguarded, edits, further)
 
     def diff(self, old: Side, new: Side) -> Comparison:
+        if self.base and isinstance(old, BaseSide):
+            return self._against_base(self.base, old, new)
         if isinstance(old, AcceptedSide):
             reference = self.references.with_usage(self.references.result(old))
             (candidate,) = self.runner.run([new], self.selection.cases)
         else:
             reference, candidate = self.runner.run([old, new], self.selection.cases)
         return self.compare(reference, candidate, "decide").with_gaps(self.blindness(reference, candidate))
+
+    def _against_base(self, base: "BaseReference", old: BaseSide, new: Side) -> Comparison:
+        whole, candidate = base.results(old, new, self.selection.cases, self.runner)
+        reference, found = whole.reference, whole.unanswered + whole.impossible
+        if not reference.outcomes:
+            return self.compare(None, candidate, "decide").with_gaps(found)
+        comparison = self.compare(reference, candidate, "decide").with_gaps(
+            found + self.blindness(reference, candidate)
+        )
+        return base.held_to_approved_scores(comparison, self.runner, self.rules)
 
     def compare(
         self, reference: Result | None, candidate: Result, purpose: Purpose, known_elsewhere: Collection[str] = ()
@@ -133,9 +171,14 @@ class Engine:
         """Tell harm from chance, and hold the candidate to the anchor."""
         assert plain.reference
         may_add_up = purpose != "show" and not self.options.dry_run
-        whole = anchor_for(plain.reference, plain.candidate, self.references) if may_add_up else None
-        weighed = self._sampled(plain, whole.reference if whole else None, purpose, is_certain)
-        return weighed.with_gaps(whole.unanswered) if whole else weighed
+        anchor = self._anchor(plain.reference, plain.candidate) if may_add_up else None
+        weighed = self._sampled(plain, anchor.result if anchor else None, purpose, is_certain)
+        return weighed.with_gaps(anchor.gaps).with_notes(anchor.notes) if anchor else weighed
+
+    def _anchor(self, reference: Result, candidate: Result) -> Anchored | None:
+        if self.base:
+            return self.base.anchor(reference, candidate, self.runner, self.rules)
+        return anchor_for(reference, candidate, self.references)
 
     def _sampled(self, plain: Comparison, anchor: Result | None, purpose: Purpose, is_certain: bool) -> Comparison:
         assert plain.reference
@@ -151,7 +194,7 @@ class Engine:
             decides=purpose != "show",
             protects=purpose == "protect",
             anchor=anchor,
-            keeps_evidence=isinstance(plain.reference.side, AcceptedSide),
+            keeps_evidence=is_kept(plain.reference.side),
         )
         if self.rules.confirm:
             return confirmed(plain, inquiry, self.runner)

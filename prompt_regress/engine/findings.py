@@ -10,7 +10,18 @@ from prompt_regress.gate.comparison import Gap, Verdict
 from prompt_regress.gate.verdict import Judgement
 
 if TYPE_CHECKING:
+    from prompt_regress.gate.approvals import Losses
     from prompt_regress.gate.relaxation import Relaxation
+    from prompt_regress.store.approvals import Approval
+
+
+class AgainstBase(NamedTuple):
+    """What a change that was held against its base has approved, and what it still lacks."""
+
+    base: str
+    approvals: "list[Approval]"
+    needed: "Losses"  # for a pass
+    by_former_gate: bool  # the base's cases and rules gave the verdict
 
 
 class Findings(NamedTuple):
@@ -24,6 +35,7 @@ class Findings(NamedTuple):
     unguarded: Sequence[str] = ()  # lines of the references' prompts, as `coverage` last found them
     edits_since_anchor: Sequence[str] = ()  # commits, if their losses add up past a threshold
     further: Further = Further()  # the samples that a dry run left out
+    against: AgainstBase | None = None
 
 
 class Acceptance(NamedTuple):

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from prompt_regress.domain import AcceptedSide, Rules, Side
+from prompt_regress.domain import Rules, Side, is_kept
 from prompt_regress.engine.references import References
 from prompt_regress.gate.gaps import sides_differ
 from prompt_regress.gate.verdict import Judgement
@@ -29,7 +29,7 @@ def to_confirm(old: Side, new: Side, references: References, rules: Rules) -> Fu
 
     scopes = len({case.category for case in cases if rules.is_critical(case.category)})
     has_samples = references.anchor(old.target.name, new) is not None
-    usual, most = extra_samples(len(cases), scopes, isinstance(old, AcceptedSide), has_samples)
+    usual, most = extra_samples(len(cases), scopes, is_kept(old), has_samples)
     accepted = (one for side in (old, new) for one in references.on(side.target.name).versions.values())
     flaky = {id for one in accepted for id, case in one.cases.items() if case.state == "flaky"}
     return Further(usual if any(case.id in flaky for case in cases) else 0, most)

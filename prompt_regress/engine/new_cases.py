@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from typing import NamedTuple
 
-from prompt_regress.domain import Case, Code, Outcome, Result, Side, identity_of, result_of
+from prompt_regress.domain import BaseSide, Case, Code, Outcome, Result, Side, identity_of, result_of
 from prompt_regress.engine.runner import Runner
 from prompt_regress.errors import UserError
 from prompt_regress.gate import gaps
@@ -43,7 +43,7 @@ def completed(reference: Result, candidate: Result, runner: Runner, known_elsewh
 
 def _answer(side: Side, cases: list[Case], runner: Runner) -> tuple[list[Outcome], dict[str, str]]:
     """Return the outcomes, and why each other case has none."""
-    if not gaps.can_be_asked(side):
+    if not (gaps.can_be_asked(side) or isinstance(side, BaseSide)):  # The cache may know what the base said.
         return [], dict.fromkeys((case.id for case in cases), "its target has changed since")
     refused = {case.id: errors[0].message for case in cases if (errors := missing_variables(side, [case]))}
     try:

@@ -5,12 +5,16 @@ import shlex
 from collections.abc import Callable, Sequence
 from fractions import Fraction
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from prompt_regress.domain import Filter, Rules
 from prompt_regress.errors import UserError
+from prompt_regress.formats.amounts import abbreviated
 from prompt_regress.net.client import Budget
 from prompt_regress.store.replies import Mode
+
+if TYPE_CHECKING:
+    from prompt_regress.engine.base import Base
 
 # The least and the most that each flag with a number takes.
 COUNTS = {"sample": (1, 10**9), "seed": (0, 10**9), "repeat": (1, 100), "max_calls": (0, 10**9)}
@@ -44,6 +48,9 @@ class Options(NamedTuple):
     shard: tuple[int, int] | None = None
     all: bool = False
     show_holdout: bool = False
+    against: str | None = None
+    cache: Path | None = None
+    base: "Base | None" = None  # of `against`, from the flag or the config
     only_to_cache: bool = False  # no reply is recorded in the project
     budget: Budget | None = None  # of the whole command
 
@@ -94,6 +101,8 @@ class Options(NamedTuple):
             flags += ["--repeat", str(self.repeat)]
         if self.strict:
             flags.append("--strict")
+        if self.against:
+            flags += _flag("--against", abbreviated(self.against))
         return flags
 
     def recording_flags(self) -> list[str]:
@@ -101,7 +110,12 @@ class Options(NamedTuple):
         flags = [*self.versions, *self.sides]
         repeatable = {"--category": self.category, "--tag": self.tag, "--case": self.case}
         flags += [word for flag, values in repeatable.items() for value in values for word in _flag(flag, value)]
-        for flag, value in (("--target", self.target), ("--sample", self.sample), ("--seed", self.seed)):
+        for flag, value in (
+            ("--target", self.target),
+            ("--sample", self.sample),
+            ("--seed", self.seed),
+            ("--cache", self.cache),
+        ):
             if value:
                 flags += _flag(flag, str(value))
         if self.no_confirm:

@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Callable, Mapping
+from contextlib import ExitStack
 from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, TypeVar
@@ -26,6 +27,10 @@ if TYPE_CHECKING:
     from prompt_regress.targets.embeddings import RecordedEmbeddings
 
 Kind = Literal["reply", "embeddings", "response"]  # of answer, as `Guesses` names them
+_FOR_A_FORK = (
+    "Set it, or leave the check to CI. A pull request from a fork gets no secrets there: "
+    "a maintainer who has read it can push its commits to a branch of this repository"
+)
 R = TypeVar("R", bound=Recorder[Any, Any])
 
 
@@ -37,7 +42,8 @@ class Recorders:
         self.mode = options.mode
         self.listener = listener
         self.budget = options.budget or Budget()
-        self.cache = Cache(self._git_folder)
+        self.cache = Cache(self._cache_folder, self.mode.calls, listener.warn)
+        self.checkouts = ExitStack()
         self.recordings: dict[str, list[Recordings]] = {}
         self.all: dict[tuple[str, str, str], Any] = {}
         self.lock = threading.RLock()  # the relay asks from several threads
@@ -54,22 +60,32 @@ class Recorders:
     def committed(self, name: str) -> list[Recordings]:
         """Return the project's recordings, then each revision's, which has the replies to its own prompts."""
         if name not in self.recordings:
-            self.recordings[name] = [self._read(tree, name) for tree in (self.suite.tree, *self.past.values())]
+            # A change must not bring the replies that it is judged by, unless --offline asks for that.
+            own = [] if self.options.base and self.past and not self.options.offline else [self.suite.tree]
+            self.recordings[name] = [self._read(tree, name) for tree in (*own, *self.past.values())]
         return self.recordings[name]
 
     def stores(self, name: str) -> list[ReplyStore]:
         stores: list[ReplyStore] = [*self.committed(name)]
+        if self.options.base:
+            return [self.cache, *stores]
         if self.mode.calls:
             stores.insert(0 if self.options.only_to_cache else len(stores), self.cache)
         if self.options.staged:
             stores.append(Unstaged(partial(self._read, DiskTree(self.suite.tree.root), name)))
         return stores
 
-    def of_model(self, target: Target) -> RecordedModel:
+    def of_model(self, target: Target, tree: Tree | None = None) -> RecordedModel:
+        """A former program runs in a checkout of its `tree`."""
+
         def connect() -> Api[Any, Any]:
             from prompt_regress.targets import remote
 
-            return remote.connect(target, self.suite.tree.root)
+            if not tree:
+                return remote.connect(target, self.suite.tree.root)
+            from prompt_regress.files.checkout import on_disk
+
+            return remote.connect(target, self.checkouts.enter_context(on_disk(tree)))
 
         def make() -> RecordedModel:
             format_1 = Format1(target, self.committed(target.name), cache(partial(self._history, target)))
@@ -127,6 +143,8 @@ class Recorders:
     def close(self) -> None:
         for recorder in self.all.values():
             recorder.close()
+        self.cache.close()
+        self.checkouts.close()
 
     def _redacted(self, reply: Reply) -> Reply:
         return self.secrets.redacted(reply)
@@ -145,6 +163,7 @@ class Recorders:
             from prompt_regress.targets.estimates import Estimator, Guesses
 
             return Estimator(getattr(Guesses(target, self.own(target.name).replies.values()), kind))
+        from prompt_regress.net.environment import NotSet
         from prompt_regress.targets.remote import Remote, Unreachable
 
         if target.retired:
@@ -162,6 +181,8 @@ class Recorders:
         try:
             return Remote(connect(), target, self.budget, progress)
         except UserError as error:
+            if self._is_in_use_today(target) and self.options.base and isinstance(error, NotSet):
+                return Unreachable(f"{error.message}. {_FOR_A_FORK}")
             if self._is_in_use_today(target):
                 raise
             return Unreachable(error.message)  # nobody should need the key of a model that they have left
@@ -179,10 +200,17 @@ class Recorders:
 
         return ProjectHistory(self.suite, target)
 
-    def _git_folder(self) -> Path | None:
+    def _cache_folder(self) -> Path | None:
         from prompt_regress.files.git import Repository
 
+        chosen = self.options.cache and self.options.cache.resolve()
         try:
-            return Repository(self.suite.tree.root).shared_folder()
+            repository = Repository(self.suite.tree.root)
         except UserError:  # there is no repository
-            return None
+            return chosen
+        if not chosen:
+            return repository.shared_folder() / "prompt-regress" / "cache"
+        if chosen.is_relative_to(repository.top) and repository.index(chosen.relative_to(repository.top).as_posix()):
+            hint = "Name a folder of its own, and take those files out of git."
+            raise UserError(f"git tracks files in the cache {chosen}, so a change could forge its replies", hint)
+        return chosen

@@ -1,6 +1,6 @@
 """What became more lenient since a revision, and what the cases and rules of that time would say."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
 
 from prompt_regress.checks import checks_of
@@ -9,14 +9,18 @@ from prompt_regress.engine.engine import Engine
 from prompt_regress.engine.references import first_of
 from prompt_regress.engine.runner import Runner
 from prompt_regress.errors import UserError
+from prompt_regress.files.listing import listing
 from prompt_regress.files.tree import Tree
+from prompt_regress.formats.amounts import abbreviated, listed
 from prompt_regress.gate import relaxation
 from prompt_regress.gate.comparison import Comparison
-from prompt_regress.gate.relaxation import Gatekeeping, Relaxation
+from prompt_regress.gate.relaxation import Gatekeeping, Relaxation, Relaxed
 from prompt_regress.project.cases.selection import select
 from prompt_regress.project.config.load import load_configs
 from prompt_regress.project.load import Suite, is_project, load_suite
 from prompt_regress.project.prompts.requests import fits
+from prompt_regress.project.prompts.versions import CURRENT, versions_of
+from prompt_regress.project.sources import roots_of, watched_by
 from prompt_regress.store.accepted import load_accepted
 
 
@@ -38,14 +42,15 @@ def suites_gone(trees: Mapping[str, Tree], names: Collection[str]) -> list[tuple
 
 def relaxation_since(engine: Engine, revision: str, then: Suite, old: Side | None, new: Side) -> Relaxation:
     """Find what became more lenient. `old` is what shipped then, or None for the accepted results of that time."""
-    now = engine.suite
-    found = relaxation.relaxation_since(revision, _gatekeeping(then), _gatekeeping(now), checks_of)
-    found.relaxed.extend(_relaxed_grading(then, now))
+    found = relaxed_since(revision, then, engine.suite, with_states=not engine.options.base)
     return found._replace(former=_as_it_was(engine, then, old, new)) if found.is_lenient else found
 
 
-def _gatekeeping(suite: Suite) -> Gatekeeping:
-    return Gatekeeping(suite.cases, suite.config.rules, _states(suite))
+def relaxed_since(revision: str, then: Suite, now: Suite, with_states: bool) -> Relaxation:
+    old, new = (Gatekeeping(one.cases, one.config.rules, _states(one) if with_states else {}) for one in (then, now))
+    found = relaxation.relaxation_since(abbreviated(revision), old, new, checks_of)
+    found.relaxed.extend(Relaxed.key(*one) for one in (*_relaxed_grading(then, now), *_hidden(then, now)))
+    return found
 
 
 def _states(suite: Suite) -> Mapping[str, CaseState]:
@@ -54,14 +59,42 @@ def _states(suite: Suite) -> Mapping[str, CaseState]:
     return {id: case.state for id, case in accepted.cases.items() if case.state} if accepted else {}
 
 
-def _relaxed_grading(then: Suite, now: Suite) -> list[str]:
+def _relaxed_grading(then: Suite, now: Suite) -> Iterator[tuple[str, str]]:
     old, new = then.config, now.config
-    found = []
     if new.similarity < old.similarity:
-        found.append(f"similarity fell from {old.similarity:g} to {new.similarity:g}")
+        yield "similarity", f"similarity fell from {old.similarity:g} to {new.similarity:g}"
     if old.judge and new.judge and (old.judge.identity, old.judge_band) != (new.judge.identity, new.judge_band):
-        found.append("the judge changed")
-    return found
+        yield "judge", "the judge changed"
+    if old.embeddings and new.embeddings and old.embeddings.identity != new.embeddings.identity:
+        yield "embeddings", "the model for embeddings changed"
+    if old.against and old.against != new.against:
+        yield "against", f"against is {new.against or 'gone'}, and was {old.against}"
+
+
+def _hidden(then: Suite, now: Suite) -> Iterator[tuple[str, str]]:
+    """Yield the settings that now keep more from the gate's sight."""
+    old, new = then.config.source, now.config.source
+    if added := [one.pattern for one in new.volatile if one not in old.volatile]:
+        yield "volatile", f"newly under volatile: {listed(added, 5)}"
+    if added := [host for host in new.allow_hosts if host not in old.allow_hosts]:
+        yield "allow_hosts", f"newly under allow_hosts: {listed(added, 5)}"
+    if (new.override or now.config.target.override) and not (old.override or then.config.target.override) and old.app:
+        yield "override", "override is on"
+    if left_out := _left_out_of_sources(then, now):
+        yield "sources", f"no longer among the sources: {listed(left_out, 5)}"
+    if (old.prompt, old.app) != (new.prompt, new.app):
+        with suppress(UserError):  # It has moved, which hides nothing.
+            versions_of(now.tree, then.config._replace(source=old._replace(sources=None)), [])
+            key = "app" if old.app or (new.app and not old.prompt) else "prompt"
+            yield key, f"{key} points elsewhere, though what it guarded is still there"
+
+
+def _left_out_of_sources(then: Suite, now: Suite) -> list[str]:
+    old, new = then.config, now.config
+    if (old.source.sources, old.target.source_globs) == (new.source.sources, new.target.source_globs):
+        return []
+    was, stays = (watched_by(one.config, now.tree, one.versions.get(CURRENT)) for one in (then, now))
+    return [path for path in listing(now.tree, ["", *roots_of(old.source.sources)]) if was(path) and not stays(path)]
 
 
 def _as_it_was(engine: Engine, then: Suite, old: Side | None, new: Side) -> Comparison | None:

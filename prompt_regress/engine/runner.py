@@ -23,6 +23,7 @@ class Runner:
         self.suite = suite
         self.responders = responders
         self.repeat = responders.options.repeat or 1
+        self.has_own_gate = False  # A change has altered the cases or rules, and those of its base are run too.
 
     def run(self, sides: list[Side], cases: list[Case]) -> list[Result]:
         samples, size = self.draw(self.plan(sides, cases)), len(cases) * self.repeat

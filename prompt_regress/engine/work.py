@@ -1,8 +1,8 @@
 """Load the suites that a command is about."""
 
 from collections.abc import Collection, Iterator, Sequence
-from contextlib import contextmanager
-from typing import NamedTuple
+from contextlib import contextmanager, suppress
+from typing import TYPE_CHECKING, NamedTuple
 
 from prompt_regress.domain import SOLE_SUITE
 from prompt_regress.engine.limits import graders, targets_called, with_budget
@@ -15,6 +15,9 @@ from prompt_regress.project.cases.selection import select
 from prompt_regress.project.config.load import Config, load_configs
 from prompt_regress.project.load import Suite, load_configured, nearest_project, raise_with_others
 from prompt_regress.store import SUITES
+
+if TYPE_CHECKING:
+    from prompt_regress.engine.base import Base
 
 
 class Task(NamedTuple):
@@ -48,6 +51,10 @@ class Work(NamedTuple):
         return SOLE_SUITE not in self.names
 
     @property
+    def base(self) -> "Base | None":
+        return self.tasks[0].options.base
+
+    @property
     def left_out(self) -> list[str]:
         taken = {task.name for task in self.tasks}
         return [name for name in self.names if name not in taken]
@@ -65,6 +72,7 @@ def open_work(
         except UserError as error:
             raise_with_others(error, tree, warnings)
         names = chosen_suites(options, configs)
+        options = with_base(options, tree, configs)
         if SOLE_SUITE in configs:
             suite = load_configured(tree, configs[SOLE_SUITE], warnings)
             tasks = [Task(suite, with_budget(options, suite.config, targets_called(suite, options)))]
@@ -97,7 +105,23 @@ def open_for_new_cases(options: Options, listener: Listener) -> Task:
     suite = load_configured(tree, configs[names[0]], warnings, is_growing=True)
     for warning in warnings:
         listener.warn(warning)
-    return Task(suite, with_budget(options, suite.config, graders(suite.config)))
+    return Task(suite, with_budget(with_base(options, tree, configs), suite.config, graders(suite.config)))
+
+
+def with_base(options: Options, tree: Tree, configs: dict[str, Config]) -> Options:
+    if (against := options.against) is None and (against := next(iter(configs.values())).against) is None:
+        return options
+    from prompt_regress.engine.base import Base
+
+    return options._replace(base=Base(tree, against, list(configs)))
+
+
+def has_base(options: Options) -> bool:
+    """Tell whether the project is held against git, and not against accepted results."""
+    tree = nearest_project(options.path)
+    with suppress(UserError):  # That is told when the suites are loaded.
+        return bool(with_base(options, tree, load_configs(tree)).base)
+    return False
 
 
 def _require_one(names: list[str]) -> None:
@@ -116,6 +140,8 @@ def chosen_suites(options: Options, known: Collection[str]) -> list[str]:
 
 
 def _lost(tree: Tree, configs: dict[str, Config], tasks: list[Task]) -> list[Gap]:
+    if any(task.options.base for task in tasks):  # Accepted results play no part then.
+        return []
     from prompt_regress.engine.lost_results import lost_results
 
     return lost_results(tree, configs, [task.suite for task in tasks])

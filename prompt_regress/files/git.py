@@ -20,6 +20,7 @@ from prompt_regress.formats.values import MAX_FILE_BYTES
 
 PLAIN, EXECUTABLE, LINK, SUBMODULE = "100644", "100755", "120000", "160000"  # the modes of files
 DIRECTORY = "40000"
+MAIN_BRANCHES = ("origin/HEAD", "origin/main", "main", "origin/master", "master")
 _PATH_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY")
 
 Entry = tuple[str, str]  # a mode and an object
@@ -49,6 +50,12 @@ class Change(NamedTuple):
 
     old: Entry | None
     new: Entry | None
+
+
+class Commit(NamedTuple):
+    id: str  # abbreviated
+    tree: str
+    subject: str
 
 
 class WorkTreeState(NamedTuple):
@@ -148,6 +155,36 @@ class Repository:
             with suppress(UserError):
                 return self._git("merge-base", "HEAD", other).strip()
         return None
+
+    def fork_point(self, name: str) -> str:
+        """Return the latest commit that the work shares with a revision, or with origin's branch of that name."""
+        tips, unknown = [], []
+        for one in (name, f"refs/remotes/origin/{name}") if not re.match("HEAD|@", name) else (name,):
+            try:
+                tips.append(self._object_of(one))
+            except UnknownRevision as error:
+                unknown.append(error)
+        if not tips:
+            raise unknown[0]
+        heads = [self._object_of("HEAD"), *(["MERGE_HEAD"] if (self.own_folder / "MERGE_HEAD").exists() else [])]
+        if not (shared := [one for tip in tips for one in self._git("merge-base", tip, *heads, fine=1).split()]):
+            if self.is_shallow():
+                hint = "Run `git fetch --unshallow`. In CI, set fetch-depth: 0 on GitHub, or GIT_DEPTH: 0 on GitLab."
+                raise UserError(f"this shallow clone does not reach back to where the change left {name}", hint)
+            raise UserError(f"this branch shares no history with {name}", "Name the branch that it is merged into.")
+        latest = self._git("merge-base", "--independent", *shared).split()[0]
+        return self._git("rev-parse", "--short=10", latest).strip()
+
+    def is_shallow(self) -> bool:
+        return self._git("rev-parse", "--is-shallow-repository").strip() == "true"
+
+    def first_parents(self, start: str, paths: Iterable[str], most: int) -> list[Commit]:
+        """Return the latest commits of a branch itself that changed any of these paths of the project."""
+        options = ("--first-parent", "--no-show-signature", "--abbrev=10", "--format=%h %T %s", f"--max-count={most}")
+        located = (in_repository(self.prefix, path) for path in paths)
+        inside = _literally(path for path in located if not f"{path}/".startswith(("/", "../")))
+        lines = self._git("-c", "log.follow=false", "log", *options, start, "--", *inside).split("\n")[:-1]
+        return [Commit(*line.split(" ", 2)) for line in lines]
 
     def commits_of(self, path: str, most: int) -> list[str]:
         """Return the latest commits of any merged branch that changed this file of the project, without merges."""

@@ -45,7 +45,7 @@ def compare(reference: Result | None, candidate: Result, rules: Rules) -> Compar
         gaps=found,
         rechecks={},
         changes=Changes(lost=frozenset(broken), gained=frozenset(fixed), moves_anchor=bool(fixed)),
-        intervals={scope.name: _exact(scope, categories, (before, after)) for scope in every_scope},
+        intervals={scope.name: _exact(scope, earlier, candidate.outcomes) for scope in every_scope},
     )
     return apply_rules(comparison.with_drops(drops), rules, after_sampling=False)
 
@@ -53,12 +53,14 @@ def compare(reference: Result | None, candidate: Result, rules: Rules) -> Compar
 def scopes(reference: Result, candidate: Result, rules: Rules) -> list[Drop]:
     """Return the sets of cases whose drop would block: each critical category, and all cases together."""
     pairs, tolerated = _pairs(reference, candidate), tolerated_losses(reference)
+    if candidate.approved:
+        pairs = [pair for pair in pairs if candidate.counts(pair[1].case.id)]
     groups = _by_category(pairs)
     critical = sorted(filter(rules.is_critical, groups), key=natural_order)
-    return [
-        *(_drop("category", name, groups[name], tolerated, rules.threshold_of(name)) for name in critical),
-        _drop("overall", "overall", pairs, tolerated, rules.threshold),
-    ]
+    found = [_drop("category", name, groups[name], tolerated, rules.threshold_of(name)) for name in critical]
+    if pairs and "overall" not in candidate.approved:
+        found.append(_drop("overall", "overall", pairs, tolerated, rules.threshold))
+    return found
 
 
 def combine(samples: list[Outcome], pass_rate: Fraction) -> Outcome:
@@ -110,10 +112,9 @@ def _drop(scope: Scope, name: str, pairs: list[Pair], tolerated: set[str], thres
     return Drop(scope, name, ids, allowed, _lost(*_tallies(pairs)), owed=owed)
 
 
-def _exact(scope: Drop, categories: list[CategoryChange], overall: tuple[Tally, Tally]) -> Interval:
+def _exact(scope: Drop, earlier: dict[str, Outcome], later: dict[str, Outcome]) -> Interval:
     """Return the change that the outcomes show. Only errors leave room for doubt."""
-    own = ((one.before, one.after) for one in categories if one.name == scope.name)
-    before, after = overall if scope.scope == "overall" else next(own)
+    before, after = (tally(map(outcomes.__getitem__, scope.ids)) for outcomes in (earlier, later))
     change, size = after.passed - before.passed, after.total
     return Interval((change - before.errors) / size, (change + after.errors) / size, float(scope.allowed / size))
 

@@ -20,13 +20,16 @@ Finding = Literal[
 ]
 ScopeKey = tuple[str, str]  # a drop's scope and name
 Scope = Literal["category", "overall", "case", "pinned", "losses"]  # case: strict; losses: max_broken
-Mark = Literal["none", "blocks", "warns", "did_not_hold", "not_ruled_out", "not_confirmed", "left", "inherited"]
+Mark = Literal[
+    "none", "blocks", "warns", "did_not_hold", "not_ruled_out", "not_confirmed", "left", "inherited", "approved"
+]
 GapKind = Literal[
     "error",
     "recording",
     "recording_not_staged",
     "case_gone",
     "suite_gone",
+    "gate_relaxed",
     "nothing_accepted",
     "unprotected",
     "drifted",
@@ -38,6 +41,7 @@ GapKind = Literal[
     "undecided",
     "reference_cannot_answer",
     "no_anchor",
+    "dependencies",
 ]
 
 # Worst first.
@@ -83,6 +87,7 @@ class Breach(NamedTuple):
     reason: str
     way_out: str
     is_new: bool  # the reference was within it
+    name: str  # the config's key, or what an approval gave a score to
 
 
 class Recheck(NamedTuple):
@@ -120,6 +125,7 @@ class Gap(NamedTuple):
     problem: str
     way_out: str
     command: tuple[str, ...] = ()  # of this tool, if one takes that way
+    names: tuple[str, ...] = ()  # that a person can approve to close it
 
 
 class Changes(NamedTuple):
@@ -172,7 +178,13 @@ class Comparison(NamedTuple):
         """Set the drops, and mark each category according to its own."""
         by_category = {drop.name: drop for drop in drops if drop.scope == "category"}
         by_category |= {drop.name: drop for drop in drops if drop.scope == "losses"}
-        categories = [one._replace(mark=_mark(one, by_category.get(one.name))) for one in self.categories]
+        approved, under = self.candidate.approved, {breach.name for breach in self.breaches}
+        categories = [
+            one._replace(
+                mark=_mark_approved(one, under) if one.name in approved else _mark(one, by_category.get(one.name))
+            )
+            for one in self.categories
+        ]
         return self._replace(drops=drops, categories=categories)
 
     @property
@@ -222,6 +234,12 @@ class Comparison(NamedTuple):
         if self.gaps:
             return "unverified"
         return "pass" if self.reference else "not_compared"
+
+
+def _mark_approved(category: CategoryChange, under_their_score: set[str]) -> Mark:
+    if category.name in under_their_score:
+        return "blocks"
+    return "approved" if category.after.passed < category.before.passed else "none"
 
 
 def _mark(category: CategoryChange, drop: Drop | None) -> Mark:

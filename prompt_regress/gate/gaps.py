@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 
 from prompt_regress.domain import (
     AcceptedSide,
+    BaseSide,
     Code,
     Failure,
     Filter,
@@ -47,7 +48,7 @@ def unanswered_in(comparison: Comparison) -> list[Gap]:
 def with_new_rule_gaps(comparison: Comparison, found: list[Gap], since_format: int) -> Comparison:
     """Add gaps for samples that a newer rule needs. For results stored before that rule, only errors are gaps."""
     old = comparison.reference.side if comparison.reference else None
-    if isinstance(old, AcceptedSide) and old.format >= since_format:
+    if isinstance(old, BaseSide) or (isinstance(old, AcceptedSide) and old.format >= since_format):
         return comparison.with_gaps(found)
     noted = comparison.with_notes([gap for gap in found if gap.kind != "error"])
     return noted.with_gaps([gap for gap in found if gap.kind == "error"])
@@ -63,7 +64,7 @@ def sides_differ(old: Side, new: Side) -> bool:
 
 def undecided(name: str, old: Side, new: Side) -> Gap:
     problem = f"{name} seems to have dropped, but {old.label} cannot be sampled to confirm that"
-    return Gap("undecided", problem, "Undo the change, or take the drop with:", accept_command(new))
+    return Gap("undecided", problem, "Undo the change, or take the drop with:", accept_command(new), (name,))
 
 
 def no_anchor(why: str) -> Gap:
@@ -72,14 +73,16 @@ def no_anchor(why: str) -> Gap:
 
 def not_shown_to_be_fine(name: str, new: Side) -> Gap:
     problem = f"an edit like this one was blocked for {name}, and the samples do not show that this one is fine"
-    return Gap("undecided", problem, "Take out what the two share, or take the risk with:", accept_command(new))
+    return Gap(
+        "undecided", problem, "Take out what the two share, or take the risk with:", accept_command(new), (name,)
+    )
 
 
 def reference_cannot_answer(ids: list[str], why: str, old: Side, new: Side) -> Gap:
     cases = f"{counted(len(ids), 'new or changed case')} ({listed(ids, 3)})"
     problem = f"the reference, {old.label}, cannot answer {cases}: {why}"
     way_out = "Change the cases in a commit of their own, or take them unchecked with:"
-    return Gap("reference_cannot_answer", problem, way_out, accept_command(new))
+    return Gap("reference_cannot_answer", problem, way_out, accept_command(new), tuple(ids))
 
 
 def stage_command(side: Side) -> tuple[str, ...]:
@@ -108,7 +111,7 @@ def drifted(ids: list[str], side: Side) -> list[Gap]:
         return []
     cases = listed(dict.fromkeys(ids), 5)
     problem = f"the accepted prompt now fails {cases} as well, so the model seems to have changed"
-    return [Gap("drifted", problem, "Mend the prompt, or give those cases up with:", accept_command(side))]
+    return [Gap("drifted", problem, "Mend the prompt, or give those cases up with:", accept_command(side), tuple(ids))]
 
 
 def shipping_unknown(side: Side) -> Gap:
@@ -213,6 +216,7 @@ def _blind_to(old: Side, new: Side) -> Gap:
         f"the simulator is blind to this edit: {new.label} differs from {old.label}, yet not one reply does",
         "Teach the simulator to react to it, or make a model the default target, or take the edit unchecked with:",
         accept_command(new, new.version.name),
+        ("overall",),
     )
 
 
@@ -220,4 +224,4 @@ def overridden_change(names: list[str], new: Side) -> list[Gap]:
     """Return a gap for `names`, the app's own settings that changed but that the target replaces."""
     problem = f"the app's own {listed(names)} changed, but {new.target.name} overrides that, so it was not checked"
     way_out = "Run without the override, or take the change unchecked with:"
-    return [Gap("edit_not_sent", problem, way_out, accept_command(new))] if names else []
+    return [Gap("edit_not_sent", problem, way_out, accept_command(new), ("override",))] if names else []

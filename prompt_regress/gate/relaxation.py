@@ -10,11 +10,20 @@ from prompt_regress.gate.comparison import Comparison
 from prompt_regress.gate.rules import RULES
 
 
+class Relaxed(NamedTuple):
+    names: tuple[str, ...]  # the config's key, or the cases
+    how: str
+
+    @classmethod
+    def key(cls, key: str, how: str) -> "Relaxed":
+        return cls((key,), how)
+
+
 class Relaxation(NamedTuple):
     revision: str
     deleted: list[str]  # or skipped
     changed_checks: list[str]  # or moved out of a critical category
-    relaxed: list[str]  # the rules, each with how
+    relaxed: list[Relaxed]
     written_off: list[str]
     tolerated: list[str]  # newly lost, without a block
     warned: list[str]  # those of them whose category fell past its threshold, but is not critical
@@ -38,11 +47,8 @@ def relaxation_since(
 ) -> Relaxation:
     """Find what became more lenient. `checks_of` must return equal values for cases with equal checks."""
     today = {case.id: case for case in now.cases if not case.skip}
-    former_ids = {case.id for case in then.cases}
-    renamed = {case.input_digest: case for case in today.values() if case.id not in former_ids}
-    deleted, changed, unpinned, written_off, tolerated = [], [], [], [], []
-    for old in (case for case in then.cases if not case.skip):
-        new = today.get(old.id) or renamed.get(old.input_digest)
+    deleted, changed, unpinned, unwatched, written_off, tolerated = [], [], [], [], [], []
+    for old, new in successors(then.cases, now.cases):
         if not new:
             deleted.append(old.id)
             continue
@@ -56,12 +62,38 @@ def relaxation_since(
             tolerated.append(new.id)
         if old.must_pass and not new.must_pass:
             unpinned.append(new.id)
-    relaxed = _relaxed(then.rules, now.rules, sorted({case.category for case in today.values()}))
+        if new.no_model and not old.no_model:
+            unwatched.append(new.id)
+    categories = {case.category for case in today.values()} & {case.category for case in then.cases}
+    relaxed = _relaxed(then.rules, now.rules, sorted(categories))
     if unpinned:
-        relaxed.append(f"must_pass is gone from {listed(unpinned, 5)}")
+        relaxed.append(Relaxed(tuple(unpinned), f"must_pass is gone from {listed(unpinned, 5)}"))
+    if unwatched:
+        relaxed.append(Relaxed(tuple(unwatched), f"no_model is new on {listed(unwatched, 5)}"))
     fallen = _fallen(list(today.values()), now) if tolerated else set()
     warned = [id for id in tolerated if today[id].category in fallen]
     return Relaxation(revision, deleted, changed, relaxed, written_off, tolerated, warned)
+
+
+def successors(then: list[Case], now: list[Case]) -> list[tuple[Case, Case | None]]:
+    """Pair each former case with today's of the same id or, if it was renamed, with the same input."""
+    today, former_ids = {case.id: case for case in now if not case.skip}, {case.id for case in then}
+    renamed: dict[str, list[Case]] = {}
+    for case in reversed([case for case in today.values() if case.id not in former_ids]):
+        renamed.setdefault(case.input_digest, []).append(case)
+
+    def successor(old: Case) -> Case | None:
+        heirs = renamed.get(old.input_digest)
+        return today.get(old.id) or (heirs.pop() if heirs else None)
+
+    return [(old, successor(old)) for old in then if not old.skip]
+
+
+def is_demoted(old: Case, new: Case, then: Rules, now: Rules) -> bool:
+    """Tell whether a case has moved from a critical category to one that is guarded less."""
+    if old.category == new.category or not then.is_critical(old.category):
+        return False
+    return not now.is_critical(new.category) or now.threshold_of(new.category) > then.threshold_of(old.category)
 
 
 def _fallen(cases: list[Case], now: Gatekeeping) -> set[str]:
@@ -72,21 +104,21 @@ def _fallen(cases: list[Case], now: Gatekeeping) -> set[str]:
     return {name for name in past if not now.rules.is_critical(name)}
 
 
-def _relaxed(old: Rules, new: Rules, categories: list[str]) -> list[str]:
+def _relaxed(old: Rules, new: Rules, categories: list[str]) -> list[Relaxed]:
     found = []
     if new.threshold > old.threshold:
-        found.append(f"threshold rose from {percent(old.threshold)} to {percent(new.threshold)}")
+        found.append(("threshold", f"threshold rose from {percent(old.threshold)} to {percent(new.threshold)}"))
     for name in sorted({*old.thresholds, *new.thresholds}.intersection(categories)):
         before, after = old.threshold_of(name), new.threshold_of(name)
         if after > before:
-            found.append(f"the threshold of {name} rose from {percent(before)} to {percent(after)}")
+            found.append(("thresholds", f"the threshold of {name} rose from {percent(before)} to {percent(after)}"))
     if names := [name for name in categories if old.is_critical(name) and not new.is_critical(name)]:
-        found.append(f"no longer critical: {listed(names, 5)}")
+        found.append(("critical", f"no longer critical: {listed(names, 5)}"))
     if names := [name for name in new.known_failures if name not in old.known_failures]:
-        found.append(f"newly among known_failures: {listed(names, 5)}")
+        found.append(("known_failures", f"newly among known_failures: {listed(names, 5)}"))
     if names := [name for name in new.ignore_unsent if name not in old.ignore_unsent]:
-        found.append(f"newly under ignore_unsent: {listed(names, 5)}")
+        found.append(("ignore_unsent", f"newly under ignore_unsent: {listed(names, 5)}"))
     for rule in RULES:
         if rule.relaxed and (how := rule.relaxed(getattr(old, rule.key), getattr(new, rule.key))):
-            found.append(f"{rule.key} {how}")
-    return found
+            found.append((rule.key, f"{rule.key} {how}"))
+    return [Relaxed.key(*one) for one in found]

@@ -43,3 +43,8 @@ def _lines(result: Result) -> set[str]:
         steps = (step for outcome in result.outcomes.values() for step in steps_of(outcome))
         texts += {text for step in steps for text in (step.prompt, step.sent.settings, *step.tools)}
     return {line for text in texts for line in text.splitlines()}
+
+
+def has_landed(blocked: Iterable[Change], reference: Result) -> bool:
+    """Tell whether what ships has a line of a blocked edit, as it does once that was approved."""
+    return keeps(blocked, [_words(line) for line in _lines(reference)])

@@ -21,14 +21,16 @@ def _min_score(comparison: Comparison, rules: Rules) -> Iterator[Breach]:
 
 def under_min_score(comparison: Comparison, floor: Fraction) -> Breach:
     was_met = comparison.reference is not None and comparison.reference.overall.score >= floor
-    return Breach(f"the score is under min_score ({percent(floor)})", "lower min_score in the config", was_met)
+    return Breach(
+        f"the score is under min_score ({percent(floor)})", "lower min_score in the config", was_met, "min_score"
+    )
 
 
 def _single_cases(comparison: Comparison, rules: Rules) -> Iterator[Drop]:
     for id in comparison.broken:
         if comparison.candidate.outcomes[id].case.must_pass:
             yield Drop("pinned", id, [id], Fraction(0), 1)
-        elif rules.strict:
+        elif rules.strict and comparison.candidate.counts(id):
             yield Drop("case", id, [id], Fraction(0), 1)
 
 
@@ -42,7 +44,7 @@ def _max_broken(comparison: Comparison, rules: Rules) -> Iterator[Drop]:
     if rules.max_broken is None:
         return
     by_category: dict[str, list[str]] = {}
-    for id in _lost_and_failing(comparison):
+    for id in filter(comparison.candidate.counts, _lost_and_failing(comparison)):
         by_category.setdefault(comparison.candidate.outcomes[id].case.category, []).append(id)
     for name, ids in by_category.items():
         owed = tuple(id for id in ids if id not in comparison.changes.lost)
@@ -99,7 +101,11 @@ def apply_rules(comparison: Comparison, rules: Rules, after_sampling: bool) -> C
     finders = (rule.find for rule in RULES if rule.find and rule.after_sampling == after_sampling)
     if not (found := [one for find in finders for one in find(comparison, rules)]):
         return comparison
-    drops = {(one.scope, one.name): one for one in found if isinstance(one, Drop)}
+    drops = {
+        (one.scope, one.name): one
+        for one in found
+        if isinstance(one, Drop) and one.name not in comparison.candidate.approved
+    }
     others = [drop for drop in comparison.drops if (drop.scope, drop.name) not in drops]
     breaches = [*comparison.breaches, *(one for one in found if isinstance(one, Breach))]
     return comparison.with_drops([*others, *drops.values()])._replace(breaches=breaches)

@@ -17,6 +17,10 @@ _ORIGIN = re.compile(r"(?:\w+://)?[^/?]*")
 _SHORTEST_IN_URL = 12  # shorter pieces, such as an api's version, are more likely to stand in a reply than to be a key
 
 
+class NotSet(UserError):
+    """A target needs a variable, such as its key, that the environment lacks."""
+
+
 class Environment:
     def __init__(self, target_name: str) -> None:
         self.target_name = target_name
@@ -25,7 +29,7 @@ class Environment:
     def read(self, name: str, secret: bool = False) -> str:
         value = os.environ.get(name, "").strip()
         if not value:
-            raise UserError(
+            raise NotSet(
                 f"the target {self.target_name!r} needs the environment variable {name}, which is not set",
                 f"Set {name}, then run the command again.",
             )

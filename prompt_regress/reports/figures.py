@@ -20,6 +20,7 @@ _MARKS: dict[Mark, tuple[str, str]] = {
     "inherited": ("BELOW THE ANCHOR (warning)", "warn"),
     "not_confirmed": ("NOT CONFIRMED YET", "warn"),
     "left": ("NOT LOOKED INTO", "warn"),
+    "approved": ("APPROVED", "warn"),
     "none": ("", "faint"),
 }
 _KNOWN = {"no": "", "failure": "KNOWN FAILURE", "fixed": "FIXED (drop it from known_failures)"}

@@ -30,6 +30,7 @@ def content(report: SuiteReport) -> dict[str, Any]:
         "unreviewed": len(report.selection.unreviewed),
         **(_run(report) if report.judgement.question == "run" else _diff(report, report.deciding)),
         **({"since": _since(report.findings.relaxation)} if report.findings.relaxation else {}),
+        **({"approved": approved(report)} if report.findings.against else {}),
         "usage": usage(report),
     }
 
@@ -94,12 +95,20 @@ def _calls(report: SuiteReport, comparison: Comparison) -> dict[str, Any]:
     return {"broken_calls": found} if found else {}
 
 
+def approved(report: SuiteReport) -> list[dict[str, Any]]:
+    return [
+        {"name": name, "score": None if score is None else float(score), "reason": one.reason, "file": one.file}
+        for one in (report.findings.against.approvals if report.findings.against else ())
+        for name, score in one.losses.items()
+    ]
+
+
 def _since(since: Relaxation) -> dict[str, Any]:
     return {
         "revision": since.revision,
         "deleted": since.deleted,
         "changed_checks": since.changed_checks,
-        "relaxed": since.relaxed,
+        "relaxed": [one.how for one in since.relaxed],
         "written_off": since.written_off,
         "tolerated": since.tolerated,
         "former_verdict": since.former.verdict if since.former else None,

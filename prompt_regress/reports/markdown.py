@@ -92,7 +92,9 @@ def _blocks(report: SuiteReport) -> Iterator[str]:
         yield from map(escape, figures.unsteady_cases(report.columns, 20))
     if rows := costs.table(report.columns):
         yield table(rows[0], rows[1:])
-    yield from map(escape, [str(sentences.next_step(report)), *sentences.footnotes(report)])
+    yield from map(
+        escape, [str(sentences.next_step(report)), str(sentences.approval_advice(report)), *sentences.footnotes(report)]
+    )
     for comparison in report.comparisons:
         if comparison.broken or report.judgement.question == "diff":
             yield _prompt_changes(comparison)

@@ -11,6 +11,7 @@ from prompt_regress.reports.terminal import Screen
 
 if TYPE_CHECKING:
     from prompt_regress.engine.findings import Findings, Shard
+    from prompt_regress.engine.options import Options
 
 
 def estimates(by_suite: "dict[str, Findings]") -> Report:
@@ -38,6 +39,12 @@ def recorded_shard(shard: "Shard") -> Report:
 def untouched() -> Report:
     data = {"verdict": "not_compared", "reason": sentences.UNTOUCHED, "versions": {}}
     return _notice([sentences.UNTOUCHED], data, "not_compared")
+
+
+def left_to_ci(reasons: list[str], options: "Options") -> Report:
+    reason = f"{'; '.join(dict.fromkeys(reasons))}. CI will decide; to know now, run: {options.command('run')}"
+    data = {"verdict": "not_compared", "reason": reason, "versions": {}}
+    return _notice([f"prompt-regress: NOT COMPARED: {reason}"], data, "not_compared")
 
 
 def of_suites(notices: dict[str, Report], total: Report | None = None) -> Report:

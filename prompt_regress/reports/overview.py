@@ -53,7 +53,9 @@ class Overview(NamedTuple):
         """Say which suites gave the verdict."""
         names = [line.name for line in self.lines if line.verdict == self.verdict]
         if not names:
-            return "accepted results have lost their suite."
+            return (
+                "a suite is deleted." if self.gaps[0].kind == "case_gone" else "accepted results have lost their suite."
+            )
         if self.verdict != "pass" and len(self.lines) == 1:
             return f"{names[0]}."
         if self.verdict != "pass":
@@ -63,7 +65,13 @@ class Overview(NamedTuple):
 
     @property
     def verdict_line(self) -> str:
-        return f"{figures.title(self.verdict)}: {self.deciding}"
+        approved = (one for line in self.lines if line.report for one in sentences.approved(line.report))
+        return " ".join(
+            [
+                f"{figures.title(self.verdict)}: {self.deciding}",
+                *(dict.fromkeys(approved) if self.verdict == "pass" else ()),
+            ]
+        )
 
     @property
     def warnings(self) -> list[str]:
@@ -141,9 +149,12 @@ def as_json(overview: Overview) -> str:
     def content(line: Line) -> dict[str, Any]:
         return json.content(line.report) if line.report else {"verdict": line.verdict, "reason": line.reason}
 
+    against = [line.report for line in overview.lines if line.report and line.report.findings.against]
+    approved = {(one["file"], one["name"]): one for report in against for one in json.approved(report)}
     return json.dumps(
         {
             "verdict": overview.verdict,
+            **({"approved": list(approved.values())} if against else {}),
             "gaps": json.gaps(list(overview.gaps)),
             "left_out": list(overview.left_out),
             "deleted_suites": [name for _, name in overview.gone if name],

@@ -4,7 +4,19 @@ from math import ceil
 from typing import NamedTuple
 
 from prompt_regress.checks.answer import quote
-from prompt_regress.domain import AcceptedSide, App, Code, Outcome, Result, Side, Target, Usage, Version, address
+from prompt_regress.domain import (
+    AcceptedSide,
+    App,
+    BaseSide,
+    Code,
+    Outcome,
+    Result,
+    Side,
+    Target,
+    Usage,
+    Version,
+    address,
+)
 from prompt_regress.formats.amounts import counted, listed, percent
 from prompt_regress.gate.comparison import CategoryChange, Comparison, Drop, Gap, GapKind, Recheck
 from prompt_regress.gate.gaps import accept_command, stage_command, unanswered_in
@@ -21,8 +33,9 @@ _GAPS: dict[GapKind, str] = {
     "error": "some cases could not be checked",
     "recording": "recordings are missing",
     "recording_not_staged": "recordings are not staged",
-    "case_gone": "accepted cases are gone",
+    "case_gone": "cases are gone",
     "suite_gone": "accepted results have lost their suite",
+    "gate_relaxed": "the change loosens the gate",
     "nothing_accepted": "nothing is accepted yet",
     "unprotected": "cases that pass now are not protected yet",
     "drifted": "the model no longer gives the accepted results",
@@ -120,7 +133,22 @@ def compared(report: SuiteReport) -> str:
     if deciding.verdict != "pass":
         return f"{pairing(deciding)}."
     where = f", on {'a sample' if chosen.sample else 'the selected cases'}" if chosen else ""
-    return f"{_passed(report)}{where}. {not_ruled_out(report.comparisons)}".rstrip()
+    return " ".join(filter(None, [f"{_passed(report)}{where}.", *approved(report), not_ruled_out(report.comparisons)]))
+
+
+def approved(report: SuiteReport) -> list[str]:
+    """Name each loss that the change approves, with the reason."""
+    changes = {one.name: one for one in report.deciding.categories}
+    lines = []
+    for approval in report.findings.against.approvals if report.findings.against else ():
+        losses = [
+            f"{name} falls from {counts(one.before)} to {counts(one.after)}"
+            if (one := changes.get(name)) and one.after.passed < one.before.passed
+            else name
+            for name in approval.losses
+        ]
+        lines.append(f"Approved: {listed(losses, 5)}, because: {closed(approval.reason[:300])}")
+    return lines
 
 
 def not_ruled_out(comparisons: list[Comparison]) -> str:
@@ -216,7 +244,7 @@ def about_the_anchor(report: SuiteReport) -> list[str]:
     if since and not since.blocked:
         lines.append(
             f"Warning: this edit loses nothing, but {_since_anchor(since)}. "
-            "Mend that, or take the loss with `accept --force`."
+            f"Mend that, or take the loss with `{'approve' if report.options.base else 'accept --force'}`."
         )
     if edits := report.findings.edits_since_anchor:
         lines.append(f"The commits since the anchor: {cut([quote(edit, 60) for edit in edits], report.most(8))}.")
@@ -262,9 +290,11 @@ def _judged(comparison: Comparison) -> str:
 def next_step(report: SuiteReport) -> Advice:
     deciding, side = report.deciding, report.deciding.candidate.side
     if deciding.reference and _can_be_blamed(deciding):
-        sides = [address(side)] if _is_against_own(deciding) else [address(deciding.reference.side), address(side)]
+        old = deciding.reference.side
+        is_own = _is_against_own(deciding) or isinstance(old, BaseSide)
+        sides = [address(side)] if is_own else [address(old), address(side)]
         return Advice("Find the guilty line:", report.command("blame", *sides, *report.options.judging_flags()))
-    if deciding.verdict != "not_compared":
+    if deciding.verdict != "not_compared" or report.options.base:
         return Advice()
     if not deciding.candidate.overall.passed:
         return Advice("No case passes, so there is nothing to protect yet: mend the prompt or the checks.")
@@ -282,7 +312,7 @@ def _can_be_blamed(comparison: Comparison) -> bool:
 
 def gap_advice(report: SuiteReport, gap: Gap) -> Advice:
     arguments = gap.command
-    if gap.kind == "recording" and report.options.staged:
+    if gap.kind == "recording" and report.options.staged and not report.options.base:
         arguments = stage_command(report.judgement.baseline.side)
     elif gap.kind == "recording":
         arguments = (report.command_name, *report.options.recording_flags())
@@ -297,10 +327,21 @@ def gap_advice(report: SuiteReport, gap: Gap) -> Advice:
 
 def way_past_block(report: SuiteReport) -> Advice:
     """Say how to get an intended loss past the hook and `stage`."""
+    if report.findings.against:
+        return approval_advice(report)
     blocked = [comparison for comparison in report.comparisons if comparison.blocked]
     first = dict.fromkeys(breach.way_out for comparison in blocked for breach in comparison.breaches)
     words = "If the loss is intended" + (f", {', '.join(first)}, and then:" if first else ":")
     return Advice(words, _accept_and_stage(report, [one.candidate for one in blocked], "--force"))
+
+
+def approval_advice(report: SuiteReport) -> Advice:
+    if not (report.findings.against and (needed := report.findings.against.needed)):
+        return Advice()
+    from prompt_regress.gate.approvals import REASON
+
+    words = (name if score is None else f"{name}={float(score):.0%}" for name, score in needed.items())
+    return Advice("If this is intended, a person can approve it:", report.command("approve", *words, *REASON))
 
 
 def _accept_and_stage(report: SuiteReport, results: list[Result], *flags: str) -> str:
@@ -380,6 +421,12 @@ def notes(comparison: Comparison, most: int | None = 3) -> list[str]:
 
 def _relaxation(report: SuiteReport) -> list[str]:
     """Say what became more lenient since the revision that is compared with."""
+    if against := report.findings.against:  # Its gaps name what became more lenient.
+        whose = f"This verdict comes from the cases and rules of {against.base}, which the change alters."
+        return [
+            *([whose] if against.by_former_gate else []),
+            *(approved(report) if report.deciding.verdict != "pass" else []),
+        ]
     if not (found := report.findings.relaxation):
         return []
     most = report.most(5)
@@ -393,7 +440,7 @@ def _relaxation(report: SuiteReport) -> list[str]:
     parts = [f"{counted(len(ids), 'case')} {what} ({listed(ids, most)})" for what, ids in lists.items() if ids]
     if not parts and not found.relaxed:
         return []
-    lines = [f"Since {found.revision}: {'; '.join(parts + found.relaxed)}."]
+    lines = [f"Since {found.revision}: {'; '.join(parts + [one.how for one in found.relaxed])}."]
     if found.former and found.former.blocked:
         lines.append(f"THE FORMER CASES AND RULES WOULD HAVE BLOCKED: {' and '.join(_blocks(found.former))}.")
     elif found.former and not unanswered_in(found.former):

@@ -30,6 +30,7 @@ def render(report: SuiteReport, screen: Screen) -> str:
         + screen.paragraphs(sentences.footnotes(report), "faint"),
         screen.paragraphs(sentences.cautions(report), "warn"),
         _gaps(report, screen),
+        approval.lines(screen) if (approval := sentences.approval_advice(report)).command else [],
         _verdict(report, screen),
     ]
     return join_blocks(blocks)
@@ -44,7 +45,7 @@ def render_for_commit(report: SuiteReport, screen: Screen) -> str:
         return screen.line(" ".join(["prompt-regress:", *parts, *sentences.commit_asides(report)]), tone) + "\n"
     others = [c for c in report.comparisons if c.blocked and c is not deciding]
     advice = screen.paragraphs(f"Also blocked: {sentences.pairing(comparison)}." for comparison in others)
-    if deciding.blocked:
+    if deciding.blocked or sentences.approval_advice(report).command:
         words, command = sentences.way_past_block(report)
         advice += sentences.Advice(f"Mend the edit and stage it again. {words}", command).lines(screen)
     return join_blocks(
@@ -189,9 +190,11 @@ def _case(report: SuiteReport, outcome: Outcome, screen: Screen) -> list[str]:
 
 def _run(report: SuiteReport, screen: Screen) -> list[list[str]]:
     deciding = report.deciding
+    if report.findings.against and all(one.overall.errors == one.overall.total for one in report.columns):
+        return []  # Cases that did not run have no score.
     notes = screen.paragraphs(sentences.unprotected_gains(report))
     if len(report.columns) == 1 and (
-        deciding.broken or deciding.fixed or deciding.anchor
+        deciding.broken or deciding.fixed or deciding.anchor or (deciding.reference and report.findings.against)
     ):  # one prompt, edited in place
         return [*_diff(report, deciding, screen), notes]
     standings = []

@@ -9,20 +9,16 @@ import posixpath
 import threading
 import time
 from collections.abc import Callable, Collection, Iterable, Iterator
-from contextlib import suppress
 from functools import cache, cached_property
-from pathlib import Path
 
 from prompt_regress.domain import NoReply, Record, natural_order
 from prompt_regress.errors import UserError
-from prompt_regress.files.writing import cannot_write, file_name, name_of_file, write_atomically, writing
-from prompt_regress.formats.values import MAX_FILE_BYTES
+from prompt_regress.files.writing import file_name, name_of_file, write_atomically, writing
 from prompt_regress.store import Store, jsonl
+from prompt_regress.store.journal import OPEN_HEADER, Journal
 from prompt_regress.store.keys import AFRESH, differences, input_part, request_part, sample_part
 from prompt_regress.store.replies import ReplyStore
 
-_NEW_FILE_AFTER_BYTES = MAX_FILE_BYTES // 5  # which is also under what git hosts take
-_OPEN_HEADER = jsonl.header(open=True)
 _ABANDONED_AFTER_SECONDS = 24 * 60 * 60
 
 _SetAside = Callable[[list[jsonl.Row]], None]
@@ -66,7 +62,7 @@ class Recordings(ReplyStore):
                 # Samples from before a refresh may be those of a model that has drifted since.
                 if not refreshed or number >= refreshed.get(request_part(key), 0):
                     self.replies.setdefault(key, reply)
-        self.journals: list[_Journal] = []
+        self.journals: list[Journal] = []
         self.lock = threading.Lock()
 
     def find(self, keys: Collection[str]) -> dict[str, Record]:
@@ -80,18 +76,18 @@ class Recordings(ReplyStore):
             self.heirs.setdefault(about["from"], request_part(about["key"]))
         self.__dict__.pop("_by_input", None)
 
-    def _journal(self) -> "_Journal":
+    def _journal(self) -> Journal:
         # Without the lock if possible: once threads queue up at it, the queue lasts for the whole run.
         if journal := self._journal_with_room():
             return journal
         with self.lock:
             if not self._journal_with_room():
                 name = f"{max(map(_number, self.files), default=0) + 1:04}-{os.urandom(6).hex()}.jsonl"
-                self.journals.append(_Journal(self.tree.root / self.folder / name))
+                self.journals.append(Journal(self.tree.root / self.folder / name))
             return self.journals[-1]
 
-    def _journal_with_room(self) -> "_Journal | None":
-        return next((last for last in self.journals[-1:] if last.size <= _NEW_FILE_AFTER_BYTES), None)
+    def _journal_with_room(self) -> Journal | None:
+        return next((last for last in self.journals[-1:] if last.has_room), None)
 
     def close(self) -> None:
         with self.lock:
@@ -188,7 +184,7 @@ class Recordings(ReplyStore):
             if self.tree.is_file(path):
                 raise
             return  # a prune beside us has removed it
-        if not content or content.startswith(_OPEN_HEADER):
+        if not content or content.startswith(OPEN_HEADER):
             self.unfinished.add(path)
         damaged = 0
         for number, row in jsonl.parse(content, path):
@@ -211,31 +207,3 @@ class Unstaged(ReplyStore):
         if key not in self.read().replies:
             return None
         return NoReply(f"the replies of {self.read().target_name} are recorded, but not staged", "staging")
-
-
-class _Journal:
-    """A file that takes each reply as it arrives, so that a killed run loses none."""
-
-    def __init__(self, path: Path) -> None:
-        self.path = path
-        self.written: list[bytes] = []
-        self.size = 0
-        self.failed = False
-        with writing(path):
-            self.file = open(path, "ab", buffering=0)  # noqa: SIM115
-            self.file.write(_OPEN_HEADER)
-
-    def append(self, line: bytes) -> None:
-        self.written.append(line)
-        self.size += len(line)
-        try:
-            while line and not self.failed:  # nothing may follow half a line
-                line = line[self.file.write(line) :]
-        except OSError as error:
-            self.failed = True
-            raise cannot_write(self.path, error) from None
-
-    def close(self) -> None:
-        self.file.close()
-        with suppress(UserError):  # without room for a sorted copy, the unsorted file serves as well
-            write_atomically(self.path, [jsonl.header(), *sorted(self.written)])

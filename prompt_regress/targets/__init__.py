@@ -22,5 +22,5 @@ APIS = {
         ("url", "body"),
         ("reply_path", "error_path", "stream", "api_key_env", "headers", "sources"),
     ),
-    "command": TargetKind(Capabilities(has_sources=True, gets_query=True), ("command",), ("sources",)),
+    "command": TargetKind(Capabilities(has_sources=True, is_program=True, gets_query=True), ("command",), ("sources",)),
 }

@@ -93,10 +93,10 @@ class Recorder(Generic[Q, A]):
             self.replayed += len(found)
 
         for store in self.stores:
-            if store.is_committed and missing:
+            if (store.is_committed or store is self.stores[0]) and missing:
                 take(store.find(missing))
         take({key: record for key, call in missing.items() if (record := self.formerly(call))})
-        for store in self.stores:
+        for store in self.stores[1:]:
             if not store.is_committed and (keys := [key for key, call in missing.items() if not call.only_recorded]):
                 found = store.find(keys)
                 for key, record in found.items():
@@ -106,7 +106,8 @@ class Recorder(Generic[Q, A]):
     def _ask(self, missing: dict[str, Call[Q]]) -> None:
         if self.mode is Mode.REPLAY:
             for key in missing:  # a later store knows better
-                reasons = (store.why_missing(key) for store in reversed(self.stores))
+                stores = reversed(self.stores) if self.stores[0].is_committed else self.stores
+                reasons = (store.why_missing(key) for store in stores)
                 self.answered[key] = next(filter(None, reasons), _NOT_WORTH_A_CALL)
             return
         for store in self.stores if self.mode is Mode.REFRESH else ():

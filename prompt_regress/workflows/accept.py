@@ -12,10 +12,11 @@ from prompt_regress.engine.judging import chosen_versions, judge_versions
 from prompt_regress.engine.options import Listener, Options
 from prompt_regress.engine.references import inputs_of
 from prompt_regress.engine.unsent import accounted
-from prompt_regress.engine.work import Task, Work, open_work
+from prompt_regress.engine.work import Task, Work, has_base, open_work
 from prompt_regress.errors import UserError
 from prompt_regress.files.listing import keep_in_git, listing
 from prompt_regress.gate import losses
+from prompt_regress.gate.approvals import REASON
 from prompt_regress.gate.comparison import Verdict
 from prompt_regress.gate.sampling.single_cases import passing_at_times
 from prompt_regress.gate.standing import Standing
@@ -109,6 +110,9 @@ def open_for_accepting(options: Options, listener: Listener) -> Work:
     """Resolve merge conflicts and load the suites. The caller must accept nothing while the work has gaps."""
     if options.filter:
         raise UserError("a filtered run cannot be accepted: it would drop the other cases", "Leave out the filters.")
+    if has_base(options):
+        hint = f"To take a loss on purpose: {options.command('approve', 'NAME', *REASON)}"
+        raise UserError("this project is held against git, so there are no results to accept", hint)
     settle_merge(nearest_project(options.path))
     return open_work(options, listener)
 

@@ -24,6 +24,10 @@ from prompt_regress.reports.work import report_on_work
 
 def report_on_diff(options: Options, listener: Listener) -> Report:
     work = with_sides_only(open_work(options, listener))
+    if work.base and not options.sides:
+        from prompt_regress.workflows.against import report_on_change
+
+        return report_on_change(work, work.base, options, listener, "diff")
     if len(options.sides) > 2:
         return _report_on_candidates(work, options, listener)
     found: list[Findings | str] = []
@@ -51,7 +55,7 @@ def _diff(task: Task, listener: Listener) -> list[Findings]:
         for addresses in [[first, other] for other in others] or [[first]]:
             old, new = pair_at(addresses, engine)
             judgement, then = judge_diff(engine.diff(old, new)), None
-            if isinstance(old, PastSide) and isinstance(new, LiveSide) and not task.options.filter:
+            if first.revision and isinstance(old, PastSide) and isinstance(new, LiveSide) and not task.options.filter:
                 then = suite_at(engine.runner.responders.past[old.revision], task.suite.name)
             found.append(
                 engine.findings(judgement, then and relaxation_since(engine, first.revision or "", then, old, new))

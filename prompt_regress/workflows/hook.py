@@ -6,40 +6,43 @@ from collections.abc import Iterable
 from contextlib import suppress
 from typing import TYPE_CHECKING, NamedTuple
 
-from prompt_regress.domain import SIMULATOR, SOLE_SUITE, Code, PythonFunction, Version
+from prompt_regress.domain import Code, PythonFunction, Version
 from prompt_regress.engine.engine import Engine
 from prompt_regress.engine.findings import Findings
 from prompt_regress.engine.judging import Commit, judge_versions, versions_to_commit
 from prompt_regress.engine.options import Listener, Options
 from prompt_regress.engine.unsent import with_unsent_edits
-from prompt_regress.engine.work import Task, Work, chosen_suites, open_work
+from prompt_regress.engine.work import Task, Work, open_work
 from prompt_regress.errors import UserError
 from prompt_regress.files.git import (
     Change,
     GitTree,
     Repository,
     Snapshot,
-    UnknownRevision,
     in_project,
     in_repository,
     upwards,
 )
 from prompt_regress.files.tree import DiskTree
-from prompt_regress.project.config.load import OWN_FILE, PYPROJECT, Config, config_file, load_config, load_configs
-from prompt_regress.project.folders import ATTACHABLE, is_ignored
-from prompt_regress.project.load import Suite, is_project, load_configured
-from prompt_regress.project.prompts.versions import CURRENT, versions_of
-from prompt_regress.project.sources import globs_of, roots_of, watched_by
+from prompt_regress.project.config.load import OWN_FILE, PYPROJECT, config_file, load_config
+from prompt_regress.project.load import Suite, is_project
+from prompt_regress.project.prompts.versions import versions_of
+from prompt_regress.project.sources import globs_of, roots_of
 from prompt_regress.store import FOLDER, Store
 from prompt_regress.store.accepted import accepted_folder
 from prompt_regress.store.receipt import Receipt, is_document, save_receipt, valid_receipt
+from prompt_regress.workflows.touched import (
+    OWN_PATHS,
+    head_tree,
+    is_below,
+    removed_config,
+    touched_suites,
+    without_clutter,
+)
 from prompt_regress.workflows.vouching import is_plain
 
 if TYPE_CHECKING:
     from prompt_regress.gate.relaxation import Relaxation
-
-_OWN_PATHS = ("golden", "prompts", "simulators", FOLDER, OWN_FILE)
-_MAY_BE_USED = (".py", ".json", ".yaml", ".yml", *ATTACHABLE)  # what code imports, and what cases name
 
 
 class JudgedCommit(NamedTuple):
@@ -56,15 +59,15 @@ class Rehearsal(NamedTuple):
     receipt: Receipt
 
 
-def judge_commit(options: Options, listener: Listener) -> JudgedCommit | None:
-    """Judge the staged files, or return None if the commit touches no suite."""
+def judge_commit(options: Options, listener: Listener) -> JudgedCommit | Work | None:
+    """Judge the staged files. Return None if they touch no suite, and only the work if that has a base in git."""
     options.check()
     repository = Repository(options.path)
     snapshot = repository.staged()
     changes = repository.changes(repository.head(), snapshot.id)
     changed = set(changes)
     _refuse_removal(snapshot, changed, options)
-    if not (tree := _find_project(snapshot, _without_clutter(changed))):
+    if not (tree := _find_project(snapshot, without_clutter(changed))):
         return None
     receipt = valid_receipt(tree) if is_plain(options) else None
     if not (touched := _suites_to_judge(tree, changes, options, receipt)):
@@ -75,6 +78,8 @@ def judge_commit(options: Options, listener: Listener) -> JudgedCommit | None:
         work = work._replace(tasks=[task for task in work.tasks if task.suite.name in touched])
         if not work.tasks:
             return None
+        if work.base:
+            return work
         head = head_tree(repository, tree.prefix)
         findings = with_unsent_edits(
             [(task, _judge(task, tree, head, changed, listener)) for task in work.tasks], options
@@ -139,7 +144,7 @@ def _receipt(work: Work, tree: GitTree, base: str, changes: dict[str, Change]) -
         changes={path: change.new for path, change in changes.items()},
         left_out=work.left_out,
         files=located([*files, PYPROJECT]) | tree.snapshot.looked_at,
-        whole=located([*unseen, *_OWN_PATHS]) | tree.snapshot.listed,
+        whole=located([*unseen, *OWN_PATHS]) | tree.snapshot.listed,
         listed=located(listed),
         searched=located(searched),
     )
@@ -154,11 +159,11 @@ def _shows_its_reads(version: Version) -> bool:
 def _suites_to_judge(tree: GitTree, changes: dict[str, Change], options: Options, receipt: Receipt | None) -> list[str]:
     """List the suites that the changes touch, leaving aside documents that a receipt shows to be unread."""
     if not receipt:
-        return _touched_suites(tree, set(changes), options)
+        return touched_suites(tree, set(changes), options)
     rest = {path for path, change in changes.items() if not is_document(path) or receipt.depends_on(path, change)}
-    touched = _touched_suites(tree, rest, options) if rest else []
+    touched = touched_suites(tree, rest, options) if rest else []
     if receipt.left_out and len(rest) < len(changes):
-        touched += [name for name in _touched_suites(tree, set(changes), options) if name in receipt.left_out]
+        touched += [name for name in touched_suites(tree, set(changes), options) if name in receipt.left_out]
     return touched
 
 
@@ -181,7 +186,7 @@ def _judge(task: Task, tree: GitTree, head: GitTree | None, changed: set[str], l
         if judgement.verdict != "pass" and (unstaged := _unstaged_inputs(suite, tree)):
             add = shlex.join(["git", "add", *unstaged])
             listener.warn(f"`stage` reads changes that are not staged. To commit them too: {add}")
-        only_prompts = _without_clutter(changed) <= {tree.locate(version.file) for version in edited}
+        only_prompts = without_clutter(changed) <= {tree.locate(version.file) for version in edited}
         return engine.findings(judgement, None if only_prompts or not head else _relaxation(engine, head))
 
 
@@ -199,20 +204,10 @@ def _refuse_removal(snapshot: Snapshot, changed: set[str], options: Options) -> 
     for tree in map(snapshot.at, upwards(snapshot.repository.prefix)):
         if is_project(tree):
             return
-        if file := _removed_config(tree, changed):
+        if file := removed_config(tree, changed):
             uninstall = options._replace(suite=()).command("hook", "uninstall")
             hint = f"Restore it. If that is intended, remove the hook first: {uninstall}"
             raise UserError("this commit removes the project's config, so nothing can be checked", hint, file=file)
-
-
-def _removed_config(tree: GitTree, changed: set[str]) -> str | None:
-    """Return the file that held the config in the last commit, if the index has none."""
-    if not changed & {posixpath.join(tree.prefix, file) for file in (OWN_FILE, PYPROJECT)}:
-        return None
-    with suppress(UserError):  # a broken one is reported where it is loaded
-        if not config_file(tree) and (head := head_tree(tree.snapshot.repository, tree.prefix)):
-            return config_file(head)
-    return None
 
 
 def _find_project(snapshot: Snapshot, changed: set[str]) -> GitTree | None:
@@ -226,103 +221,6 @@ def _find_project(snapshot: Snapshot, changed: set[str]) -> GitTree | None:
         if prefix.startswith(below) and is_project(snapshot.at(prefix)):
             hint = f"Add -C {prefix.removeprefix(below)} to the hook's arguments."
             raise UserError(f"there is no project here, but the commit touches the one in {prefix}", hint)
-    return None
-
-
-def _touched_suites(tree: GitTree, changed: set[str], options: Options) -> list[str]:
-    try:
-        configs = load_configs(tree)
-    except UserError:  # nobody knows what its suites and sources are
-        is_ours = _is_below(tree, changed, *_OWN_PATHS, config_file(tree) or OWN_FILE)
-        return (
-            [SOLE_SUITE]
-            if is_ours or (tree.snapshot.has_links and any(map(tree.snapshot.was_consulted, changed)))
-            else []
-        )
-    names = chosen_suites(options, configs)
-    if _is_below(tree, changed, OWN_FILE, config_file(tree) or OWN_FILE) or _removed_config(tree, changed):
-        return names
-    if SOLE_SUITE in configs:
-        return (
-            names if _is_below(tree, changed, *_OWN_PATHS) or _uses(tree, configs[SOLE_SUITE], changed, options) else []
-        )
-    from prompt_regress.project.suites import is_outside
-
-    start = posixpath.join(tree.prefix, "")
-    if any(is_outside(path.removeprefix(start), configs) for path in changed if path.startswith(start)):
-        return names  # for the error
-    # The simulators that all share are those in no suite's own folder.
-    own_folders = tuple(f"{tree.locate(config.layout.simulators[0])}/" for config in configs.values())
-    shared = _is_below(tree, {path for path in changed if not path.startswith(own_folders)}, "simulators")
-
-    def is_touched(config: Config) -> bool:
-        layout, target = config.layout, options.target or config.target.name
-        if _is_below(tree, changed, layout.golden, layout.prompts, layout.simulators[0], layout.stored):
-            return True
-        return (shared and target == SIMULATOR.name) or _uses(tree, config, changed, options)
-
-    return [name for name in names if is_touched(configs[name])]
-
-
-def _is_below(tree: GitTree, changed: set[str], *paths: str) -> bool:
-    starts = tuple(f"{tree.locate(path)}/" for path in paths)
-    return any(f"{path}/".startswith(starts) for path in _without_clutter(changed))
-
-
-def _without_clutter(changed: set[str]) -> set[str]:
-    """Drop README and hidden files, which our own folders ignore. Elsewhere a prompt or a source may be one."""
-    return {path for path in changed if not is_ignored(path)}
-
-
-def _uses(tree: GitTree, config: Config, changed: set[str], options: Options) -> bool:
-    """Tell whether the suite uses a changed file outside its own folders."""
-    if config.layout.suite:
-        tree.snapshot.looked_at.clear()  # of what other suites use
-        tree.locate(OWN_FILE)  # notes a link that leads to the config, which is read already
-    if _touches_a_source(tree, config, changed):
-        return True
-    others = changed - {posixpath.join(tree.prefix, PYPROJECT)}
-    if not (tree.snapshot.has_links or config.source.prompt) and not any(
-        path.lower().endswith(_MAY_BE_USED) for path in others
-    ):
-        return False
-    if not _look_at_all_it_uses(tree, config, options) and any(path.endswith(".py") for path in others):
-        return True
-    return any(map(tree.snapshot.was_consulted, others))
-
-
-def _touches_a_source(tree: GitTree, config: Config, changed: set[str]) -> bool:
-    if not (config.source.app or config.source.prompt or config.target.can.has_sources):
-        return False
-
-    version = None
-    with suppress(UserError):
-        version = versions_of(tree, config, []).get(CURRENT)
-    is_watched = watched_by(config, tree, version)
-    return any(is_watched(in_project(tree.prefix, path)) for path in changed)
-
-
-def _look_at_all_it_uses(tree: GitTree, config: Config, options: Options) -> bool:
-    """Read the suite's files, so the snapshot notes them.
-
-    Return False if code may import more than its source shows.
-    """
-    from prompt_regress.files.imports import follow_imports
-
-    code = []
-    with suppress(UserError):  # what was read up to an error is what caused it
-        suite = load_configured(tree, config, [])
-        code = suite.check_files
-        if suite.target(options.target).can.is_simulated:
-            folders = config.layout.simulators
-            files = tree.files(folders[0]) + [path for path in tree.files(folders[-1]) if path.count("/") == 1]
-            code += [path for path in dict.fromkeys(files) if path.endswith(".py")]
-    return follow_imports(tree, code)
-
-
-def head_tree(repository: Repository, prefix: str) -> GitTree | None:
-    with suppress(UnknownRevision):  # there is no commit yet
-        return repository.revision("HEAD").at(prefix)
     return None
 
 
@@ -347,7 +245,7 @@ def _unstaged_inputs(suite: Suite, tree: GitTree) -> list[str]:
     return [
         path
         for path, letters in status.items()
-        if letters[1] != " " and _is_below(tree, {path}, *own) and "__pycache__/" not in path
+        if letters[1] != " " and is_below(tree, {path}, *own) and "__pycache__/" not in path
     ]
 
 

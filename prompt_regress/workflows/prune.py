@@ -71,7 +71,7 @@ def tidy(engine: Engine, past: Mapping[str, Tree]) -> int:
     """Move to the cache the replies that neither today's project nor a diff against these revisions needs."""
     suite, responders = engine.suite, engine.runner.responders
     names = recorded_targets(suite.store)
-    if not names or not responders.recorders.cache.path:
+    if not names or not responders.recorders.cache.folder:
         return 0
     replay = Runner(suite, responders.replaying(past))
     targets = [engine.baseline.target, suite.config.target, *suite.config.targets.values()]

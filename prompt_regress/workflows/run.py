@@ -20,10 +20,19 @@ def report_on_run(options: Options, listener: Listener, tree: Tree | None = None
 
         if not (commit := judge_commit(options, listener)):
             return untouched()
+        if isinstance(commit, Work):
+            from prompt_regress.workflows.against import report_on_commit
+
+            assert commit.base
+            return report_on_commit(commit, commit.base, options, listener)
         return report_on_work(commit.work, commit.findings, options, listener, "run", commit.gone)
     work = open_work(options, listener, tree)
     if options.shard:
         return _record_shards(work, listener, *options.shard)
+    if work.base:
+        from prompt_regress.workflows.against import report_on_change
+
+        return report_on_change(work, work.base, options, listener)
     found = with_unsent_edits([(task, _run(task, listener)) for task in work.tasks], options)
     return report_on_work(work, found, options, listener, "run")
 

@@ -8,7 +8,7 @@ from prompt_regress.engine.judging import Commit, judge_versions, versions_to_co
 from prompt_regress.engine.options import Listener, Options, program_for
 from prompt_regress.engine.work import Task, Work
 from prompt_regress.errors import UserError
-from prompt_regress.files.git import Repository
+from prompt_regress.files.git import MAIN_BRANCHES, Repository
 from prompt_regress.files.tree import Tree
 from prompt_regress.formats.amounts import listed
 from prompt_regress.gate.comparison import Verdict
@@ -19,11 +19,11 @@ from prompt_regress.store.accepted import accepted_folder
 from prompt_regress.store.receipt import save_receipt
 from prompt_regress.store.recordings import recordings_folder
 from prompt_regress.workflows.accept import States, accept_all_or_none, store_results, with_outside_sources
-from prompt_regress.workflows.hook import head_tree, rehearse, runs_code, versions_at
+from prompt_regress.workflows.hook import rehearse, runs_code, versions_at
 from prompt_regress.workflows.prune import tidy
+from prompt_regress.workflows.touched import head_tree
 from prompt_regress.workflows.vouching import said_by
 
-_MAIN_BRANCHES = ("origin/HEAD", "origin/main", "main", "origin/master", "master")
 _ONLY_IN_THE_WORK_TREE = (
     "the closing check failed, as the hook would. It runs the app in a checkout of what git would stage, which can "
     "differ from the work tree in line ends, empty folders and installed paths"
@@ -49,7 +49,7 @@ class _WorkTree:
 
     def past(self) -> dict[str, Tree]:
         """Return the revisions that the hook and a pull request compare with."""
-        base = self.repository.merge_base(*_MAIN_BRANCHES)
+        base = self.repository.merge_base(*MAIN_BRANCHES)
         trees = {"HEAD": self.head, "base": self.repository.revision(base).at(self.repository.prefix) if base else None}
         by_content = {tree.snapshot.id: (name, tree) for name, tree in trees.items() if tree}
         return dict(by_content.values())

@@ -44,7 +44,7 @@ def test_a_case_may_leave_a_category_that_is_not_critical():
 
 
 def test_a_pin_that_is_gone_is_a_relaxed_rule():
-    assert between([case(must_pass=True)], [case()]).relaxed == ["must_pass is gone from x"]
+    assert between([case(must_pass=True)], [case()]).relaxed == [(("x",), "must_pass is gone from x")]
 
 
 @pytest.mark.parametrize(
@@ -82,7 +82,7 @@ def test_losses_are_named_when_they_go_on_the_books_and_when_they_are_written_of
 )
 def test_a_relaxed_rule_is_named_and_a_tightened_one_is_not(strict, lax, phrase):
     (relaxed,) = between([case()], [case()], (Rules(**strict), Rules(**lax))).relaxed
-    assert phrase in relaxed
+    assert phrase in relaxed.how
     assert between([case()], [case()], (Rules(**lax), Rules(**strict))).relaxed == []
     for same in (Rules(**strict), Rules(**lax)):
         assert between([case()], [case()], (same, same)).relaxed == []

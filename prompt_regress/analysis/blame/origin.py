@@ -30,7 +30,6 @@ def true_reference(comparison: Comparison, engine: Engine) -> Side | None:
                 if then.version.subject == stored.version.subject:
                     return None
                 address = Address(commit, commit, old.version.name, None)
-                responders = engine.runner.responders
-                responders.past = {**responders.past, **past_trees([address], engine.suite)}
+                engine.runner.responders.past.update(past_trees([address], engine.suite))
                 return side_at(address, engine)
     return None

@@ -148,7 +148,9 @@ def _code_as_cause(comparison: Comparison) -> tuple[str, ...]:
 def on_whole_set(engine: Engine, with_holdout: bool) -> Engine:
     """Return an engine over all cases, whatever the comparison was filtered to."""
     selection = select(engine.suite.cases, Filter(), with_holdout=with_holdout)
-    return Engine(engine.runner, selection, engine.rules._replace(min_score=engine.suite.config.rules.min_score))
+    return Engine(
+        engine.runner, selection, engine.rules._replace(min_score=engine.suite.config.rules.min_score), engine.base
+    )
 
 
 def _with_steps(causes: dict[str, Cause]) -> dict[str, Cause]:

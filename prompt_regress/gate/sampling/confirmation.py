@@ -10,7 +10,7 @@ from prompt_regress.gate.sampling.samples import Sampling
 
 def confirm(plain: Comparison, inquiry: Inquiry) -> Sampling[Comparison]:
     """Take the plain rule's comparison, and return the one that the samples support."""
-    if not (plain.reference and plain.intervals):
+    if not (plain.reference and (plain.intervals or plain.drops)):
         return plain
     old, new = plain.reference.side, plain.candidate.side
     if not (sides_differ(old, new) or plain.broken or plain.fixed):

@@ -1,9 +1,10 @@
-"""Hold a score against `min_score` on more than one sample of each case."""
+"""Hold a score against a floor, such as `min_score`, on more than one sample of each case."""
 
+from collections.abc import Collection
 from fractions import Fraction
 from math import isqrt, sqrt
 
-from prompt_regress.gate.comparison import Comparison
+from prompt_regress.gate.comparison import Breach, Comparison
 from prompt_regress.gate.gaps import sides_differ, unanswered
 from prompt_regress.gate.rules import under_min_score
 from prompt_regress.gate.sampling.samples import Sampling, Series, take_each
@@ -13,22 +14,29 @@ _DECISIVE = 2.5  # standard errors
 
 
 def with_sampled_floor(comparison: Comparison, floor: Fraction, reword: bool) -> Sampling[Comparison]:
-    """Sample the candidate if its first pass is under the floor, or within the luck of its flaky cases above it."""
     result, reference = comparison.candidate, comparison.reference
     is_edited = reference and sides_differ(reference.side, result.side)
     flaky = sum(state == "flaky" for state in reference.states.values()) if reference and is_edited else 0
-    least = float(floor * result.overall.total)
-    if result.overall.errors or result.overall.passed >= floor * result.overall.total + isqrt(flaky):
+    return held_to_floor(comparison, result.outcomes, floor, under_min_score(comparison, floor), flaky, reword)
+
+
+def held_to_floor(
+    comparison: Comparison, ids: Collection[str], floor: Fraction, breach: Breach, flaky: int, reword: bool
+) -> Sampling[Comparison]:
+    """Sample these cases if their first pass is under the floor, or within the luck of the flaky ones above it."""
+    result, least = comparison.candidate, float(floor * len(ids))
+    statuses = [result.outcomes[id].status for id in ids]
+    if "error" in statuses or statuses.count("pass") >= floor * len(ids) + isqrt(flaky):
         return comparison
-    series, breach = Series(result, 1, reword), under_min_score(comparison, floor)
+    series = Series(result, 1, reword)
     for count in _ROUNDS:
-        yield from take_each(result.outcomes, count, series)
+        yield from take_each(ids, count, series)
         if series.errors:
             # Where samples are only not recorded, as by an earlier release, the first pass stands.
             causes = {cause for cause in series.errors.values() if cause.check not in ("recording", "staging")}
-            found = [unanswered("the score could not be held against min_score", cause) for cause in sorted(causes)]
+            found = [unanswered(f"the score could not be held against {breach.name}", one) for one in sorted(causes)]
             return comparison._replace(breaches=[]).with_gaps(found) if found else comparison
-        shares = [(one.passes + sum(series.of(id))) / (count + 1) for id, one in result.outcomes.items()]
+        shares = [(result.outcomes[id].passes + sum(series.of(id))) / (count + 1) for id in ids]
         if abs(sum(shares) - least) >= _DECISIVE * sqrt(sum(share * (1 - share) for share in shares) / count):
             break
     others = [one for one in comparison.breaches if one != breach]

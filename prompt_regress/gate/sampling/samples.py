@@ -38,7 +38,7 @@ class Series:
 
     def draws(self, id: str, count: int) -> list[Draw]:
         """Return the draws that bring a case up to so many samples."""
-        side, case = self.result.side, self.result.outcomes[id].case
+        side, case = self.result.other_sides.get(id, self.result.side), self.result.outcomes[id].case
         numbers = () if id in self.errors else range(len(self.of(id)), count)
         return [Draw(side, case, self.first + n, self.reword and not case.must_pass) for n in numbers]
 

@@ -2,7 +2,7 @@
 
 from math import ceil
 
-from prompt_regress.domain import AcceptedSide
+from prompt_regress.domain import is_kept
 from prompt_regress.gate import anchor, gaps
 from prompt_regress.gate.comparison import Changes, Comparison, Drop, Finding, ScopeKey
 from prompt_regress.gate.sampling.examination import Examination
@@ -73,7 +73,7 @@ def _drifted(exam: Examination, exact: Series) -> Sampling[list[str]]:
     plain, pair = exam.plain, exam.pair
     ids = [id for id in plain.broken if not (pair.new.counts(id)[0] or any(pair.old.afresh.of(id)))]
     others_vary = any(map(pair.varies, exam.candidate.outcomes.keys() - ids))
-    if others_vary or not (isinstance(exam.reference.side, AcceptedSide) and any(drop.blocks for drop in plain.drops)):
+    if others_vary or not (is_kept(exam.reference.side) and any(drop.blocks for drop in plain.drops)):
         return []
     ids, _ = yield from lasting_flips(ids, [], exact, _REPEATS)
     others = set(plain.broken).difference(ids)

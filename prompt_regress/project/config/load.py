@@ -22,13 +22,13 @@ from prompt_regress.targets import APIS
 OWN_FILE = "prompt-regress.toml"
 PYPROJECT = "pyproject.toml"
 _MISNAMED = ("prompt_regress.toml", ".prompt-regress.toml", "prompt-regress.TOML", "prompt-regress.toml.txt")
-_KEYS = (
+KEYS = (
     *("baseline", "versions", "target", "targets"),
     *Rules._fields,
     *("columns", "defaults", "judge", "judge_band", "embeddings", "similarity", "mask"),
     *source.KEYS,
 )
-_SUITE_KEYS = tuple(key for key in _KEYS if key != "targets")
+_SUITE_KEYS = tuple(key for key in KEYS if key != "targets")
 _LIMITS = ("max_calls", "max_cost")  # of a whole command, so no suite has its own
 _SUITE_NAME = "[A-Za-z0-9][A-Za-z0-9_-]{0,63}"  # it names folders, and stands in commands
 
@@ -56,6 +56,7 @@ class Config(NamedTuple):
     mask: tuple[re.Pattern[str], ...] = ()  # what else `import` and `audit` mask
     max_calls: int | None = None
     max_cost: float | None = None
+    against: str | None = None
 
 
 def config_file(tree: Tree) -> str | None:
@@ -82,7 +83,7 @@ def load_configs(tree: Tree) -> dict[str, Config]:
         raise UserError("a config of this name is not read", f"Rename it to {OWN_FILE}.", file=misnamed)
     table = (_read_table(tree, file) if file else None) or Table({}, "", "", [])
     hints = {"tool": f"In {OWN_FILE} the keys stand at the top, with no [tool.prompt-regress] header."}
-    table.allow((*_KEYS, *_LIMITS, "suites"), hints)
+    table.allow((*KEYS, *_LIMITS, "against", "suites"), hints)
     rules = _rules(table, Rules())
     tables = table.table("targets")
     targets = {name: target for name in tables.values if (target := read_target(name, tables.table(name)))}
@@ -91,6 +92,7 @@ def load_configs(tree: Tree) -> dict[str, Config]:
     top = _read(table, blank)._replace(
         max_calls=table.get("max_calls", settings.number(0, 10**9, whole=True), None),
         max_cost=table.get("max_cost", settings.cost, None),
+        against=table.get("against", settings.text, None),
     )
     configs: dict[str, Config] = _suites(top) if "suites" in table.values else {SOLE_SUITE: top}
     for name in (name for name, target in targets.items() if needs_model(target)):
@@ -122,6 +124,7 @@ def _suites(top: Config) -> dict[str, Config]:
         else:
             table = near.table(name)
             hints = dict.fromkeys(_LIMITS, "All suites share one budget: move it above the first [table].")
+            hints["against"] = "All suites share one base: move it above the first [table]."
             table.allow(_SUITE_KEYS, hints | {"targets": "Targets serve all suites: write [targets.NAME] at the top."})
             configs[name] = _read(table, top._replace(rules=_rules(table, top.rules), layout=Layout(name)))
     return configs
@@ -218,7 +221,7 @@ def _defaults(table: Table, targets: Collection[str]) -> tuple[Table, ...]:
     for key in defaults.values:
         if key in ("id", "query", "turns"):
             defaults.complain(key, f"{key!r} cannot be the same for every case", "Give it in the golden files.")
-        elif key in _KEYS and key not in (*KNOWN, "user", "app", "services", *AppSetup._fields):
+        elif key in KEYS and key not in (*KNOWN, "user", "app", "services", *AppSetup._fields):
             hint = "Move it above the first [table]. A variable of this name goes under 'vars'."
             defaults.complain(key, f"{key!r} is a key of the config, not a case's field", hint)
     judge = defaults.values.get("judge")
