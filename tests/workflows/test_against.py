@@ -70,7 +70,7 @@ WAYS_ROUND = {
     "deleted": (lambda p: change_cases(p, lambda c: c["id"] not in BROKEN and c), "case_gone"),
     "skipped": (lambda p: change_cases(p, lambda c: c | {"skip": "later"} if c["id"] in BROKEN else c), "case_gone"),
     "emptied": (lambda p: change_cases(p, lambda c: c | {"expected_intent": None, "min_length": 1}), "gate_relaxed"),
-    "demoted": (lambda p: change_cases(p, lambda c: c | {"category": "other"} if c["id"] == "r0" else c), "gate_relaxed"),
+    "demoted": (lambda p: change_cases(p, lambda c: c | {"category": "other"} if c["id"] < "r1" else c), "gate_relaxed"),
     "threshold": (lambda p: p.replace(CONFIG, "critical", "threshold = 0.5\ncritical"), "gate_relaxed"),
     "critical": (lambda p: p.replace(CONFIG, '["refund"]', '["other"]'), "gate_relaxed"),
     "ignore_unsent": (lambda p: p.replace(CONFIG, "critical", 'ignore_unsent = ["**"]\ncritical'), "gate_relaxed"),
