@@ -6,6 +6,7 @@ examples:
   prompt-regress init --example demo
   prompt-regress init --safety
   prompt-regress init --scan              find the application that is here, and its prompts
+  prompt-regress init --ci github         check every pull request; or: --ci gitlab
 """
 
 import json
@@ -50,10 +51,28 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument("--scan", action="store_true", help="propose suites for the app and the prompts that are here")
     parser.add_argument("--all", action="store_true", help="with --scan: all that is found, not only the best")
     parser.add_argument("--base-url", metavar="URL", help="with --target: a server other than the provider's")
+    parser.add_argument("--ci", choices=("github", "gitlab"), help="write a workflow that checks every pull request")
 
 
 def execute(options: Options, arguments: Namespace) -> int:
     tree = DiskTree(Path(arguments.folder))
+    if not arguments.ci:
+        _write_project(tree, options, arguments)
+        return 0
+    from prompt_regress.cli.ci.setup import check_place, set_up
+
+    check_place(tree.root)
+    asks_for_more = any(getattr(arguments, flag) for flag in ("example", "safety", "scan", "all", "base_url"))
+    if config_file(tree) and arguments.target:
+        raise UserError("--target starts a project, and here is one", "Set target in its config, and leave it out.")
+    # A project without a config must keep its rules, which the starter's config would change.
+    if asks_for_more or arguments.target or not is_project(tree):
+        _write_project(tree, options, arguments)
+    set_up(tree, arguments.ci)
+    return 0
+
+
+def _write_project(tree: DiskTree, options: Options, arguments: Namespace) -> None:
     target = find_target(arguments.target or SIMULATOR.name, {})
     if arguments.base_url and target.can.is_simulated:
         raise UserError("--base-url needs a model", "Add --target openai:MODEL.")
@@ -63,7 +82,8 @@ def execute(options: Options, arguments: Namespace) -> int:
         if arguments.example or arguments.safety:
             raise UserError("--scan writes suites and no cases", "Leave out --example and --safety.")
         config = _CONFIG + _target_table(target, arguments.base_url)
-        return write_suites(tree, config, has_model=not target.can.is_simulated, everything=arguments.all)
+        write_suites(tree, config, has_model=not target.can.is_simulated, everything=arguments.all)
+        return
     if arguments.example:
         # A checkout has the example beside the package.
         source = DiskTree(_PACKAGE / "_example" if (_PACKAGE / "_example").is_dir() else _PACKAGE.parent)
@@ -106,7 +126,6 @@ def execute(options: Options, arguments: Namespace) -> int:
     program = options.program if arguments.folder == "." else ("prompt-regress", "-C", arguments.folder)
     chosen = ("--target", target.name) if existing and not target.can.is_simulated else ()
     console.say(f"Next: {shlex.join([*program, 'run', *chosen])}")
-    return 0
 
 
 def _target_table(target: Target, base_url: str | None) -> str:

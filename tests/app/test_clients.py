@@ -1,13 +1,9 @@
 """The relay is invisible: real clients make the same calls and get the same results with it as without it."""
 
-import ctypes
 import json
 import os
 import re
 import shutil
-import subprocess
-import sys
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -16,6 +12,7 @@ from prompt_regress.domain import Reply, ToolCall
 from prompt_regress.providers import api_at, provider_for
 from prompt_regress.providers.sigv4 import Signer
 from tests.clients.app import CLIENTS
+from tests.support.namespace import on_loopback_only
 from tests.support.project import REPOSITORY, TOOL
 from tests.support.server import Http, Server
 
@@ -23,7 +20,6 @@ INSTALLED = os.environ.get("PROMPT_REGRESS_TEST_CLIENTS", "")
 pytestmark = pytest.mark.skipif(not INSTALLED, reason="PROMPT_REGRESS_TEST_CLIENTS names no folder; see .ci/run")
 
 PYTHON = str(Path(INSTALLED, "venv/bin/python"))
-CLONE_NEWNET = 0x40000000
 NO_TELEMETRY = {
     "LANGSMITH_TRACING": "false",
     "LANGCHAIN_TRACING_V2": "false",
@@ -65,18 +61,6 @@ CALLS = (ToolCall("call_1", "weather", {"city": "Zürich"}), ToolCall("call_2", 
 ANSWER = "21 °C in Zürich and 21 °C in 東京"
 THINKING = {"type": "thinking", "thinking": "Two cities.", "signature": "sealed"}
 REASONING = {"type": "reasoning", "id": "rs_sealed", "summary": [{"type": "summary_text", "text": "Two cities."}]}
-
-
-def on_loopback_only(job, *arguments):
-    """Where the system allows it, so that no framework can call home. A namespace holds one thread and its children."""
-
-    def confined():
-        if sys.platform == "linux" and shutil.which("ip") and ctypes.CDLL(None).unshare(CLONE_NEWNET) == 0:
-            subprocess.run(["ip", "link", "set", "lo", "up"], check=True)
-        return job(*arguments)
-
-    with ThreadPoolExecutor(1) as thread:
-        return thread.submit(confined).result()
 
 
 def model(call):

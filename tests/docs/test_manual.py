@@ -43,7 +43,7 @@ def test_the_tutorial(project, server):
 @pytest.mark.skipif(not shutil.which("actionlint"), reason="needs actionlint")
 def test_the_workflows(project):
     workflows = blocks("docs/ci.md", "yaml")
-    assert len(workflows) == 2
+    assert len(workflows) == 1
     for _, workflow in workflows:
         project.write("workflow.yml", workflow).call("actionlint", "workflow.yml").expect(0)
 

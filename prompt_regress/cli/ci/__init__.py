@@ -1,0 +1,1 @@
+"""`init --ci`: make the gate a check of every pull request."""
