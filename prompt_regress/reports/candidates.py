@@ -48,7 +48,7 @@ def _named(suite: str, text: str) -> str:
 def _rows(suite: str, candidates: Candidates) -> list[list[str]]:
     def row(result: Result, verdict: str) -> list[str]:
         spent = costs.cells(costs.side_costs(result))[2:] if result.recorded else [""] * 5
-        return [_named(suite, result.side.label), verdict, figures.score(result.overall), *spent]
+        return [_named(suite, result.side.label), verdict, figures.checked_score(result.overall), *spent]
 
     first = next(iter(candidates.values())).judgement.baseline
     others = (row(one.deciding.candidate, figures.title(one.judgement.verdict)) for one in candidates.values())

@@ -38,6 +38,14 @@ def score(tally: Tally) -> str:
     return f"{counts(tally)} {percent(tally.score):>6}"
 
 
+def checked_score(tally: Tally) -> str:
+    """Give no share where a case could not be checked, since that case would count as a failure."""
+    checked = tally.total - tally.errors
+    if not checked:
+        return "not checked"
+    return f"{tally.passed}/{checked}, and {tally.errors:,} not checked" if tally.errors else score(tally)
+
+
 def change(before: Tally, after: Tally) -> str:
     points = float(after.score - before.score) * 100
     return f"{points:+.1f}" if points else "0.0"

@@ -73,7 +73,8 @@ def _suite(report: SuiteReport, comparison: Comparison, suite_name: str = "") ->
         else {"unverified": "error", "not_compared": "skipped"}.get(comparison.verdict, "")
     )
     lost = [f"Broke: {listed(comparison.broken, 20)}"] if comparison.broken else []
-    add("gate", "verdict", tag, summary, [*lost, *(str(sentences.gap_advice(report, gap)) for gap in comparison.gaps)])
+    advice = [*(sentences.gap_advice(report, gap) for gap in comparison.gaps), sentences.approval_advice(report)]
+    add("gate", "verdict", tag, summary, [*lost, *filter(None, map(str, advice))])
 
     broken, blocked = set(comparison.broken), comparison.blocked
     for outcome in map(report.shown, comparison.candidate.outcomes.values()):
@@ -88,7 +89,8 @@ def _suite(report: SuiteReport, comparison: Comparison, suite_name: str = "") ->
         add(outcome.case.category, id, tag, "; ".join([message, *failures[:1]]), [outcome.case.query, *failures])
     for case in report.selection.skipped:
         add(case.category, case.id, "skipped", case.skip, [])
+    approved = sentences.approved(report) if report.deciding.verdict == "pass" else []  # or a caution has them
     xml.SubElement(suite, "system-out").text = "\n".join(
-        [summary, sentences.scope(report), *sentences.overruled(report), *sentences.cautions(report)]
+        [summary, *approved, sentences.scope(report), *sentences.overruled(report), *sentences.cautions(report)]
     )
     return suite

@@ -1,13 +1,16 @@
 """A comment for a pull request. The verdict comes first, since readers may see no more."""
 
 import re
+import shlex
 from collections.abc import Iterable, Iterator
 from itertools import chain
 from typing import TYPE_CHECKING
 
-from prompt_regress.formats.amounts import percent
+from prompt_regress.domain import Outcome, Tally
+from prompt_regress.formats.amounts import counted
 from prompt_regress.gate.comparison import Comparison
-from prompt_regress.reports import costs, figures, sentences
+from prompt_regress.gate.steps import Pairing
+from prompt_regress.reports import comment, costs, figures, sentences
 from prompt_regress.reports.intervals import bars_of
 from prompt_regress.reports.prompt_diff import changed_lines
 from prompt_regress.reports.steps import pairing_in, step_lines
@@ -20,7 +23,10 @@ if TYPE_CHECKING:
 
 MAX_BYTES = 65_000  # GitHub takes 65,536 characters
 _MAX_ROWS = 100
+_WORST = 3  # cases that are shown unfolded
 _LONGEST_TEXT = 600
+_LONGEST_HEADLINE = 1500
+_CUT = "The rest was cut to fit a comment. `--all` shows it in the terminal."
 _SPECIAL = re.compile(
     r"[\\`*\[\]|~$!<>&@#]|(?<![^\W_])_|_(?![^\W_])|:(?=//|\w+:)|(?<=www)\.|^[-+](?= )|(?<=^\d)[.)](?= )"
 )
@@ -36,32 +42,54 @@ _ENTITIES = {
 }
 
 
-def escape(text: str) -> str:
-    text = visible(text if len(text) <= _LONGEST_TEXT else text[:_LONGEST_TEXT] + "...").strip()
+def escape(text: str, longest: int = _LONGEST_TEXT) -> str:
+    text = visible(text if len(text) <= longest else text[:longest] + "...").strip()
     return _SPECIAL.sub(lambda found: _ENTITIES.get(found[0], f"\\{found[0]}"), text)
 
 
 def render(report: SuiteReport) -> str:
-    return fitted([f"### {escape(sentences.verdict_line(report))}"], MAX_BYTES, _blocks(report))
+    return _part(f"### {escape(comment.headline(report), _LONGEST_HEADLINE)}", report, MAX_BYTES)
 
 
 def render_overview(overview: "Overview") -> str:
-    rows = [[line.name, figures.title(line.verdict), line.about] for line in overview.lines]
+    from prompt_regress.reports.overview import gone_since
+
+    rows = [[line.name, figures.title(line.verdict), comment.about(line)] for line in overview.lines]
     detailed = {line.name: line.report for line in overview.lines if line.report and overview.is_detailed(line)}
     brief = [line for line in overview.lines if line.name not in detailed]
-    notes = [
-        *(f"> **{escape(warning)}**" for warning in overview.warnings),
-        *(f"> **{escape(line.name)}:** {escape(aside)}" for line in brief for aside in overview.asides(line)),
-        *map(escape, overview.footnotes),
-    ]
-    top = [f"### {escape(overview.verdict_line)}", table([overview.noun.title(), "Verdict", ""], rows)]
-    top += [table(overview.table[0], list(overview.table[1:]))] if overview.table else []
-    parts = [fitted(top, MAX_BYTES // 2, notes)]
+    top = [f"> **{escape(warning)}**" for warning in gone_since(overview.gone)]
+    for gap in overview.gaps:
+        command = shlex.join([*overview.options.program, *gap.command])
+        top.append(_advice(sentences.Advice(f"{gap.problem[0].upper()}{gap.problem[1:]}. {gap.way_out}", command)))
+    for line in brief:
+        notices = comment.notices(line.report) if line.report else []
+        asides = dict.fromkeys(map(sentences.closed, [*notices, *overview.asides(line)]))
+        top += [f"> **{escape(line.name)}:** {escape(aside)}" for aside in asides]
+    top.append(table([overview.noun.title(), "Verdict", ""], rows))
+    if overview.table and not all(line.report and comment.is_unchecked(line.report) for line in overview.lines):
+        top.append(table(overview.table[0], list(overview.table[1:])))
+    heading = f"### {escape(comment.overview_headline(overview), _LONGEST_HEADLINE)}"
+    parts = [fitted([heading], MAX_BYTES // 2, [*top, *map(escape, overview.footnotes)])]
     # Each suite gets its share, so that a long one does not push the others out.
     share = (MAX_BYTES - len(parts[0].encode())) // max(len(detailed), 1) - 100
     for name, report in detailed.items():
-        parts.append(fitted([f"#### {escape(f'{name}: {sentences.verdict_line(report)}')}"], share, _blocks(report)))
+        parts.append(_part(f"#### {escape(f'{name}: {comment.headline(report)}')}", report, share))
     return "\n".join(parts)
+
+
+def _part(heading: str, report: SuiteReport, most_bytes: int) -> str:
+    """The fold is fitted by itself, so that no cut leaves it open."""
+    top = fitted([heading], most_bytes, _in_sight(report))
+    if comment.is_unchecked(report) or top.endswith(f"{_CUT}\n"):
+        return top
+    room = most_bytes - len(top.encode()) - 200
+    if not (rest := fitted([], room, _folded(report))).strip():
+        return top
+    return (
+        f"{top}\n{rest}"
+        if room < 0
+        else f"{top}\n<details><summary>More about this run</summary>\n\n{rest}\n</details>\n"
+    )
 
 
 def fitted(first: list[str], most_bytes: int, rest: Iterable[str]) -> str:
@@ -69,36 +97,66 @@ def fitted(first: list[str], most_bytes: int, rest: Iterable[str]) -> str:
     for block in filter(None, chain(first, rest)):
         size += len(block.encode()) + 2
         if size > most_bytes:
-            blocks.append("The rest was cut to fit a comment. `--all` shows it in the terminal.")
+            blocks.append(_CUT)
             break
         blocks.append(block)
     return "\n\n".join(blocks) + "\n"
 
 
-def _blocks(report: SuiteReport) -> Iterator[str]:
-    yield escape(sentences.summary(report))
-    yield escape(sentences.closed(sentences.scope(report)))
-    yield from (f"> **{escape(line)}**" for line in sentences.cautions(report))
-    for gap in report.judgement.gaps[:10]:
-        yield f"> {escape(str(sentences.gap_advice(report, gap)))}"
-    if report.judgement.question == "run":
-        yield from _run(report)
-        yield from (escape(note) for comparison in report.comparisons for note in sentences.noise(report, comparison))
-    else:
-        yield _before_and_after(report.deciding)
-        yield from map(escape, sentences.changes(report, report.deciding))
+def _in_sight(report: SuiteReport) -> Iterator[str]:
+    deciding, gaps = report.deciding, report.judgement.gaps
+    yield from (f"> **{escape(line)}**" for line in comment.notices(report))
+    yield from (_advice(sentences.gap_advice(report, gap), "> ") for gap in gaps[:10])
+    if gaps[10:]:
+        yield f"> ... and {len(gaps) - 10:,} more"
+    if comment.is_unchecked(report):
+        return
+    yield escape(comment.introduction(report))
+    if worst := comment.worst_first(deciding)[:_WORST]:
+        count = len(deciding.broken)
+        which = f". The worst {len(worst)}" if count > len(worst) else ""
+        yield f"**{counted(count, 'case')} passed before and {'fail' if count > 1 else 'fails'} now{which}:**"
+        yield from _cases(report, deciding, worst)
+    yield from map(_advice, [sentences.approval_advice(report), sentences.next_step(report)])
+    is_one = len(report.judgement.standings) == 1
+    if deciding.reference and (is_one or deciding.broken):
+        yield _before_and_after(deciding, report.findings.against.base if report.findings.against else "")
+    if not (deciding.reference and is_one):
+        yield _versions(report)
+    if deciding.broken or is_one:
+        yield _prompt_changes(deciding)
+    yield from (escape(note) for comparison in report.comparisons for note in sentences.notes(comparison))
+
+
+def _folded(report: SuiteReport) -> Iterator[str]:
+    standings = report.judgement.standings
+    if len(standings) > 1:
+        yield "\n".join(f"- {escape(f'{name}: {sentences.standing_of(one)[0]}')}" for name, one in standings.items())
+    in_sight = {*sentences.overruled(report), *(note for one in report.comparisons for note in sentences.notes(one))}
+    about = sentences.changes if len(standings) == 1 else sentences.noise
+    lines = [*(line for one in report.comparisons for line in about(report, one)), *sentences.footnotes(report)]
+    yield from (escape(line) for line in lines if line not in in_sight)
     if rows := figures.stability_table(report.columns):
         yield table(rows[0], rows[1:])
         yield from map(escape, figures.unsteady_cases(report.columns, 20))
     if rows := costs.table(report.columns):
         yield table(rows[0], rows[1:])
-    yield from map(
-        escape, [str(sentences.next_step(report)), str(sentences.approval_advice(report)), *sentences.footnotes(report)]
-    )
     for comparison in report.comparisons:
-        if comparison.broken or report.judgement.question == "diff":
-            yield _prompt_changes(comparison)
-        yield from _broken(report, comparison)
+        is_deciding = comparison is report.deciding
+        if outcomes := comment.worst_first(comparison)[_WORST if is_deciding else 0 :]:
+            yield "" if is_deciding else _prompt_changes(comparison)
+            yield f"**More cases that fail now, in {escape(sentences.pairing(comparison))}**"
+            yield from _cases(report, comparison, outcomes)
+
+
+def _advice(advice: sentences.Advice, lead: str = "") -> str:
+    words = f"{lead}{escape(comment.plain(advice.words))}" if advice.words else ""
+    return f"{words}\n\n{_fenced('sh', visible(advice.command))}" if advice.command else words
+
+
+def _fenced(language: str, body: str) -> str:
+    fence = "`" * (1 + max(map(len, ["``", *re.findall("`+", body)])))
+    return f"{fence}{language}\n{body}\n{fence}"
 
 
 def table(header: list[str], rows: list[list[str]]) -> str:
@@ -107,32 +165,39 @@ def table(header: list[str], rows: list[list[str]]) -> str:
     return "\n".join(lines) + (f"\n\n... and {len(rows) - _MAX_ROWS:,} more rows" if len(rows) > _MAX_ROWS else "")
 
 
-def _run(report: SuiteReport) -> Iterator[str]:
+def _versions(report: SuiteReport) -> str:
     results = report.columns
     rows = [
-        [name, *(figures.counts(result.categories[name]) for result in results)]
+        [name, *(figures.checked_score(result.categories.get(name, Tally())) for result in results)]
         for name in report.judgement.baseline.categories
     ]
-    overall = ["overall", *(percent(result.overall.score) for result in results)]
-    header, rows = ["Category", *(result.side.label for result in results)], [overall, *rows]
+    overall = ["overall", *(figures.checked_score(result.overall) for result in results)]
+    header, rows = ["Cases that pass", *(result.side.label for result in results)], [overall, *rows]
     for comparison in filter(figures.has_wide_interval, report.comparisons):
         header, rows = _with_intervals(header, rows, comparison, f"Interval, {sentences.pairing(comparison)}")
-    yield table(header, rows)
-    yield "\n".join(f"- {escape(f'{v}: {sentences.standing_of(s)[0]}')}" for v, s in report.judgement.standings.items())
+    return table(header, rows)
 
 
-def _before_and_after(comparison: Comparison) -> str:
+def _before_and_after(comparison: Comparison, base: str = "") -> str:
     assert comparison.reference
     undecided = set(comparison.undecided)
     categories = sorted(comparison.categories, key=lambda one: (not one.regressed, one.name not in undecided))
     lines = [("overall", comparison.before, comparison.after, "")]
-    lines += [(c.name, c.before, c.after, figures.marks(comparison, c)[0]) for c in categories]
+    lines += [(one.name, one.before, one.after, comment.remark(one)) for one in categories]
     rows = [
-        [name, figures.score(old), figures.score(new), figures.change(old, new), mark] for name, old, new, mark in lines
+        [
+            name,
+            *map(figures.checked_score, (old, new)),
+            "" if old.errors or new.errors else figures.change(old, new),
+            mark,
+        ]
+        for name, old, new, mark in lines
     ]
-    header = ["Category", comparison.reference.side.label, comparison.candidate.side.label, "Change", ""]
+    labels = comparison.reference.side.label, comparison.candidate.side.label
+    sides = (base, "this change") if base else labels
+    header = ["Cases that pass", f"Before: {sides[0]}", f"Now: {sides[1]}", "Change in points", ""]
     if figures.has_wide_interval(comparison):
-        header, rows = _with_intervals(header, rows, comparison, "Interval")
+        header, rows = _with_intervals(header, rows, comparison, "Interval of the change")
     return table(header, rows)
 
 
@@ -141,7 +206,8 @@ def _with_intervals(
 ) -> tuple[list[str], list[list[str]]]:
     """Add a column to a table whose rows start with a category's name."""
     cells = {bar.name: f"{bar.span} (threshold {bar.threshold}) {bar.note}" for bar in bars_of(comparison)}
-    return [*header, title], [[*row, cells.get(row[0], "")] for row in rows]
+    unchecked = {one.name for one in comparison.categories if one.after.errors == one.after.total}
+    return [*header, title], [[*row, "" if row[0] in unchecked else cells.get(row[0], "")] for row in rows]
 
 
 def _prompt_changes(comparison: Comparison) -> str:
@@ -151,20 +217,29 @@ def _prompt_changes(comparison: Comparison) -> str:
     lines = [f"{mark} {visible(line[:300])}" for mark, line in changed[:40]]
     if len(changed) > len(lines):
         lines.append(f"  ... and {len(changed) - len(lines):,} more lines")
-    body = "\n".join(lines)
-    fence = "`" * (1 + max(map(len, ["``", *re.findall("`+", body)])))
-    return f"**Prompt changes, {escape(sentences.pairing(comparison))}**\n\n{fence}diff\n{body}\n{fence}"
+    diff = _fenced("diff", "\n".join(lines))
+    return f"**Prompt changes, {escape(sentences.pairing(comparison))}**\n\n{diff}"
 
 
-def _broken(report: SuiteReport, comparison: Comparison) -> Iterator[str]:
+def _cases(report: SuiteReport, comparison: Comparison, outcomes: list[Outcome]) -> Iterator[str]:
     pairing = pairing_in(comparison)
-    for category, outcomes in figures.broken_by_category(comparison):
-        yield f"**{escape(sentences.broken_heading(category, outcomes))}** in {escape(sentences.pairing(comparison))}"
-        for outcome in map(report.shown, outcomes):
-            failures = (f"\n  - {escape(f'{failure.check}: {failure.message}')}" for failure in outcome.failures[:5])
-            steps = (f"\n  - {escape(line)}" for line in step_lines(report, pairing, outcome.case.id))
-            details = "".join([*failures, *_calls(report, comparison, outcome.case.id), *steps])
-            yield f"- **{escape(figures.case_heading(outcome))}** {escape(outcome.case.query)}{details}"
+    return (_case(report, comparison, pairing, outcome.case.id) for outcome in outcomes)
+
+
+def _case(report: SuiteReport, comparison: Comparison, pairing: Pairing | None, id: str) -> str:
+    assert comparison.reference
+    outcome = comparison.candidate.outcomes[id]
+    before, after = report.shown(comparison.reference.outcomes[id]), report.shown(outcome)
+    # The earlier side may not know that the case is held out now.
+    texts = list(comment.exchange(before, after)) if after is outcome else []
+    texts += [("Why it fails", f"{failure.check}: {failure.message}") for failure in after.failures[:5]]
+    if again := comparison.rechecks.get(id):
+        earlier = "" if again.before is None else f", against {again.before} before"
+        texts.append(("Asked again", f"passes {again.after} of {counted(again.samples, 'time')}{earlier}"))
+    details = [f"\n  - {label}: {escape(text)}" for label, text in texts]
+    details += [*_calls(report, comparison, id), *(f"\n  - {escape(line)}" for line in step_lines(report, pairing, id))]
+    mode = f" (failure mode: {after.case.failure_mode})" if after.case.failure_mode else ""
+    return f"- **{escape(figures.case_heading(after))}** in {escape(after.case.category + mode)}{''.join(details)}"
 
 
 def _calls(report: SuiteReport, comparison: Comparison, id: str) -> Iterator[str]:

@@ -18,10 +18,12 @@ def test_markdown_keeps_users_text_as_text(nasty, command):
     tokens = MarkdownIt("commonmark").enable("table").parse(nasty(*command, "--format", "markdown").expect(1).out)
     inline = [child for token in tokens for child in token.children or ()]
     assert {token.type for token in inline} == {"text", "strong_open", "strong_close"}
-    assert "html_block" not in {token.type for token in tokens}
+    own = {"<details><summary>More about this run</summary>", "</details>"}
+    assert {token.content.strip() for token in tokens if token.type == "html_block"} <= own
     shown = [token.content.replace("\u200b", "").strip() for token in inline]
     assert "x|<y>" in shown
-    assert NASTY.encode("unicode_escape").decode() in shown
+    for label in ("Query", "Reply now"):
+        assert f"{label}: {NASTY.encode('unicode_escape').decode()}" in shown
     assert not any("@j" in token.content for token in inline)
 
 
@@ -29,6 +31,7 @@ def test_markdown_fits_a_comment(project):
     project.scores(**{f"类别{n}": "pf " * 10 for n in range(300)})
     done = project("diff", "v1", "v2", "--format", "markdown").expect(1, "DO NOT PROMOTE", "The rest was cut")
     assert len(done.out.encode()) < 65536
+    assert done.out.endswith("</details>\n")
 
 
 def test_junit_is_well_formed_whatever_the_reply(nasty):

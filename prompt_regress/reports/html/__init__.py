@@ -9,7 +9,7 @@ from importlib.resources import files
 from prompt_regress.domain import Code
 from prompt_regress.formats.amounts import counted
 from prompt_regress.gate.comparison import Comparison, Verdict
-from prompt_regress.reports import costs, figures, sentences
+from prompt_regress.reports import comment, costs, figures, sentences
 from prompt_regress.reports.html.chart import chart
 from prompt_regress.reports.html.data import case_data, shown_comparisons
 from prompt_regress.reports.html.heat_map import heat_map, legend
@@ -105,9 +105,10 @@ def _shipping(report: SuiteReport) -> str:
 
 def _gaps(report: SuiteReport) -> str:
     gaps = [_with_command(sentences.gap_advice(report, gap)) for gap in report.judgement.gaps]
+    approval = [_with_command(advice) for advice in [sentences.approval_advice(report)] if advice.command]
     summary = f"<summary>{counted(len(gaps) - _GAPS, 'more gap')}</summary>"
     rest = f"<details>{summary}{bullets(gaps[_GAPS:_MAX_GAPS], 'gaps')}</details>" if gaps[_GAPS:] else ""
-    return bullets(gaps[:_GAPS], "gaps") + rest
+    return bullets(gaps[:_GAPS] + approval, "gaps") + rest
 
 
 def _with_command(advice: sentences.Advice) -> str:
@@ -120,6 +121,8 @@ def bullets(items: Iterable[str], style: str = "notes") -> str:
 
 
 def _pictures(report: SuiteReport) -> str:
+    if comment.is_unchecked(report):
+        return ""
     scores = scores_of(report)
     return f"""<section class="pictures{" wide" if len(scores.columns) > 5 else ""}">
 <figure><figcaption>The overall score, and the critical categories behind it</figcaption>

@@ -53,7 +53,8 @@ def _column(result: Result, report: SuiteReport, headline: Comparison | None) ->
     changes = (
         one for comparison in report.comparisons if comparison.candidate is result for one in comparison.categories
     )
-    ships = report.judgement.question == "run" and result is report.judgement.baseline
+    # A change that is held against its base does not ship until it is merged.
+    ships = report.judgement.question == "run" and result is report.judgement.baseline and not report.findings.against
     return Column(
         result.side, overall, categories, ships, frozenset(c.name for c in changes if c.mark == "did_not_hold")
     )
