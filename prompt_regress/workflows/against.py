@@ -2,7 +2,7 @@
 
 import posixpath
 
-from prompt_regress.domain import Code
+from prompt_regress.domain import Code, PythonFunction
 from prompt_regress.engine.base import Base
 from prompt_regress.engine.change import gone_suites, judge_change
 from prompt_regress.engine.engine import Engine
@@ -76,9 +76,12 @@ def _touched(work: Work, base: Base, options: Options) -> set[str]:
         changed = set(snapshot.repository.changes(base.tree.snapshot.id, snapshot.id))
         touched = set(touched_suites(tree, changed, options)) if changed else set()
     # No `stage` has seen what an app reads beside the project, so only `sources` can rule those files out.
+    # It cannot for a Python function, whose sources include all that it reads.
     if any(not path.startswith(posixpath.join(tree.prefix, "")) for path in without_clutter(changed)):
         for suite, _ in work.tasks:
-            if isinstance(suite.versions[suite.baseline].subject, Code) and suite.config.source.sources is None:
+            code = suite.versions[suite.baseline].subject
+            is_unnamed = suite.config.source.sources is None
+            if isinstance(code, Code) and (is_unnamed or isinstance(code.entry, PythonFunction)):
                 touched.add(suite.name)
     return touched
 

@@ -69,10 +69,16 @@ def test_a_changed_upstream_model_is_compared(project, server):
     project.replace(CONFIG, '"next"', '"worse"')("run").expect(1, "3/3 to 0/3")
 
 
-def test_an_edit_to_a_file_beside_the_project_is_caught(project, server):
+def reading_beside(project, server, top, **options):
     source = "from shop.llm import ask\ndef answer(query):\n    return ask(open('../shared/rules.txt').read(), query)\n"
-    service = app(Project(project.root / "service"), server, source, top=AGAINST)
+    service = app(Project(project.root / "service"), server, source, top=f"{AGAINST}\n{top}", **options)
     branch(project.write("shared/rules.txt", "Mind q0.\nBe kind.\n").repository())
+    return service
+
+
+@pytest.mark.parametrize("top", ["", 'sources = ["shop/"]'])
+def test_an_edit_to_a_file_beside_the_project_is_caught(project, server, top):
+    service = reading_beside(project, server, top)
     project.replace("shared/rules.txt", "kind", "polite")
     service("run").expect(0, "PASS")
     project.replace("shared/rules.txt", *HARM)
@@ -86,3 +92,11 @@ def test_small_losses_add_up(project, server):
     merge(project.replace(SOURCE, "Be kind.", "Be kind.\nForget q1.")).expect(0)
     merge(branch(project).write("shop/notes.py", "# Nothing yet.\n")).expect(0)
     branch(project).replace(SOURCE, "Be kind.", "Be kind.\nForget q2.")("run").expect(1, "small losses add up")
+
+
+def test_small_losses_add_up_in_a_source_beside_the_project(project, server):
+    service = reading_beside(project, server, 'threshold = 0.25\nsources = ["shop/", "../shared"]', cases=4)
+    project.replace("shared/rules.txt", "Be kind.", "Be kind.\nForget q1.").commit_all()
+    service("run").expect(0)
+    project.replace("shared/rules.txt", "Be kind.", "Be kind.\nForget q2.")
+    service("run", "--against", "HEAD").expect(1, "small losses add up")
