@@ -117,6 +117,7 @@ def test_the_gate_is_pure():
         "dataclasses",
         "fractions",
         "functools",
+        "difflib",
         "heapq",
         "itertools",
         "json",

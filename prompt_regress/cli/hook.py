@@ -103,7 +103,8 @@ def execute(options: Options, arguments: Namespace) -> int:
     if any(config.source.app for config in configs):
         console.say("The hook runs your application on recorded replies. Its tools really run there.", "warn")
     layouts = [config.layout for config in configs] or [Layout()]
-    if not all(tree.is_folder(accepted_folder(Store(tree, layout.stored))) for layout in layouts):
+    is_against = any(config.against for config in configs)
+    if not is_against and not all(tree.is_folder(accepted_folder(Store(tree, layout.stored))) for layout in layouts):
         console.say(f"It needs results to compare with. Next: {shlex.join([*options.program, 'stage'])}")
     return 0
 

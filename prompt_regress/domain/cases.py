@@ -8,6 +8,7 @@ from prompt_regress.domain.subjects import SourceFile
 from prompt_regress.errors import Place
 
 UNREVIEWED = "unreviewed"  # the tag of a case that no person has confirmed yet
+DERIVED_ID = "case-"  # begins the id of a case that has none of its own
 
 
 class Answer(NamedTuple):

@@ -1,6 +1,8 @@
 """The base of a change: the commit at which it left the branch that it is to be merged into."""
 
+import posixpath
 from collections.abc import Sequence
+from contextlib import suppress
 from fractions import Fraction
 from functools import cached_property
 from typing import NamedTuple
@@ -8,9 +10,10 @@ from typing import NamedTuple
 from prompt_regress.domain import BaseSide, Target, Version
 from prompt_regress.errors import UserError, each_error
 from prompt_regress.files.git import GitTree, Repository, UnknownRevision
-from prompt_regress.files.tree import Tree
+from prompt_regress.files.tree import DiskTree, Tree
 from prompt_regress.formats.amounts import abbreviated
-from prompt_regress.project.config.load import Config, load_configs
+from prompt_regress.gate.relaxation import successors
+from prompt_regress.project.config.load import OWN_FILE, PYPROJECT, Config, load_configs
 from prompt_regress.project.load import Suite, is_project, load_configured
 from prompt_regress.project.prompts.versions import for_version
 from prompt_regress.store.approvals import Approval, approval_files, read_approval
@@ -60,7 +63,15 @@ class Base:
 
     @cached_property
     def tree(self) -> GitTree:
-        return self.repository.revision(self.commit).at(self.repository.prefix)
+        """Return the project at the base, also if the change moves it to another folder."""
+        snapshot = self.repository.revision(self.commit)
+        here = snapshot.at(self.repository.prefix)
+        with suppress(UserError):  # A broken config is reported where it is loaded.
+            if not is_project(here):
+                configs = (path for path, _ in snapshot.walk("") if posixpath.basename(path) in (OWN_FILE, PYPROJECT))
+                others = (snapshot.at(posixpath.dirname(path)) for path in configs)
+                return next((one for one in others if is_project(one) and not is_project(DiskTree(one.root))), here)
+        return here
 
     @cached_property
     def configs(self) -> dict[str, Config]:
@@ -83,9 +94,8 @@ class Base:
         """Return the suite as it was, also under another name. None means that the change adds it."""
         if suite.name in self.configs:
             return self.suite(suite.name)
-        inputs = {case.input_digest for case in suite.cases}
         for then in map(self.suite, (name for name in self.configs if name not in self.suites_now)):
-            if 2 * sum(case.input_digest in inputs for case in then.cases) > len(then.cases):
+            if 2 * sum(new is not None for _, new in successors(then.cases, suite.cases)) > len(then.cases):
                 return then
         return None
 
@@ -102,7 +112,7 @@ class Base:
         found = Approvals([], [])
         for path in sorted(approval_files(self.now) - approval_files(self.tree)):
             approval = read_approval(self.now, path)
-            if approval.file != path or self.repository.first_parents(self.commit, [path], 1):
+            if approval.file != path or self.repository.first_parents(self.commit, self.tree.prefix, [path], 1):
                 found.used_before.append(path)
             else:
                 found.added.append(approval)

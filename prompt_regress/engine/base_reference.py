@@ -12,7 +12,9 @@ from prompt_regress.engine.responders import Responders
 from prompt_regress.engine.runner import Runner
 from prompt_regress.gate import approvals, gaps
 from prompt_regress.gate.comparison import Comparison, Gap
+from prompt_regress.gate.relaxation import successors
 from prompt_regress.gate.sampling.floor import held_to_floor
+from prompt_regress.project.prompts.requests import fits
 
 
 class BaseReference:
@@ -23,6 +25,9 @@ class BaseReference:
         self.responders = responders
         self.suite = responders.suite  # today's
         self.target_name = responders.options.target
+        # Where a category has the suite's name, an approval means the category.
+        self.whole = "" if any(case.category == self.suite.name for case in self.suite.cases) else self.suite.name
+        self.loosened: set[str] = set()  # cases whose approval is about their checks, so that today's still count
 
     @property
     def losses(self) -> dict[str, Fraction | None]:
@@ -40,16 +45,30 @@ class BaseReference:
             (known,) = Runner(runner.suite, self.responders.before_refresh).run([old], cases)
             known = runner.result(old, [one for one in known.outcomes.values() if one.status != "error"])
         (candidate,) = runner.run([new], cases)
-        candidate = approvals.with_approved(candidate, self.losses, self.suite.name)
+        candidate = approvals.with_approved(candidate, self.losses, self.whole)
+        if runner.suite is self.suite and self.whole not in self.losses:
+            candidate = candidate._replace(approved=candidate.approved - self.loosened)
         if candidate.overall.errors == candidate.overall.total:
             return Completed(known, [], []), candidate
         if gaps.sides_differ(old, new) or (self.responders.options.refresh and not known.deterministic):
-            return completed(known, candidate, runner, ()), candidate
+            return completed(known, self._for_former_prompt(candidate, old), runner, ()), candidate
         return Completed(runner.run([old], cases)[0], [], []), candidate
+
+    def _for_former_prompt(self, candidate: Result, old: Side) -> Result:
+        """Lend the cases the variables that the change has renamed or removed."""
+        lacking = [one.case for one in candidate.outcomes.values() if not fits(old, one.case)]
+        if not (lacking and (then := self.base.former(self.suite))):
+            return candidate
+        lent = {
+            new.id: candidate.outcomes[new.id]._replace(case=new._replace(vars=former.vars | new.vars))
+            for former, new in successors(then.cases, lacking)
+            if new
+        }
+        return candidate._replace(outcomes=candidate.outcomes | lent)
 
     def held_to_approved_scores(self, comparison: Comparison, runner: Runner, rules: Rules) -> Comparison:
         result = comparison.candidate
-        for floor in approvals.floors(result, self.losses, self.suite.name, rules):
+        for floor in approvals.floors(result, self.losses, self.whole, rules):
             if floor.is_missed_by(result):
                 comparison = comparison._replace(breaches=[*comparison.breaches, floor.breach])
             if rules.confirm and not result.deterministic and runner.repeat == 1:
@@ -68,7 +87,7 @@ class BaseReference:
         is_base = isinstance(old, BaseSide) and old.revision == self.base.commit
         if not (is_base and alters_a_request(reference, candidate) and (history := self.history)):
             return None
-        states = {id: history.state_for(one.case, rules) for id, one in reference.outcomes.items()}
+        states = {id: history.state_for(one.case, rules, self.whole) for id, one in reference.outcomes.items()}
         sides: dict[str, Side] = {}
         outcomes: dict[str, Outcome] = {}
         earlier, faults = list[Side](), list[Gap]()
@@ -82,7 +101,8 @@ class BaseReference:
                 outcomes |= {id: same.outcomes[id] for id in wanted}
                 sides |= dict.fromkeys(wanted, same.side)
                 continue
-            found = completed(runner.result(state.side, []), candidate._replace(outcomes=wanted), runner, ())
+            asked = self._for_former_prompt(candidate._replace(outcomes=wanted), state.side)
+            found = completed(runner.result(state.side, []), asked, runner, ())
             outcomes |= found.reference.outcomes
             sides |= dict.fromkeys(wanted, state.side)
             earlier += [state.side] if found.reference.outcomes else []

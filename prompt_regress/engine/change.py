@@ -67,13 +67,14 @@ class _Change:
             return self._worst([(engine, engine.compare(None, result, "decide"))], self.unloadable)
         former = _former_engine(engine, self.base, then, new) if _differs(then, engine.suite, self.relaxation) else None
         engine.runner.has_own_gate = former is not None
+        as_it_was = former.diff(old, new) if former else None
+        loosened = _loosened(then, engine.suite, self.relaxation, as_it_was)
+        self.base.loosened = {name for gap in loosened for name in gap.names} & {case.id for case in engine.suite.cases}
         judged = [(engine, engine.diff(old, new))]
-        if former:
-            as_it_was = former.diff(old, new)
+        if former and as_it_was:
             as_it_was = as_it_was._replace(gaps=[gap for gap in as_it_was.gaps if gap.kind != "nothing_passes"])
             judged.append((former, as_it_was))
             self.relaxation = self.relaxation._replace(former=as_it_was)
-        loosened = _loosened(then, engine.suite, self.relaxation, judged[-1][1])
         if new.target.can.is_simulated and not old.target.can.is_simulated:
             loosened.append(Gap("gate_relaxed", "a simulator has taken the model's place", "", names=("target",)))
         return self._worst(judged, loosened).with_notes(_about_dependencies(old, new))
@@ -83,9 +84,9 @@ class _Change:
         suite, losses = self.engine.suite, self.base.losses
         category_of = {case.id: case.category for case in (*suite.cases, *(self.then.cases if self.then else ()))}
         found = [*loosened, *(gap for _, one in judged for gap in one.gaps)]
-        gaps = approvals.left_open(dict.fromkeys(found), losses, suite.name, category_of)
+        gaps = approvals.left_open(dict.fromkeys(found), losses, self.base.whole, category_of)
         for engine, comparison in judged:
-            for name, score in approvals.needed(comparison, engine.rules, suite.name).items():
+            for name, score in approvals.needed(comparison, engine.rules, self.base.whole, self.base.loosened).items():
                 self.needed[name] = min(
                     (one for one in (score, self.needed.get(name)) if one is not None), default=None
                 )
@@ -116,8 +117,14 @@ def _former_engine(engine: Engine, base: BaseReference, then: Suite, new: Side) 
     rules = engine.options.applied_to(config.rules)
     if "min_score" in base.losses:
         rules = rules._replace(min_score=None)
-    with suppress(UserError):  # No former case has the new prompt's variables, or matches the filter.
-        selection = select([case for case in then.cases if fits(new, case)], engine.options.filter, rules.critical)
+    # A former case borrows the variables that the new prompt needs.
+    spare = {name: value for case in engine.suite.cases for name, value in case.vars.items()}
+    cases = [
+        old if fits(new, old) else old._replace(vars=spare | (heir.vars if heir else {}) | old.vars)
+        for old, heir in successors(then.cases, engine.suite.cases)
+    ]
+    with suppress(UserError):  # No former case matches the filter.
+        selection = select([case for case in cases if fits(new, case)], engine.options.filter, rules.critical)
         return Engine(Runner(then._replace(config=config), engine.runner.responders), selection, rules, base)
     return None
 
@@ -125,13 +132,13 @@ def _former_engine(engine: Engine, base: BaseReference, then: Suite, new: Side) 
 # What the change loosens
 
 
-def _loosened(then: Suite, now: Suite, relaxation: Relaxation, seen: Comparison) -> list[Gap]:
-    before = seen.reference.outcomes if seen.reference else {}
+def _loosened(then: Suite, now: Suite, relaxation: Relaxation, seen: Comparison | None) -> list[Gap]:
+    before, rechecks = (seen.reference.outcomes, seen.rechecks) if seen and seen.reference else ({}, {})
 
     def guards(case: Case) -> bool:
         """A case that is known to fail on the base guards nothing, so it is free to go."""
-        outcome, recheck = before.get(case.id), seen.rechecks.get(case.id)
-        if not (outcome and outcome.case is case and outcome.status == "fail"):
+        outcome, recheck = before.get(case.id), rechecks.get(case.id)
+        if not (outcome and outcome.status == "fail"):
             return True
         return bool(outcome.passes or (recheck and recheck.before))
 
@@ -154,11 +161,11 @@ def _loosened(then: Suite, now: Suite, relaxation: Relaxation, seen: Comparison)
     return [one for one in found if one.names]
 
 
-def _overruled(then: Suite, now: Suite, seen: Comparison) -> Iterator[str]:
+def _overruled(then: Suite, now: Suite, seen: Comparison | None) -> Iterator[str]:
     """A verdict for a reply that nobody has seen yet counts too, since it may wait for the next change."""
     if then.reviews == now.reviews:
         return
-    samples = (sample for outcome in seen.candidate.outcomes.values() for sample in outcome.samples)
+    samples = (sample for outcome in (seen.candidate.outcomes.values() if seen else ()) for sample in outcome.samples)
     agreeing = {review_key(one.case, one.transcript) for one in samples if one.status == "pass" and not one.overruled}
     ids = {case.id for case in now.cases}
     for key in (key for key in then.reviews | now.reviews if key[0] in ids):

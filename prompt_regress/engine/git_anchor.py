@@ -38,9 +38,9 @@ class History(NamedTuple):
     edits: list[Commit]  # since the anchor
     is_cut_short: bool  # by a shallow clone
 
-    def state_for(self, case: Case, rules: Rules) -> State:
+    def state_for(self, case: Case, rules: Rules, suite: str) -> State:
         """An approval of `overall` says nothing of a critical category."""
-        names = {case.id, case.category, self.anchor.config.layout.suite}
+        names = {case.id, case.category, suite}
         names |= set() if rules.is_critical(case.category) else {"overall"}
         return next((state for state, approved in self.approved if approved & names), self.anchor)
 
@@ -71,8 +71,8 @@ def _states(base: Base, suite: Suite, then: Suite, target_name: str | None) -> I
     paths += [path for path, _ in shipped.other_sources] + [path for _, path, _ in shipped.template.includes]
     paths += roots_of(globs_of(config.target, config, then.tree))
     paths += roots_of(config.source.sources) if isinstance(shipped.subject, Code) or shipped.is_computed else []
-    for commit in repository.first_parents(base.commit, paths, _MOST_COMMITS):
-        tree = Snapshot(repository, commit.tree).at(repository.prefix)
+    for commit in repository.first_parents(base.commit, base.tree.prefix, paths, _MOST_COMMITS):
+        tree = Snapshot(repository, commit.tree).at(base.tree.prefix)
         try:
             config = with_source_digests(load_config(tree, then.name), tree)
             versions = versions_of(tree, config, [])
@@ -103,7 +103,7 @@ def _is_edit(older: State, newer: State) -> bool:
         return []
 
     changes = repository.changes(older.commit.tree, newer.commit.tree)
-    changed = ((in_project(repository.prefix, path), change) for path, change in changes.items())
+    changed = ((in_project(newer.tree.prefix, path), change) for path, change in changes.items())
     return any(
         prompt_text(path, change.old) != prompt_text(path, change.new)
         for path, change in changed
@@ -123,4 +123,4 @@ def _approved(newer: State, older: State) -> set[str]:
 
 
 def _commits_of(state: State, path: str) -> list[Commit]:
-    return state.tree.snapshot.repository.first_parents(state.commit.id, [path], 2)
+    return state.tree.snapshot.repository.first_parents(state.commit.id, state.tree.prefix, [path], 2)

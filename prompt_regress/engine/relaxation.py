@@ -84,9 +84,11 @@ def _hidden(then: Suite, now: Suite) -> Iterator[tuple[str, str]]:
         yield "sources", f"no longer among the sources: {listed(left_out, 5)}"
     if (old.prompt, old.app) != (new.prompt, new.app):
         with suppress(UserError):  # It has moved, which hides nothing.
-            versions_of(now.tree, then.config._replace(source=old._replace(sources=None)), [])
+            former = versions_of(now.tree, then.config._replace(source=old._replace(sources=None)), []).get(CURRENT)
+            is_imported = former and former.is_computed and former.subject == now.versions[now.baseline].subject
             key = "app" if old.app or (new.app and not old.prompt) else "prompt"
-            yield key, f"{key} points elsewhere, though what it guarded is still there"
+            if not is_imported:
+                yield key, f"{key} points elsewhere, though what it guarded is still there"
 
 
 def _left_out_of_sources(then: Suite, now: Suite) -> list[str]:

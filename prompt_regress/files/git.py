@@ -178,10 +178,10 @@ class Repository:
     def is_shallow(self) -> bool:
         return self._git("rev-parse", "--is-shallow-repository").strip() == "true"
 
-    def first_parents(self, start: str, paths: Iterable[str], most: int) -> list[Commit]:
-        """Return the latest commits of a branch itself that changed any of these paths of the project."""
+    def first_parents(self, start: str, prefix: str, paths: Iterable[str], most: int) -> list[Commit]:
+        """Return the latest commits of a branch itself that changed any of these paths in the folder `prefix`."""
         options = ("--first-parent", "--no-show-signature", "--abbrev=10", "--format=%h %T %s", f"--max-count={most}")
-        located = (in_repository(self.prefix, path) for path in paths)
+        located = (in_repository(prefix, path) for path in paths)
         inside = _literally(path for path in located if not f"{path}/".startswith(("/", "../")))
         lines = self._git("-c", "log.follow=false", "log", *options, start, "--", *inside).split("\n")[:-1]
         return [Commit(*line.split(" ", 2)) for line in lines]

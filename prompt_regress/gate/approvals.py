@@ -3,7 +3,7 @@
 Approved cases no longer count for any threshold. Where the approval gives a score, they are held to that instead.
 """
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Container, Iterable, Iterator, Mapping
 from fractions import Fraction
 from math import floor
 from typing import NamedTuple
@@ -58,11 +58,19 @@ def left_open(gaps: Iterable[Gap], losses: Losses, suite: str, category_of: Mapp
     return [gap._replace(names=names) for gap, names in left if names or not gap.names]
 
 
-def needed(comparison: Comparison, rules: Rules, suite: str) -> dict[str, Fraction | None]:
-    """Return the names whose approval would lift the comparison's blocks, each category with its score."""
+def needed(comparison: Comparison, rules: Rules, suite: str, taken: Container[str]) -> dict[str, Fraction | None]:
+    """Return the names whose approval would lift the comparison's blocks, each category with its score.
+
+    The names of the `taken` cases are needed for their changed checks, so their category has to stand for their loss.
+    """
     names = [breach.name for breach in comparison.breaches if breach.name != "min_score"]
     if blocking := [drop for drop in comparison.drops if drop.blocks]:
-        names += [drop.name for drop in blocking if drop.scope != "overall"]
+        outcomes = comparison.candidate.outcomes
+        scoped = (drop for drop in blocking if drop.scope != "overall")
+        names += [
+            outcomes[drop.name].case.category if drop.scope == "case" and drop.name in taken else drop.name
+            for drop in scoped
+        ]
         # The gate stops at the first block, so the first pass has to tell what else would.
         settled = {drop.key for drop in comparison.drops if drop.finding in ("dismissed", "undecided", "inherited")}
         for is_overall in (False, True):

@@ -2,12 +2,16 @@
 
 from collections import Counter
 from collections.abc import Callable, Mapping
+from difflib import get_close_matches
 from typing import NamedTuple
 
-from prompt_regress.domain import Case, CaseState, Rules
+from prompt_regress.domain import DERIVED_ID, Case, CaseState, Rules
 from prompt_regress.formats.amounts import listed, percent
 from prompt_regress.gate.comparison import Comparison
 from prompt_regress.gate.rules import RULES
+
+_NEARLY = 0.8  # the share of their characters that two queries have in common
+_MOST_TO_MATCH = 100_000  # pairs of cases
 
 
 class Relaxed(NamedTuple):
@@ -76,7 +80,7 @@ def relaxation_since(
 
 
 def successors(then: list[Case], now: list[Case]) -> list[tuple[Case, Case | None]]:
-    """Pair each former case with today's of the same id or, if it was renamed, with the same input."""
+    """Pair each former case with today's of the same id or, failing that, the same input or nearly its query."""
     today, former_ids = {case.id: case for case in now if not case.skip}, {case.id for case in then}
     renamed: dict[str, list[Case]] = {}
     for case in reversed([case for case in today.values() if case.id not in former_ids]):
@@ -86,7 +90,19 @@ def successors(then: list[Case], now: list[Case]) -> list[tuple[Case, Case | Non
         heirs = renamed.get(old.input_digest)
         return today.get(old.id) or (heirs.pop() if heirs else None)
 
-    return [(old, successor(old)) for old in then if not old.skip]
+    pairs = [(old, successor(old)) for old in then if not old.skip]
+    left = [case for cases in renamed.values() for case in cases]
+
+    def reworded(old: Case) -> Case | None:
+        """A case without an id of its own gets another one when a typo in its query is mended."""
+        others = {case.query: case for case in left if case.category == old.category and old.id.startswith(DERIVED_ID)}
+        for query in get_close_matches(old.query, others, 1, _NEARLY):
+            left.remove(others[query])
+            return others[query]
+        return None
+
+    is_few = len(left) * sum(new is None for _, new in pairs) <= _MOST_TO_MATCH
+    return [(old, new or (reworded(old) if is_few else None)) for old, new in pairs]
 
 
 def is_demoted(old: Case, new: Case, then: Rules, now: Rules) -> bool:

@@ -235,7 +235,9 @@ def _blocks(comparison: Comparison) -> list[str]:
 def _since_anchor(since: Comparison) -> str:
     names = ["the overall score" if drop.scope == "overall" else f"{drop.name} (critical)" for drop in since.drops]
     which = " and ".join(names) if len(names) == 2 else listed(names, 3)
-    return f"{which} fell past the threshold since the anchor, the best state that was shown"
+    is_in_git = since.reference and isinstance(since.reference.side, BaseSide)
+    what = "the prompt of several edits ago" if is_in_git else "the best state that was shown"
+    return f"{which} fell past the threshold since the anchor, {what}"
 
 
 def about_the_anchor(report: SuiteReport) -> list[str]:

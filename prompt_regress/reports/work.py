@@ -38,7 +38,7 @@ def report_on_work(
             listener.warn(" ".join(gone_since(gone)))
         if work.gaps:
             findings = findings._replace(judgement=with_gaps(findings.judgement, work.gaps))
-        return verdict_report(SuiteReport(findings, options, command))
+        return verdict_report(SuiteReport(findings, options._replace(base=work.base), command))
     from prompt_regress.reports.overview import Line, Overview, line_of
 
     lines = [

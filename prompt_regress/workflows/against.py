@@ -72,7 +72,7 @@ def _report(
 
 def _touched(work: Work, base: Base, options: Options) -> set[str]:
     with base.repository.preview() as snapshot:
-        tree = snapshot.at(base.tree.prefix)
+        tree = snapshot.at(base.repository.prefix)
         changed = set(snapshot.repository.changes(base.tree.snapshot.id, snapshot.id))
         touched = set(touched_suites(tree, changed, options)) if changed else set()
     # No `stage` has seen what an app reads beside the project, so only `sources` can rule those files out.
@@ -89,7 +89,7 @@ def _touched(work: Work, base: Base, options: Options) -> set[str]:
 def _refuse_removal(base: Base, options: Options) -> None:
     """Refuse a change that removes a project's config, where another project further up would pass in its place."""
     for prefix in upwards(Repository(options.path).prefix):
-        if prefix == base.tree.prefix:
+        if prefix in (base.repository.prefix, base.tree.prefix):
             return
         if is_project(base.tree.snapshot.at(prefix)):
             hint = "Restore its config. If that is intended, remove its check from CI too."

@@ -70,7 +70,7 @@ WAYS_ROUND = {
     "deleted": (lambda p: change_cases(p, lambda c: c["id"] not in BROKEN and c), "case_gone"),
     "skipped": (lambda p: change_cases(p, lambda c: c | {"skip": "later"} if c["id"] in BROKEN else c), "case_gone"),
     "emptied": (lambda p: change_cases(p, lambda c: c | {"expected_intent": None, "min_length": 1}), "gate_relaxed"),
-    "demoted": (lambda p: change_cases(p, lambda c: c | {"category": "other"} if c["id"] < "r1" else c), "gate_relaxed"),
+    "demoted": (lambda p: p.replace(CASES, '"r0",\n  "category": "refund"', '"r0", "category": "x"'), "gate_relaxed"),
     "threshold": (lambda p: p.replace(CONFIG, "critical", "threshold = 0.5\ncritical"), "gate_relaxed"),
     "critical": (lambda p: p.replace(CONFIG, '["refund"]', '["other"]'), "gate_relaxed"),
     "ignore_unsent": (lambda p: p.replace(CONFIG, "critical", 'ignore_unsent = ["**"]\ncritical'), "gate_relaxed"),
@@ -226,3 +226,57 @@ def test_approve_refuses_what_it_does_not_know(project, server):
     project("approve", "r0=25%", "--reason", "x").expect(2, "cannot have a score")
     project("approve", "refund", "--reason", " ").expect(2, "reason")
     assert not project.stored_files("approvals")
+
+
+def test_a_new_or_renamed_variable_neither_hides_harm_nor_needs_an_approval(project, server):
+    def with_variable(name):
+        project.write(PROMPT, f"Be {{{{{name}}}}}.\n")
+        return change_cases(project, lambda case: case | {"vars": {name: "kind"}})
+
+    branch(on_main(project, server))
+    with_variable("tone").write("golden/easy.json", [case | {"vars": {"tone": "kind"}} for case in EASY])
+    edit(project, HARM)("run").expect(1, "the cases and rules of main")
+    (project.root / "golden/easy.json").unlink()
+    merge(with_variable("tone")).expect(0)
+    branch(project)
+    with_variable("manner")("run").expect(0, "PASS")
+    edit(project, HARM)("run").expect(1)
+
+
+def test_approving_a_changed_check_approves_no_harm(project, server):
+    change_cases(on_main(project, server), lambda case: case | {"max_length": 100}).commit_all()
+    change_cases(branch(project), lambda case: case | {"max_length": 120})
+    project(*offered_approval(project("run").expect(3))).expect(0)
+    project("run").expect(0)
+    edit(project, HARM)("run").expect(1)
+
+
+def test_a_moved_project_is_still_compared(project, server):
+    (branch(on_main(project, server)).root / "svc").mkdir()
+    project.git("mv", CONFIG, "golden", "prompts", "svc")
+    project("run", cwd="svc").expect(0, "PASS")
+    project.write(f"svc/{PROMPT}", HARM)("run", cwd="svc").expect(1)
+
+
+def test_a_category_that_is_named_like_its_suite_approves_only_itself(project, server):
+    on_main(project, server).replace(CONFIG, '["refund"]', '["refund", "other"]\n[suites.refund]')
+    for folder, file in (("golden", "cases.json"), ("prompts", "v1.txt")):
+        (project.root / folder / "refund").mkdir()
+        project.git("mv", f"{folder}/{file}", f"{folder}/refund")
+    project.commit_all()
+    done = branch(project).write("prompts/refund/v1.txt", HARM)("run").expect(1, "refund=70%")
+    project(*offered_approval(done)).expect(0)
+    project.write("prompts/refund/v1.txt", f"{HARM} break q10. break q11.")("run").expect(1)
+
+
+def test_a_typo_in_a_case_without_an_id_may_be_mended(project, server):
+    on_main(project, server).write("golden/more.csv", "query,expected_intent\nwhere is my pakcage,ok\n").commit_all()
+    branch(project).replace("golden/more.csv", "pakcage", "package")("run").expect(0)
+    project.replace("golden/more.csv", "where is my package", "hello")("run").expect(3, "deletes or skips")
+
+
+def test_a_prompt_may_move_but_not_be_swapped_for_a_copy(project, server):
+    on_main(project, server, top='prompt = "a.py:PROMPT"').write("a.py", 'PROMPT = "Be kind."\n').commit_all()
+    branch(project).write("b.py", 'PROMPT = "Be kind."\n').replace(CONFIG, "a.py", "b.py")
+    project("run").expect(3, "points elsewhere")
+    project.write("a.py", "from b import PROMPT\n")("run").expect(0)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from prompt_regress.checks import CALL_CHECKS, CALL_FIELDS, KINDS, CheckBuilder, is_check
 from prompt_regress.checks.judge import with_material
-from prompt_regress.domain import Attachment, Case, Check, Message, Turn, said
+from prompt_regress.domain import DERIVED_ID, Attachment, Case, Check, Message, Turn, said
 from prompt_regress.errors import Place, UserError, each_error, located, raise_all, suggest
 from prompt_regress.formats.values import Map, Typed, as_list, as_mapping, as_parsed, as_text, is_null, verbatim
 from prompt_regress.project.cases.field_names import FieldError, meant_field, refuse_typo
@@ -198,7 +198,7 @@ def _checks_calls(defaults: Fields, own: Fields) -> bool:
 
 
 def derived_id(input_digest: str) -> str:
-    return f"case-{input_digest[:10]}"
+    return DERIVED_ID + input_digest[:10]
 
 
 def read_case(entry: Map, defaults: Fields, file: str, default_category: str) -> Case:
