@@ -113,6 +113,7 @@ def test_the_gate_is_pure():
     assert {b for a, b in edges() if a == "gate"} == {"domain", "formats"}
     standard = {module[0] for source, module in imports() if source == "gate"} - {"prompt_regress"}
     assert standard <= {
+        "unicodedata",
         "collections",
         "dataclasses",
         "fractions",

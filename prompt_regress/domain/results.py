@@ -6,7 +6,7 @@ from types import MappingProxyType
 from typing import Literal, NamedTuple
 
 from prompt_regress.domain.cases import Case
-from prompt_regress.domain.messages import NoReply, ToolCall, Transcript
+from prompt_regress.domain.messages import NoReply, Reply, ToolCall, Transcript
 from prompt_regress.domain.names import natural_order
 from prompt_regress.domain.sides import Side
 from prompt_regress.domain.targets import Target
@@ -92,6 +92,15 @@ class Outcome(NamedTuple):
     @property
     def calls(self) -> list[ToolCall]:
         return [call for reply in self.transcript for call in reply.all_calls]
+
+    @property
+    def said(self) -> object:
+        """Return something that is equal for two outcomes whose first samples have the same texts and tool calls."""
+        first = self.repeats[0] if self.repeats else self
+        if len(first.transcript) == 1 and isinstance(reply := first.transcript[0], Reply) and not reply.steps:
+            return reply.text
+        texts, calls = [reply.text for reply in first.transcript], [call[1:] for call in first.calls]
+        return (texts, calls) if calls or texts[1:] else texts[0]
 
     @property
     def samples(self) -> "tuple[Outcome, ...]":

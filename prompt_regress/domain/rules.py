@@ -3,7 +3,14 @@
 from collections.abc import Mapping
 from fractions import Fraction
 from types import MappingProxyType
-from typing import NamedTuple
+from typing import Literal, NamedTuple, get_args
+
+Mean = Literal["length", "tokens_in", "tokens_out", "cost", "latency", "steps"]  # for a case
+Share = Literal["json", "code_fence", "markdown", "refusal", "tool_call", "other_script"]  # of the replies
+Trait = Mean | Share
+MEANS: tuple[Trait, ...] = get_args(Mean)
+SHARES: tuple[Trait, ...] = get_args(Share)
+TRAITS = MEANS + SHARES
 
 
 class Rules(NamedTuple):

@@ -153,7 +153,15 @@ class Engine:
             )
         comparison = self._weighed(self._with_floor(comparison), purpose, is_certain)
         comparison = apply_rules(comparison, self.rules, after_sampling=True).with_gaps(found + whole.impossible)
+        comparison = self._with_shifts(comparison)
         return gaps.with_new_rule_gaps(comparison, whole.unanswered, since_format=2)
+
+    def _with_shifts(self, comparison: Comparison) -> Comparison:
+        if self.options.dry_run or comparison.is_unchanged:
+            return comparison
+        from prompt_regress.engine.shifts import with_reply_changes
+
+        return with_reply_changes(comparison, self.references)
 
     def _unsent_query(self, result: Result) -> list[Gap]:
         """Return a gap if queries never reach the target. A simulator, a command and an application always get them."""

@@ -3,9 +3,12 @@
 from collections.abc import Mapping
 from fractions import Fraction
 from types import MappingProxyType
-from typing import Literal, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
-from prompt_regress.domain import Result, Tally
+from prompt_regress.domain import Result, Tally, identity_of
+
+if TYPE_CHECKING:
+    from prompt_regress.gate.shifts.changes import ReplyChanges
 
 Verdict = Literal["false_improvement", "regression", "unverified", "not_compared", "pass"]
 Finding = Literal[
@@ -167,6 +170,7 @@ class Comparison(NamedTuple):
     unedited: frozenset[str] = frozenset()  # lines of an app's prompts that only one side sent, but nobody edited
     intervals: Mapping[str, Interval] = MappingProxyType({})  # of each critical category, and last of "overall"
     anchor: "Comparison | None" = None  # with the anchor, if losses since then add up past a threshold
+    reply_changes: "ReplyChanges | None" = None  # None if the two sides and their replies are the same
 
     def with_gaps(self, more: list[Gap]) -> "Comparison":
         return self._replace(gaps=list(dict.fromkeys([*self.gaps, *more])))
@@ -204,6 +208,15 @@ class Comparison(NamedTuple):
         """Tell whether the case was compared, and called a tool on either side."""
         before = self.reference.outcomes.get(id) if self.reference else None
         return bool(before and (before.calls or self.candidate.outcomes[id].calls))
+
+    @property
+    def is_unchanged(self) -> bool:
+        """Tell whether the same prompt gave the same replies on the same target, or there is no reference."""
+        if not (old := self.reference):
+            return True
+        new, earlier = self.candidate, old.outcomes
+        is_same = (old.side.version.subject, identity_of(old.side)) == (new.side.version.subject, identity_of(new.side))
+        return is_same and all(id not in earlier or earlier[id].said == one.said for id, one in new.outcomes.items())
 
     @property
     def blocked(self) -> bool:

@@ -100,7 +100,11 @@ def accepted(report: SuiteReport, done: Acceptance) -> Lines:
 def staged(done: list[Acceptance], options: Options) -> Lines:
     for one in done:
         report = SuiteReport(one.findings, one.task.options, "stage")
-        said = (*sentences.about_the_anchor(report), sentences.not_ruled_out(report.comparisons))
+        said = (
+            *sentences.about_the_anchor(report),
+            sentences.not_ruled_out(report.comparisons),
+            *sentences.shifted(report),
+        )
         doubts = ((line, "warn") for line in said if line)
         spent = ((line, "faint") for line in sentences.usage_lines(one.findings.usage))
         yield from _of_suite(one, chain([(sentences.summary(report), "")], accepted(report, one), doubts, spent))

@@ -73,7 +73,8 @@ def finding(report: SuiteReport) -> str:
         return _unverified(report)
     if not deciding.reference:
         return f"there is no earlier version to compare with; {_passing(deciding.candidate.overall, 'the')}."
-    return " ".join(filter(None, [f"{_passed(report)}{_where(report)}.", sentences.not_ruled_out(report.comparisons)]))
+    doubts = [sentences.not_ruled_out(report.comparisons), *sentences.shifted(report)]
+    return " ".join(filter(None, [f"{_passed(report)}{_where(report)}.", *doubts]))
 
 
 def _worse(comparison: Comparison) -> list[str]:
@@ -150,7 +151,8 @@ def _where(report: SuiteReport) -> str:
 
 
 def _is_calm(report: SuiteReport) -> bool:
-    return not sentences.excused(report) and not any(one.broken or one.undecided for one in report.comparisons)
+    has_news = sentences.excused(report) or sentences.shifted(report)
+    return not has_news and not any(one.broken or one.undecided for one in report.comparisons)
 
 
 def _passed(report: SuiteReport) -> str:

@@ -83,11 +83,21 @@ def _changes(comparison: Comparison) -> dict[str, Any]:
             name: {"low": round(one.low, 4), "high": round(one.high, 4)} for name, one in comparison.intervals.items()
         },
         "undecided": comparison.undecided,
+        "reply_changes": _reply_changes(comparison),
         "fresh_samples": {
             id: {"baseline": about.before, "candidate": about.after, "samples": about.samples}
             for id, about in comparison.rechecks.items()
         },
     }
+
+
+def _reply_changes(comparison: Comparison) -> dict[str, Any]:
+    changes = comparison.reply_changes
+    shifts = [
+        {"trait": trait, "before": round(before, 8), "after": round(after, 8), **({"category": name} if name else {})}
+        for trait, before, after, name in (changes.shifts if changes else ())
+    ]
+    return {"changed": len(changes.changed) if changes else 0, "shifts": shifts}
 
 
 def _calls(report: SuiteReport, comparison: Comparison) -> dict[str, Any]:

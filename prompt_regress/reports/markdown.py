@@ -10,7 +10,7 @@ from prompt_regress.domain import Outcome, Tally
 from prompt_regress.formats.amounts import counted
 from prompt_regress.gate.comparison import Comparison
 from prompt_regress.gate.steps import Pairing
-from prompt_regress.reports import comment, costs, figures, sentences
+from prompt_regress.reports import comment, costs, figures, sentences, shifts
 from prompt_regress.reports.intervals import bars_of
 from prompt_regress.reports.prompt_diff import changed_lines
 from prompt_regress.reports.steps import pairing_in, step_lines
@@ -117,6 +117,8 @@ def _in_sight(report: SuiteReport) -> Iterator[str]:
         which = f". The worst {len(worst)}" if count > len(worst) else ""
         yield f"**{counted(count, 'case')} passed before and {'fail' if count > 1 else 'fails'} now{which}:**"
         yield from _cases(report, deciding, worst)
+    for comparison in report.comparisons:
+        yield from _reply_changes(report, comparison)
     yield from map(_advice, [sentences.approval_advice(report), sentences.next_step(report)])
     is_one = len(report.judgement.standings) == 1
     if deciding.reference and (is_one or deciding.broken):
@@ -126,6 +128,18 @@ def _in_sight(report: SuiteReport) -> Iterator[str]:
     if deciding.broken or is_one:
         yield _prompt_changes(deciding)
     yield from (escape(note) for comparison in report.comparisons for note in sentences.notes(comparison))
+
+
+def _reply_changes(report: SuiteReport, comparison: Comparison) -> Iterator[str]:
+    if not (changes := comparison.reply_changes) or not (changes.changed or changes.shifts):
+        return
+    whose = f" of {escape(comparison.candidate.side.label)}" if len(report.judgement.standings) > 1 else ""
+    yield f"**What changed in the replies{whose}:** {shifts.count_line(comparison)}"
+    lines = [*shifts.shift_lines(changes.shifts[: report.most(8)]), *shifts.phrase_lines(report, comparison)]
+    yield "\n".join(f"- {escape(line)}" for line in lines)
+    for pair in shifts.most_changed(report, comparison, report.most(2)):
+        details = "".join(f"\n  - {label.title()}: {escape(text)}" for label, text in shifts.excerpts(pair, 400))
+        yield f"- **{escape(figures.case_heading(pair.after))}**, among those that changed most{details}"
 
 
 def _folded(report: SuiteReport) -> Iterator[str]:

@@ -546,7 +546,15 @@ def commit_asides(report: SuiteReport) -> list[str]:
     asides += [note for comparison in comparisons for note in notes(comparison)]
     if any(map(_missing_samples, comparisons)):
         asides.append(f"Some further samples are not recorded; `{report.command('stage')}` takes them.")
-    return asides + cautions(report)
+    return asides + shifted(report) + cautions(report)
+
+
+def shifted(report: SuiteReport) -> list[str]:
+    if not any(comparison.reply_changes for comparison in report.comparisons):
+        return []
+    from prompt_regress.reports.shifts import asides
+
+    return asides(report)
 
 
 def usage_lines(usage: list[Usage], verb: str = "made") -> list[str]:

@@ -41,7 +41,8 @@ def render_for_commit(report: SuiteReport, screen: Screen) -> str:
     deciding = report.deciding
     if deciding.verdict == "pass":
         parts = [sentences.verdict_line(report), sentences.closed(sentences.scope(report))]
-        tone = "warn" if sentences.cautions(report) or any(one.broken for one in report.comparisons) else "good"
+        has_news = sentences.cautions(report) or sentences.shifted(report)
+        tone = "warn" if has_news or any(one.broken for one in report.comparisons) else "good"
         return screen.line(" ".join(["prompt-regress:", *parts, *sentences.commit_asides(report)]), tone) + "\n"
     others = [c for c in report.comparisons if c.blocked and c is not deciding]
     advice = screen.paragraphs(f"Also blocked: {sentences.pairing(comparison)}." for comparison in others)
@@ -92,8 +93,17 @@ def _diff(report: SuiteReport, comparison: Comparison, screen: Screen) -> list[l
         *_intervals(report, comparison, screen),
         _prompt_changes(report, comparison, screen),
         _broken(report, comparison, screen, _CASES_IN_DIFF),
+        _reply_changes(report, comparison, screen),
         screen.paragraphs(sentences.changes(report, comparison)),
     ]
+
+
+def _reply_changes(report: SuiteReport, comparison: Comparison, screen: Screen) -> list[str]:
+    if not comparison.reply_changes:
+        return []
+    from prompt_regress.reports.shifts import terminal_lines
+
+    return terminal_lines(report, comparison, screen)
 
 
 def _before_and_after(comparison: Comparison, screen: Screen) -> list[str]:
@@ -214,6 +224,7 @@ def _run(report: SuiteReport, screen: Screen) -> list[list[str]]:
             blocks.append(heading + _broken(report, comparison, screen, _CASES_IN_RUN))
         elif comparison.broken:
             brief += screen.wrap(f"Broken in {sentences.pairing(comparison)}: {sentences.cut(comparison.broken, 5)}")
+    blocks += [_reply_changes(report, comparison, screen) for comparison in report.comparisons]
     if not deciding.reference:
         blocks.append(_failing(report, deciding.candidate, screen))
     sampled = [note for comparison in report.comparisons for note in sentences.noise(report, comparison)]
