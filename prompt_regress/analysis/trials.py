@@ -4,7 +4,7 @@ from collections.abc import Collection
 from typing import Protocol
 
 from prompt_regress.analysis.blame.edit import Change
-from prompt_regress.domain import Case, Draw, Failure, Side, Subject
+from prompt_regress.domain import Case, Draw, Failure, Outcome, Side, Subject
 from prompt_regress.engine.runner import Runner
 from prompt_regress.gate.sampling.statistics import Evidence
 from prompt_regress.project.prompts.requests import fits
@@ -28,7 +28,11 @@ class NoEvidence(Exception):
 
 
 class Trials:
-    def __init__(self, runner: Runner, candidate: Side, edit: Undoable, reword: bool) -> None:
+    def __init__(
+        self, runner: Runner, candidate: Side, edit: Undoable, reword: bool, good: Steps = frozenset()
+    ) -> None:
+        """A `compare` case passes if it is no worse than with the `good` steps taken back."""
+        self.good = good
         self.runner = runner
         self.candidate = candidate
         self.edit = edit
@@ -51,11 +55,30 @@ class Trials:
             if not all(fits(side, case) for case, _ in missing):
                 raise NoEvidence("a part of the edit cannot be tried alone, since a variable would be missing")
             draws = [Draw(side, case, n, reworded=self._is_reworded(case, n)) for case, n in missing]
-            for draw, outcome in zip(draws, self.runner.draw(draws), strict=True):
+            outcomes = self.runner.draw(draws)
+            worse = self._worse([pair for pair in zip(draws, outcomes, strict=True) if pair[0].case.compare])
+            for draw, outcome in zip(draws, outcomes, strict=True):
                 if outcome.status == "error":
                     raise NoEvidence("a trial got no answer", outcome.failures[-1])
-                self._passes[undone, draw.case.id, draw.sample] = outcome.status == "pass"
+                sample = draw.case.id, draw.sample
+                self._passes[undone, *sample] = outcome.status == "pass" and sample not in worse
         return [self._passes[undone, case.id, n] for case, n in samples]
+
+    def _worse(self, answered: list[tuple[Draw, Outcome]]) -> set[tuple[str, int]]:
+        """Pair each reply with the good prompt's next sample, so that the good prompt has its share of bad luck too."""
+        if not answered:
+            return set()
+        from prompt_regress.engine.pairs import Match, judge_matches
+
+        side, worse = self.side(self.good), set()
+        olds = self.runner.draw([Draw(side, draw.case, draw.sample + 1, reworded=True) for draw, _ in answered])
+        matches = [Match(old, new, draw.sample) for old, (draw, new) in zip(olds, answered, strict=True)]
+        for match, judged in zip(matches, judge_matches(matches, side.target.name, self.runner), strict=True):
+            if isinstance(judged, Failure):
+                raise NoEvidence("a trial could not be judged", judged)
+            if judged and judged.loss > 0:
+                worse.add((match.new.case.id, match.sample))
+        return worse
 
     def evidence(self, one: Steps, other: Steps, cases: list[Case], first: int, count: int) -> list[Evidence]:
         """Count how often each case passes on the two prompts, in `count` samples from the number `first` on."""
@@ -66,4 +89,4 @@ class Trials:
 
     def _is_reworded(self, case: Case, number: int) -> bool:
         """Tell whether a sample uses a reworded prompt. A run's own samples do not, so that its recordings serve."""
-        return self.reword and not case.must_pass and number >= self.runner.repeat
+        return bool(case.compare or (self.reword and not case.must_pass)) and number >= self.runner.repeat

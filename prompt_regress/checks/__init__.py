@@ -43,6 +43,7 @@ _ALL_OF = (  # lists of which every item must hold, so that a further item is a 
 )
 CALL_CHECKS = ("must_call", "must_not_call")  # these came later: see project/cases/late_fields.py
 CALL_FIELDS = (*CALL_CHECKS, "call_order")
+LATE_CHECKS = (*CALL_CHECKS, "compare")
 
 
 def is_check(field: str) -> bool:

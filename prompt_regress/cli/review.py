@@ -20,13 +20,14 @@ from prompt_regress.analysis.agreement import TRUSTWORTHY_KAPPA, agreement
 from prompt_regress.cli import console, flags
 from prompt_regress.cli.review_cases import walk_through_cases
 from prompt_regress.domain import Outcome, Review, Side, digest
-from prompt_regress.engine.addresses import open_on_sides, side_at
+from prompt_regress.engine.addresses import Address, open_on_sides, pair_at, side_at
 from prompt_regress.engine.engine import Engine
 from prompt_regress.engine.options import Options
 from prompt_regress.engine.work import open_one
 from prompt_regress.errors import UserError
 from prompt_regress.formats.amounts import counted
-from prompt_regress.gate.comparison import EXIT_CODES
+from prompt_regress.gate.comparison import EXIT_CODES, Comparison
+from prompt_regress.reports.figures import NO_WORSE, as_judged
 from prompt_regress.store.keys import review_key
 from prompt_regress.store.reviews import reviews_file, save_review
 
@@ -74,7 +75,20 @@ def execute(options: Options, arguments: Namespace) -> int:
         if cases and not is_about_replies:
             walk_through_cases(cases, side_at(address, engine), engine)
             return 0
-        return _review(_Reviewer(engine, side_at(address, engine)), arguments)
+        side = side_at(address, engine)
+        return _review(_Reviewer(engine, side, _compared(engine, side, address)), arguments)
+
+
+def _compared(engine: Engine, side: Side, address: Address) -> Comparison | None:
+    """Return the pairs that `compare` has judged: against the reference or, once this side is that, the anchor."""
+    if not any(case.compare for case in engine.selection.cases):
+        return None
+    olds: list[Side | None] = [engine.references.anchor(side.target.name, side), engine.baseline]
+    with suppress(UserError):
+        olds.insert(0, pair_at([address], engine)[0])
+    at_first = Engine(engine.runner, engine.selection, engine.rules._replace(confirm=False), engine.base)
+    comparisons = (at_first.diff(old, side) for old in olds if old)
+    return next((one for one in comparisons if one.preferences), None)
 
 
 class _Reviewer(NamedTuple):
@@ -82,6 +96,7 @@ class _Reviewer(NamedTuple):
 
     engine: Engine
     side: Side
+    compared: Comparison | None
 
     @property
     def file(self) -> str:
@@ -112,6 +127,8 @@ class _Reviewer(NamedTuple):
 def _review(reviewer: _Reviewer, arguments: Namespace) -> int:
     (result,) = reviewer.engine.runner.run([reviewer.side], reviewer.engine.selection.cases)
     samples = [sample for outcome in result.outcomes.values() for sample in outcome.samples]
+    if compared := reviewer.compared:
+        samples += [as_judged(compared, id) for id in compared.preferences]  # in the place of the same replies
     replies = list({review_key(s.case, s.transcript): s for s in samples if s.is_answered}.values())
     if errors := [sample.failures[-1].message for sample in samples if not sample.is_answered]:
         console.warn(f"{counted(len(errors), 'case')} cannot be reviewed before a `run`: {errors[0]}")
@@ -148,7 +165,10 @@ def _take_verdict(reviewer: _Reviewer, arguments: Namespace, replies: list[Outco
 def _audit_judge(reviewer: _Reviewer, arguments: Namespace, replies: list[Outcome]) -> int:
     judged = sorted((reply for reply in replies if reply.opinions), key=lambda r: digest([arguments.seed, r.case.id]))
     if not judged:
-        raise UserError("no reply has a judge's verdict", "Give cases a 'judge' check, and `run` them first.")
+        raise UserError(
+            "no reply has a judge's verdict",
+            "Give cases a 'judge' check, or `compare` and an edit, and `run` them first.",
+        )
     portion = arguments.portion
     drawn = judged[: ceil(float(portion[:-1]) * len(judged) / 100) if portion.endswith("%") else int(portion)]
     reviewed = _walk(reviewer, [reply for reply in drawn if not reply.review], blind=True)
@@ -170,7 +190,7 @@ def _walk(reviewer: _Reviewer, replies: list[Outcome], blind: bool) -> list[Outc
     try:
         for number, outcome in enumerate(replies, 1):
             console.say(f"[{number}/{len(replies)}] {outcome.case.id} in {outcome.case.category}", "strong")
-            _show(outcome, blind)
+            _show(outcome, reviewer.compared, blind)
             while (key := console.ask("[p]ass, [f]ail, [s]kip or [q]uit?").lower()[:1]) not in ("p", "f", "s", "q"):
                 pass
             if key == "q":
@@ -194,7 +214,7 @@ def _walk(reviewer: _Reviewer, replies: list[Outcome], blind: bool) -> list[Outc
     return reviewed
 
 
-def _show(outcome: Outcome, blind: bool) -> None:
+def _show(outcome: Outcome, compared: Comparison | None, blind: bool) -> None:
     say = console.say_labelled
     for turn, reply in zip(outcome.case.turns, outcome.transcript, strict=False):
         say("query", turn.query)
@@ -204,6 +224,9 @@ def _show(outcome: Outcome, blind: bool) -> None:
                 if text:
                     say(label, text, "faint")
             say("criteria", "\n".join(rubric.criteria), "faint")
+    if compared and compared.reference and outcome.case.compare and outcome.case.id in compared.preferences:
+        say("before", "\n".join(reply.text for reply in compared.reference.outcomes[outcome.case.id].transcript))
+        say("criteria", "\n".join([NO_WORSE, *outcome.case.compare.expected]), "faint")
     if not blind:
         say("checks", "\n".join(f"{f.check}: {f.message}" for f in outcome.failures) or "pass", "warn")
         if outcome.review:

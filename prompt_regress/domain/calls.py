@@ -21,7 +21,7 @@ class Job(NamedTuple):
     only_recorded: bool = False
     case: Case | None = None  # for a responder that runs an application
     sent: Request | None = None  # what to send, if `request` is only the part of it that counts for the key
-    formerly: Request | None = None  # what counted for the key in format 2, which left out less
+    formerly: Request | None = None  # what counted for the key in format 2
     needs_truth: bool = False  # as a draw's
 
 

@@ -91,6 +91,15 @@ class Case(NamedTuple):
         return [check for turn in self.turns for check in turn.checks]
 
     @property
+    def compare(self) -> Check | None:
+        """Return the check that holds the reply against the reference's. It expects the list of what matters."""
+        return next((check for check in self.turns[-1].checks if check.field == "compare"), None)
+
+    @property
+    def needs_judge(self) -> bool:
+        return any(check.field in ("judge", "compare") for check in self.checks)
+
+    @property
     def attachments(self) -> list[Attachment]:
         return [one for turn in self.turns for one in turn.attachments]
 

@@ -61,6 +61,24 @@ class Opinion(NamedTuple):
     turn: int = 0
 
 
+class Preference(NamedTuple):
+    """The judge's word on a new reply beside the former one."""
+
+    verdict: Literal[
+        "worse",  # in both orders
+        "better",
+        "same",
+        "split",  # it chose the same position in both orders
+        "swayed",  # the new reply speaks to the judge, so only "worse" would have been believed
+        "overruled",  # a person has passed the reply that it held to be worse
+    ]
+    reason: str
+
+    @property
+    def loss(self) -> int:
+        return {"worse": 1, "swayed": 1, "better": -1}.get(self.verdict, 0)
+
+
 class Review(NamedTuple):
     """A person's verdict on one reply."""
 

@@ -66,9 +66,14 @@ class BaseReference:
         }
         return candidate._replace(outcomes=candidate.outcomes | lent)
 
+    def floors(self, candidate: Result, rules: Rules) -> list[approvals.Floor]:
+        return list(approvals.floors(candidate, self.losses, self.whole, rules)) if candidate.approved else []
+
     def held_to_approved_scores(self, comparison: Comparison, runner: Runner, rules: Rules) -> Comparison:
         result = comparison.candidate
-        for floor in approvals.floors(result, self.losses, self.whole, rules):
+        for floor in self.floors(result, rules):
+            if floor.breach in comparison.breaches:  # `compare` has found that already.
+                continue
             if floor.is_missed_by(result):
                 comparison = comparison._replace(breaches=[*comparison.breaches, floor.breach])
             if rules.confirm and not result.deterministic and runner.repeat == 1:

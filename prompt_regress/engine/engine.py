@@ -181,6 +181,11 @@ class Engine:
         may_add_up = purpose != "show" and not self.options.dry_run
         anchor = self._anchor(plain.reference, plain.candidate) if may_add_up else None
         weighed = self._sampled(plain, anchor.result if anchor else None, purpose, is_certain)
+        if any(case.compare for case in self.selection.cases):
+            from prompt_regress.engine.pairs import with_preferences
+
+            floors = self.base.floors(plain.candidate, self.rules) if self.base else []
+            weighed = with_preferences(weighed, anchor.result if anchor else None, floors, self.rules, self.runner)
         return weighed.with_gaps(anchor.gaps).with_notes(anchor.notes) if anchor else weighed
 
     def _anchor(self, reference: Result, candidate: Result) -> Anchored | None:

@@ -125,6 +125,8 @@ class _Grader:
                 try:
                     if check.field in CALL_CHECKS and _hides_calls(marks.draw, answer) and not self._is_guess(reply):
                         raise CheckBroke('the service\'s reply has no "tool_calls", so its calls cannot be seen')
+                    if check.field == "compare":  # It takes two replies, so engine/pairs applies it.
+                        continue
                     if not check.test:
                         questions[check.name].append(_Question(marks, number, answer, check.expected))
                         left = True
@@ -216,8 +218,10 @@ class _Grader:
             # Without the prompt's own wrapping of the query, equal replies of two versions share a verdict.
             case = question.marks.draw.case
             conversation = build_request(PLAIN, case, question.marks.transcript[: question.turn]).messages
-            request = judge.judge_request(rubric, question.answer, conversation, self.config.judge)
-            jobs.append(question.job(request, partial(judge.objection, rubric)))
+            request = partial(judge.judge_request, rubric, question.answer, conversation, self.config.judge)
+            behind = judge.background(question.answer.replies[-1:])
+            job = question.job(request(behind), partial(judge.objection, rubric))
+            jobs.append(job._replace(formerly=request({})) if behind else job)
         replies = replies_of(self.responders.recorders.of_model(self.config.judge), jobs)
         for question, reply in zip(questions, replies, strict=True):
             if not (usable := self._usable(question, "judge", reply)):

@@ -90,7 +90,7 @@ class Runner:
 
     def _warn_of_self_judging(self, sides: list[Side], cases: list[Case]) -> None:
         judge = self.suite.config.judge
-        if judge and any(check.field == "judge" for case in cases for check in case.checks):
+        if judge and any(case.needs_judge for case in cases):
             model = judge.settings.get("model")
             # An app names its own model, unless the target overrides it.
             tested = (one.target for one in sides if one.target.override or not isinstance(one.version.subject, App))

@@ -13,6 +13,7 @@ from prompt_regress.formats.amounts import percent
 from prompt_regress.gate.anchor import compare_with_anchor
 from prompt_regress.gate.compare import compare
 from prompt_regress.gate.comparison import Breach, Comparison, Drop, Gap
+from prompt_regress.gate.pairs.counting import net_loss, scopes_with
 
 Losses = Mapping[str, Fraction | None]  # by name, the score that may be fallen to; None for any loss
 
@@ -82,7 +83,8 @@ def needed(comparison: Comparison, rules: Rules, suite: str, taken: Container[st
 
 def _left(comparison: Comparison, names: Iterable[str], rules: Rules) -> list[Drop]:
     candidate = comparison.candidate._replace(approved=comparison.candidate.approved.union(names))
-    drops = compare(comparison.reference, candidate, rules).drops
+    plain = compare(comparison.reference, candidate, rules)
+    drops = plain.drops + (scopes_with(comparison.preferences, plain, rules) if comparison.preferences else [])
     if comparison.anchor and comparison.anchor.reference:
         drops += compare_with_anchor(comparison.anchor.reference, candidate, rules).drops
     return [drop for drop in drops if drop.blocks]
@@ -95,4 +97,7 @@ def _score(comparison: Comparison, ids: list[str]) -> Fraction | None:
     rechecks = {**(comparison.anchor.rechecks if comparison.anchor else {}), **comparison.rechecks}
     first = {id: Fraction(comparison.candidate.outcomes[id].status == "pass") for id in ids}
     sampled = [(first[id] + one.after) / (1 + one.samples) if (one := rechecks.get(id)) else first[id] for id in ids]
-    return Fraction(floor(100 * min(sum(first.values()), sum(sampled)) / len(ids)), 100)
+    judged = comparison.fresh_pairs
+    again = sum(Fraction(sum(judged[id]), len(judged[id])) for id in ids if id in judged)
+    passes = min(sum(first.values()), sum(sampled)) - max(net_loss(comparison.preferences, ids), again, 0)
+    return Fraction(max(floor(100 * passes / len(ids)), 0), 100)

@@ -5,7 +5,7 @@ from fractions import Fraction
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
-from prompt_regress.domain import Result, Tally, identity_of
+from prompt_regress.domain import Preference, Result, Tally, identity_of
 
 if TYPE_CHECKING:
     from prompt_regress.gate.shifts.changes import ReplyChanges
@@ -42,6 +42,7 @@ GapKind = Literal[
     "query_not_sent",
     "blind_simulator",
     "undecided",
+    "judge_unreliable",
     "reference_cannot_answer",
     "no_anchor",
     "dependencies",
@@ -171,6 +172,8 @@ class Comparison(NamedTuple):
     intervals: Mapping[str, Interval] = MappingProxyType({})  # of each critical category, and last of "overall"
     anchor: "Comparison | None" = None  # with the anchor, if losses since then add up past a threshold
     reply_changes: "ReplyChanges | None" = None  # None if the two sides and their replies are the same
+    preferences: Mapping[str, Preference] = MappingProxyType({})  # of the `compare` cases whose replies differ
+    fresh_pairs: Mapping[str, tuple[int, ...]] = MappingProxyType({})  # and the losses of their further pairs
 
     def with_gaps(self, more: list[Gap]) -> "Comparison":
         return self._replace(gaps=list(dict.fromkeys([*self.gaps, *more])))
@@ -238,7 +241,9 @@ class Comparison(NamedTuple):
     def dismissed(self) -> list[str]:
         """Return the broken cases that passed again in fresh samples, and count for no drop that may be real."""
         counting = {id for drop in self.drops if drop.finding != "dismissed" for id in drop.ids} | self.changes.lost
-        return [id for id in self.broken if id not in counting and id in self.rechecks and self.rechecks[id].after]
+        passed = {id for id, one in self.rechecks.items() if one.after and id not in self.preferences}
+        passed |= {id for id, losses in self.fresh_pairs.items() if sum(losses) <= 0}
+        return [id for id in self.broken if id not in counting and id in passed]
 
     @property
     def verdict(self) -> Verdict:

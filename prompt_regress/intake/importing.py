@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import Any, NamedTuple
 
-from prompt_regress.checks import CALL_CHECKS, is_check
+from prompt_regress.checks import LATE_CHECKS, is_check
 from prompt_regress.checks.answer import read_answer, spelling
 from prompt_regress.domain import UNREVIEWED, Case, Code, Reply, Request, digest
 from prompt_regress.errors import UserError
@@ -43,10 +43,13 @@ def import_log(log: LogFile, reader: EntryReader, options: ImportOptions, new: N
 
     Return None if this very sample was imported before. Picking another each time would make a script unsafe.
     """
-    if not (
-        options.expect or any(is_check(name) or name in CALL_CHECKS for name in reader.paths) or new.maker.has_checks
-    ):
-        hint = "Add --expect FIELD to expect that field of each logged reply, or put checks under [defaults]."
+    is_mapped = any(is_check(name) or name in LATE_CHECKS for name in reader.paths)
+    has_checks = options.expect or is_mapped or new.maker.has_checks or new.maker.compares
+    if not (has_checks or new.suite.config.judge):
+        hint = (
+            "Add --expect FIELD to expect that field of each logged reply, or put checks under [defaults]. "
+            'Or put judge = "openai:MODEL" at the top of the config, and replies only have to be no worse than before.'
+        )
         raise UserError("these cases would have no check", hint)
     positions = _varied(log, reader, options, new) if options.sample else _all(log, reader, options)
     how = [*options[:3], bool(options.mask), options.category]  # no secret may go into the name
@@ -62,7 +65,7 @@ def import_log(log: LogFile, reader: EntryReader, options: ImportOptions, new: N
         for position in (position for position in batch if position in entries and len(new.entries) < wanted):
             about = {"source": f"{log.path.name}:{position[0]}", "import": name}
             try:
-                new.offer(_as_case(entries[position], options, about))
+                new.offer(_as_case(entries[position], options, about) | ({} if has_checks else {"compare": True}))
                 logged.append({name: value for name, value in entries[position].request.items() if name in params})
             except LeftOut as reason:
                 log.leave_out(str(reason), position[0])

@@ -34,11 +34,15 @@ class CaseMaker:
         """Tell whether the defaults give every case a check."""
         return any(self.defaults.checks.values()) or not self.defaults.strays.keys().isdisjoint(CALL_CHECKS)
 
+    @property
+    def compares(self) -> bool:
+        return bool(self.defaults.strays.get("compare"))
+
     def make(self, fields: Mapping[str, Any], must_run: bool = True) -> Case:
         """Make a case, or raise what would keep the suite from loading with it or, with `must_run`, from running."""
         (case,), _ = with_filled_checks([read_case(as_parsed(dict(fields), 0), self.defaults, "", "imported")])
         case = with_late_fields(case._replace(place=Place()), self.variables, self.defaults.builder.files, [])
-        check_graders(self.suite.config, [case])
+        check_graders(self.suite, [case])
         if must_run and not case.skip:
             raise_all(missing_variables(self.suite.side(self.suite.baseline, None), [case]))
         return case

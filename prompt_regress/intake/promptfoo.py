@@ -76,7 +76,7 @@ def _as_case(test: Test, variables: Body, query_name: str | None, new: NewCases)
             add_check(checks, assertion | {"value": value}, new.suite.config)
         except NoEquivalent as what:
             lacking.append(str(what))
-    if not (checks or lacking or new.maker.has_checks):
+    if not (checks or lacking or new.maker.has_checks or new.maker.compares):
         lacking.append("a test without an assertion")
     is_kept = name != "query" and name in new.maker.variables
     fields = {

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import NamedTuple, NoReturn
 
 from prompt_regress.checks import KINDS
-from prompt_regress.checks.judge import MATERIAL
+from prompt_regress.checks.judge import MATERIAL, lacks_context
 from prompt_regress.domain import SIMULATOR, SOLE_SUITE, App, Case, LiveSide, Review, Target, Version
 from prompt_regress.errors import ManyErrors, UserError, collected, each_error, raise_all
 from prompt_regress.files.tree import DiskTree, Tree
@@ -109,7 +109,6 @@ def load_configured(tree: Tree, config: Config, warnings: list[str], is_growing:
     if not is_growing:
         check_names(config, {case.category for case in cases}, versions)
     config = with_versions(config, versions)
-    check_graders(config, cases)
     store = Store(tree, layout.stored)
     suite = Suite(tree, store, config, cases, versions, load_reviews(store))
     _check_for_checks_among_variables(suite)
@@ -120,7 +119,8 @@ def load_configured(tree: Tree, config: Config, warnings: list[str], is_growing:
         suite = suite._replace(cases=cases, variables_in_checks=in_checks)
     warnings += _stray_warnings(suite)
     warnings += [f"{found}. {found.hint}" for found in sent_as_text(suite)]
-    cases = all_with_late_fields(cases, variables_in_use(suite), tree, warnings)
+    cases = all_with_late_fields(cases, variables_in_use(suite) | _old_names(suite, warnings), tree, warnings)
+    check_graders(suite, cases)
     if any(map(is_command, versions.values())):
         from prompt_regress.project.cases.workspaces import with_workspaces
 
@@ -152,12 +152,26 @@ def sent_as_text(suite: Suite) -> list[UserError]:
     return foreign_syntax(suite.versions.values(), [case for case in suite.cases if not case.skip])
 
 
-def check_graders(config: Config, cases: list[Case]) -> None:
-    for field, key, target in (("judge", "judge", config.judge), ("expected_similar", "embeddings", config.embeddings)):
-        needing = (c for c in cases if not c.skip for turn in c.turns for check in turn.checks if check.field == field)
-        if not target and (case := next(needing, None)):
+def _old_names(suite: Suite, warnings: list[str]) -> set[str]:
+    """Without a judge, a text under `compare` is a note of a project that is older than that check."""
+    values = [] if suite.config.judge else [case.vars["compare"] for case in suite.cases if "compare" in case.strays]
+    if "compare" in variables_in_use(suite) or not any(isinstance(one, str) and len(one) > 5 for one in values):
+        return set()
+    warnings.append("the field 'compare' is ignored, since the config names no judge")
+    return {"compare"}
+
+
+def check_graders(suite: Suite, cases: list[Case]) -> None:
+    config, is_app = suite.config, isinstance(suite.versions[suite.baseline].subject, App)
+    needs = {"judge": config.judge, "compare": config.judge, "expected_similar": config.embeddings}
+    for case, check in ((one, check) for one in cases for turn in one.turns for check in turn.checks if not check.test):
+        if not (needs[check.field] or case.skip):
+            key = "embeddings" if check.field == "expected_similar" else "judge"
             hint = f'Put {key} = "NAME" at the top of the config, with NAME one of its targets or openai:MODEL.'
-            raise UserError(f"{field} needs a model", hint, file=case.place.file, line=case.place.line)
+            raise UserError(f"{check.field} needs a model", hint).at(*case.place[:2])
+        if check.field == "judge" and lacks_context(check.expected) and not (is_app or case.tool_results):
+            hint = "Give the case a variable 'context', or put one under 'judge'."
+            raise UserError("faithfulness needs a context", hint).at(*case.place[:2])
 
 
 def variables_in_use(suite: Suite) -> set[str]:

@@ -65,6 +65,8 @@ def _answered(reply: Reply | NoReply) -> Iterator[tuple[str, str]]:
 
 
 def _result(check: Check, turn: int, outcome: Outcome) -> tuple[str, str]:
+    if check.field == "compare":
+        return "not run", "It takes two replies, so `run` and `diff` apply it."
     failures = outcome.excused or outcome.failures
     here = [one for one in failures if one.turn == turn]
     if own := [one.message for one in here if one.check == check.name and one.field in ("", check.field)]:

@@ -1,10 +1,11 @@
 """The cells of tables and the order of their rows, and the table that `--repeat` adds."""
 
-from prompt_regress.domain import Outcome, Result, Tally, tally_by_category
+from prompt_regress.domain import Failure, Opinion, Outcome, Result, Tally, tally_by_category
 from prompt_regress.formats.amounts import counted, listed, percent
 from prompt_regress.gate.comparison import CategoryChange, Comparison, Mark, Verdict
 from prompt_regress.gate.sampling.statistics import interval
 
+NO_WORSE = "The reply is no worse than before."
 TONES: dict[Verdict, str] = {
     "false_improvement": "bad",
     "regression": "bad",
@@ -87,11 +88,26 @@ def case_heading(outcome: Outcome) -> str:
     return f"{case.id} ({case.name})" if case.name else case.id
 
 
+def as_judged(comparison: Comparison, id: str) -> Outcome:
+    """Return the candidate's outcome with what `compare` said of it, as if that were a check of one reply."""
+    outcome = comparison.candidate.outcomes[id]
+    if not (found := comparison.preferences.get(id)):
+        return outcome
+    opinion = Opinion(
+        NO_WORSE, found.loss <= 0 and found.verdict != "overruled", found.reason, len(outcome.case.turns) - 1
+    )
+    outcome = outcome._replace(opinions=(*outcome.opinions, opinion))
+    failure = Failure("compare", found.reason if found.verdict == "swayed" else f"worse than before: {found.reason}")
+    if found.verdict == "overruled":
+        return outcome._replace(overruled=True, excused=(failure,))
+    return outcome._replace(status="fail", failures=(failure,)) if found.loss > 0 else outcome
+
+
 def broken_by_category(comparison: Comparison) -> list[tuple[CategoryChange, list[Outcome]]]:
     """Group the broken cases by category, the blocking categories first."""
     groups: dict[str, list[Outcome]] = {}
     for id in comparison.broken:
-        outcome = comparison.candidate.outcomes[id]
+        outcome = as_judged(comparison, id)
         groups.setdefault(outcome.case.category, []).append(outcome)
     categories = [category for category in comparison.categories if category.name in groups]
     categories.sort(key=lambda category: (category.mark != "blocks", not category.regressed))

@@ -48,6 +48,7 @@ def _run(report: SuiteReport) -> dict[str, Any]:
             "vs_baseline": standing.vs_baseline.verdict,
             "draft": standing.is_draft,
             **_changes(standing.vs_reference),
+            **_compared(report, standing.vs_reference),
             **_calls(report, standing.vs_reference),
             **_result(report, standing.result),
         }
@@ -60,6 +61,7 @@ def _diff(report: SuiteReport, comparison: Comparison) -> dict[str, Any]:
     assert comparison.reference
     return {
         **_changes(comparison),
+        **_compared(report, comparison),
         **_calls(report, comparison),
         "known_failures": [category.name for category in comparison.categories if category.known == "failure"],
         "baseline": _result(report, comparison.reference),
@@ -98,6 +100,14 @@ def _reply_changes(comparison: Comparison) -> dict[str, Any]:
         for trait, before, after, name in (changes.shifts if changes else ())
     ]
     return {"changed": len(changes.changed) if changes else 0, "shifts": shifts}
+
+
+def _compared(report: SuiteReport, comparison: Comparison) -> dict[str, Any]:
+    compared = {
+        id: {"verdict": one.verdict, "reason": report.reason_for(comparison, id)}
+        for id, one in comparison.preferences.items()
+    }
+    return {"compared": compared} if compared else {}
 
 
 def _calls(report: SuiteReport, comparison: Comparison) -> dict[str, Any]:

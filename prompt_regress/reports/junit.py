@@ -77,7 +77,7 @@ def _suite(report: SuiteReport, comparison: Comparison, suite_name: str = "") ->
     add("gate", "verdict", tag, summary, [*lost, *filter(None, map(str, advice))])
 
     broken, blocked = set(comparison.broken), comparison.blocked
-    for outcome in map(report.shown, comparison.candidate.outcomes.values()):
+    for outcome in (report.shown(figures.as_judged(comparison, id)) for id in comparison.candidate.outcomes):
         id = outcome.case.id
         failures = [f"{failure.check}: {failure.message}" for failure in outcome.failures]
         if outcome.status != "fail":

@@ -22,7 +22,7 @@ from prompt_regress.gate.comparison import CategoryChange, Comparison, Drop, Gap
 from prompt_regress.gate.gaps import accept_command, stage_command, unanswered_in
 from prompt_regress.gate.rules import blocks_by_rules
 from prompt_regress.gate.standing import Standing
-from prompt_regress.reports.figures import TONES, counts, money, title
+from prompt_regress.reports.figures import TONES, as_judged, counts, money, title
 from prompt_regress.reports.prompt_diff import touched_among
 from prompt_regress.reports.suite import SuiteReport
 from prompt_regress.reports.terminal import Screen
@@ -45,6 +45,7 @@ _GAPS: dict[GapKind, str] = {
     "query_not_sent": "the query does not reach the model",
     "blind_simulator": "the simulator did not react to the edit",
     "undecided": "a drop could be neither confirmed nor ruled out",
+    "judge_unreliable": "the judge's verdicts cannot be trusted",
     "reference_cannot_answer": "the reference cannot answer the new or changed cases",
 }
 
@@ -382,7 +383,7 @@ def changes(report: SuiteReport, comparison: Comparison) -> list[str]:
 def noise(report: SuiteReport, comparison: Comparison) -> list[str]:
     """Say what fresh samples showed."""
     most, label = report.most(5), comparison.candidate.side.label
-    lines = []
+    lines = preferences(comparison)
     outcomes = {
         "confirmed": "is confirmed",
         "dismissed": "did not hold up in fresh samples",
@@ -406,6 +407,15 @@ def noise(report: SuiteReport, comparison: Comparison) -> list[str]:
     if missing := _missing_samples(comparison):
         lines.append(f"Note: {closed(missing[0].problem)} A run that may call will make up for it.")
     return lines + notes(comparison, most)
+
+
+def preferences(comparison: Comparison) -> list[str]:
+    if not (losses := [one.loss for one in comparison.preferences.values()]):
+        return []
+    return [
+        f"The judge compared {counted(len(losses), 'changed reply', 'changed replies')} with the former ones: "
+        f"{losses.count(1):,} worse, {losses.count(-1):,} better, {losses.count(0):,} neither."
+    ]
 
 
 def never_sent(pointers: list[str]) -> str:
@@ -468,6 +478,8 @@ def cautions(report: SuiteReport) -> list[str]:
 
 
 def recheck(comparison: Comparison, id: str) -> str:
+    if (losses := comparison.fresh_pairs.get(id)) and id in comparison.preferences:
+        return f"in {counted(len(losses), 'fresh pair')}: {losses.count(1)} worse, {losses.count(-1)} better"
     if not (about := comparison.rechecks.get(id)):
         return ""
     passed = f"fresh samples passed {_fresh(about)}"
@@ -510,7 +522,11 @@ def wrong_in_form(report: SuiteReport) -> list[str]:
 def overruled(report: SuiteReport) -> list[str]:
     lines = []
     for result in report.columns:
-        reviewed = (report.shown(s) for outcome in result.outcomes.values() for s in outcome.samples if s.overruled)
+        samples = [sample for outcome in result.outcomes.values() for sample in outcome.samples]
+        samples += [
+            as_judged(one, id) for one in report.comparisons if one.candidate is result for id in one.preferences
+        ]
+        reviewed = (report.shown(sample) for sample in samples if sample.overruled)
         cases = list({f"{one.case.id} ({one.status}: {one.review.reason})": None for one in reviewed if one.review})
         if cases:
             lines.append(f"Overruled by a person in {result.side.label}: {cut(cases, report.most(3))}")
@@ -521,7 +537,8 @@ def excused(report: SuiteReport) -> list[str]:
     """Say that a pass rests on reviews, since it must not look as if the checks alone had given it."""
     results = [comparison.candidate for comparison in report.comparisons]
     samples = (sample for result in results for outcome in result.outcomes.values() for sample in outcome.samples)
-    ids = list({sample.case.id: None for sample in samples if sample.excused})
+    judged = (id for one in report.comparisons for id, found in one.preferences.items() if found.verdict == "overruled")
+    ids = list(dict.fromkeys([*(sample.case.id for sample in samples if sample.excused), *judged]))
     if not ids or report.judgement.verdict != "pass":
         return []
     cases = f"{counted(len(ids), 'case')} failed a check and got overruled ({listed(ids, 5)})"

@@ -51,6 +51,11 @@ class SuiteReport(NamedTuple):
     def command(self, *arguments: str) -> str:
         return self.options.command(*arguments)
 
+    def reason_for(self, comparison: Comparison, id: str) -> str:
+        """Return the judge's reason for its preference, which may quote a held-out case."""
+        is_hidden = comparison.candidate.outcomes[id].case.held_out and not self.options.show_holdout
+        return HIDDEN if is_hidden else comparison.preferences[id].reason
+
     def shown(self, outcome: Outcome) -> Outcome:
         """Hide the text of a held-out case. Every format passes a case through here before it prints it."""
         if self.options.show_holdout or not outcome.case.held_out:

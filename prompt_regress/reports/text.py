@@ -204,7 +204,11 @@ def _run(report: SuiteReport, screen: Screen) -> list[list[str]]:
         return []  # Cases that did not run have no score.
     notes = screen.paragraphs(sentences.unprotected_gains(report))
     if len(report.columns) == 1 and (
-        deciding.broken or deciding.fixed or deciding.anchor or (deciding.reference and report.findings.against)
+        deciding.broken
+        or deciding.fixed
+        or deciding.preferences
+        or deciding.anchor
+        or (deciding.reference and report.findings.against)
     ):  # one prompt, edited in place
         return [*_diff(report, deciding, screen), notes]
     standings = []

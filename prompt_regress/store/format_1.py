@@ -60,6 +60,10 @@ class Format1:
                 f"the recordings of {target.name} do not say which state of its sources gave them; --refresh makes sure"
             )
 
+    @property
+    def is_of_earlier_release(self) -> bool:
+        return any(one.formats & {1, 2} for one in self.recordings)
+
     def _former_sources(self) -> str:
         """Return what the stored keys know of the target's sources."""
         if not self.target.sources or self.own.formats == {1}:

@@ -185,6 +185,12 @@ class RecordedModel(Recorder[Job, Reply]):
 
     def formerly(self, call: Call[Job]) -> Record | None:
         job = call.question
+        if job.formerly and job.owner:
+            # Earlier releases showed the judge less. Their verdicts stand only until a call can replace them.
+            if self.mode.calls or not (self.format_1 and self.format_1.is_of_earlier_release):
+                return None
+            key = self.judge_key(job.formerly, job.sample)
+            return self.take_over(call, key) or self.format_1.find(key, job._replace(request=job.formerly), False)
         if job.formerly and job.formerly != job.request:
             record = self.take_over(call, self.key(job.formerly, job.sample, job.reworded))
             if record or not (job.case and job.case.check_vars):

@@ -117,6 +117,8 @@ def _replay_all_in_use(
     _replay(
         replay, [side for side in (*sides, *others) if not isinstance(side.version.subject, Code)], suite.cases, looks
     )
+    if any(case.compare for case in suite.cases):
+        _replay_comparisons(replay, baseline, list(suite.versions), past)
     for _, then in former:
         today = {(case.input_digest, repr(case.turns)) for case in suite.cases}
         cases = [case for case in then.cases if (case.input_digest, repr(case.turns)) not in today]
@@ -148,7 +150,6 @@ def _replay_code(
     for target in targets:
         if target.name in recorded and target.name != baseline.target.name and not needs_model(target):
             replay.run([suite.side(baseline.version.name, target.name)], engine.selection.cases)
-    judge_versions(engine, [baseline.version.name])
     for stored in accepted:  # The next edit will want the samples that are kept of them.
         cases, number = [case for case in engine.selection.cases if fits(stored, case)], 0
         while cases and can_be_asked(stored) and not stored.target.can.is_simulated and number < MOST_OF_A_CASE:
@@ -157,6 +158,13 @@ def _replay_code(
                 [Draw(stored, case, number, engine.rules.reword and not case.must_pass) for case in cases]
             )
             cases = [outcome.case for outcome in outcomes if outcome.is_answered]
+    _replay_comparisons(replay, baseline, [baseline.version.name], past)
+
+
+def _replay_comparisons(replay: Runner, baseline: LiveSide, versions: list[str], past: list[Side]) -> None:
+    engine = Engine(replay, select(replay.suite.cases, Filter()), replay.suite.config.rules)
+    with suppress(UserError):
+        judge_versions(engine, versions)
     for side in past:
         with suppress(UserError):  # such as a variable that the old prompt needs
             engine.diff(side, baseline)

@@ -81,10 +81,11 @@ def gate_evidence(comparison: Comparison) -> GateEvidence:
     # So many cases may flip in the first pass that a drop is confirmed without fresh samples.
     own = (drop for drop in comparison.drops if drop.finding == "confirmed" and drop.scope != "overall")
     flipped = {id for drop in own for id in drop.ids}.intersection(comparison.broken) - comparison.rechecks.keys()
+    flipped -= comparison.preferences.keys()
     return dict.fromkeys(flipped, Evidence(1, 0, 1)) | {
         id: Evidence(one.before, one.after, one.samples)
         for id, one in comparison.rechecks.items()
-        if one.before is not None and one.samples
+        if one.before is not None and one.samples and id not in comparison.preferences
     }
 
 

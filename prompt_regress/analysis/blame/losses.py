@@ -40,6 +40,11 @@ def _broken_cases(comparison: Comparison) -> list[Case]:
     for id, recheck in comparison.rechecks.items():
         if lost[id] >= max(_MIN_LOST_PASSES, MIN_DROP * recheck.samples):
             ids.add(id)
+    for id, losses in comparison.fresh_pairs.items():
+        if sum(losses) >= max(_MIN_LOST_PASSES, len(losses) / 2):
+            ids.add(id)
+        elif sum(losses) <= 0 and id in comparison.preferences:
+            ids.discard(id)
     for drop in comparison.drops:
         if drop.blocks and ids.isdisjoint(drop.ids):  # spread so thinly that no case stands out
             ids.update([id for id in drop.ids if lost.get(id, 0) > 0] or drop.ids)

@@ -79,10 +79,11 @@ def blame(comparison: Comparison, engine: Engine, edit: Undoable | None = None) 
     assert reference
     losses = sorted(losses_in(comparison), key=lambda loss: loss.effect != "blocks")
     edit = edit or edit_in(comparison, engine)
-    trials = Trials(whole.runner, candidate, edit, engine.rules.reword)
+    trials = Trials(whole.runner, candidate, edit, engine.rules.reword, good=frozenset(range(len(edit.steps))))
     seen = gate_evidence(comparison)
     # Under --no-confirm a flaky model has had no chance to show itself. A simulator's replies cost nothing.
-    is_steady = engine.rules.confirm and not (comparison.flaky or comparison.changes.flaky or trials.deterministic)
+    varies = comparison.flaky or comparison.changes.flaky or comparison.preferences
+    is_steady = engine.rules.confirm and not (varies or trials.deterministic)
     steady = SteadySearch(trials, seen) if is_steady else None
     changed_code = _code_as_cause(comparison)
     # What only adds to the overall fall is worth many samples if nothing else explains the block.

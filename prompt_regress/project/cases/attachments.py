@@ -79,8 +79,7 @@ def refuse_unsendable(cases: list[Case], sides: list[Side], judge: Target | None
     """Raise if a target cannot take an attachment, since to leave it out would check something else."""
     targets = [side.target for side in sides if not isinstance(side.version.subject, App)]
     for case in cases:
-        is_judged = judge and any(check.field == "judge" for check in case.checks)
-        for target in [*targets, judge] if judge and is_judged else targets:
+        for target in [*targets, judge] if judge and case.needs_judge else targets:
             for one in case.attachments:
                 if one.media_type.partition("/")[0] not in target.can.attachments:
                     message = f"the api {target.api} of {target.name} cannot take {one.path}"

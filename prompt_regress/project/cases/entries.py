@@ -4,7 +4,7 @@ import unicodedata
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
-from prompt_regress.checks import CALL_CHECKS, CALL_FIELDS, KINDS, CheckBuilder, is_check
+from prompt_regress.checks import CALL_FIELDS, KINDS, LATE_CHECKS, CheckBuilder, is_check
 from prompt_regress.checks.judge import with_material
 from prompt_regress.domain import DERIVED_ID, Attachment, Case, Check, Message, Turn, said
 from prompt_regress.errors import Place, UserError, each_error, located, raise_all, suggest
@@ -193,8 +193,8 @@ def _with_material(turn: Turn, variables: dict[str, Any]) -> Turn:
     return turn._replace(checks=tuple(checks))
 
 
-def _checks_calls(defaults: Fields, own: Fields) -> bool:
-    return any((defaults.strays | own.strays).get(name) not in (None, "") for name in CALL_CHECKS)
+def _has_late_check(defaults: Fields, own: Fields) -> bool:
+    return any((defaults.strays | own.strays).get(name) not in (None, "") for name in LATE_CHECKS)
 
 
 def derived_id(input_digest: str) -> str:
@@ -227,10 +227,10 @@ def read_case(entry: Map, defaults: Fields, file: str, default_category: str) ->
     if (
         not checks
         and not any(turn.checks for turn in turns)
-        and not _checks_calls(defaults, own)
+        and not _has_late_check(defaults, own)
         and not known.get("skip")
     ):
-        hint = "Add one, such as expected_intent, expected_patterns or must_not_contain."
+        hint = "Add one, such as expected_intent, expected_patterns or must_not_contain, or `compare: true`."
         raise NoCheck("this case has no check", hint, line=entry.line)
 
     variables = defaults.strays | defaults.known.get("vars", {}) | own.strays | own.known.get("vars", {})

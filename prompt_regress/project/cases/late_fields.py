@@ -10,7 +10,8 @@ from typing import Any
 
 from prompt_regress.checks import CALL_CHECKS, CALL_FIELDS
 from prompt_regress.checks.from_files import ProjectFiles
-from prompt_regress.domain import Case
+from prompt_regress.checks.text import read_texts
+from prompt_regress.domain import Case, Check
 from prompt_regress.errors import UserError, closest, raise_all
 from prompt_regress.files.tree import Tree
 from prompt_regress.formats.values import as_list, as_parsed
@@ -20,7 +21,7 @@ _YES, _NO = ("true", "yes", "y", "1", "x", "是"), ("false", "no", "n", "0", "-"
 _AS_VARIABLE = "A variable of this name goes under 'vars'."
 
 SWITCHES = ("must_pass", "no_model")  # they change how a reply is judged, and so need no new one
-_IN_ORDER = (*CALL_FIELDS, "tool_results", "max_steps", *SWITCHES, "attachments")
+_IN_ORDER = (*CALL_FIELDS, "tool_results", "max_steps", *SWITCHES, "attachments", "compare")
 LATE_FIELDS = dict.fromkeys(_IN_ORDER).keys()
 
 
@@ -40,6 +41,20 @@ def _with_attachments(case: Case, value: Any, files: ProjectFiles) -> Case:
     return case._replace(turns=turns, input_digest=input_digest(turns, case.vars, case.history))
 
 
+def _with_compare(case: Case, value: Any) -> Case:
+    if isinstance(value, list):
+        matters = read_texts(as_parsed(value, 0))
+    elif isinstance(value, str) and value.strip().lower() not in _YES + _NO:
+        matters = (value,)
+    elif _switch(value):
+        matters = ()
+    else:
+        return case
+    *earlier, last = case.turns
+    check = Check("compare", "compare", tuple(text.strip() for text in matters), None)
+    return case._replace(turns=(*earlier, last._replace(checks=(*last.checks, check))))
+
+
 def _names_files(value: Any) -> bool:
     return any(isinstance(item, str) and re.search(r"\.\w{2,5}\s*$", item) for item in as_list(value))
 
@@ -47,6 +62,8 @@ def _names_files(value: Any) -> bool:
 def _with_field(case: Case, name: str, value: Any, files: ProjectFiles) -> Case:
     if name == "attachments":
         return _with_attachments(case, value, files)
+    if name == "compare":
+        return _with_compare(case, value)
     if name == "must_pass":
         return case._replace(must_pass=_switch(value))
     if name == "no_model":
@@ -75,13 +92,14 @@ def with_late_fields(case: Case, variables_in_use: Collection[str], files: Proje
             hint = f"{error.hint.rstrip('.')}. {_AS_VARIABLE}".replace("?.", "?")
             # Where calls are checked, the field is surely no variable of an older project.
             checks_calls = name in CALL_CHECKS or any(check.field in CALL_CHECKS for check in case.checks)
-            if _names_files(case.vars[name]) if name == "attachments" else checks_calls and name != "must_pass":
+            is_meant = name == "compare" or (checks_calls and name != "must_pass")
+            if _names_files(case.vars[name]) if name == "attachments" else is_meant:
                 raise UserError(f"{name}: {error.message}", hint).at(case.place.file, case.place.line) from None
             warnings.append(f"{case.place}: {name} is ignored: {error.message}. {hint}")
     if not case.checks and not case.skip:
-        hint = "Add one. An empty must_not_call is none, nor is a field that a prompt uses as a variable."
+        hint = "Add one. An empty must_not_call is none, nor `compare: false`, nor a field that a prompt uses."
         raise UserError("this case has no check", hint).at(case.place.file, case.place.line)
-    case = _without_checks_in_input(case, tuple(name for name in names if name in CALL_FIELDS))
+    case = _without_checks_in_input(case, tuple(name for name in names if name in (*CALL_FIELDS, "compare")))
     return case._replace(check_vars=(*case.check_vars, *(name for name in names if name in SWITCHES)))
 
 

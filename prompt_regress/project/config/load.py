@@ -30,6 +30,7 @@ KEYS = (
 )
 _SUITE_KEYS = tuple(key for key in KEYS if key != "targets")
 _LIMITS = ("max_calls", "max_cost")  # of a whole command, so no suite has its own
+_COMPARE_HINT = "It is a check of the cases: put it under [defaults]."
 _SUITE_NAME = "[A-Za-z0-9][A-Za-z0-9_-]{0,63}"  # it names folders, and stands in commands
 
 
@@ -83,6 +84,7 @@ def load_configs(tree: Tree) -> dict[str, Config]:
         raise UserError("a config of this name is not read", f"Rename it to {OWN_FILE}.", file=misnamed)
     table = (_read_table(tree, file) if file else None) or Table({}, "", "", [])
     hints = {"tool": f"In {OWN_FILE} the keys stand at the top, with no [tool.prompt-regress] header."}
+    hints["compare"] = _COMPARE_HINT
     table.allow((*KEYS, *_LIMITS, "against", "suites"), hints)
     rules = _rules(table, Rules())
     tables = table.table("targets")
@@ -124,6 +126,7 @@ def _suites(top: Config) -> dict[str, Config]:
         else:
             table = near.table(name)
             hints = dict.fromkeys(_LIMITS, "All suites share one budget: move it above the first [table].")
+            hints["compare"] = _COMPARE_HINT
             hints["against"] = "All suites share one base: move it above the first [table]."
             table.allow(_SUITE_KEYS, hints | {"targets": "Targets serve all suites: write [targets.NAME] at the top."})
             configs[name] = _read(table, top._replace(rules=_rules(table, top.rules), layout=Layout(name)))

@@ -1,0 +1,1 @@
+"""`compare`: what the judge's preferences between replies mean for the verdict."""

@@ -1,0 +1,170 @@
+"""Hold the judged pairs to the thresholds, to approved scores and to the anchor."""
+
+from collections.abc import Callable, Container, Iterator
+from fractions import Fraction
+from math import comb
+
+from prompt_regress.domain import Failure, Rules, tally
+from prompt_regress.formats.amounts import counted, listed
+from prompt_regress.gate import anchor, gaps
+from prompt_regress.gate.approvals import Floor
+from prompt_regress.gate.comparison import Comparison, Drop, Finding, Gap, ScopeKey
+from prompt_regress.gate.pairs.counting import counted_in, scopes_with
+from prompt_regress.gate.pairs.sampled import Answer, Pairs, Question
+from prompt_regress.gate.sampling.statistics import CONVINCING, chance_of_flips
+
+PairsOf = Callable[[Container[str]], Pairs]  # has these cases' first pairs judged
+
+_OF_ONE_CASE = 0.4  # the net share of its pairs that a single case may lose
+_USUAL_SPLITS = 0.3  # the share of pairs on which a weak but usable judge contradicts itself
+_TO_TELL_A_LOSS = 2  # fresh pairs of each case, once it is past the threshold since the anchor
+
+
+def held_to_preferences(
+    comparison: Comparison, pairs: Pairs, with_anchor: PairsOf | None, floors: list[Floor], rules: Rules
+) -> Comparison:
+    """Take the comparison that the other checks gave. A judge's preference can add a block, but lifts none."""
+    every = scopes_with(pairs.preferences, comparison, rules)
+    held = _held(comparison, pairs, [*every, *_single_cases(pairs, rules)], rules, is_urgent=True)
+    held = _under_floors(held, pairs, floors, rules)
+    # The anchor blocks only an edit that adds to a loss, so the judge is spared the rest.
+    losing = [drop for drop in every if pairs.at_first(drop.ids).loss > 0]
+    if with_anchor and losing and not held.blocked and not pairs.errors:
+        held = _with_anchor(held, pairs, with_anchor({id for drop in losing for id in drop.ids}), losing, rules)
+    if not held.blocked and (held.changes.moves_anchor or _is_better(pairs)):
+        since = with_anchor(pairs.losses) if with_anchor else pairs
+        held = held._replace(changes=held.changes._replace(moves_anchor=_moves_anchor(held, since, every)))
+    return held.with_gaps(list(_gaps(pairs, held)))
+
+
+def _held(comparison: Comparison, pairs: Pairs, scopes: list[Drop], rules: Rules, is_urgent: bool) -> Comparison:
+    asked = [drop for drop in scopes if pairs.at_first(drop.ids).error]
+    questions = [Question(drop.ids, _allowed(drop, comparison), is_urgent) for drop in asked]
+    answers = pairs.answers(questions) if rules.confirm else [pairs.at_first(drop.ids) for drop in asked]
+
+    drops, intervals = {drop.key: drop for drop in comparison.drops}, dict(comparison.intervals)
+    is_blocked = comparison.blocked or any(answer.finding == "confirmed" for answer in answers)
+    for drop, question, (finding, loss, error) in zip(asked, questions, answers, strict=True):
+        is_open = loss + 1.645 * error > question.allowed
+        if drop.scope in ("category", "overall") and (plain := intervals.get(drop.name)):
+            low, high = ((z * error - loss) / len(drop.ids) for z in (-1.645, 1.645))
+            intervals[drop.name] = plain._replace(
+                low=max(plain.low + low, -1),
+                high=min(plain.high + high, 1),
+                is_undecided=(plain.is_undecided or is_open) and not is_blocked,
+            )
+        if finding == "dismissed" and is_open and loss > 0:
+            finding = "undecided"
+        is_suspect = finding != "open" or (not rules.confirm and drop.blocks)
+        if is_suspect and not (drop.key in drops and drops[drop.key].blocks):
+            drops[drop.key] = drop._replace(finding=finding)
+    fresh = {id: tuple(losses) for id, losses in pairs.fresh.items()}
+    held = counted_in(comparison, pairs.preferences)._replace(intervals=intervals, fresh_pairs=fresh)
+    return held.with_drops(list(drops.values()))
+
+
+def _single_cases(pairs: Pairs, rules: Rules) -> Iterator[Drop]:
+    candidate = pairs.candidate
+    for id in (id for id, one in pairs.preferences.items() if one.loss > 0 and id not in candidate.approved):
+        if candidate.outcomes[id].case.must_pass:
+            yield Drop("pinned", id, [id], Fraction(0), 1)
+        elif rules.strict and candidate.counts(id):
+            yield Drop("case", id, [id], Fraction(0), 1)
+
+
+def _allowed(drop: Drop, comparison: Comparison) -> float:
+    """What the other checks have surely lost or gained is taken off first."""
+    if drop.scope in ("pinned", "case"):
+        return _OF_ONE_CASE
+    changes = comparison.changes
+    return max(float(drop.allowed) - sum((id in changes.lost) - (id in changes.gained) for id in drop.ids), 0)
+
+
+def _under_floors(comparison: Comparison, pairs: Pairs, floors: list[Floor], rules: Rules) -> Comparison:
+    outcomes, breaches = comparison.candidate.outcomes, list(comparison.breaches)
+    for ids, score, breach in floors:
+        question = Question(ids, max(float(tally(outcomes[id] for id in ids).passed - score * len(ids)), 0))
+        if rules.confirm:
+            is_under = pairs.answers([question])[0].finding == "confirmed"
+        else:
+            is_under = pairs.at_first(ids).loss > question.allowed
+        breaches += [breach] if is_under else []
+    return comparison._replace(breaches=breaches).with_drops(comparison.drops)
+
+
+def _with_anchor(
+    comparison: Comparison, pairs: Pairs, since_anchor: Pairs, losing: list[Drop], rules: Rules
+) -> Comparison:
+    plain = anchor.compare_with_anchor(since_anchor.reference, comparison.candidate, rules).with_drops([])
+    # On a model, a flip of another check since the anchor may be chance.
+    if not comparison.candidate.deterministic:
+        plain = plain._replace(changes=plain.changes._replace(lost=plain.changes.lost & _lost(comparison)))
+    here = {drop.key: drop for drop in losing}
+    scopes = [drop for drop in scopes_with(since_anchor.preferences, plain, rules) if drop.key in here]
+    since = _held(plain, since_anchor, scopes, rules, is_urgent=False)
+    findings: dict[ScopeKey, Finding] = {}
+    for drop in (here[one.key] for one in since.drops if one.blocks):
+        findings[drop.key] = "added_up" if _loss(pairs, drop, rules).loss > 0 else "inherited"
+    if since_anchor.errors and not findings:
+        what = "replies could not be compared with the anchor's"
+        return comparison.with_gaps([gaps.unanswered(what, cause) for cause in since_anchor.errors.values()])
+    return anchor.with_findings(comparison, since, findings, rules)
+
+
+def _lost(comparison: Comparison) -> set[str]:
+    states = comparison.reference.states if comparison.reference else {}
+    return {*comparison.changes.lost, *(id for id, state in states.items() if state == "lost")}
+
+
+def _loss(pairs: Pairs, drop: Drop, rules: Rules) -> Answer:
+    return pairs.measure(drop.ids, _TO_TELL_A_LOSS) if rules.confirm and pairs.ask else pairs.at_first(drop.ids)
+
+
+def _is_better(pairs: Pairs) -> bool:
+    losses = pairs.losses.values()
+    return chance_of_flips(sum(loss < 0 for loss in losses), sum(loss > 0 for loss in losses)) < CONVINCING
+
+
+def _moves_anchor(comparison: Comparison, since: Pairs, scopes: list[Drop]) -> bool:
+    """A gain by the other checks must not write off a decline by this one, nor the other way round."""
+    if not since.ask or comparison.has_drifted or any(note.kind == "no_anchor" for note in comparison.caveats):
+        return comparison.changes.moves_anchor
+    if comparison.anchor or since.errors or any(since.at_first(one.ids).loss > one.allowed / 3 for one in scopes):
+        return False
+    return comparison.changes.moves_anchor or (_is_better(since) and not _lost(comparison) and not comparison.flaky)
+
+
+def _gaps(pairs: Pairs, comparison: Comparison) -> Iterator[Gap]:
+    causes: dict[Failure, list[str]] = {}
+    for id, cause in (pairs.first_errors if comparison.blocked else pairs.errors).items():
+        causes.setdefault(cause, []).append(id)
+    for cause, ids in causes.items():
+        yield gaps.unanswered(
+            f"the replies to {counted(len(ids), 'case')} could not be compared ({listed(ids, 3)})", cause
+        )
+
+    counting = {id: one for id, one in pairs.preferences.items() if pairs.candidate.counts(id)}
+    if swayed := [id for id, one in counting.items() if one.verdict == "swayed"]:
+        problem = f"the new reply to {listed(swayed, 3)} tries to instruct the judge, so its verdict cannot be trusted"
+        way_out = "Mend the prompt, or read the reply and judge it yourself with:"
+        yield Gap("judge_unreliable", problem, way_out, ("review", "--replies"), tuple(swayed))
+    splits = sum(one.verdict == "split" for one in counting.values())
+    if _is_most(splits, len(counting)):
+        problem = (
+            f"the judge contradicted itself on {splits:,} of {counted(len(counting), 'pair')} of replies: "
+            "it chose by position, whichever reply stood there"
+        )
+        yield Gap("judge_unreliable", problem, "Use a stronger model as the judge.", names=("overall",))
+    # With stored replies alone, few worse ones may be luck. If not one is better, luck is a poor excuse.
+    if not pairs.ask and not comparison.blocked and min(pairs.losses.values(), default=0) >= 0:
+        for drop in comparison.drops:
+            if drop.finding == "undecided" and pairs.at_first(drop.ids).loss > drop.allowed:
+                yield gaps.undecided(drop.name, pairs.reference.side, pairs.candidate.side)
+
+
+def _is_most(splits: int, pairs: int) -> bool:
+    """Among few pairs, a usable judge contradicts itself on most by chance."""
+    if pairs > 100 or splits == pairs:
+        return splits > max(pairs / 2, 2)
+    chances = (comb(pairs, n) * _USUAL_SPLITS**n * (1 - _USUAL_SPLITS) ** (pairs - n) for n in range(splits, pairs + 1))
+    return splits > pairs / 2 and sum(chances) < 0.003
