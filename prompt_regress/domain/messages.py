@@ -274,8 +274,13 @@ class Reply(NamedTuple):
 
     def measured_as(self, other: "Reply") -> "Reply":
         """Return this reply with the other's tokens and time."""
-        measures = ("tokens_in", "tokens_out", "tokens_cached", "tokens_cache_write", "seconds")
-        return self._replace(**{name: getattr(other, name) for name in measures})
+        return self._replace(
+            tokens_in=other.tokens_in,
+            tokens_out=other.tokens_out,
+            tokens_cached=other.tokens_cached,
+            tokens_cache_write=other.tokens_cache_write,
+            seconds=other.seconds,
+        )
 
     def with_written_calls(self) -> "Reply":
         """Read tool calls from a text that is, or whose last line is, JSON with `tool_calls`. The text is unchanged."""

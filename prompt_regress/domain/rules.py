@@ -23,6 +23,7 @@ class Rules(NamedTuple):
     pass_rate: Fraction = Fraction(4, 5)  # the share of its samples that a case must pass
     confirm: bool = True
     max_broken: int | None = None  # confirmed losses that a critical category may have, whatever it gained
+    max_change: Mapping[Trait, Fraction] = MappingProxyType({})  # relative for a mean, and a share for a share
     reword: bool = False  # take fresh samples with neutral variants of the prompts
     loose_labels: bool = False  # accept a label in other case, with emphasis or with a full stop
     ignore_unsent: tuple[str, ...] = ()  # globs and pointers of prompts that may be edited with no case to send them

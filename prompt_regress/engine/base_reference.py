@@ -86,13 +86,13 @@ class BaseReference:
         then = self.base.former(self.suite)
         return history_of(self.base, self.suite, then, self.target_name) if then else None
 
-    def anchor(self, reference: Result, candidate: Result, runner: Runner, rules: Rules) -> Anchored | None:
+    def anchor(self, reference: Result, candidate: Result, runner: Runner, rules: Rules, rule: str) -> Anchored | None:
         """Return the anchor's result. What it cannot answer is only a note, unless a fault of today is the cause."""
         old = reference.side
         is_base = isinstance(old, BaseSide) and old.revision == self.base.commit
         if not (is_base and alters_a_request(reference, candidate) and (history := self.history)):
             return None
-        states = {id: history.state_for(one.case, rules, self.whole) for id, one in reference.outcomes.items()}
+        states = {id: history.state_for(one.case, rules, self.whole, rule) for id, one in reference.outcomes.items()}
         sides: dict[str, Side] = {}
         outcomes: dict[str, Outcome] = {}
         earlier, faults = list[Side](), list[Gap]()

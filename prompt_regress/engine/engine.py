@@ -3,6 +3,7 @@
 import time
 from collections.abc import Collection, Mapping
 from contextlib import suppress
+from functools import partial
 from typing import TYPE_CHECKING, Literal, Self
 
 from prompt_regress.domain import (
@@ -133,7 +134,8 @@ class Engine:
         self, reference: Result | None, candidate: Result, purpose: Purpose, known_elsewhere: Collection[str] = ()
     ) -> Comparison:
         if not reference:
-            return self._with_floor(compare(None, candidate, self.rules)).with_gaps(self._unsent_query(candidate))
+            alone = self._with_floor(compare(None, candidate, self.rules)).with_gaps(self._unsent_query(candidate))
+            return self._with_shifts(alone, purpose)
         whole, found = Completed(reference, [], []), self._unsent_query(candidate)
         if isinstance(reference.side, AcceptedSide):
             whole = completed(reference, candidate, self.runner, known_elsewhere)
@@ -153,15 +155,17 @@ class Engine:
             )
         comparison = self._weighed(self._with_floor(comparison), purpose, is_certain)
         comparison = apply_rules(comparison, self.rules, after_sampling=True).with_gaps(found + whole.impossible)
-        comparison = self._with_shifts(comparison)
+        comparison = self._with_shifts(comparison, purpose, is_certain)
         return gaps.with_new_rule_gaps(comparison, whole.unanswered, since_format=2)
 
-    def _with_shifts(self, comparison: Comparison) -> Comparison:
-        if self.options.dry_run or comparison.is_unchanged:
+    def _with_shifts(self, comparison: Comparison, purpose: Purpose, is_certain: bool = False) -> Comparison:
+        rules = self.rules._replace(max_change={}) if purpose == "show" else self.rules
+        if self.options.dry_run or (not rules.max_change and comparison.is_unchanged):
             return comparison
-        from prompt_regress.engine.shifts import with_reply_changes
+        from prompt_regress.engine.shifts import with_shifts
 
-        return with_reply_changes(comparison, self.references)
+        anchor_of = partial(self._anchor, candidate=comparison.candidate, rule="max_change")
+        return with_shifts(comparison, self.references, rules, anchor_of, is_certain)
 
     def _unsent_query(self, result: Result) -> list[Gap]:
         """Return a gap if queries never reach the target. A simulator, a command and an application always get them."""
@@ -188,9 +192,9 @@ class Engine:
             weighed = with_preferences(weighed, anchor.result if anchor else None, floors, self.rules, self.runner)
         return weighed.with_gaps(anchor.gaps).with_notes(anchor.notes) if anchor else weighed
 
-    def _anchor(self, reference: Result, candidate: Result) -> Anchored | None:
+    def _anchor(self, reference: Result, candidate: Result, rule: str = "") -> Anchored | None:
         if self.base:
-            return self.base.anchor(reference, candidate, self.runner, self.rules)
+            return self.base.anchor(reference, candidate, self.runner, self.rules, rule)
         return anchor_for(reference, candidate, self.references)
 
     def _sampled(self, plain: Comparison, anchor: Result | None, purpose: Purpose, is_certain: bool) -> Comparison:

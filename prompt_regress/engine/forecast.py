@@ -32,7 +32,12 @@ def to_confirm(old: Side, new: Side, references: References, rules: Rules) -> Fu
     usual, most = extra_samples(len(cases), scopes, is_kept(old), has_samples)
     accepted = (one for side in (old, new) for one in references.on(side.target.name).versions.values())
     flaky = {id for one in accepted for id, case in one.cases.items() if case.state == "flaky"}
-    return Further(usual if any(case.id in flaky for case in cases) else 0, most)
+    further = Further(usual if any(case.id in flaky for case in cases) else 0, most)
+    if not rules.max_change:
+        return further
+    from prompt_regress.gate.shifts.samples import extra_samples as for_limits
+
+    return in_total([further, Further(*for_limits(len(cases), scopes, "latency" in rules.max_change))])
 
 
 def to_confirm_all(judgement: Judgement, references: References, rules: Rules) -> Further:

@@ -38,9 +38,9 @@ class History(NamedTuple):
     edits: list[Commit]  # since the anchor
     is_cut_short: bool  # by a shallow clone
 
-    def state_for(self, case: Case, rules: Rules, suite: str) -> State:
-        """An approval of `overall` says nothing of a critical category."""
-        names = {case.id, case.category, suite}
+    def state_for(self, case: Case, rules: Rules, suite: str, rule: str) -> State:
+        """An approval of `overall` says nothing of a critical category. That of a `rule` moves its own anchor."""
+        names = {case.id, case.category, suite, rule}
         names |= set() if rules.is_critical(case.category) else {"overall"}
         return next((state for state, approved in self.approved if approved & names), self.anchor)
 

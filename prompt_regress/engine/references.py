@@ -179,6 +179,8 @@ class References:
             return reply.measured_as(found)
 
         def with_steps(draw: Draw, earlier: Transcript, reply: Reply) -> Reply:
+            if not reply.steps:
+                return counted(draw, earlier, (), reply)
             steps = tuple(
                 step._replace(reply=counted(draw, earlier, reply.steps[:n], step.reply))
                 for n, step in enumerate(reply.steps)

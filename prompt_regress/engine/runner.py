@@ -1,5 +1,6 @@
 """Run sides on cases, and return checked results."""
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING, TypeVar
 
 from prompt_regress.domain import App, Case, Draw, Outcome, Result, Side, result_of
@@ -61,12 +62,12 @@ class Runner:
         responder = self.responders.of_side(side)
         return result_of(side, outcomes, deterministic=responder.deterministic, recorded=responder.recorded)
 
-    def settle(self, sampling: "Sampling[T]") -> T:
+    def settle(self, sampling: "Sampling[T]", draw: Callable[[list[Draw]], list[Outcome]] | None = None) -> T:
         """Take the samples that the gate asks for, until it has its answer."""
         try:
             draws = next(sampling)
             while True:
-                draws = sampling.send(self.draw(draws))
+                draws = sampling.send((draw or self.draw)(draws))
         except StopIteration as end:
             answer: T = end.value
             return answer

@@ -45,6 +45,7 @@ GapKind = Literal[
     "judge_unreliable",
     "reference_cannot_answer",
     "no_anchor",
+    "not_measured",
     "dependencies",
 ]
 
@@ -86,10 +87,10 @@ class Drop(NamedTuple):
 
 
 class Breach(NamedTuple):
-    """A limit that the candidate itself is past. No `accept` lifts it, so the config must change."""
+    """A limit that the candidate itself is past. Unless it limits a change, no `accept` lifts it."""
 
     reason: str
-    way_out: str
+    way_out: str  # beside `accept --force`
     is_new: bool  # the reference was within it
     name: str  # the config's key, or what an approval gave a score to
 

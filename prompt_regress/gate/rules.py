@@ -3,7 +3,7 @@
 A new rule is a field of `Rules`, a function here, and a line in `RULES`.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from fractions import Fraction
 from typing import Any, NamedTuple
 
@@ -71,6 +71,14 @@ def _raised(old: int | None, new: int | None) -> str:
     return "is off" if new is None else f"rose from {old} to {new}"
 
 
+def _widened(old: Mapping[str, Fraction], new: Mapping[str, Fraction]) -> str:
+    return " and ".join(
+        f"of {trait} rose from {percent(limit)} to {percent(new[trait])}" if trait in new else f"of {trait} is off"
+        for trait, limit in old.items()
+        if trait not in new or new[trait] > limit
+    )
+
+
 def _switched_off(old: bool, new: bool) -> str:
     return "is off" if old and not new else ""
 
@@ -91,6 +99,7 @@ RULES = (
     Rule("pass_rate", None, _lowered),
     Rule("must_pass", _must_pass, None, after_sampling=True),
     Rule("max_broken", _max_broken, _raised, after_sampling=True),
+    Rule("max_change", None, _widened),  # gate/shifts/limits.py takes its own samples
     Rule("strict", _single_cases, _switched_off),
     Rule("reword", None, _switched_on),
     Rule("loose_labels", None, _switched_on),

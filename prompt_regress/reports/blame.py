@@ -99,6 +99,8 @@ def _ending(blame: Blame, screen: Screen) -> list[str]:
         ending = f"No category regressed{extent}, so no line is to blame."
         if blame.comparison.regressed:
             ending = "No line was shown to be guilty."
+        if any(breach.name == "max_change" for breach in blame.comparison.breaches):
+            ending = "Only checks that broke can be traced to a line. `diff` shows the changed lines and replies."
         return [*screen.wrap(sentences.reason(blame.comparison), hang=0), ending]
     return [screen.line("The guilty line was not found.", "warn")]
 

@@ -46,6 +46,7 @@ _GAPS: dict[GapKind, str] = {
     "blind_simulator": "the simulator did not react to the edit",
     "undecided": "a drop could be neither confirmed nor ruled out",
     "judge_unreliable": "the judge's verdicts cannot be trusted",
+    "not_measured": "a limit of max_change cannot be measured",
     "reference_cannot_answer": "the reference cannot answer the new or changed cases",
 }
 
@@ -333,7 +334,7 @@ def way_past_block(report: SuiteReport) -> Advice:
     if report.findings.against:
         return approval_advice(report)
     blocked = [comparison for comparison in report.comparisons if comparison.blocked]
-    first = dict.fromkeys(breach.way_out for comparison in blocked for breach in comparison.breaches)
+    first = dict.fromkeys(breach.way_out for comparison in blocked for breach in comparison.breaches if breach.way_out)
     words = "If the loss is intended" + (f", {', '.join(first)}, and then:" if first else ":")
     return Advice(words, _accept_and_stage(report, [one.candidate for one in blocked], "--force"))
 

@@ -5,7 +5,7 @@ check. So such a reply counts only while the project's history shows no change i
 The same holds for the modules that a command imports, which the keys of format 2 do not know either.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import cached_property
 from typing import Protocol
 
@@ -26,14 +26,16 @@ class History(Protocol):
     def prompt_was_reordered(self, job: Job, has_own_replies: Callable[[Request], bool]) -> bool: ...
 
 
-def possible_keys(target: Target) -> Callable[[Job], list[str]]:
+def possible_keys(target: Target) -> Callable[[Job], Iterator[str]]:
     """Return a function that gives a job's key of today, and then those that it may have had."""
     today, unordered = RequestKeys(target), RequestKeys(target, sees_order=False)
     without_sources = RequestKeys(target._replace(sources=""), sees_order=False)
-    return lambda job: [
-        today(job.request, job.sample),
-        *(key(_as_then(job), job.sample) for key in (unordered, without_sources)),
-    ]
+
+    def keys(job: Job) -> Iterator[str]:
+        yield today(job.request, job.sample)
+        yield from (key(_as_then(job), job.sample) for key in (unordered, without_sources))
+
+    return keys
 
 
 def _as_then(job: Job) -> Request:

@@ -118,4 +118,4 @@ def _why_not(found: Blame) -> str:
             return f"{category} broke because of code, and not of a line of the prompt"
         if cause.not_found:
             return f"no line explains {category}: {cause.not_found}"
-    return "it is blocked although no case broke, as by min_score"
+    return "it is blocked although no case broke, as by min_score or max_change"

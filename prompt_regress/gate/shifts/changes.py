@@ -5,13 +5,15 @@ from math import floor, log10
 from operator import ne
 from typing import NamedTuple
 
-from prompt_regress.domain import SHARES, TRAITS, Result, Trait
+from prompt_regress.domain import MEANS, SHARES, TRAITS, Result, Trait
 from prompt_regress.formats.amounts import percent
 from prompt_regress.gate.shifts.chance import chance_of_rise, mean, moves
 from prompt_regress.gate.shifts.traits import Measured, Values, is_answered
 
 # How often two samples of one prompt may list a shift. Each is divided among the tests that could use it.
-_DOUBT_OVERALL, _DOUBT_IN_CATEGORIES = 0.012, 0.005
+# An exact test of a share uses about half of what it is given.
+_DOUBT_OF_MEANS, _DOUBT_OF_SHARES, _DOUBT_IN_CATEGORIES = 0.006, 0.014, 0.004
+_LIKE_LENGTH = ("tokens_out", "cost")  # their noise is that of the length, so the three count as one test
 _FEWEST_MOVES = 8  # fewer cannot be told from chance
 _LEAST_SECONDS = 0.05
 _UNITS = {"length": " characters", "latency": " seconds"}
@@ -102,7 +104,11 @@ def reply_changes(reference: Result, candidate: Result) -> ReplyChanges:
 
 def _shifts(values: Mapping[Trait, Paired], categories: Mapping[str, list[int]]) -> list[Shift]:
     moved = {trait: pairs for trait, pairs in values.items() if pairs.before != pairs.after}
-    overall = list(_beyond_chance([(trait, None, pairs) for trait, pairs in moved.items()], _DOUBT_OVERALL))
+    overall = [
+        shift
+        for traits, doubt in ((MEANS, _DOUBT_OF_MEANS), (SHARES, _DOUBT_OF_SHARES))
+        for shift in _beyond_chance([(trait, None, moved[trait]) for trait in traits if trait in moved], doubt)
+    ]
     left = [trait for trait in moved if all(one.trait != trait for one in overall)] if len(categories) > 1 else []
     large = {name: own for name, own in categories.items() if len(own) >= _FEWEST_MOVES}
     tests = [(trait, name, moved[trait].at(own)) for trait in left for name, own in large.items()]
@@ -111,8 +117,9 @@ def _shifts(values: Mapping[Trait, Paired], categories: Mapping[str, list[int]])
 
 def _beyond_chance(tests: Sequence[tuple[Trait, str | None, Paired]], doubt: float) -> Iterator[Shift]:
     possible = [test for test in tests if sum(map(ne, *test[2])) >= _FEWEST_MOVES]
+    count = len({("length" if trait in _LIKE_LENGTH else trait, category) for trait, category, _ in possible})
     for trait, category, pairs in possible:
         if (shift := pairs.shift(trait, category)).matters:
             weights = moves(*pairs) if shift.after > shift.before else moves(pairs.after, pairs.before)
-            if 2 * chance_of_rise(weights) <= doubt / len(possible):
+            if 2 * chance_of_rise(weights) <= doubt / count:
                 yield shift

@@ -7,7 +7,7 @@ from fractions import Fraction
 from functools import lru_cache
 from typing import Any, NamedTuple, get_args
 
-from prompt_regress.domain import SIMULATOR, SOLE_SUITE, AppSetup, Rules, Target
+from prompt_regress.domain import MEANS, SIMULATOR, SOLE_SUITE, TRAITS, AppSetup, Rules, Target
 from prompt_regress.errors import UserError, collected, raise_all, suggest
 from prompt_regress.files.tree import Tree
 from prompt_regress.formats.values import compile_regex, odd_spaces_named, too_deep
@@ -143,6 +143,8 @@ def _rules(table: Table, inherited: Rules) -> Rules:
             continue
         if key == "thresholds":
             values[key] = table.table(key).each(settings.share)
+        elif key == "max_change":
+            values[key] = _max_change(table.table(key))
         elif key == "known_failures":
             values[key] = _known_failures(table)
         elif key == "ignore_unsent":
@@ -262,6 +264,12 @@ def _pass_rate(value: object) -> Fraction:
     if not (rate := settings.share(value)):
         raise UserError("at 0 every case would pass", "Write the share of samples that must pass, such as 0.8.")
     return rate
+
+
+def _max_change(table: Table) -> dict[str, Fraction]:
+    table.allow(TRAITS)
+    limits = {key: table.get(key, settings.ratio if key in MEANS else settings.share, None) for key in table.values}
+    return {trait: limit for trait, limit in limits.items() if limit is not None}
 
 
 def _known_failures(table: Table) -> dict[str, str]:

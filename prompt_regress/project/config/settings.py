@@ -106,11 +106,22 @@ def cost(value: Any) -> float:
 
 
 def share(value: Any) -> Fraction:
-    """Read a share as exactly the decimal that was typed: 0.1 is one tenth, not the nearest float."""
-    match = re.fullmatch(r"([0-9]{0,9}\.?[0-9]{1,30}(?:e-[0-9]{1,2})?) ?(%?)", str(value))
-    if not match or (fraction := Fraction(match[1]) / (100 if match[2] else 1)) > 1:
+    if (fraction := _decimal(value)) is None or fraction > 1:
         raise UserError(f"expected a share from 0 to 1, found {value!r}", "For ten points, write 0.10.")
     return fraction
+
+
+def ratio(value: Any) -> Fraction:
+    """Refuse more than ten times, since 25 is far more likely to mean 25%."""
+    if (fraction := _decimal(value)) is None or fraction > 9:
+        raise UserError(f"expected a relative change from 0 to 9, found {value!r}", "For a quarter more, write 0.25.")
+    return fraction
+
+
+def _decimal(value: Any) -> Fraction | None:
+    """Read exactly the decimal that was typed: 0.1 is one tenth, not the nearest float."""
+    match = re.fullmatch(r"([0-9]{0,9}\.?[0-9]{1,30}(?:e-[0-9]{1,2})?) ?(%?)", str(value))
+    return Fraction(match[1]) / (100 if match[2] else 1) if match else None
 
 
 def json_value(value: Any) -> Any:
