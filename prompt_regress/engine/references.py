@@ -24,7 +24,7 @@ from prompt_regress.engine.runner import Runner
 from prompt_regress.gate.gaps import can_be_asked
 from prompt_regress.project.cases.late_fields import LATE_FIELDS
 from prompt_regress.project.config.targets import stored_target
-from prompt_regress.project.prompts.requests import fits, used_variables
+from prompt_regress.project.prompts.requests import fits, missing_variables, used_variables
 from prompt_regress.store.accepted import (
     Accepted,
     AcceptedCase,
@@ -193,10 +193,11 @@ class References:
                 transcript += (with_steps(Draw(result.side, outcome.case, sample), transcript, reply),)
             return outcome._replace(transcript=transcript)
 
+        all_fit = not missing_variables(result.side, [one.case for one in result.outcomes.values()])
         outcomes = {
             id: one._replace(repeats=tuple(map(completed, one.repeats, count()))) if one.repeats else completed(one, 0)
             for id, one in result.outcomes.items()
-            if fits(result.side, one.case)
+            if all_fit or fits(result.side, one.case)
         }
         return result._replace(outcomes=result.outcomes | outcomes)
 

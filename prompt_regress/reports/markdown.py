@@ -135,7 +135,7 @@ def _reply_changes(report: SuiteReport, comparison: Comparison) -> Iterator[str]
         return
     whose = f" of {escape(comparison.candidate.side.label)}" if len(report.judgement.standings) > 1 else ""
     yield f"**What changed in the replies{whose}:** {shifts.count_line(comparison)}"
-    lines = [*shifts.shift_lines(changes.shifts[: report.most(8)]), *shifts.phrase_lines(report, comparison)]
+    lines = [*shifts.shift_lines(report, changes.shifts), *shifts.phrase_lines(report, comparison)]
     yield "\n".join(f"- {escape(line)}" for line in lines)
     for pair in shifts.most_changed(report, comparison, report.most(2)):
         details = "".join(f"\n  - {label.title()}: {escape(text)}" for label, text in shifts.excerpts(pair, 400))

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from prompt_regress.domain import Outcome
@@ -14,7 +14,7 @@ from prompt_regress.reports import figures
 from prompt_regress.reports.suite import SuiteReport
 from prompt_regress.reports.terminal import Screen
 
-_WORD = re.compile(r"```|\w+(?:['\u2019]\w+)?")
+_WORD = re.compile(r"```|\w+(?:['\u2019]\w+|[.,]\d+)?")
 _FOR_PHRASES, _FOR_PAIRS = 60, 300  # changed cases that are read, so that a large suite stays fast
 _READ = 1000  # characters of a reply
 _LONGEST_PHRASE = 5  # words
@@ -31,18 +31,19 @@ class Phrase(NamedTuple):
 class Pair(NamedTuple):
     before: Outcome
     after: Outcome
+    judged: str = ""  # the verdict of `compare` and its reason
 
 
 def count_line(comparison: Comparison) -> str:
     if not (changes := comparison.reply_changes) or not changes.changed:
         return "No reply changed."
     replies = counted(len(changes.ids), "reply", "replies")
-    is_all = len(changes.changed) == len(changes.ids) > 1
-    return f"All {replies} changed." if is_all else f"{len(changes.changed):,} of {replies} changed."
+    return f"All {replies} changed." if changes.is_total else f"{len(changes.changed):,} of {replies} changed."
 
 
-def shift_lines(shifts: Iterable[Shift]) -> list[str]:
-    return [f"{shift}." for shift in shifts]
+def shift_lines(report: SuiteReport, shifts: list[Shift]) -> list[str]:
+    lines = [f"{shift}." for shift in shifts[: report.most(8)]]
+    return lines + ([f"... and {len(shifts) - len(lines)} more (--all shows them)"] if shifts[len(lines) :] else [])
 
 
 def asides(report: SuiteReport) -> list[str]:
@@ -53,7 +54,7 @@ def asides(report: SuiteReport) -> list[str]:
             large = [str(shift) for shift in changes.shifts if shift.is_large]
             whose = f" in {comparison.candidate.side.label}" if report.comparisons[1:] else ""
             more = f"; and {len(large) - 4} more" if large[4:] else ""
-            lines += [f"{count_line(comparison)[:-1]}{whose}."] if len(changes.changed) == len(changes.ids) > 1 else []
+            lines += [f"{count_line(comparison)[:-1]}{whose}."] if changes.is_total else []
             lines += [f"Shifted{whose}: {'; '.join(large[:4])}{more}."] if large else []
     return lines
 
@@ -64,7 +65,8 @@ def _visible(report: SuiteReport, comparison: Comparison, ids: Sequence[str], mo
     old, new = comparison.reference.outcomes, comparison.candidate.outcomes
     shown = [id for id in ids if report.options.show_holdout or not (new[id].case.tags and new[id].case.held_out)]
     step = -(-len(shown) // most) if most and shown else 1
-    return [Pair(old[id].samples[0], new[id].samples[0]) for id in shown[::step]]
+    judged = {id: f"{one.verdict}: {one.reason}" for id in shown[::step] if (one := comparison.preferences.get(id))}
+    return [Pair(old[id].samples[0], new[id].samples[0], judged.get(id, "")) for id in shown[::step]]
 
 
 def _words(outcome: Outcome) -> list[str]:
@@ -111,7 +113,7 @@ def phrase_lines(report: SuiteReport, comparison: Comparison) -> list[str]:
 
 
 def most_changed(report: SuiteReport, comparison: Comparison, most: int | None) -> list[Pair]:
-    """Return the pairs that share the fewest words. Broken and fixed cases are left out: reports list them already."""
+    """Return the pairs that share the fewest words. Where a check flipped, the reports tell of that already."""
     if not (changes := comparison.reply_changes):
         return []
 
@@ -119,35 +121,36 @@ def most_changed(report: SuiteReport, comparison: Comparison, most: int | None) 
         old, new = set(_words(pair.before)), set(_words(pair.after))
         return (len(old & new) + 1) / (len(old | new) + 1)
 
-    flipped = {*comparison.broken, *comparison.fixed}
+    flipped = {*comparison.broken, *comparison.fixed}.difference(comparison.preferences)
     ids = [id for id in changes.changed if id not in flipped]
     return sorted(_visible(report, comparison, ids, _FOR_PAIRS if most else None), key=likeness)[:most]
 
 
 def excerpts(pair: Pair, longest: int | None = _EXCERPT) -> list[tuple[str, str]]:
-    """Return the query and both replies of the first turn that differs, from near where they part."""
+    """Return the first turn that differs, with both replies from near where they part, and the judge's word."""
     turns = zip(pair.after.case.turns, pair.before.transcript, pair.after.transcript, strict=False)
     texts = [(turn.query, old.text, new.text) for turn, old, new in turns]
     query, old, new = next((one for one in texts if one[1] != one[2]), texts[0])
     if old == new:
-        old, new = (listed([f"{call.name}({call.arguments})" for call in one.calls]) for one in pair)
+        old, new = (
+            listed([f"{call.name}({call.arguments})" for call in one.calls]) for one in (pair.before, pair.after)
+        )
     if longest and (shared := shared_start(old, new)) > longest // 2:
         old, new = (f"...{text[shared - longest // 4 :]}" for text in (old, new))
     return [
         (label, f"{text[:longest]}..." if longest and text[longest:] else text or "(no text)")
         for label, text in (("query", query.strip()), ("before", old), ("now", new))
-    ]
+    ] + ([("judge", pair.judged)] if pair.judged else [])
 
 
 def terminal_lines(report: SuiteReport, comparison: Comparison, screen: Screen) -> list[str]:
     assert comparison.reply_changes
     shifts, pairs = comparison.reply_changes.shifts, most_changed(report, comparison, report.most(2))
-    if not (shifts or pairs):
+    if not (shifts or pairs or comparison.reply_changes.is_total):
         return []
     whose = f" of {comparison.candidate.side.label}" if len(report.judgement.standings) > 1 else ""
     lines = screen.wrap(f"What changed in the replies{whose}: {count_line(comparison).lower()}", "strong")
-    shown = shifts[: report.most(8)]
-    for line in shift_lines(shown) + ([f"... and {len(shifts) - 8} more (--all shows them)"] * (shown != shifts)):
+    for line in shift_lines(report, shifts):
         lines += screen.wrap(line, "warn", indent=2)
     for line in phrase_lines(report, comparison):
         lines += screen.wrap(line, indent=2)

@@ -7,6 +7,7 @@ import time
 
 import pytest
 
+from tests.support import apps
 from tests.support.pull_requests import branch, merge, offered_approval
 from tests.support.server import Http, refusal
 from tests.support.team import CONFIG, PROMPT, edit, land
@@ -114,6 +115,30 @@ def test_held_out_replies_give_no_phrase_and_no_pair(project, server):
     project("diff", "--show-holdout").expect(0, '"secret sauce" (0 to 12')
 
 
+def test_a_pair_comes_with_the_judges_reason(project, server):
+    def respond(call):
+        return json.dumps({"reason": "alike in use", "better": "same"}) if call.body["model"] == "j" else support(call)
+
+    judge = f'{PRICE}\n[targets.j]\napi = "openai"\nmodel = "j"\nbase_url = "{server.url}"\n[defaults]\ncompare = true'
+    shop(project, server, top='judge = "j"', respond=respond, settings=judge, cases=4)("accept").expect(0)
+    edit(project, "fence it")("diff").expect(0, "judge:  same: alike in use")
+    project("diff", "--format", "markdown").expect(0, "Judge: same: alike in use")
+
+
+def test_a_conversation_costs_all_its_turns_in_each_repeat(project, server):
+    turns = [[{"query": f"{word} {n}", "must_not_contain": "zzz"} for word in ("one", "two")] for n in range(12)]
+    shop(project, server).write("golden/cases.json", [{"turns": own} for own in turns])
+    project("accept", "--repeat", "2").expect(0)
+    assert shifts_of(edit(project, "spend 40."), "--repeat", "2")["tokens_out", None] == (40, 120)
+
+
+def test_an_app_that_calls_once_more_is_blocked(project, server):
+    apps.app(project, server, cases=4, top="max_change = { steps = 0.5, tokens_out = 0.5 }").repository()
+    land(project)
+    project.replace(apps.SOURCE, "    return ask(", '    ask("Think first.", query)\n    return ask(')
+    project("run").expect(1, "steps rose by 100%, from 1 to 2 a case", "tokens_out rose by 100%, from 10 to 20")
+
+
 def test_times_of_different_commands_are_no_evidence(project, server):
     edit(shipping(project, server), "dawdle")
     assert shifts_of(project) == {}
@@ -155,6 +180,7 @@ def test_a_dear_and_slow_edit_is_blocked_offline_too_until_it_is_forced(project,
     project.commit_all().expect(1, "cost rose by 133%", "latency rose")
     assert set(shifts_of(project, "--offline")) == {("cost", None), ("tokens_out", None), ("latency", None)}
     project("blame").expect(0, "cost rose by 133%", "Only checks that broke can be traced")
+    project("blame", "--fix").expect(3, "Nothing was written", "max_change")
     project("accept").expect(1)
     project("accept", "--force").expect(0)
     assert len(server.calls) == calls

@@ -77,6 +77,10 @@ class ReplyChanges(NamedTuple):
     values: Mapping[Trait, Paired]  # in the order of `ids`, for each trait that was measured on both sides
     categories: Mapping[str, list[int]]  # the positions of each one's cases in `ids`
 
+    @property
+    def is_total(self) -> bool:
+        return len(self.changed) == len(self.ids) > 1
+
     def values_of(self, shift: Shift) -> Paired | None:
         """Return the first pass's values behind a shift. One that only fresh samples measured has none."""
         values = self.values.get(shift.trait)
