@@ -51,7 +51,8 @@ def _rows(suite: str, candidates: Candidates) -> list[list[str]]:
         return [_named(suite, result.side.label), verdict, figures.checked_score(result.overall), *spent]
 
     first = next(iter(candidates.values())).judgement.baseline
-    others = (row(one.deciding.candidate, figures.title(one.judgement.verdict)) for one in candidates.values())
+    reports = candidates.values()
+    others = (row(one.scored(one.deciding.candidate), figures.title(one.judgement.verdict)) for one in reports)
     return [row(first, ""), *others]
 
 

@@ -10,8 +10,8 @@ from prompt_regress.domain import Code
 from prompt_regress.formats.amounts import counted, listed, percent
 from prompt_regress.formats.passages import Passage
 from prompt_regress.reports import json, markdown, sentences
-from prompt_regress.reports.html import bullets, page
-from prompt_regress.reports.html.markup import text
+from prompt_regress.reports.html import page
+from prompt_regress.reports.html.markup import bullets, text
 from prompt_regress.reports.report import Format
 from prompt_regress.reports.suite import SuiteReport, heading
 from prompt_regress.reports.terminal import Screen, join_blocks

@@ -180,7 +180,7 @@ def table(header: list[str], rows: list[list[str]]) -> str:
 
 
 def _versions(report: SuiteReport) -> str:
-    results = report.columns
+    results = list(map(report.scored, report.columns))
     rows = [
         [name, *(figures.checked_score(result.categories.get(name, Tally())) for result in results)]
         for name in report.judgement.baseline.categories

@@ -44,6 +44,15 @@ class SuiteReport(NamedTuple):
     def columns(self) -> list[Result]:
         return self.judgement.columns
 
+    def scored(self, result: Result) -> Result:
+        """Return a column with the scores that `compare` gave it, against the baseline or else its reference."""
+        standings = self.judgement.standings.values()
+        for one in (one for standing in standings for one in (standing.vs_baseline, standing.vs_reference)):
+            if one.candidate is result and one.preferences:
+                categories = result.categories | {category.name: category.after for category in one.categories}
+                return result._replace(overall=one.after, categories=categories)
+        return result
+
     def most(self, limit: int) -> int | None:
         """Return how many items of a list to show."""
         return None if self.options.all else limit

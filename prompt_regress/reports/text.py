@@ -237,7 +237,7 @@ def _run(report: SuiteReport, screen: Screen) -> list[list[str]]:
 
 
 def _categories_by_versions(report: SuiteReport, screen: Screen) -> list[str]:
-    columns, rows = report.columns, report.judgement.rows
+    columns, rows = list(map(report.scored, report.columns)), report.judgement.rows
     all_are_critical = all(row.critical for row in rows)
 
     def cell(result: Result, row: Row) -> Cell:

@@ -17,8 +17,10 @@ from tests.support.apps import SOURCE, supervised, with_body
 from tests.support.attachments import RED_TEXT, attaching
 from tests.support.intervals import wide
 from tests.support.judge import graded
+from tests.support.prose import CASES, fair, is_judge, prose, serve, snub, writer
 from tests.support.scripted import scripted
 from tests.support.server import chat
+from tests.support.team import PROMPT, edit
 
 NASTY = '</script><img src=x onerror="window.owned=1"> a<b> & <!-- c'
 
@@ -463,3 +465,103 @@ def test_each_candidate_has_its_intervals(show, example):
         page.get_by_role("link", name=side, exact=True).click()
         page.get_by_text(f"Change in points, {side} against v1").wait_for(timeout=5000)
         assert page.locator(".intervals:visible").count() == 1
+
+
+# Replies that no check describes
+
+
+def curt(project, server, top="", words="Read the docs."):
+    """v2 shortens and fences the replies to all but the last 4 of 24 cases. The judge sees no harm."""
+
+    def write(call):
+        if "curt" in call.system and (number := int(call.query[1:])) < 20:
+            return f"```\n{words} {call.query}{'!' * number}\n```"
+        return f"Thank you for asking about {call.query}. " + "I am happy to help. " * (6 + int(call.query[1:]) % 5)
+
+    prose(project, server, cases=24, top=top).write("prompts/v2.txt", "Be curt.")
+    serve(server, write, lambda _: "same")
+    return project
+
+
+def test_a_pass_shows_its_shifts_phrases_and_pairs(show, project, server):
+    page = show(curt(project, server), "diff", "v1", "v2")
+    assert "PASS" in page.inner_text("h1") and "Shifted: length fell" in page.inner_text("header")
+    length, fence = (page.locator(".shift", has_text=trait) for trait in ("length fell", "code_fence rose"))
+    before, now = (path.bounding_box() for path in length.locator("path").all())
+    assert now["x"] + now["width"] / 2 < before["x"] + before["width"] / 2 and now["x"] < before["x"]
+    whole, part = (fence.locator(bar).bounding_box()["width"] for bar in (".now .bar", ".now .bar div"))
+    assert part / whole == pytest.approx(20 / 24, abs=0.01)
+    assert "read the docs" in page.inner_text(".came") and "happy to help" in page.inner_text(".went")
+    assert page.locator(".pair .preference").all_inner_texts() == ["judge says no worse than before: One is curt."] * 3
+    name = page.inner_text(".pair button")
+    page.click(".pair button")
+    assert headings(page) == [f"passing{name}help"]
+
+
+def test_the_filter_for_changed_replies_is_in_the_address(show, project, server):
+    page = show(curt(project, server), "diff", "v1", "v2")
+    page.click("text=List the changed replies")
+    page.reload()
+    assert (page.is_checked("#changed"), page.inner_text("#count")) == (True, "20 of 24")
+    page.fill("#search", "q2")
+    assert headings(page) == ["passingc2help"]
+    page.uncheck("#changed")
+    assert len(headings(page)) == 5
+
+
+@pytest.mark.parametrize("media", ["screen", "print"])
+def test_a_block_by_max_change_comes_before_the_scores_and_fits_a_phone(show, project, server, media):
+    curt(project, server, top="max_change = { code_fence = 0.1 }", words=NASTY + "x" * 60)
+    page = show(project, "diff", "v1", "v2", viewport={"width": 360, "height": 700}, color_scheme="dark")
+    page.emulate_media(media=media)
+    assert re.fullmatch(r"Blocks: code_fence rose .* \(max_change allows 10 points\)\.", page.inner_text(".limits"))
+    assert page.locator(".limits").bounding_box()["y"] < page.locator(".pictures").bounding_box()["y"]
+    assert page.evaluate("document.documentElement.scrollWidth") == 360
+    assert NASTY in page.inner_text(".pair") and page.locator("img").count() == 0
+
+
+def test_a_worse_reply_is_broken_until_a_person_overrules_the_judge(show, project, server):
+    prose(project, server)("accept").expect(0)
+    page = show(edit(snub(project, 1, 2, 3), "Pamper q4."), "run")
+    assert headings(page)[:5] == ["brokenc1help", "brokenc2help", "brokenc3help", "fixedc4help", "passingc0help"]
+    assert page.locator("article").first.locator(".side").all_inner_texts() == ["✓ v1 as accepted: pass", "✕ v1: worse"]
+    said = [f"judge says {words} than before: One is curt." for words in ("worse", "better", "no worse")]
+    assert page.locator("article .preference").all_inner_texts()[2:5] == said
+    assert page.locator(".cell").all_inner_texts() == ["10/10", "▼ 8/10"]
+    assert "fell from 100.0% to 80.0%" in page.inner_text(".reason")
+    page.fill(".command input", "short is fine")
+    project(*copied(page)).expect(0)
+    page = show(project, "run")
+    assert "PASS" in page.inner_text("h1")
+    page.select_option("#status", "overruled")
+    assert "overruled by a person: short is fine" in page.inner_text("article")
+    project(*copied(page)).expect(0)
+    project("run").expect(1)
+
+
+def test_each_version_and_candidate_has_the_score_that_compare_gave_it(show, project, server):
+    prose(project, server).write("prompts/v2.txt", "Snub q1. Snub q2. Snub q3.").write("prompts/v3.txt", "Snub all.")
+    assert show(project, "run").locator(".cell").all_inner_texts() == ["10/10", "▼ 7/10", "▼ 0/10"]
+    assert re.search(r"help +10/10 +7/10! +0/10!", project("run").out)
+    assert re.search(r"v2 +\| +v3[^#]*10/10.*7/10.* 0/10", project("run", "--format", "markdown").out)
+    page = show(project, "diff", "v1", "v2", "v3")
+    assert re.findall(r"\d+/10", page.inner_text("header .figures")) == ["10/10", "7/10", "0/10"]
+    page.goto(f"{page.url}#v3&changed=yes")
+    page.reload()
+    assert page.is_checked("#changed") and page.locator(".badge.broken").count() == 10
+
+
+def test_the_judges_reason_stays_text_and_that_of_a_held_out_case_stays_hidden(show, project, server):
+    def respond(call):
+        if not is_judge(call):
+            return writer(call)
+        asked = json.loads(call.query)
+        return json.dumps({"reason": f"{NASTY} {asked['question']}", "better": fair(asked)})
+
+    prose(project, server).write(CASES, [{"query": "open"}, {"query": "secret", "tags": "holdout"}])
+    server.respond = respond
+    project.write("prompts/v2.txt", project.read(PROMPT) + "Please.")
+    page = show(project, "diff", "v1", "v2")
+    reasons = [line.partition(": ")[2] for line in page.locator(".preference").all_inner_texts()]
+    assert reasons == [f"{NASTY} open", f"{NASTY} open", "(held out)"]
+    assert page.locator("img").count() == 0 and "secret" not in project.read("report.html")

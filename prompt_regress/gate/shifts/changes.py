@@ -30,7 +30,7 @@ class Shift(NamedTuple):
         if self.trait in SHARES:
             return f"{self.trait}{where} {verb} from {percent(self.before)} to {percent(self.after)} of the replies"
         by = f" by {self.size:.0%}," if self.before else ""
-        before, after = _rounded(self.before), _rounded(self.after)
+        before, after = rounded(self.before), rounded(self.after)
         return f"{self.trait}{where} {verb}{by} from {before} to {after}{_UNITS.get(self.trait, '')} a case"
 
     @property
@@ -51,7 +51,7 @@ class Shift(NamedTuple):
         return self.size >= (0.1 if self.trait in SHARES else 0.25)
 
 
-def _rounded(value: float) -> str:
+def rounded(value: float) -> str:
     """Keep three digits, with no exponent even for the cost of one call."""
     text = f"{value:,.{max(2 - floor(log10(value or 1)), 0)}f}"
     return text.rstrip("0").rstrip(".") if "." in text else text

@@ -3,7 +3,7 @@
 import base64
 import hashlib
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from importlib.resources import files
 
 from prompt_regress.domain import Code
@@ -14,8 +14,9 @@ from prompt_regress.reports.html.chart import chart
 from prompt_regress.reports.html.data import case_data, shown_comparisons
 from prompt_regress.reports.html.heat_map import heat_map, legend
 from prompt_regress.reports.html.intervals import intervals_markup
-from prompt_regress.reports.html.markup import breakable, choice, text
+from prompt_regress.reports.html.markup import breakable, bullets, choice, text
 from prompt_regress.reports.html.prompt import prompt_markup
+from prompt_regress.reports.html.replies import is_the_news, replies_markup
 from prompt_regress.reports.html.scores import scores_of
 from prompt_regress.reports.suite import SuiteReport
 
@@ -39,12 +40,11 @@ def asset(name: str) -> str:
 def body(report: SuiteReport) -> str:
     comparisons = shown_comparisons(report)
     data = json.dumps(case_data(report, comparisons), ensure_ascii=False, separators=(",", ":")).replace("<", "\\u003c")
+    scores = _pictures(report) + _standings(report)
+    changes = _chooser(comparisons) + "".join(_comparison(report, one, n) for n, one in enumerate(comparisons))
     return f"""{_header(report)}
 <main>
-{_pictures(report)}
-{_standings(report)}
-{_chooser(comparisons)}
-{"".join(_comparison(report, comparison, number) for number, comparison in enumerate(comparisons))}
+{changes + scores if len(comparisons) == 1 and is_the_news(comparisons[0]) else scores + changes}
 {_cases(report)}
 {_appendix(report)}
 </main>
@@ -80,13 +80,14 @@ def _header(report: SuiteReport) -> str:
     verdict = report.deciding.verdict
     excused = sentences.excused(report)
     tone = "warn" if excused else figures.TONES[verdict]
+    shifted = [] if report.deciding.blocked else sentences.shifted(report)
     lead = "Compared: " if report.deciding.reference else ""
     compared = sentences.compared(report)
     return f"""<header class="{tone}">
 <p class="scope">prompt-regress · {text(sentences.scope(report))}</p>
 {title(verdict)}
 <p class="reason">{text(sentences.summary(report))}</p>
-{"".join(f'<p class="caveat">{text(line)}</p>' for line in (*excused, *sentences.errors(report)))}
+{"".join(f'<p class="caveat">{text(line)}</p>' for line in (*excused, *sentences.errors(report), *shifted))}
 <p>{_shipping(report)}{lead}<strong>{text(compared)}</strong> {_with_command(sentences.next_step(report))}</p>
 {_gaps(report)}
 {bullets(map(text, sentences.cautions(report)), "gaps")}
@@ -113,11 +114,6 @@ def _gaps(report: SuiteReport) -> str:
 
 def _with_command(advice: sentences.Advice) -> str:
     return f"{text(advice.words)} <code>{text(advice.command)}</code>" if advice.command else text(advice.words)
-
-
-def bullets(items: Iterable[str], style: str = "notes") -> str:
-    markup = "".join(f"<li>{item}</li>" for item in items)
-    return f'<ul class="{style}">{markup}</ul>' if markup else ""
 
 
 def _pictures(report: SuiteReport) -> str:
@@ -163,7 +159,9 @@ def _comparison(report: SuiteReport, comparison: Comparison, number: int) -> str
         body = f'<div class="of-all-cases">{body}</div>'
     notes = bullets(map(text, sentences.noise(report, comparison)))
     intervals = "".join(intervals_markup(one) for one in (comparison, comparison.anchor) if one)
-    return f'<section data-comparison="{number}"{" hidden" if number else ""}>{intervals}{body}{notes}</section>'
+    changes = body + notes + replies_markup(report, comparison)
+    content = changes + intervals if is_the_news(comparison) else intervals + changes
+    return f'<section data-comparison="{number}"{" hidden" if number else ""}>{content}</section>'
 
 
 def _cases(report: SuiteReport) -> str:
@@ -176,6 +174,7 @@ def _cases(report: SuiteReport) -> str:
 <select id="category" aria-label="Category"><option value="">All categories</option>{categories}</select>
 <select id="status" aria-label="Status"><option value="">Any status</option>
 {"".join(f"<option>{state}</option>" for state in _STATES)}</select>
+<label><input id="changed" type="checkbox"> Changed replies</label>
 <input id="search" type="search" placeholder="Search queries and replies" aria-label="Search">
 <button id="all" hidden>Show all cases</button>
 </div>

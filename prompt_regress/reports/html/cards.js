@@ -15,6 +15,7 @@ function card(row) {
     about.vars.map(([name, value]) => given(name, value)),
     about.history.map(([role, text]) => given(`${role}, earlier`, text)),
     about.queries.map((_, number) => turn(row, number)),
+    row.preference && preference(row),
     run(row),
     row.recheck && element("p", "about", row.recheck),
     overruling(row),
@@ -35,13 +36,13 @@ function turn(row, number) {
     const last = outcome.replies.length - 1;
     if (number > last) return element("div", "", element("div", "side", `${label}: not reached`));
     const isHere = (at) => (at ?? last) === number;
-    const fails = outcome.status !== "pass" && (outcome.failures ?? []).some(([, , at]) => isHere(at));
+    const fails = outcome.isWorse || (outcome.status !== "pass" && (outcome.failures ?? []).some(([, , at]) => isHere(at)));
     const status = fails ? outcome.status : "pass";
     const reply = words[n].length ? marked(words[n], differ[n], hasChanges) : element("span", "about", "(no reply)");
     return element(
       "div",
       status,
-      element("div", "side", `${SIGNS[status]} ${label}: ${status}`),
+      element("div", "side", `${SIGNS[status]} ${label}: ${outcome.isWorse ? "worse" : status}`),
       element("pre", hasChanges ? "compared" : "", reply),
       number === last && calls(row, n),
       findings(outcome, isHere),
@@ -53,6 +54,15 @@ function turn(row, number) {
     attached.length && element("div", "attachments", attached),
     element("div", "replies", columns),
   ];
+}
+
+// What the judge said of the pair. Only a reason for "same" may come from the question with the replies swapped.
+function preference({ preference: [verdict, reason], sides }) {
+  const [label, tone] = data.preferences[verdict];
+  const namesPlaces = !["same", "swayed"].includes(verdict) && /\b(first|second)\b/i.test(reason);
+  const places = namesPlaces && element("span", "about", ` (The judge saw ${sides[0].label} first.)`);
+  const samples = sides.at(-1).outcome.samples && element("span", "about", " (This may be about another pair of samples.)");
+  return element("p", `preference ${tone}`, element("b", "", label), " ", reason, places, samples);
 }
 
 function attachment([path, name]) {

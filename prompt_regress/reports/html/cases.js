@@ -4,7 +4,9 @@
 const PAGE = 50;
 const MOST_PRINTED = 500;
 const ORDER = ["broken", "error", "flaky", "fixed", "failing", "new", "passing"];
-const KEYS = ["comparison", "category", "status", "search", "case"];
+// A preference belongs to a pair, so a side's own outcome does not know of it.
+const AS_JUDGED = { worse: { status: "fail", isWorse: true }, swayed: { status: "fail", isWorse: true }, overruled: { overruled: true } };
+const KEYS = ["comparison", "category", "status", "changed", "search", "case"];
 
 const byId = (id) => document.getElementById(id);
 const data = JSON.parse(byId("data").textContent);
@@ -15,7 +17,7 @@ let matching = [];
 let shown = 0;
 
 function rowsOf(comparison) {
-  const [broken, dismissed, fixed, fresh, flaky] = ["broken", "dismissed", "fixed", "new", "flaky"].map(
+  const [broken, dismissed, fixed, fresh, flaky, changed] = ["broken", "dismissed", "fixed", "new", "flaky", "changed"].map(
     (key) => new Map(comparison[key].map((n, rank) => [n, rank])),
   );
   const rows = data.cases.map((about, n) => {
@@ -23,6 +25,8 @@ function rowsOf(comparison) {
       .filter((side) => side !== null)
       .map((side) => ({ ...data.sides[side], outcome: data.sides[side].outcomes[n] }))
       .filter((side) => side.outcome);
+    const preference = comparison.preferences[n];
+    if (preference) Object.assign(sides.at(-1), { outcome: { ...sides.at(-1).outcome, ...AS_JUDGED[preference[0]] } });
     const now = { pass: "passing", fail: "failing", error: "error" }[sides.at(-1).outcome.status];
     let state = now;
     if (fresh.has(n)) state = "new";
@@ -36,14 +40,15 @@ function rowsOf(comparison) {
       sides.some((side) => side.outcome.overruled) && "overruled",
       about.heldOut && "held out",
     ].filter(Boolean);
-    return { about, sides, states, found: [now, ...states], run: comparison.runs[n], recheck: comparison.rechecks[n], rank: broken.get(n) ?? n };
+    const [run, recheck] = [comparison.runs[n], comparison.rechecks[n]];
+    return { about, sides, states, found: [now, ...states], run, recheck, preference, isChanged: changed.has(n), rank: broken.get(n) ?? n };
   });
   return rows.sort((a, b) => ORDER.indexOf(a.states[0]) - ORDER.indexOf(b.states[0]) || a.rank - b.rank);
 }
 
-function searchText({ about, sides }) {
+function searchText({ about, sides, preference }) {
   const said = sides.map(({ outcome }) => [outcome.replies, outcome.calls ?? [], outcome.failures?.map((one) => one.slice(0, 2))]);
-  return [about.title, about.category, about.mode, about.tags, about.queries, said].flat(4).join("\n").toLowerCase();
+  return [about.title, about.category, about.mode, about.tags, about.queries, said, preference?.[1]].flat(4).join("\n").toLowerCase();
 }
 
 function showMore() {
@@ -71,6 +76,8 @@ function show(wanted) {
   byId("comparison").value = chosen;
   byId("category").value = data.categories.includes(view.category) ? data.categories.indexOf(view.category) : "";
   byId("status").value = view.status ?? "";
+  byId("changed").checked = Boolean(view.changed);
+  byId("changed").parentNode.hidden = !view.changed && !data.comparisons[chosen].changed.length;
   byId("search").value = view.search ?? "";
   const present = new Set(rows.flatMap((row) => row.found));
   for (const option of byId("status").options) option.disabled = Boolean(option.value) && !present.has(option.value);
@@ -80,6 +87,7 @@ function show(wanted) {
       (!view.case || row.about.id === view.case) &&
       (!view.category || row.about.category === view.category) &&
       (!view.status || row.found.includes(view.status)) &&
+      (!view.changed || row.isChanged) &&
       (!search || (row.text ??= searchText(row)).includes(search)),
   );
   shown = 0;
@@ -103,6 +111,7 @@ function readControls({ target }) {
     comparison: byId("comparison").value > 0 && data.comparisons[byId("comparison").value].name,
     category: data.categories[byId("category").value],
     status: byId("status").value,
+    changed: byId("changed").checked && "yes",
     search: byId("search").value,
   };
   go(wanted, target.id === "search" && view.search ? "replaceState" : "pushState");
@@ -111,17 +120,24 @@ function readControls({ target }) {
 // For a cell, a point or a version's row: the comparison that has this side, if possible as the later one.
 function showCasesOf({ side, category }) {
   const having = (role) => data.comparisons.find((comparison) => data.sides[comparison[role]]?.label === side);
-  go({ comparison: (having("after") ?? having("before"))?.name, category });
+  goToList({ comparison: (having("after") ?? having("before"))?.name, category });
+}
+
+function goToList(wanted) {
+  go(wanted);
   byId("list").focus({ preventScroll: true });
   byId("list").scrollIntoView();
 }
 
-for (const id of ["comparison", "category", "status", "search"]) byId(id).addEventListener("input", readControls);
+for (const id of ["comparison", "category", "status", "changed", "search"]) byId(id).addEventListener("input", readControls);
 byId("more").addEventListener("click", showMore);
 byId("all").addEventListener("click", () => go({ comparison: view.comparison }));
 for (const chooser of document.querySelectorAll("[data-side]")) {
   chooser.addEventListener("click", () => showCasesOf(chooser.dataset));
   if (chooser instanceof SVGElement) chooser.addEventListener("keydown", ({ key }) => key === "Enter" && showCasesOf(chooser.dataset));
+}
+for (const link of document.querySelectorAll("[data-changed], [data-case]")) {
+  link.addEventListener("click", () => goToList({ comparison: view.comparison, ...link.dataset }));
 }
 addEventListener("popstate", showAddress);
 addEventListener("pageshow", showAddress); // browsers put controls back as they were left, whatever the address says

@@ -9,6 +9,7 @@ from prompt_regress.gate.comparison import Comparison
 from prompt_regress.project.cases.late_fields import LATE_FIELDS
 from prompt_regress.providers.attachments import in_base64
 from prompt_regress.reports import figures, sentences
+from prompt_regress.reports.html.replies import PREFERENCES
 from prompt_regress.reports.html.runs import Runs
 from prompt_regress.reports.suite import SuiteReport
 from prompt_regress.reports.tool_calls import spelled, spelled_message
@@ -51,12 +52,17 @@ def case_data(report: SuiteReport, comparisons: list[Comparison]) -> dict[str, A
                 "fixed": [ids[id] for id in one.fixed],
                 "new": [ids[id] for id in one.new],
                 "flaky": [ids[id] for id in one.flaky],
+                "changed": [ids[id] for id in one.reply_changes.changed] if one.reply_changes else [],
+                "preferences": {
+                    ids[id]: [found.verdict, report.reason_for(one, id)] for id, found in one.preferences.items()
+                },
                 "known": [category.name for category in one.categories if category.known == "failure"],
                 "rechecks": {ids[id]: sentences.recheck(one, id) for id in one.rechecks},
                 "runs": {ids[id]: run for id, run in runs.of(one).items()},
             }
             for one in comparisons
         ],
+        "preferences": PREFERENCES,
         "texts": list(runs.texts),
     }
 

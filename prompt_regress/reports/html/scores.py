@@ -45,7 +45,8 @@ def scores_of(report: SuiteReport) -> Scores:
 
 
 def _column(result: Result, report: SuiteReport, headline: Comparison | None) -> Column:
-    overall, categories = result.overall, result.categories
+    scored = report.scored(result)
+    overall, categories = scored.overall, scored.categories
     if headline and result is headline.reference:
         overall, categories = headline.before, {one.name: one.before for one in headline.categories}
     elif headline and result is headline.candidate:

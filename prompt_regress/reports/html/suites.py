@@ -4,8 +4,8 @@ from urllib.parse import quote
 
 from prompt_regress.gate.comparison import severity
 from prompt_regress.reports import figures
-from prompt_regress.reports.html import asset, body, bullets, page, script, table, title
-from prompt_regress.reports.html.markup import text
+from prompt_regress.reports.html import asset, body, page, script, table, title
+from prompt_regress.reports.html.markup import bullets, text
 from prompt_regress.reports.overview import Line, Overview
 
 _STYLE = """.suites { margin: 12px 0; }
