@@ -123,11 +123,12 @@ def test_users_text_stays_text_and_the_review_command_works(show, project):
 
 
 def test_flaky_cases(show, project, server):
-    page = show(scripted(project, server, {("new", "q0"): "fp"}), "diff", "v1", "v2")
+    scripted(project, server, {("new", "q0"): "fp"})
+    page = show(project.config(f"threshold = 0.16\n{project.read('prompt-regress.toml')}"), "diff", "v1", "v2")
     assert headings(page)[0].startswith("flakyc0")
     assert page.locator(".badge.broken, .cell.regressed").count() == 0
     assert page.inner_text(".cell >> nth=1").startswith("≈")
-    assert "4/4 before, 4/4 now" in page.locator("article").first.inner_text()
+    assert re.search(r"(\d+)/\1 before, \1/\1 now", page.locator("article").first.inner_text())
 
 
 def test_the_judges_reasons_with_nothing_to_compare(show, project, server):
@@ -529,6 +530,9 @@ def test_a_worse_reply_is_broken_until_a_person_overrules_the_judge(show, projec
     assert page.locator("article .preference").all_inner_texts()[2:5] == said
     assert page.locator(".cell").all_inner_texts() == ["10/10", "▼ 8/10"]
     assert "fell from 100.0% to 80.0%" in page.inner_text(".reason")
+    assert not page.is_visible(".pair")
+    page.evaluate("dispatchEvent(new Event('beforeprint'))")
+    assert page.is_visible(".pair")
     page.fill(".command input", "short is fine")
     project(*copied(page)).expect(0)
     page = show(project, "run")

@@ -142,6 +142,7 @@ for (const link of document.querySelectorAll("[data-changed], [data-case]")) {
 addEventListener("popstate", showAddress);
 addEventListener("pageshow", showAddress); // browsers put controls back as they were left, whatever the address says
 addEventListener("beforeprint", () => {
+  for (const pairs of document.querySelectorAll(".pairs")) pairs.open = true;
   while (shown < Math.min(matching.length, MOST_PRINTED)) showMore();
 });
 showAddress();
