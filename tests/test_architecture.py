@@ -120,6 +120,7 @@ def test_the_gate_is_pure():
         "functools",
         "difflib",
         "heapq",
+        "statistics",
         "itertools",
         "json",
         "math",

@@ -165,13 +165,13 @@ def check_graders(suite: Suite, cases: list[Case]) -> None:
     config, is_app = suite.config, isinstance(suite.versions[suite.baseline].subject, App)
     needs = {"judge": config.judge, "compare": config.judge, "expected_similar": config.embeddings}
     for case, check in ((one, check) for one in cases for turn in one.turns for check in turn.checks if not check.test):
+        if check.field == "judge" and lacks_context(check.expected) and not (is_app or case.tool_results):
+            hint = "Give the case a variable 'context', or put one under 'judge'."
+            raise UserError("faithfulness needs a context", hint).at(*case.place[:2])
         if not (needs[check.field] or case.skip):
             key = "embeddings" if check.field == "expected_similar" else "judge"
             hint = f'Put {key} = "NAME" at the top of the config, with NAME one of its targets or openai:MODEL.'
             raise UserError(f"{check.field} needs a model", hint).at(*case.place[:2])
-        if check.field == "judge" and lacks_context(check.expected) and not (is_app or case.tool_results):
-            hint = "Give the case a variable 'context', or put one under 'judge'."
-            raise UserError("faithfulness needs a context", hint).at(*case.place[:2])
 
 
 def variables_in_use(suite: Suite) -> set[str]:

@@ -1,7 +1,7 @@
 """How fair is `compare`? Usage: python -m tests.benchmarks.compare [EDITS] [COMMANDS]
 
 The judges err as GPT-4 and ChatGPT did on LLMBar's 100 pairs, where they could not say "same". Between equally good
-replies they say it half of the time or never, and otherwise follow a whim. docs/replies.md has the figures.
+replies they say it half of the time or never, and otherwise follow a whim. docs/compare.md has the figures.
 """
 
 import random

@@ -1,4 +1,4 @@
-"""Tell a true loss of quality from a model's luck and a judge's whims. docs/replies.md explains the method."""
+"""Tell a true loss of quality from a model's luck and a judge's whims. docs/compare.md explains the method."""
 
 from collections.abc import Callable, Iterable, Sequence
 from math import exp, log, sqrt
