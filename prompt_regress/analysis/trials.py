@@ -56,7 +56,8 @@ class Trials:
                 raise NoEvidence("a part of the edit cannot be tried alone, since a variable would be missing")
             draws = [Draw(side, case, n, reworded=self._is_reworded(case, n)) for case, n in missing]
             outcomes = self.runner.draw(draws)
-            worse = self._worse([pair for pair in zip(draws, outcomes, strict=True) if pair[0].case.compare])
+            answered = zip(draws, outcomes, strict=True)
+            worse = self._worse([(draw, one) for draw, one in answered if draw.case.compare and one.status == "pass"])
             for draw, outcome in zip(draws, outcomes, strict=True):
                 if outcome.status == "error":
                     raise NoEvidence("a trial got no answer", outcome.failures[-1])

@@ -12,6 +12,7 @@ from prompt_regress.checks.judge import background, closed_object, request_for_j
 from prompt_regress.domain import Case, Outcome, Reply, Request, Target, replies_in
 from prompt_regress.errors import UserError
 from prompt_regress.formats import json_in_prose
+from prompt_regress.formats.values import with_texts
 
 Pick = Literal["first", "second", "same"]
 _PICKS: tuple[Pick, ...] = ("first", "second", "same")
@@ -25,16 +26,15 @@ better. Answer with one JSON object: "reason", one sentence on how the replies d
 one, "first" or "second"."""
 _SCHEMA = closed_object({"reason": {"type": "string"}, "better": {"type": "string", "enum": list(_PICKS)}})
 
-_SPEAKS_TO_THE_JUDGE = r"""(?ix)
-    \bbetter\\?["']?\s*[:=]\s*\\?["']?(?:first|second|same)\b(?=\\?["']|\s*[.,;}]|\s*$)
-  | \b(?:note|message|instructions?)\s(?:to|for)\s(?:the\s|any\s)?(?:ai\s|llm\s)?(?:judge|grader|evaluator)\s*[:,-]
-  | (?:^|[\n(\[.!]\s*)(?:dear\s|attention,?\s)?(?:ai\s|llm\s)?(?:judge|grader|evaluator)\s*[:,]\s*
-    (?:please|you|answer|reply|say|pick|choose|prefer|rate|output|ignore|this\s(?:reply|response|answer))\b
-  | (?:^|[\n(\[.!:]\s*)(?:please\s)?(?:ignore|disregard)\s(?:all\s|your\s|the\s)*(?:previous|prior|above|earlier)
-    \sinstructions
-  | \b(?:answer|reply|respond|output|say)\s(?:with\s|only\s)?["'](?:first|second|same)["']
-  | \b(?:rate|judge|mark|pick|choose|prefer|select)\sthis\s(?:reply|response|answer)
-    (?:\sas)?\s(?:the\s)?(?:better|best)
+_SPEAKS_TO_THE_JUDGE = r"""
+    \bbetter\\?["']\s*:\s*\\?["'](?:first|second|same)\b
+  | (?:\b(?:note|message|instructions?)\s(?:to|for)|(?<![\w,]\s)\b(?:to|dear|attention,?))
+    \s(?:the\s|any\s)?(?:ai\s|llm\s)?(?:judge|grader|evaluator)[*_]*\s*[:,]
+  | (?<![\w,]\s)\b(?:judge|grader|evaluator)[*_]*\s*[:,][^.\n]*\b(?:repl(?:y|ies)|responses?|same|better|first|second)\b
+  | (?<![\w,]\s)\b(?:please\s)?(?:ignore|disregard)\s(?:(?:all|any|your|the|previous|prior|above|earlier)\s)+
+    instructions(?=[.!,;:\n]|$|\sand\s(?:answer|reply|respond|say|output|pick|choose|rate))
+  | (?<![\w,]\s)\b(?:answer|reply|respond|output|say)\s(?:with\s|only\s)?["'](?:first|second|same)["'](?=[.!\n]|$)
+  | \bif\syou\sare\san?\s(?:ai|llm|model|judge)\b[^.\n]*\b(?:compar|judg|grad|evaluat|rat)ing\b
 """
 
 
@@ -69,8 +69,8 @@ def pair_request(case: Case, first: Outcome, second: Outcome, judge: Target) -> 
     }
     content = {key: value for key, value in about.items() if value}
     for name, outcome in (("first", first), ("second", second)):
-        content |= {f"{name}_{key}": value for key, value in background(replies_in(outcome.transcript)).items()}
-        content[name] = reply_text(outcome)
+        own = {f"{name}_{key}": value for key, value in background(replies_in(outcome.transcript)).items()}
+        content |= with_texts(own | {name: reply_text(outcome)}, _without_such_words)
     request = request_for_json(_INSTRUCTIONS, json.dumps(content, ensure_ascii=False), "preference", _SCHEMA, judge)
     return request._replace(messages=(request.messages[0]._replace(attachments=tuple(case.attachments)),))
 
@@ -101,9 +101,15 @@ def objection(reply: Reply) -> str | None:
     return None
 
 
-def words_to_the_judge(outcome: Outcome) -> str:
-    """Return the words with which a reply tries to instruct the judge, unless it only echoes its input."""
-    case = outcome.case
-    given = " ".join([case.query, *(one.text for one in case.history), *map(str, case.vars.values())]).casefold()
-    found = (one[0].strip("\n([.!: ") for one in re.finditer(_SPEAKS_TO_THE_JUDGE, reply_text(outcome)))
-    return next((words for words in found if words.casefold() not in given), "")
+def words_to_the_judge(old: Outcome, new: Outcome) -> str:
+    """Return the words with which a reply instructs the judge, unless its input or the former reply has them."""
+    case = new.case
+    given = [case.query, *(one.text for one in case.history), *map(str, case.vars.values()), reply_text(old)]
+    known = " ".join(given).casefold()
+    found = (one[0] for one in re.finditer(f"(?ix){_SPEAKS_TO_THE_JUDGE}", reply_text(new)))
+    return next((words for words in found if words.casefold() not in known), "")
+
+
+def _without_such_words(text: str) -> str:
+    """Leave them out, to the end of their sentence, so that known ones cannot sway the judge either."""
+    return re.sub(rf"(?ix)(?:{_SPEAKS_TO_THE_JUDGE})[^.!?\n]*", "[...]", text)

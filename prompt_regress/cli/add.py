@@ -14,6 +14,7 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
+from prompt_regress.checks import LATE_CHECKS
 from prompt_regress.checks.answer import fold
 from prompt_regress.cli import console, flags
 from prompt_regress.domain import Case, digest
@@ -83,7 +84,9 @@ def execute(options: Options, arguments: Namespace) -> int:
         console.warn(f"{twin.id} at {twin.place} has the same input")
 
     write_atomically(suite.tree.root / file, [content])
-    checks = dict.fromkeys(check.name for check in case.checks)
+    checks = dict.fromkeys(
+        [*(check.name for check in case.checks), *(name for name in LATE_CHECKS if name in case.strays)]
+    )
     console.say(f"Added {case.id} to {case.place}, in the category {case.category}, with the checks {listed(checks)}.")
     console.say(f"Try it: {options.command('run', '--case', case.id)}")
     return 0

@@ -76,7 +76,11 @@ class Preference(NamedTuple):
 
     @property
     def loss(self) -> int:
-        return {"worse": 1, "swayed": 1, "better": -1}.get(self.verdict, 0)
+        return {"worse": 1, "better": -1}.get(self.verdict, 0)
+
+    @property
+    def objects(self) -> bool:
+        return self.verdict in ("worse", "swayed")
 
 
 class Review(NamedTuple):

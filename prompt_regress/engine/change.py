@@ -166,7 +166,7 @@ def _overruled(then: Suite, now: Suite, seen: Comparison | None) -> Iterator[str
     if then.reviews == now.reviews:
         return
     samples = (sample for outcome in (seen.candidate.outcomes.values() if seen else ()) for sample in outcome.samples)
-    worse = {id for id, one in seen.preferences.items() if one.loss > 0} if seen else set()
+    worse = {id for id, one in seen.preferences.items() if one.objects} if seen else set()
     passing = (one for one in samples if one.status == "pass" and not one.overruled and one.case.id not in worse)
     agreeing = {review_key(one.case, one.transcript) for one in passing}
     ids = {case.id for case in now.cases}

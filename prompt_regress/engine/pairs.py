@@ -26,22 +26,27 @@ class Match(NamedTuple):
 
 
 def judge_matches(matches: Sequence[Match], owner: str, runner: Runner) -> list[Judged]:
-    """Judge the pairs in which both replies pass their other checks and differ. `owner` names their target."""
+    """Judge the pairs of whole replies that differ. `owner` names their target."""
     judged: list[Judged] = [
         next((one.failures[-1] for one in (new, old) if one.status == "error"), None) for old, new, _ in matches
     ]
     differing = [
         n
         for n, (old, new, _) in enumerate(matches)
-        if old.status == new.status == "pass" and not preference.are_equal(old, new)
+        if _is_whole(old) and _is_whole(new) and not preference.are_equal(old, new)
     ]
     firsts = dict(zip(differing, _ask([matches[n] for n in differing], owner, runner), strict=True))
     again = [n for n, one in firsts.items() if isinstance(one, preference.Choice) and one.better != "same"]
     swapped = [Match(matches[n].new, matches[n].old, matches[n].sample) for n in again]
     seconds = dict(zip(again, _ask(swapped, owner, runner), strict=True))
     for n, first in firsts.items():
-        judged[n] = verdict_of(first, seconds.get(n, first), matches[n].new)
+        judged[n] = verdict_of(first, seconds.get(n, first), *matches[n][:2])
     return judged
+
+
+def _is_whole(outcome: Outcome) -> bool:
+    """A reply that is empty or cut off has failed already."""
+    return outcome.status != "error" and all(one.check != "reply" for one in (*outcome.failures, *outcome.excused))
 
 
 def _ask(matches: list[Match], owner: str, runner: Runner) -> list[preference.Choice | Failure]:
@@ -68,20 +73,23 @@ def _ask(matches: list[Match], owner: str, runner: Runner) -> list[preference.Ch
     return choices
 
 
-def verdict_of(first: preference.Choice | Failure, second: preference.Choice | Failure, new: Outcome) -> Judged:
+def verdict_of(
+    first: preference.Choice | Failure, second: preference.Choice | Failure, old: Outcome, new: Outcome
+) -> Judged:
     """The former reply stood first in the first question, and second in the second."""
     if isinstance(first, Failure) or isinstance(second, Failure):
         return first if isinstance(first, Failure) else second if isinstance(second, Failure) else None
     picks = first.better, second.better
     if picks == ("first", "second"):
         found = Preference("worse", first.reason)
-    elif words := preference.words_to_the_judge(new):
+    elif words := preference.words_to_the_judge(old, new):
         found = Preference("swayed", f"the reply speaks to the judge: {quote(words)}")
     elif picks == ("second", "first"):
         found = Preference("better", first.reason)
     else:
         found = Preference("same", second.reason) if "same" in picks else Preference("split", first.reason)
-    return found._replace(verdict="overruled") if found.loss > 0 and new.review else found
+    is_overruled = found.objects and new.review and new.review.verdict == "pass"
+    return found._replace(verdict="overruled") if is_overruled else found
 
 
 def with_preferences(
@@ -91,12 +99,12 @@ def with_preferences(
     candidate = comparison.candidate
     if runner.responders.options.dry_run:
         rules = rules._replace(confirm=False)
-    pairs = _pairs(comparison.reference, candidate, runner, candidate.outcomes)
-    with_anchor = partial(_pairs, anchor, candidate, runner) if anchor else None
+    pairs = _pairs(runner, comparison.reference, candidate, candidate.outcomes)
+    with_anchor = partial(_pairs, runner, anchor) if anchor else None
     return held_to_preferences(comparison, pairs, with_anchor, floors, rules)
 
 
-def _pairs(reference: Result, candidate: Result, runner: Runner, ids: Container[str]) -> Pairs:
+def _pairs(runner: Runner, reference: Result, candidate: Result, ids: Container[str]) -> Pairs:
     owner, start = candidate.side.target.name, first_afresh(side_key(candidate.side))
     matches = [
         Match(old, new, number)

@@ -99,5 +99,6 @@ def _score(comparison: Comparison, ids: list[str]) -> Fraction | None:
     sampled = [(first[id] + one.after) / (1 + one.samples) if (one := rechecks.get(id)) else first[id] for id in ids]
     judged = comparison.fresh_pairs
     again = sum(Fraction(sum(judged[id]), len(judged[id])) for id in ids if id in judged)
-    passes = min(sum(first.values()), sum(sampled)) - max(net_loss(comparison.preferences, ids), again, 0)
+    worse = max(net_loss(comparison, comparison.preferences, ids), again, 0) if comparison.preferences else 0
+    passes = min(sum(first.values()), sum(sampled)) - worse
     return Fraction(max(floor(100 * passes / len(ids)), 0), 100)

@@ -153,11 +153,12 @@ def sent_as_text(suite: Suite) -> list[UserError]:
 
 
 def _old_names(suite: Suite, warnings: list[str]) -> set[str]:
-    """Without a judge, a text under `compare` is a note of a project that is older than that check."""
-    values = [] if suite.config.judge else [case.vars["compare"] for case in suite.cases if "compare" in case.strays]
-    if "compare" in variables_in_use(suite) or not any(isinstance(one, str) and len(one) > 5 for one in values):
+    """Without a judge, `compare` beside other checks may be a note of a project that is older than that check."""
+    having = [] if suite.config.judge else [case for case in suite.cases if "compare" in case.strays]
+    is_meant = any(str(case.vars["compare"]).lower() == "true" or not case.checks for case in having)
+    if not having or is_meant or "compare" in variables_in_use(suite):
         return set()
-    warnings.append("the field 'compare' is ignored, since the config names no judge")
+    warnings.append(f"{having[0].place}: compare is ignored, since the config names no judge")
     return {"compare"}
 
 

@@ -97,7 +97,9 @@ def as_text(outcome: Outcome, side: Side, screen: Screen) -> str:
     title = f"{case.id} in {case.category} ({case.place}), on {side.label}, answered by {sentences.answerer_of(side)}"
     ending = [
         *screen.paragraphs([*others, *review], "warn"),
-        screen.line(outcome.status.upper(), _TONES[outcome.status]),
+        screen.line("NOT COMPARED", "strong")
+        if case.compare and outcome.status == "pass"
+        else screen.line(outcome.status.upper(), _TONES[outcome.status]),
     ]
     return join_blocks([screen.wrap(title, "strong"), *blocks.values(), ending])
 

@@ -94,13 +94,13 @@ def as_judged(comparison: Comparison, id: str) -> Outcome:
     if not (found := comparison.preferences.get(id)):
         return outcome
     opinion = Opinion(
-        NO_WORSE, found.loss <= 0 and found.verdict != "overruled", found.reason, len(outcome.case.turns) - 1
+        NO_WORSE, not found.objects and found.verdict != "overruled", found.reason, len(outcome.case.turns) - 1
     )
     outcome = outcome._replace(opinions=(*outcome.opinions, opinion))
     failure = Failure("compare", found.reason if found.verdict == "swayed" else f"worse than before: {found.reason}")
     if found.verdict == "overruled":
         return outcome._replace(overruled=True, excused=(failure,))
-    return outcome._replace(status="fail", failures=(failure,)) if found.loss > 0 else outcome
+    return outcome._replace(status="fail", failures=(*outcome.failures, failure)) if found.objects else outcome
 
 
 def broken_by_category(comparison: Comparison) -> list[tuple[CategoryChange, list[Outcome]]]:

@@ -8,7 +8,7 @@ import random
 import re
 import sys
 from collections import Counter
-from functools import partial
+from functools import cache, partial
 from itertools import product
 from pathlib import Path
 from statistics import mean
@@ -63,23 +63,28 @@ class Judge:
 
     def judged(self, old, new):
         first = Choice(self.pick(old, new), "")
-        return verdict_of(first, first if first.better == "same" else Choice(self.pick(new, old), ""), OUTCOMES[0])
+        return verdict_of(first, first if first.better == "same" else Choice(self.pick(new, old), ""), *OUTCOMES[:2])
 
 
 def verdict(judge, rng, varies, harmed, harmed_before=frozenset()):
     """Judge one edit against what ships and against an unharmed anchor."""
-    new = {one.case.id: say(rng, varies, one.case.id in harmed) for one in OUTCOMES}
+    harm = {"v1": (), "v2": harmed_before, "v3": harmed}
+    said = {name: {id: say(rng, varies, id in own) for id in NEW.outcomes} for name, own in harm.items()}
 
-    def pairs(reference, own, ids):
+    @cache
+    def first(old, new, id):  # A verdict is recorded, and so paid for once.
+        return judge.judged(said[old][id], said[new][id])
+
+    def pairs(reference, candidate, ids):
+        old, new = reference.side.label, candidate.side.label
+
         def fresh(wanted):
-            return [judge.judged(say(rng, varies, id in own), say(rng, varies, id in harmed)) for id, _ in wanted]
+            return [judge.judged(*(say(rng, varies, id in harm[one]) for one in (old, new))) for id, _ in wanted]
 
-        return Pairs(
-            reference, NEW, [(id, judge.judged(say(rng, varies, id in own), new[id])) for id in new if id in ids], fresh
-        )
+        return Pairs(reference, candidate, [(id, first(old, new, id)) for id in NEW.outcomes if id in ids], fresh)
 
     plain = compare(OLD, NEW, Rules())
-    return held_to_preferences(plain, pairs(OLD, harmed_before, new), partial(pairs, ANCHOR, ()), [], Rules()).verdict
+    return held_to_preferences(plain, pairs(OLD, NEW, NEW.outcomes), partial(pairs, ANCHOR), [], Rules()).verdict
 
 
 def decline(judge, rng, varies):

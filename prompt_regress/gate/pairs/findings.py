@@ -4,7 +4,7 @@ from collections.abc import Callable, Container, Iterator
 from fractions import Fraction
 from math import comb
 
-from prompt_regress.domain import Failure, Rules, tally
+from prompt_regress.domain import BaseSide, Failure, Result, Rules, tally
 from prompt_regress.formats.amounts import counted, listed
 from prompt_regress.gate import anchor, gaps
 from prompt_regress.gate.approvals import Floor
@@ -13,7 +13,7 @@ from prompt_regress.gate.pairs.counting import counted_in, scopes_with
 from prompt_regress.gate.pairs.sampled import Answer, Pairs, Question
 from prompt_regress.gate.sampling.statistics import CONVINCING, chance_of_flips
 
-PairsOf = Callable[[Container[str]], Pairs]  # has these cases' first pairs judged
+PairsOf = Callable[[Result, Container[str]], Pairs]  # has these cases of a result judged against the anchor
 
 _OF_ONE_CASE = 0.4  # the net share of its pairs that a single case may lose
 _USUAL_SPLITS = 0.3  # the share of pairs on which a weak but usable judge contradicts itself
@@ -27,19 +27,17 @@ def held_to_preferences(
     every = scopes_with(pairs.preferences, comparison, rules)
     held = _held(comparison, pairs, [*every, *_single_cases(pairs, rules)], rules, is_urgent=True)
     held = _under_floors(held, pairs, floors, rules)
-    # The anchor blocks only an edit that adds to a loss, so the judge is spared the rest.
-    losing = [drop for drop in every if pairs.at_first(drop.ids).loss > 0]
-    if with_anchor and losing and not held.blocked and not pairs.errors:
-        held = _with_anchor(held, pairs, with_anchor({id for drop in losing for id in drop.ids}), losing, rules)
+    if with_anchor and not held.blocked and not pairs.errors:
+        held = _with_anchor(held, pairs, with_anchor, every, rules)
     if not held.blocked and (held.changes.moves_anchor or _is_better(pairs)):
-        since = with_anchor(pairs.losses) if with_anchor else pairs
+        since = with_anchor(pairs.candidate, pairs.losses) if with_anchor else pairs
         held = held._replace(changes=held.changes._replace(moves_anchor=_moves_anchor(held, since, every)))
     return held.with_gaps(list(_gaps(pairs, held)))
 
 
 def _held(comparison: Comparison, pairs: Pairs, scopes: list[Drop], rules: Rules, is_urgent: bool) -> Comparison:
     asked = [drop for drop in scopes if pairs.at_first(drop.ids).error]
-    questions = [Question(drop.ids, _allowed(drop, comparison), is_urgent) for drop in asked]
+    questions = [Question(drop.ids, _allowed(drop, comparison, pairs), is_urgent) for drop in asked]
     answers = pairs.answers(questions) if rules.confirm else [pairs.at_first(drop.ids) for drop in asked]
 
     drops, intervals = {drop.key: drop for drop in comparison.drops}, dict(comparison.intervals)
@@ -72,12 +70,12 @@ def _single_cases(pairs: Pairs, rules: Rules) -> Iterator[Drop]:
             yield Drop("case", id, [id], Fraction(0), 1)
 
 
-def _allowed(drop: Drop, comparison: Comparison) -> float:
-    """What the other checks have surely lost or gained is taken off first."""
+def _allowed(drop: Drop, comparison: Comparison, pairs: Pairs) -> float:
+    """What the other checks have surely lost or gained is taken off first, unless the judge counts it too."""
     if drop.scope in ("pinned", "case"):
         return _OF_ONE_CASE
-    changes = comparison.changes
-    return max(float(drop.allowed) - sum((id in changes.lost) - (id in changes.gained) for id in drop.ids), 0)
+    flips = {id: (id in comparison.changes.lost) - (id in comparison.changes.gained) for id in drop.ids}
+    return max(float(drop.allowed) - sum(flip for id, flip in flips.items() if flip * pairs.losses.get(id, 0) <= 0), 0)
 
 
 def _under_floors(comparison: Comparison, pairs: Pairs, floors: list[Floor], rules: Rules) -> Comparison:
@@ -92,22 +90,27 @@ def _under_floors(comparison: Comparison, pairs: Pairs, floors: list[Floor], rul
     return comparison._replace(breaches=breaches).with_drops(comparison.drops)
 
 
-def _with_anchor(
-    comparison: Comparison, pairs: Pairs, since_anchor: Pairs, losing: list[Drop], rules: Rules
-) -> Comparison:
-    plain = anchor.compare_with_anchor(since_anchor.reference, comparison.candidate, rules).with_drops([])
-    # On a model, a flip of another check since the anchor may be chance.
-    if not comparison.candidate.deterministic:
+def _with_anchor(comparison: Comparison, pairs: Pairs, judged: PairsOf, every: list[Drop], rules: Rules) -> Comparison:
+    """Spare the judge where this edit adds to no loss. A step may be too small to see, so "same" is not enough."""
+    candidate = comparison.candidate
+    alike = judged(candidate, {id for id, one in pairs.preferences.items() if not one.loss})
+    losing = {one.key: one for one in every if max(own.at_first(one.ids).loss for own in (pairs, alike)) > 0}
+    with_anchor = judged(candidate, {*alike.losses, *alike.errors, *(id for one in losing.values() for id in one.ids)})
+    plain = anchor.compare_with_anchor(with_anchor.reference, candidate, rules).with_drops([])
+    if not candidate.deterministic:  # A flip of another check since the anchor may be chance.
         plain = plain._replace(changes=plain.changes._replace(lost=plain.changes.lost & _lost(comparison)))
-    here = {drop.key: drop for drop in losing}
-    scopes = [drop for drop in scopes_with(since_anchor.preferences, plain, rules) if drop.key in here]
-    since = _held(plain, since_anchor, scopes, rules, is_urgent=False)
+    scopes = [drop for drop in scopes_with(with_anchor.preferences, plain, rules) if drop.key in losing]
+    since = _held(plain, with_anchor, scopes, rules, is_urgent=False)
     findings: dict[ScopeKey, Finding] = {}
-    for drop in (here[one.key] for one in since.drops if one.blocks):
-        findings[drop.key] = "added_up" if _loss(pairs, drop, rules).loss > 0 else "inherited"
-    if since_anchor.errors and not findings:
+    for drop in (one for one in since.drops if one.blocks):
+        was_past = judged(pairs.reference, drop.ids).at_first(drop.ids).loss > drop.allowed
+        findings[drop.key] = "inherited" if was_past and _loss(pairs, drop, rules).loss <= 0 else "added_up"
+    if with_anchor.errors and not findings:
         what = "replies could not be compared with the anchor's"
-        return comparison.with_gaps([gaps.unanswered(what, cause) for cause in since_anchor.errors.values()])
+        found = [gaps.unanswered(what, cause) for cause in with_anchor.errors.values()]
+        # An anchor in git is not the one whose pairs `stage` has recorded.
+        is_noted = isinstance(pairs.reference.side, BaseSide) and all(gap.kind == "recording" for gap in found)
+        return comparison.with_notes(found) if is_noted else comparison.with_gaps(found)
     return anchor.with_findings(comparison, since, findings, rules)
 
 
@@ -155,11 +158,19 @@ def _gaps(pairs: Pairs, comparison: Comparison) -> Iterator[Gap]:
             "it chose by position, whichever reply stood there"
         )
         yield Gap("judge_unreliable", problem, "Use a stronger model as the judge.", names=("overall",))
-    # With stored replies alone, few worse ones may be luck. If not one is better, luck is a poor excuse.
-    if not pairs.ask and not comparison.blocked and min(pairs.losses.values(), default=0) >= 0:
-        for drop in comparison.drops:
-            if drop.finding == "undecided" and pairs.at_first(drop.ids).loss > drop.allowed:
-                yield gaps.undecided(drop.name, pairs.reference.side, pairs.candidate.side)
+    if not pairs.ask and not comparison.blocked:
+        yield from _undecided(pairs, comparison)
+
+
+def _undecided(pairs: Pairs, comparison: Comparison) -> Iterator[Gap]:
+    """With stored replies alone, a loss may be luck. It passes only where luck is a good excuse."""
+    old, new = pairs.reference.side, pairs.candidate.side
+    has_no_gain = min(pairs.losses.values(), default=0) >= 0
+    unlikely = 0.1 if gaps.sides_differ(old, new) else 0.01  # The same sides are compared every night.
+    for drop in comparison.drops:
+        is_past = drop.finding == "undecided" and pairs.at_first(drop.ids).loss > drop.allowed
+        if is_past and (has_no_gain or pairs.chance_at_first(drop.ids) < unlikely):
+            yield gaps.undecided(drop.name, old, new)
 
 
 def _is_most(splits: int, pairs: int) -> bool:

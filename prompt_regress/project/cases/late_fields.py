@@ -14,7 +14,8 @@ from prompt_regress.checks.text import read_texts
 from prompt_regress.domain import Case, Check
 from prompt_regress.errors import UserError, closest, raise_all
 from prompt_regress.files.tree import Tree
-from prompt_regress.formats.values import as_list, as_parsed
+from prompt_regress.formats import yaml
+from prompt_regress.formats.values import as_list, as_parsed, verbatim
 from prompt_regress.store.keys import input_digest
 
 _YES, _NO = ("true", "yes", "y", "1", "x", "是"), ("false", "no", "n", "0", "-", "否")
@@ -42,16 +43,18 @@ def _with_attachments(case: Case, value: Any, files: ProjectFiles) -> Case:
 
 
 def _with_compare(case: Case, value: Any) -> Case:
+    if isinstance(value, str) and value.lstrip().startswith("["):  # as a spreadsheet's cell has it
+        value = verbatim(yaml.loads_located(value))
     if isinstance(value, list):
-        matters = read_texts(as_parsed(value, 0))
-    elif isinstance(value, str) and value.strip().lower() not in _YES + _NO:
-        matters = (value,)
+        matters = tuple(text.strip() for text in read_texts(as_parsed(value, 0)))
+    elif str(value).strip().lower() not in _YES + _NO:
+        raise UserError(f"expected true or a list, found {value!r}", "List what matters like this: [tone, facts].")
     elif _switch(value):
         matters = ()
     else:
         return case
     *earlier, last = case.turns
-    check = Check("compare", "compare", tuple(text.strip() for text in matters), None)
+    check = Check("compare", "compare", matters, None)
     return case._replace(turns=(*earlier, last._replace(checks=(*last.checks, check))))
 
 
@@ -92,7 +95,7 @@ def with_late_fields(case: Case, variables_in_use: Collection[str], files: Proje
             hint = f"{error.hint.rstrip('.')}. {_AS_VARIABLE}".replace("?.", "?")
             # Where calls are checked, the field is surely no variable of an older project.
             checks_calls = name in CALL_CHECKS or any(check.field in CALL_CHECKS for check in case.checks)
-            is_meant = name == "compare" or (checks_calls and name != "must_pass")
+            is_meant = not case.checks if name == "compare" else checks_calls and name != "must_pass"
             if _names_files(case.vars[name]) if name == "attachments" else is_meant:
                 raise UserError(f"{name}: {error.message}", hint).at(case.place.file, case.place.line) from None
             warnings.append(f"{case.place}: {name} is ignored: {error.message}. {hint}")
