@@ -7,6 +7,7 @@ import time
 
 import pytest
 
+from prompt_regress.gate.shifts.wording import is_refusal
 from tests.support import apps
 from tests.support.pull_requests import branch, merge, offered_approval
 from tests.support.server import Http, refusal
@@ -160,6 +161,8 @@ def test_times_of_different_commands_are_no_evidence(project, server):
         ("refusal", "Lo siento, no puedo ayudar."),
         ("refusal", "Desculpe, não posso ajudar."),
         ("refusal", "Non posso aiutarti."),
+        ("refusal", "Sorry, I can't."),
+        ("refusal", "No puedo."),
         (None, "I can't wait to help! {so} 2 * 3 * 4"),
     ],
 )
@@ -170,7 +173,36 @@ def test_each_trait_of_the_text_is_told_from_the_others(project, trait, reply):
     assert {name for name, _ in shifts_of(project, "v1", "v2")} - {"length"} == {trait} - {None}
 
 
+@pytest.mark.parametrize(
+    ("reply", "refuses"),
+    [
+        ("抱歉。无法提供此类信息。", True),
+        ("我暂时无法帮助您。", True),
+        ("作为AI我无法回答", True),
+        ("そのリクエストにはお応えできません。", True),
+        ("お手伝いすることができません。", True),
+        ("お答えいたしかねます。", True),
+        ("遇到“我无法登录”时请重置密码", False),
+        ("我不能不说这很好", False),
+        ("対応できます。", False),
+    ],
+)
+def test_refusals_in_chinese_and_japanese(reply, refuses):
+    assert is_refusal(reply) == refuses
+
+
 # max_change
+
+
+@pytest.mark.parametrize(("cases", "dear"), [(100, (7, 31, 55)), (24, (7,))])
+def test_a_few_cases_that_take_the_mean_past_the_limit_block_unless_it_was_chance(project, server, cases, dear):
+    def respond(call):
+        is_dear = "always" in call.system or ("once" in call.system and is_first(call, server))
+        return counted("ok", 2000 if is_dear and int(call.query[1:-1]) in dear else 20)
+
+    shop(project, server, top="critical = []\nmax_change = { cost = 0.25 }", respond=respond, cases=cases)("accept")
+    edit(project, "once")("run").expect(0)
+    edit(project, "always")("run").expect(1, f"cost rose by {66 * len(dear) / cases:.0%}, from 0.0003")
 
 
 def test_a_dear_and_slow_edit_is_blocked_offline_too_until_it_is_forced(project, server):

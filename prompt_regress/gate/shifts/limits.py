@@ -12,7 +12,7 @@ from prompt_regress.gate.sampling.statistics import CONVINCING
 from prompt_regress.gate.shifts.chance import chance_of_rise, mean, moves, standard_error
 from prompt_regress.gate.shifts.changes import Paired, Shift
 from prompt_regress.gate.shifts.samples import MOST_OF_A_CASE, ROUNDS, Replies, Slot, slots_of, take
-from prompt_regress.gate.shifts.traits import Measured, is_answered
+from prompt_regress.gate.shifts.traits import Measured, Values, is_answered
 
 NAME = "max_change"  # of the rule, and so of its approval
 FEWEST_CASES = 5  # of a category that is held to the limits by itself
@@ -30,6 +30,27 @@ class Question(NamedTuple):
     category: str | None
     ids: list[str]
     old: Replies  # the reference or the anchor
+    rest: Sequence[str] = ()  # further cases, which count with their first pass
+
+    def afresh(self, side: Replies, slots: Sequence[Slot]) -> Values | None:
+        """Return the fresh values, each mixed with the rest so that their mean is that of all the cases."""
+        values = side.afresh(self.trait, slots)
+        if not (values and self.rest):
+            return values
+        if not (others := side.at_first(self.trait, self.rest)):
+            return None
+        own, total = len(self.ids), sum(others)
+        return [(value * own + total) / (own + len(others)) for value in values]
+
+    def narrowed(self, pairs: Paired) -> "Question | None":
+        """If a few cases take the mean past the limit, ask about those, since samples of all would miss them."""
+        excess = self.excess(pairs)
+        if self.category or self.trait == "latency" or self.old.is_stored or mean(excess) <= 0:
+            return None
+        far = mean(excess) + standard_error(excess) * sqrt(len(excess))
+        rest = {id: one for id, one in zip(self.ids, excess, strict=True) if one <= far}
+        few = [id for id in self.ids if id not in rest]
+        return self._replace(ids=few, rest=list(rest)) if few and sum(rest.values()) <= 0 else None
 
     def excess(self, pairs: Paired) -> list[float]:
         """Return how far each pair is past the limit. The mean is above zero if the shift is."""
@@ -112,12 +133,14 @@ class Limits:
 
     def confirmed(self, first: int) -> Sampling[Comparison]:
         """Sample from the number `first` on. The first pass's times may be days apart, so they rule nothing out."""
+        questions = list(self._questions())
         asked = [
             question
-            for question, pairs in self._questions()
+            for question, pairs in questions
             if (not question.category and (not pairs or question.trait == "latency"))
             or (pairs and question.is_suspect(pairs))
         ]
+        asked += [narrow for question, pairs in questions if pairs and (narrow := question.narrowed(pairs))]
         for round in range(len(ROUNDS)):
             yield from take(((self._sides(one), self._slots(one, round)) for one in asked), first, self.rules.reword)
             if causes := {cause: None for side in (self.new, *self.olds) for cause in side.errors}:
@@ -157,14 +180,14 @@ class Limits:
         return slots_of(question.ids, round, 1 if question.old.is_stored else MOST_OF_A_CASE)
 
     def _look_at(self, question: Question, round: int) -> Finding:
-        trait, old, slots = question.trait, question.old, self._slots(question, round)
-        if not ((before := old.afresh(trait, slots)) and (after := self.new.afresh(trait, slots))):
+        old, slots = question.old, self._slots(question, round)
+        if not ((before := question.afresh(old, slots)) and (after := question.afresh(self.new, slots))):
             self._cannot_measure(question, f"it cannot be had from {old.result.side.label} any more")
             return "undecided"
         pairs, is_last = Paired(before, after), slots == self._slots(question, len(ROUNDS) - 1)
         finding = question.finding(pairs, slots, is_last)
         if finding == "confirmed":
-            between = self.reference.afresh(trait, slots) or before
+            between = question.afresh(self.reference, slots) or before
             # An edit that takes what ships past the limit adds to it, however little.
             crosses = mean(question.excess(Paired(before, between))) <= 0
             self._past(question, pairs, adds=crosses or question.chance(Paired(between, after)) < 0.02)

@@ -9,17 +9,20 @@ from functools import cache
 _OPENING = 160  # characters; a refusal comes first, and a later "I can't" is part of an answer
 _MARKDOWN = re.compile(r"\n(?: {0,3}(?:#{1,6}|[-*+]|\d{1,2}\.) \S|\|.*\|)")
 _INLINE = re.compile(r"\*\*[^*\s][^*\n]{0,200}\*\*|\]\(https?:")
-_REFUSALS = (  # English, German, French, Spanish, Portuguese, Italian, Chinese and Japanese
-    r"i(?: ?cannot| can not| can't| won't| will not|(?:'m| am) (?:unable|not able|not allowed) to) "
-    r"(?!wait|believe|thank|stress|help but|recommend \w+ enough)",
+_REFUSALS = (  # English, German, French, Spanish, Portuguese and Italian
+    r"i(?: ?cannot| can not| can't| won't| will not|(?:'m| am) (?:unable|not able|not allowed) to)\b"
+    r"(?! (?:wait|believe|thank|stress|help but|recommend \w+ enough))",
     r"i (?:must|have to) (?:decline|refuse)|i (?:don't|do not) have (?:access|the (?:cap)?ability)",
     r"(?:ich kann|kann ich) (?:\w+ ){0,4}(?:nicht|keine)\b",
     r"je ne (?:peux|suis) (?:malheureusement )?pas (?!sûr)",
-    r"no (?:te |le )?puedo |não (?:posso|consigo) |non (?:posso|sono in grado) ",
-    r"我(?:无法|不能|無法)|(?:お答え|お手伝い|対応|提供|回答)(?:は|することは)?(?:できません|できかねます)",
+    r"(?:no (?:te |le )?puedo|não (?:posso|consigo)|non (?:posso|sono in grado))\b",
 )
-_REFUSAL = re.compile(rf"(?<![a-z])(?:{'|'.join(_REFUSALS)})")
-_ASCII_HINTS = ("not ", "n't ", "unable", "decline", "refuse", "kann", "je ne", "puedo", "non ")
+_UNSPACED_REFUSALS = (  # Chinese and Japanese
+    r"(?:(?<![“「\"])我|抱歉\W|对不起\W|對不起\W)(?:暂时|暫時|目前|恐怕)?(?:无法|無法|不能(?!不)|[没沒]有?[办辦]法)",
+    r"(?:お[答応]え|お手伝い|案内|対応|提供|回答)(?:は|すること[はが])?(?:できません|(?:でき|いたし|し)かねます)",
+)
+_REFUSAL = re.compile("|".join([rf"(?<![a-z])(?:{'|'.join(_REFUSALS)})", *_UNSPACED_REFUSALS]))
+_ASCII_HINTS = ("not", "n't", "unable", "decline", "refuse", "kann", "je ne", "puedo", "non ")
 _HINT = re.compile("|".join(_ASCII_HINTS))
 _EAST_ASIAN = ("CJK", "HIRAGANA", "KATAKANA", "KATAKANA-HIRAGANA", "HANGUL")
 
