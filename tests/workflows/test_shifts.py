@@ -9,7 +9,7 @@ import pytest
 
 from prompt_regress.gate.shifts.wording import is_refusal
 from tests.support import apps
-from tests.support.pull_requests import branch, merge, offered_approval
+from tests.support.pull_requests import branch, change_cases, merge, offered_approval
 from tests.support.server import Http, refusal
 from tests.support.team import CONFIG, PROMPT, edit, land
 
@@ -245,6 +245,16 @@ def test_small_rises_add_up_against_the_anchor(project, server):
     project("accept", "--force").expect(0)
     land(project)
     land(edit(project, "spend 4."))
+
+
+def test_a_gain_in_the_checks_writes_off_no_rise(project, server):
+    shipping(project, server, top="max_change = { tokens_out = 0.25 }")
+    change_cases(
+        project, lambda case: case | {"must_not_contain": f"about {case['query']}."} if "1" in case["query"] else case
+    )
+    land(project)
+    land(edit(project, "be rude, and spend 4."))
+    edit(project, "spend 4.")("stage").expect(1, "since the anchor, tokens_out rose by 40%")
 
 
 def test_an_edit_that_adds_nothing_is_not_blocked_for_what_ships(project, server):

@@ -93,7 +93,7 @@ def _under_floors(comparison: Comparison, pairs: Pairs, floors: list[Floor], rul
 def _with_anchor(comparison: Comparison, pairs: Pairs, judged: PairsOf, every: list[Drop], rules: Rules) -> Comparison:
     """Spare the judge where this edit adds to no loss. A step may be too small to see, so "same" is not enough."""
     candidate = comparison.candidate
-    alike = judged(candidate, {id for id, one in pairs.preferences.items() if not one.loss})
+    alike = judged(candidate, {id for id, one in pairs.preferences.items() if one.verdict == "same"})
     losing = {one.key: one for one in every if max(own.at_first(one.ids).loss for own in (pairs, alike)) > 0}
     with_anchor = judged(candidate, {*alike.losses, *alike.errors, *(id for one in losing.values() for id in one.ids)})
     plain = anchor.compare_with_anchor(with_anchor.reference, candidate, rules).with_drops([])

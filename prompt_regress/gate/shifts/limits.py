@@ -117,6 +117,17 @@ class Limits:
         if anchor and gaps.sides_differ(anchor.side, candidate.side):
             self.olds.append(Replies(anchor, candidate))
         self.blocked: set[Trait] = set()
+        if comparison.changes.moves_anchor and not comparison.has_drifted and self._has_used_up_some():
+            self.comparison = comparison._replace(changes=comparison.changes._replace(moves_anchor=False))
+
+    def _has_used_up_some(self) -> bool:
+        """Then the anchor stays, or each gain in the checks would write off a rise."""
+        oldest = self.olds[-1]
+        return not oldest.is_stored and any(
+            mean(question._replace(limit=question.limit / 5).excess(pairs)) > 0
+            for question, pairs in self._questions()
+            if pairs and question.old is oldest and not question.category and question.trait != "latency"
+        )
 
     def at_their_word(self, is_certain: bool) -> Comparison:
         """Decide by the first pass. Where that is certain, the same calls were made, so time plays no part."""
