@@ -1,4 +1,8 @@
-"""Find the edited lines of prompt text that no request has carried."""
+"""Find the edited lines of prompt text that no request has carried.
+
+An added line must be in a request of the candidate, and a removed one in a request of the reference. A line is matched
+by its literal parts. If it also stands in another prompt, its neighbours must have been sent with it.
+"""
 
 import re
 from collections import Counter
