@@ -1,4 +1,8 @@
-"""Find the changes of an edit that broke each category. docs/blame.md explains the search."""
+"""Find the changes of an edit that broke each category. docs/blame.md explains the search.
+
+The cheapest way goes first: an edit's only change, then halving on one case of a steady model, then the pooled search
+for one change that makes all cases flakier. If an answer does not hold in fresh samples, the search goes case by case.
+"""
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
