@@ -1,4 +1,7 @@
-"""Pick varied inputs from a stream, in bounded memory. docs/logs.md explains the method."""
+"""Pick varied inputs from a stream, in bounded memory.
+
+The picks come from a random pool of wordings, with a few more for each label so that rare labels are in it.
+"""
 
 import hashlib
 import heapq
