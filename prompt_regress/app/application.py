@@ -10,11 +10,11 @@ from prompt_regress.app.machine import PROJECT
 from prompt_regress.app.process import AppFailed
 from prompt_regress.app.router import Router
 from prompt_regress.app.runtime import Runtime
-from prompt_regress.app.secrets import REDACTED
 from prompt_regress.app.sent import field_difference, first_difference
 from prompt_regress.app.visit import Visit
 from prompt_regress.domain import Job, NoReply, Redaction, Reply, Sent, Step, cache_tokens, digest
 from prompt_regress.errors import UserError
+from prompt_regress.net.redaction import REDACTED
 from prompt_regress.targets.responder import Arrived
 
 Answer = Reply | NoReply
@@ -52,9 +52,8 @@ class Application:
         for instance in self.running.copy():
             instance.close()
 
-    def _end_idle(self, offline: bool) -> None:
-        while self.idle[offline]:
-            instance = self.idle[offline].pop()
+    def end(self, instance: Instance | None) -> None:
+        if instance:
             instance.close()
             self.running.discard(instance)
 
@@ -74,7 +73,8 @@ class Application:
         first = visits[n][0]
         if self.runtime.is_hook:  # `stage` will tell whether the requests vary
             return self._with_change_named(first, replies)
-        self._end_idle(offline=True)  # text that is made at start-up must get its chance to vary
+        while self.idle[True]:  # text that is made at start-up must get its chance to vary
+            self.end(self.idle[True].pop())
         ((second, again),) = _Batch(self, [first.job._replace(only_recorded=True)], offline=True).run()
         before = _requests(first)
         if second.missed and second.missed not in before:
@@ -168,12 +168,8 @@ class _Batch:
                     self.may_be_caching = reply != NoReply(_WENT_ROUND)
                 if isinstance(reply, NoReply) and reply.lacks == "state":
                     instance, visit, reply = self._visit(self._renewed(instance), job, anew=True)
-                if (
-                    self.runtime.is_hook
-                    and not job.only_recorded
-                    and isinstance(reply, NoReply)
-                    and reply.lacks != "reply"
-                ):
+                is_for_hook = self.runtime.is_hook and not job.only_recorded
+                if is_for_hook and isinstance(reply, NoReply) and reply.lacks != "reply":
                     self.fatal = reply  # the commit is refused anyway, and `stage` will ask the rest
                 visit.forget_texts()
                 self.done[position] = visit, reply
@@ -188,7 +184,7 @@ class _Batch:
         if self.fatal:
             return instance, visit, self.fatal
         if instance and not instance.running.is_alive:
-            self._end(instance)
+            self.app.end(instance)
             instance = None
         try:
             instance = instance or self._start(job)
@@ -197,7 +193,7 @@ class _Batch:
             reply = visit.problem or NoReply(instance.scrubbed(str(error)) if instance else str(error))
             if not instance:
                 self.fatal = reply = self.fatal or reply
-            self._end(instance)
+            self.app.end(instance)
             return None, visit, reply
         return instance, visit, _reply_of(visit, message, instance)
 
@@ -215,7 +211,7 @@ class _Batch:
         try:
             instance.wait_until_ready()
         except AppFailed as error:
-            self._end(instance)
+            self.app.end(instance)
             self.fatal = starting.problem or NoReply(instance.scrubbed(str(error)))
             raise
         return instance
@@ -223,13 +219,8 @@ class _Batch:
     def _renewed(self, instance: Instance | None) -> Instance | None:
         if instance and instance.start_anew():
             return instance
-        self._end(instance)
+        self.app.end(instance)
         return None
-
-    def _end(self, instance: Instance | None) -> None:
-        if instance:
-            instance.close()
-            self.app.running.discard(instance)
 
 
 def _reply_of(visit: Visit, message: dict[str, Any], instance: Instance) -> Answer:
@@ -259,20 +250,20 @@ def _redacted(reply: Reply, visit: Visit, instance: Instance) -> Reply:
     """A reply also counts as redacted if a recording that led to it is, since the app may have reworked the secret."""
     secrets = instance.runtime.secrets
     steps = tuple(step._replace(reply=secrets.redacted(step.reply)) for step in visit.steps)
-    shown = with_steps(secrets.redacted(reply), steps)
+    shown = _with_steps(secrets.redacted(reply), steps)
     cuts = [*visit.cut.items()]
     if instance.router and REDACTED in shown.text:
         cuts += (visit.cut_aside or instance.router.cut_aside).items()
     if not (cuts or shown.is_redacted):
         return shown
     names = {name for part in shown.parts if part.redaction for name in part.redaction.names}.union(dict(cuts))
-    true = None if any(is_replayed for _, is_replayed in cuts) else with_steps(reply, tuple(visit.steps))
+    true = None if any(is_replayed for _, is_replayed in cuts) else _with_steps(reply, tuple(visit.steps))
     # One note stands for the whole run, since a machine without the secrets cannot tell which step had them.
     steps = tuple(step._replace(reply=step.reply._replace(redaction=None)) for step in steps)
     return shown._replace(steps=steps, redaction=Redaction(tuple(sorted(names)), true))
 
 
-def with_steps(reply: Reply, steps: tuple[Step, ...]) -> Reply:
+def _with_steps(reply: Reply, steps: tuple[Step, ...]) -> Reply:
     """It costs what its calls did."""
     calls = [step.reply for step in steps]
     tokens_in, tokens_out = [call.tokens_in for call in calls], [call.tokens_out for call in calls]
@@ -297,11 +288,5 @@ def _requests(visit: Visit) -> list[Sent]:
 
 
 def _input_of(job: Job) -> str:
-    request = job.request
-    return digest(
-        [
-            [message.as_json() for message in request.messages],
-            request.vars,
-            job.case and [job.case.no_model, job.case.input_digest],
-        ]
-    )
+    messages = [message.as_json() for message in job.request.messages]
+    return digest([messages, job.request.vars, job.case and [job.case.no_model, job.case.input_digest]])

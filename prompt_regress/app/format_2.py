@@ -12,7 +12,8 @@ from prompt_regress.app.masking import VOLATILE, input_text
 from prompt_regress.app.runtime import Runtime
 from prompt_regress.domain import Case, digest
 from prompt_regress.formats.values import with_texts
-from prompt_regress.net.environment import Environment, is_secret_name, redact
+from prompt_regress.net.environment import Environment, is_secret_name
+from prompt_regress.net.redaction import redact
 from prompt_regress.providers.shapes import Body, without
 
 _ASSIGNMENT = re.compile(r"""^\s*(?:export\s+)?(\w+)\s*=\s*(?:"([^"]*)"|'([^']*)'|([^\s#]*))""", re.MULTILINE)

@@ -1,6 +1,5 @@
 """A running copy of the code: its process and, for an application, its relay."""
 
-import json
 import time
 from typing import Any
 
@@ -11,6 +10,7 @@ from prompt_regress.app.router import Router
 from prompt_regress.app.runtime import Runtime
 from prompt_regress.app.visit import Visit
 from prompt_regress.domain import MAX_REPLY_BYTES, NoReply, Reply
+from prompt_regress.formats.values import text_or_json
 from prompt_regress.net.client import TOO_LARGE, well_formed
 
 _SECONDS_FOR_A_LATE_CALL = 0.1
@@ -91,5 +91,5 @@ class Instance:
 def as_reply(value: Any) -> Reply | NoReply:
     if value is None:
         return NoReply("the app returned nothing")
-    text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+    text = text_or_json(value)
     return NoReply(TOO_LARGE) if len(text) > MAX_REPLY_BYTES else Reply(text)

@@ -12,6 +12,7 @@ from queue import Empty, SimpleQueue
 from typing import IO, Any, Protocol, TypeVar
 
 from prompt_regress.domain import MAX_REPLY_BYTES
+from prompt_regress.formats.values import parsed_json
 from prompt_regress.net.client import TOO_LARGE
 from prompt_regress.targets.processes import end_with_children, start
 
@@ -143,10 +144,7 @@ class LineProcess(_Process):
                 if len(line) > MAX_REPLY_BYTES:
                     self.answers.put(_TOO_LARGE)
                     return
-                try:
-                    value = json.loads(line.removeprefix(self.mark)) if line.startswith(self.mark) else None
-                except (ValueError, RecursionError):
-                    value = None
+                value = parsed_json(line.removeprefix(self.mark)) if line.startswith(self.mark) else None
                 if isinstance(value, str | dict | list):
                     self.answers.put(value)
                 else:

@@ -1,6 +1,5 @@
 """The recorder behind the relay. It also finds the recording of a request that has another key now."""
 
-import json
 import re
 from bisect import bisect_left
 from functools import cached_property
@@ -8,6 +7,7 @@ from typing import Any
 
 from prompt_regress.app.masking import LeftOut
 from prompt_regress.domain import Call, HttpRequest, HttpResponse, NoReply, Record, Reply, RequestNote
+from prompt_regress.formats.values import parsed_json
 from prompt_regress.store.keys import TextKeys, request_part
 from prompt_regress.store.recordings import Recordings
 from prompt_regress.targets.recorder import Recorder
@@ -27,6 +27,7 @@ def note_of(context: str, exact: str, left_out: LeftOut, text: str, earlier: Ear
 
 
 def _shared(a: str, b: str) -> int:
+    """Count the first characters that both have. Comparing slices is far quicker than `shared_start` on long texts."""
     return bisect_left(range(1, min(len(a), len(b)) + 1), True, key=lambda n: a[:n] != b[:n])
 
 
@@ -87,10 +88,7 @@ class RecordedRelay(Recorder[HttpRequest, HttpResponse]):
         text = ""
         for note in reversed(chain.values()):
             text = text[: note.head] + note.middle + text[len(text) - note.tail :]
-        try:
-            return json.loads(text)
-        except (ValueError, RecursionError):
-            return None
+        return parsed_json(text)
 
     @cached_property
     def has_format_2(self) -> bool:

@@ -8,7 +8,7 @@ import zlib
 from collections import defaultdict
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any, NamedTuple
+from typing import NamedTuple
 from urllib.parse import unquote_plus
 
 from prompt_regress.app import format_2, routes
@@ -30,7 +30,7 @@ from prompt_regress.domain import (
     Target,
     digest,
 )
-from prompt_regress.formats.values import MAX_FILE_BYTES, with_texts
+from prompt_regress.formats.values import MAX_FILE_BYTES, parsed_json, with_texts
 from prompt_regress.net.client import CallFailed
 from prompt_regress.providers import provider_for
 from prompt_regress.providers.provider import Provider
@@ -102,7 +102,7 @@ class Router:
             return target
         if not (api := routes.chat_api(request)):
             return self._side_call(visit, request, target)
-        if not isinstance(body := _parsed(_content(request)), dict):
+        if not isinstance(body := parsed_json(_content(request)), dict):
             return NoReply(f"the app sent {request.path.partition('?')[0]} a body that is no JSON object")
         return self._chat(visit, request, body, provider_for(api), target)
 
@@ -202,7 +202,7 @@ class Router:
     def _side_call(self, visit: Visit, request: HttpRequest, target: Target) -> HttpResponse | NoReply:
         """All cases and samples share its recording, since apps keep such answers, unless it may depend on the case."""
         recorder, job, content = self._recorder(target), visit.job, _content(request)
-        body, is_embedding = _parsed(content), routes.is_embedding(request)
+        body, is_embedding = parsed_json(content), routes.is_embedding(request)
         if boundary := re.search(r'boundary="?([^";]+)', request.headers.get("content-type", "")):
             content = content.replace(boundary[1].encode("latin-1"), b"")
         compared = [CREDENTIAL_IN_QUERY.sub(r"\1", request.path), content.decode("latin-1") if body is None else body]
@@ -354,7 +354,7 @@ def _for_the_app(
 def _whole(answer: HttpResponse, provider: Provider, request: Body) -> Body:
     if not answer.body:
         return provider.write_reply(answer.reply, request)  # for a simulator, or a dry run's guess
-    whole = provider.join_stream(answer.body) if provider.is_stream(answer.body) else _parsed(answer.body)
+    whole = provider.join_stream(answer.body) if provider.is_stream(answer.body) else parsed_json(answer.body)
     if not isinstance(whole, dict):
         raise CallFailed("its body is no JSON object", "give up")
     return whole
@@ -365,10 +365,3 @@ def _content(request: HttpRequest) -> bytes:
         if request.headers.get("content-encoding", "").lower() in ("gzip", "deflate"):
             return zlib.decompressobj(wbits=47).decompress(request.body, MAX_FILE_BYTES)
     return request.body
-
-
-def _parsed(content: bytes) -> Any:
-    try:
-        return json.loads(content)
-    except (ValueError, RecursionError):
-        return None

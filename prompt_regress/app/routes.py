@@ -5,14 +5,14 @@ An app gets an address for each route, `RELAY/NAME`. The config's `upstream` nam
 
 import os
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from functools import cache
 from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
 from prompt_regress.app.secrets import PLACEHOLDER
 from prompt_regress.domain import HttpRequest, NoReply, Target
-from prompt_regress.net.environment import Environment
+from prompt_regress.net.environment import Environment, first_set
 from prompt_regress.providers import GATEWAYS, api_at, provider_for, serves
 from prompt_regress.providers.provider import Address
 from prompt_regress.providers.shapes import Body, bare, listed
@@ -204,15 +204,11 @@ def _for_route(target: Target, request: HttpRequest) -> Target:
     if name == route.api or "base_url" in target.settings:
         return target
     url = GATEWAYS.get(name, "${AZURE_OPENAI_ENDPOINT}")
-    if variable := _first_set(route.variables):
+    if variable := first_set(route.variables):
         is_host_alone = not urlsplit(os.environ[variable].strip()).path
         url = f"${{{variable}}}" + (urlsplit(GATEWAYS.get(name, "")).path if is_host_alone else "")
-    key = target.api_key_env or _first_set(route.keys) or route.keys[0]
+    key = target.api_key_env or first_set(route.keys) or route.keys[0]
     return target._replace(settings=target.settings | {"base_url": url}, api_key_env=key)
-
-
-def _first_set(variables: Iterable[str]) -> str | None:
-    return next((name for name in variables if os.environ.get(name, "").strip()), None)
 
 
 def _at_azure(request: HttpRequest, target: Target, environment: Environment) -> tuple[Address, str]:

@@ -9,10 +9,9 @@ from pathlib import Path
 from prompt_regress.domain import Reply, Target
 from prompt_regress.errors import UserError
 from prompt_regress.files.dotenv import dotenv_secrets, secrets_among
-from prompt_regress.net.environment import names_in, spellings_of
-from prompt_regress.net.redaction import redacted
+from prompt_regress.net.environment import names_in
+from prompt_regress.net.redaction import REDACTED, redacted, spellings_of
 
-REDACTED = "[redacted]"
 MARK = re.compile(r"\[redacted:([\w.-]*):(\d{1,6})\]")  # in a recording: the variable, and which of its spellings
 PLACEHOLDER = "prompt-regress-placeholder"
 _ALWAYS = ("OPENAI_API_KEY", "ANTHROPIC_API_KEY")

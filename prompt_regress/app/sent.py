@@ -8,11 +8,9 @@ from itertools import zip_longest
 from typing import Any
 
 from prompt_regress.domain import Rewrite, Sent, ToolCall, ToolResult, digest, parts_of
-from prompt_regress.formats.values import shared_start, with_texts
+from prompt_regress.formats.values import ABSENT, shared_start, with_texts
 from prompt_regress.providers.provider import Provider
 from prompt_regress.providers.shapes import Body
-
-_ABSENT = object()
 
 
 def as_sent(masked: Body, provider: Provider, model: str = "") -> Sent:
@@ -94,14 +92,14 @@ def field_difference(old: Any, new: Any, path: str = "") -> str:
     """Name the first field in which two JSON values differ."""
     pairs: list[tuple[object, Any, Any]] = []
     if isinstance(old, dict) and isinstance(new, dict):
-        pairs = [(key, old.get(key, _ABSENT), new.get(key, _ABSENT)) for key in {**old, **new}]
+        pairs = [(key, old.get(key, ABSENT), new.get(key, ABSENT)) for key in {**old, **new}]
         if old.keys() == new.keys() and list(old) != list(new):
             return f"the order of the fields in {path or 'the request'} changed"
     elif isinstance(old, list) and isinstance(new, list):
-        pairs = [(n, *pair) for n, pair in enumerate(zip_longest(old, new, fillvalue=_ABSENT))]
-    elif _ABSENT in (old, new):
-        shown = json.dumps(new if old is _ABSENT else old, ensure_ascii=False)[:100]
-        return f"the field {path} ({shown}) was {'added' if old is _ABSENT else 'removed'}"
+        pairs = [(n, *pair) for n, pair in enumerate(zip_longest(old, new, fillvalue=ABSENT))]
+    elif ABSENT in (old, new):
+        shown = json.dumps(new if old is ABSENT else old, ensure_ascii=False)[:100]
+        return f"the field {path} ({shown}) was {'added' if old is ABSENT else 'removed'}"
     elif isinstance(old, str) and isinstance(new, str) and old and new:
         return f"the field {path}: {_side_by_side(old, new)}" if old != new else ""
     elif json.dumps(old) != json.dumps(new):

@@ -12,9 +12,10 @@ from prompt_regress.app.secrets import Secrets
 from prompt_regress.domain import HttpRequest, HttpResponse, Reply, Target
 from prompt_regress.formats.values import MAX_FILE_BYTES, with_texts
 from prompt_regress.net.client import CallFailed
-from prompt_regress.net.environment import Environment, redact
+from prompt_regress.net.environment import Environment
 from prompt_regress.net.framing import Response
 from prompt_regress.net.http_errors import Filtered, failure, read_json
+from prompt_regress.net.redaction import redact
 from prompt_regress.net.transport import Endpoint
 from prompt_regress.providers import provider_for
 from prompt_regress.providers.finish_reasons import raise_if_server_failed
@@ -64,10 +65,8 @@ class Upstream:
                     if len(credential) >= 8 and credential not in self.secrets:
                         self.environment.keep_secret(credential)
                 base = self.environment.expand_url(self.target.settings["url"])
-                url, headers = (
-                    (base.rstrip("/") if request.path.startswith("/") else base) + request.path,
-                    routes.end_to_end(request.headers),
-                )
+                url = (base.rstrip("/") if request.path.startswith("/") else base) + request.path
+                headers = routes.end_to_end(request.headers)
             origin = urlsplit(url).netloc
             if origin not in self.endpoints:
                 self.endpoints[origin] = Endpoint(url, {}, self.target.timeout, _LARGEST_REPLY)

@@ -30,7 +30,7 @@ from prompt_regress.reports.coverage import Covered, render
 from prompt_regress.reports.report import Report
 from prompt_regress.reports.spending import in_samples
 from prompt_regress.reports.suite import SuiteReport
-from prompt_regress.store.coverage import save_unguarded
+from prompt_regress.store.lists import save_unguarded
 
 
 def configure(parser: ArgumentParser) -> None:

@@ -38,7 +38,7 @@ from prompt_regress.gate.verdict import Judgement
 from prompt_regress.project.cases.selection import select
 from prompt_regress.project.load import Suite
 from prompt_regress.project.prompts.requests import fits
-from prompt_regress.store.coverage import load_unguarded
+from prompt_regress.store.lists import load_unguarded
 
 if TYPE_CHECKING:
     from prompt_regress.engine.base_reference import BaseReference

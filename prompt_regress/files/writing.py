@@ -29,6 +29,13 @@ def writing(path: Path) -> Iterator[None]:
         raise cannot_write(path, error) from None
 
 
+def remove(path: Path) -> None:
+    try:
+        path.unlink(missing_ok=True)
+    except OSError as error:
+        raise cannot_write(path, error) from None
+
+
 def saved_like(old: bytes, text: str) -> bytes:
     """Encode a file's new text with its byte order mark. A line keeps its end, and a new one gets its neighbour's."""
     former, content = old.removeprefix(BOM_UTF8), text.encode(errors="replace")

@@ -119,6 +119,14 @@ def text_or_json(value: Any) -> str:
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
+def parsed_json(text: str | bytes, default: Any = None) -> Any:
+    """Return the value of a JSON text, or the default if the text is not JSON."""
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError):
+        return default
+
+
 def shared_start(a: Sequence[Any], b: Sequence[Any]) -> int:
     """Count how many first items the two have in common."""
     return next((n for n, (x, y) in enumerate(zip(a, b, strict=False)) if x != y), min(len(a), len(b)))

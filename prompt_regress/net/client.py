@@ -36,8 +36,8 @@ class Limit(NamedTuple):
 class Budget:
     """What a command may still spend. Several pools may draw on it at once."""
 
-    def __init__(self, max_calls: Limit | None = None) -> None:
-        self.max_calls = max_calls
+    def __init__(self) -> None:
+        self.max_calls: Limit | None = None
         self.max_cost: Limit | None = None
         self.unpriced: list[str] = []  # targets that may be called, and whose cost cannot be counted
         self.spent = 0  # requests

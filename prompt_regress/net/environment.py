@@ -1,13 +1,13 @@
 """Read `${NAME}` and keys from the environment, and keep track of what must never be shown."""
 
-import html
-import json
 import os
 import re
+from collections.abc import Iterable
 from typing import Any
-from urllib.parse import quote, quote_plus, unquote
+from urllib.parse import unquote
 
 from prompt_regress.errors import UserError
+from prompt_regress.net.redaction import spellings_of
 
 _REFERENCE = re.compile(r"\$\{([A-Za-z_][A-Za-z0-9_]*)\}")
 _SECRET_NAME = re.compile("KEY|TOKEN|SECRET|PASSW|CREDENTIAL", re.IGNORECASE)
@@ -38,6 +38,10 @@ class Environment:
         if secret and not (value.isascii() and value.isprintable()):
             raise UserError(f"{name} holds a character that cannot be part of a key", "Copy the key again.")
         return value
+
+    def bearer(self, variable: str | None) -> dict[str, str]:
+        """Return the header that sends this variable's key, or none if no variable is named."""
+        return {"Authorization": f"Bearer {self.read(variable, secret=True)}"} if variable else {}
 
     def expand(self, text: str, secret: bool = False) -> str:
         return _REFERENCE.sub(lambda name: self.read(name[1], secret), text)
@@ -80,22 +84,6 @@ class Environment:
         self.secrets[:] = sorted({*self.secrets, *spellings_of(value)}, key=len, reverse=True)
 
 
-def spellings_of(value: str) -> list[str]:
-    """Return the value in each encoding. Recordings name one by its position, so the order must stay."""
-    escaped = json.dumps(value)[1:-1]
-    return [
-        value,
-        value.removeprefix("Bearer "),
-        quote(value, safe="", errors="replace"),
-        quote(value, errors="replace"),
-        quote_plus(value, errors="replace"),
-        html.escape(value),
-        json.dumps(value, ensure_ascii=False)[1:-1],
-        escaped,
-        escaped.replace("/", r"\/"),
-    ]
-
-
 def is_secret_name(name: str) -> bool:
     return bool(_SECRET_NAME.search(name))
 
@@ -104,8 +92,5 @@ def names_in(text: str) -> list[str]:
     return _REFERENCE.findall(text)
 
 
-def redact(text: str, secrets: list[str], shortest: int) -> str:
-    for secret in secrets:
-        if len(secret) >= shortest:
-            text = text.replace(secret, "[redacted]")
-    return text
+def first_set(names: Iterable[str]) -> str | None:
+    return next((name for name in names if os.environ.get(name, "").strip()), None)

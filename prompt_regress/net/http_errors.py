@@ -8,7 +8,7 @@ from contextlib import suppress
 from email.utils import mktime_tz, parsedate_tz
 from typing import Any
 
-from prompt_regress.formats.values import dig
+from prompt_regress.formats.values import ABSENT, dig, parsed_json
 from prompt_regress.net.client import CallFailed, Remedy
 from prompt_regress.net.framing import Response
 
@@ -46,13 +46,9 @@ class Filtered(Exception):
 
 def read_json(response: Response) -> Any:
     """Return the response's JSON body, or raise the error that it reports."""
-    try:
-        body = json.loads(response.body)
-    except (ValueError, RecursionError):
+    if (body := parsed_json(response.body, ABSENT)) is ABSENT:
         text = re.sub(r"<[^<>]*>", " ", response.body.decode(errors="replace"))
-        raise failure(
-            response, {"message": f"the body is not JSON: {text}" if response.status < 300 else text}
-        ) from None
+        raise failure(response, {"message": f"the body is not JSON: {text}" if response.status < 300 else text})
     first = body[0] if isinstance(body, list) and body else body
     if error := isinstance(first, dict) and first.get("error"):
         raise failure(response, error)

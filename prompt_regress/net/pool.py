@@ -11,9 +11,8 @@ from typing import Generic, TypeVar, cast
 
 from prompt_regress.domain import HttpResponse, NoReply, Reply, Request
 from prompt_regress.net.client import Api, Budget, CallFailed, Remedy, well_formed
-from prompt_regress.net.environment import redact
 from prompt_regress.net.pacing import Pace, Permit
-from prompt_regress.net.redaction import redacted, with_reply_texts
+from prompt_regress.net.redaction import redact, redacted, with_reply_texts
 from prompt_regress.net.retry_limits import Drought, Refusals
 
 _GIVE_UP_AFTER = 50  # requests in a row that used up their retries
@@ -29,12 +28,7 @@ A = TypeVar("A")
 
 class Pool(Generic[Q, A]):
     def __init__(
-        self,
-        api: Api[Q, A],
-        concurrency: int,
-        retries: int,
-        budget: Budget,
-        cost_of: Callable[[Q, A], float] = lambda request, answer: 0,
+        self, api: Api[Q, A], concurrency: int, retries: int, budget: Budget, cost_of: Callable[[Q, A], float]
     ) -> None:
         self.budget = budget
         self.cost_of = cost_of

@@ -39,7 +39,7 @@ def code_sources(tree: Tree, config: Config, entry_file: str) -> tuple[SourceFil
 
 
 def _read_outside(tree: Tree, config: Config) -> list[str]:
-    from prompt_regress.store.outside import load_outside
+    from prompt_regress.store.lists import load_outside
 
     return load_outside(Store(tree, config.layout.stored))
 

@@ -22,7 +22,6 @@ _STREAMED_TEXTS = {"text": ("text",), "thinking": ("thinking", "signature")}  # 
 
 
 class Anthropic(Provider):
-    TITLE = "Messages"
     PATH = "/messages"
     DEFAULT_URL = "https://api.anthropic.com"
     URL_VARIABLES = dict.fromkeys(("ANTHROPIC_BASE_URL", "ANTHROPIC_API_URL", "ANTHROPIC_API_BASE"), "")
@@ -44,12 +43,12 @@ class Anthropic(Provider):
         return "choices" not in reply and ("system" in request or "content" in reply)
 
     def write_request(self, request: Request, model: str, params: Body) -> Body:
-        system = "\n\n".join(message["content"] for message in request.chat if message["role"] == "system")
+        system, messages = shapes.system_apart(request)
         return {
             "model": model,
             "max_tokens": _MAX_TOKENS,
             **({"system": system} if system else {}),
-            "messages": _turns([message for message in request.messages if message.role != "system"]),
+            "messages": _turns(messages),
             **with_tools(params, request.tools, _tool),
         }
 

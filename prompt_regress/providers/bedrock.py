@@ -12,7 +12,7 @@ from prompt_regress.domain import Message, Original, Reply, Request, Target, Too
 from prompt_regress.errors import UserError
 from prompt_regress.formats.event_stream import Frame, frames, write_frame
 from prompt_regress.formats.values import dig
-from prompt_regress.net.environment import Environment
+from prompt_regress.net.environment import Environment, first_set
 from prompt_regress.providers import finish_reasons, shapes, streams
 from prompt_regress.providers.attachments import File, files_of
 from prompt_regress.providers.params import Layout
@@ -40,7 +40,6 @@ _KNOWN_AT_THE_STOP = ("stopReason", "additionalModelResponseFields")
 
 
 class Bedrock(Provider):
-    TITLE = "Converse"
     PATH = "/converse"
     DEFAULT_URL = "https://bedrock-runtime.REGION.amazonaws.com"
     URL_VARIABLES = dict.fromkeys(("AWS_ENDPOINT_URL_BEDROCK_RUNTIME",), "")
@@ -53,8 +52,7 @@ class Bedrock(Provider):
         if url.startswith(self.DEFAULT_URL):
             url = url.replace("REGION", _region(target, environment), 1)
         if (variable := self.key_variable(target)) != _SECRET_KEY:
-            key = variable and environment.read(variable, secret=True)
-            return Address(url, {"Authorization": f"Bearer {key}"} if key else {})
+            return Address(url, environment.bearer(variable))
         from prompt_regress.providers.sigv4 import Signer
 
         key_id, secret_key = (environment.read(name, secret=True) for name in ("AWS_ACCESS_KEY_ID", _SECRET_KEY))
@@ -71,9 +69,9 @@ class Bedrock(Provider):
         return "stopReason" in reply and bool(_message(reply))
 
     def write_request(self, request: Request, model: str, params: Body) -> Body:
-        system = "\n\n".join(message["content"] for message in request.chat if message["role"] == "system")
+        system, messages = shapes.system_apart(request)
         body: Body = {"system": [{"text": system}]} if system else {}
-        body["messages"] = _turns([message for message in request.messages if message.role != "system"])
+        body["messages"] = _turns(messages)
         body = _LAYOUT.with_params(body, params)
         if request.tools:
             body["toolConfig"] = with_tools(mapping(body.get("toolConfig")), request.tools, _tool)
@@ -183,7 +181,7 @@ class Bedrock(Provider):
 
 
 def _region(target: Target, environment: Environment) -> str:
-    variable = next((name for name in ("AWS_REGION", "AWS_DEFAULT_REGION") if os.environ.get(name)), "AWS_REGION")
+    variable = first_set(("AWS_REGION", "AWS_DEFAULT_REGION")) or "AWS_REGION"
     region = environment.expand(target.settings.get("region", "")) or environment.read(variable)
     if not re.fullmatch(r"[a-z]+(-[a-z]+)+-\d+", region):  # it becomes part of the host that gets the key
         raise UserError(f"the region of the target {target.name!r} is not valid", "Write one such as us-east-1.")

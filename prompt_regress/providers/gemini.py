@@ -33,7 +33,6 @@ _NO_SIGNATURE = "skip_thought_signature_validator"  # Google's stand-in, for a c
 
 
 class Gemini(Provider):
-    TITLE = "generateContent"
     PATH = ":generateContent"
     DEFAULT_URL = "https://generativelanguage.googleapis.com"
     URL_VARIABLES = dict.fromkeys(("GOOGLE_GEMINI_BASE_URL",), "")
@@ -59,9 +58,9 @@ class Gemini(Provider):
         return "contents" in request or "candidates" in reply
 
     def write_request(self, request: Request, model: str, params: Body) -> Body:
-        system = "\n\n".join(message["content"] for message in request.chat if message["role"] == "system")
+        system, messages = shapes.system_apart(request)
         body: Body = {"systemInstruction": {"parts": [{"text": system}]}} if system else {}
-        body["contents"] = list(_contents([message for message in request.messages if message.role != "system"]))
+        body["contents"] = list(_contents(messages))
         body = _LAYOUT.with_params(body, _in_camel_case(params))
         if request.tools:
             functions = [_declaration(tool) for tool in request.tools if not is_built_in(tool)]

@@ -26,7 +26,6 @@ _STREAMED = ("content", "response", "thinking", "tool_calls", "images", "logprob
 
 
 class Ollama(Provider):
-    TITLE = "Ollama"
     PATH = "/api/chat"
     DEFAULT_URL = f"http://127.0.0.1:{_PORT}"
     URL_VARIABLES = dict.fromkeys(("OLLAMA_HOST",), "")
@@ -42,8 +41,7 @@ class Ollama(Provider):
             host = host if re.search(r":\d+$", host) else f"{host}:{_PORT}"
             url = f"http://{re.sub(r'^(0[.]0[.]0[.]0)?:', '127.0.0.1:', host)}/{rest}"
         url = re.sub(f"(?<!/)/(?:v1|api)(?={re.escape(path)})", "", url, count=1)  # people add these to the base URL
-        variable = self.key_variable(target)
-        return Address(url, {"Authorization": f"Bearer {environment.read(variable, secret=True)}"} if variable else {})
+        return Address(url, environment.bearer(self.key_variable(target)))
 
     def is_chat(self, path: str) -> bool:
         return path.endswith((self.PATH, "/api/generate"))
@@ -154,15 +152,9 @@ def _messages(messages: tuple[Message, ...]) -> Iterator[Body]:
             whose = {"tool_name": names.get(result.call_id, ""), **shapes.own_id(result.call_id, "tool_call_id")}
             yield {"role": "tool", "content": result.text, **whose}
         else:
-            more = {
-                "images": [one.data for one in files_of(message)],
-                "tool_calls": [*map(_written_call, message.calls)],
-            }
-            yield {
-                "role": message.role,
-                "content": message.text,
-                **{key: items for key, items in more.items() if items},
-            }
+            images, calls = [one.data for one in files_of(message)], [*map(_written_call, message.calls)]
+            more = {key: items for key, items in (("images", images), ("tool_calls", calls)) if items}
+            yield {"role": message.role, "content": message.text, **more}
 
 
 def _tool(tool: Body) -> Body:

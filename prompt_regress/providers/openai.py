@@ -6,16 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 from urllib.parse import quote
 
-from prompt_regress.domain import (
-    Message,
-    Original,
-    Reply,
-    Request,
-    Target,
-    ToolCall,
-    parsed_arguments,
-    written_arguments,
-)
+from prompt_regress.domain import Message, Original, Reply, Request, Target, ToolCall, parsed_arguments
 from prompt_regress.net.client import CallFailed
 from prompt_regress.net.environment import Environment
 from prompt_regress.providers import finish_reasons, shapes, streams
@@ -38,9 +29,7 @@ class OpenAI(Provider):
     KEY_VARIABLES = ("OPENAI_API_KEY",)
 
     def address(self, target: Target, environment: Environment, path: str) -> Address:
-        headers = {}
-        if variable := self.key_variable(target):
-            headers["Authorization"] = f"Bearer {environment.read(variable, secret=True)}"
+        headers = environment.bearer(self.key_variable(target))
         for variable, header in _ACCOUNT_HEADERS.items():
             if "base_url" not in target.settings and os.environ.get(variable):
                 headers[header] = environment.read(variable, secret=True)
@@ -53,7 +42,6 @@ class OpenAI(Provider):
 
 
 class ChatCompletions(OpenAI):
-    TITLE = "Chat Completions"
     PATH = "/chat/completions"
     CONTENT_KEYS = ("messages",)
 
@@ -111,13 +99,8 @@ class ChatCompletions(OpenAI):
 
     def write_reply(self, reply: Reply, request: Body) -> Body:
         stamp = shapes.stamp(reply, request.get("messages"))
-        message: Body = {"role": "assistant", "content": reply.prose, "refusal": None}
-        if reply.calls:
-            message["content"] = reply.prose or None
-            message["tool_calls"] = [
-                {"id": id, "type": "function", "function": {"name": name, "arguments": written_arguments(arguments)}}
-                for id, name, arguments in shapes.calls_with_ids(reply, f"call_{stamp}")
-            ]
+        said = Message("assistant", (reply.prose, *shapes.calls_with_ids(reply, f"call_{stamp}")))
+        message = {"role": "assistant", "content": None, "refusal": None} | said.as_json()
         choice = {"message": message, "logprobs": None, "finish_reason": "tool_calls" if reply.calls else "stop"}
         tokens_in, tokens_out = reply.tokens_in or 0, reply.tokens_out or 0
         return {

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple, Protocol
 
 from prompt_regress.domain import Message, Reply, Request, Target
-from prompt_regress.net.environment import Environment
+from prompt_regress.net.environment import Environment, first_set
 from prompt_regress.providers.shapes import Body, mapping, mappings, string
 from prompt_regress.providers.tokens import count
 
@@ -28,7 +28,6 @@ class Provider(Protocol):
     send anything, so a method raises only if its docstring says so.
     """
 
-    TITLE: str  # as messages name the format
     PATH: str
     DEFAULT_URL: str
     # The variables by which its clients take a base URL, and what they expect at its end. A target reads the first.
@@ -66,7 +65,7 @@ class Provider(Protocol):
         """A provider's usual key never goes to a base_url from the config, which anyone can commit."""
         if target.api_key_env or "base_url" in target.settings:
             return target.api_key_env or None
-        found = next((name for name in self.KEY_VARIABLES if os.environ.get(name, "").strip()), None)
+        found = first_set(self.KEY_VARIABLES)
         return found or (self.KEY_VARIABLES[0] if self.NEEDS_KEY and not self._url_in_environment() else None)
 
     def _url_in_environment(self) -> str:

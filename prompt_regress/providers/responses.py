@@ -40,7 +40,6 @@ _PART_LISTS = {"summary": "reasoning_summary_part", "content": "content_part"}
 
 
 class Responses(OpenAI):
-    TITLE = "Responses"
     PATH = "/responses"
     CONTENT_KEYS = ("instructions", "input")
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Any
 
-from prompt_regress.domain import Message, Original, Reply, ToolCall, ToolResult, digest, parsed_arguments
+from prompt_regress.domain import Message, Original, Reply, Request, ToolCall, ToolResult, digest, parsed_arguments
 
 Body = dict[str, Any]
 
@@ -75,6 +75,12 @@ def is_system(message: Any) -> bool:
 
 def system_texts(messages: Any) -> list[str]:
     return [text for message in listed(messages) if is_system(message) for text in texts(message.get("content"))]
+
+
+def system_apart(request: Request) -> tuple[str, list[Message]]:
+    """Return all system text, and the other messages, for an api that keeps the two apart."""
+    system = "\n\n".join(message["content"] for message in request.chat if message["role"] == "system")
+    return system, [message for message in request.messages if message.role != "system"]
 
 
 def with_line_before(content: Any, text: str, part_type: str = "text") -> Any:

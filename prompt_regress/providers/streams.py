@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from prompt_regress.formats.sse import events
+from prompt_regress.formats.values import ABSENT, parsed_json
 from prompt_regress.net.client import CallFailed
 from prompt_regress.providers.shapes import Body, mapping
 
@@ -18,20 +19,18 @@ def payloads(stream: bytes) -> Iterator[Body]:
         if data.strip() == DONE:
             yield {"type": DONE}
         elif data.strip() and name != "ping":
-            try:
-                payload = mapping(json.loads(data))
-            except (ValueError, RecursionError):
-                raise failed(data) if name == "error" else broken_off() from None
+            if (value := parsed_json(data, ABSENT)) is ABSENT:
+                raise failed(data) if name == "error" else broken_off()
+            payload = mapping(value)
             if "error" in (name, payload.get("type")) or payload.get("error"):
                 raise failed(payload.get("error") or payload)
             yield payload
 
 
 def parsed(content: bytes) -> Any:
-    try:
-        return json.loads(content)
-    except (ValueError, RecursionError):
-        raise broken_off() from None
+    if (value := parsed_json(content, ABSENT)) is ABSENT:
+        raise broken_off()
+    return value
 
 
 def checked(payload: Body) -> Body:

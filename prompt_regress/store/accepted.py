@@ -5,18 +5,10 @@ from typing import Any, NamedTuple, get_args
 from prompt_regress.domain import CaseState, Reply, Version
 from prompt_regress.errors import UserError, located
 from prompt_regress.files.tree import Tree
-from prompt_regress.files.writing import file_name, name_of_file, write_atomically, writing
+from prompt_regress.files.writing import file_name, name_of_file, remove, write_atomically
 from prompt_regress.formats.values import MAX_FILE_BYTES
 from prompt_regress.store import Store, jsonl
-from prompt_regress.store.prompts import (
-    Texts,
-    code_row,
-    prompt_row,
-    read_code,
-    read_prompt,
-    read_source_row,
-    source_rows,
-)
+from prompt_regress.store.prompts import Texts, code_row, prompt_row, read_code, read_prompt, read_source, source_rows
 
 _OTHER_BRANCH = "+merged.jsonl"  # no version's file can end so, since `file_name` spells out a plus
 _STATES = get_args(CaseState)
@@ -86,8 +78,7 @@ def save_accepted(store: Store, target_name: str, versions: list[Accepted]) -> N
     files = {f"{_folder(store, target_name)}/{file_name(one.version.name)}.jsonl": one for one in versions}
     for path, content in [(path, _content(path, accepted)) for path, accepted in files.items()]:
         write_atomically(store.tree.root / path, content)
-        with writing(store.tree.root / path):
-            (store.tree.root / other_branch_file(path)).unlink(missing_ok=True)
+        remove(store.tree.root / other_branch_file(path))
 
 
 def write_accepted(store: Store, path: str, accepted: Accepted) -> None:
@@ -140,7 +131,7 @@ def _unmeasured(reply: Reply) -> Reply:
 
 
 def save_ships(store: Store, target_name: str, version: str) -> None:
-    write_atomically(store.tree.root / _folder(store, target_name) / "ships.json", [jsonl.header(version=version)])
+    jsonl.save(store.tree, f"{_folder(store, target_name)}/ships.json", version=version)
 
 
 def load_shipping_target(store: Store) -> str | None:
@@ -149,7 +140,7 @@ def load_shipping_target(store: Store) -> str | None:
 
 
 def save_shipping_target(store: Store, target_name: str) -> None:
-    write_atomically(store.tree.root / store.folder / "ships-on.json", [jsonl.header(target=target_name)])
+    jsonl.save(store.tree, f"{store.folder}/ships-on.json", target=target_name)
 
 
 def _read_name(tree: Tree, path: str, key: str) -> str | None:
@@ -172,7 +163,7 @@ def read_accepted(content: bytes, path: str) -> Accepted:
         raise _damaged(path, 1)
     cases, sources, texts = {}, [], Texts(are_whole=head["format"] < 3)
     for number, row in rows:
-        if row and "id" not in row and (source := read_source_row(row)):
+        if row and "id" not in row and (source := read_source(row)):
             sources.append(source)
             continue
         if row and "id" not in row and texts.read(row):
@@ -187,15 +178,8 @@ def read_accepted(content: bytes, path: str) -> Accepted:
         raise _damaged(path, 1)
     front_matter = tuple((key, str(text)) for key, text in head.get("front_matter", {}).items())
     version = Version(head["version"], subject, path, front_matter=front_matter)
-    return Accepted(
-        version,
-        head["target"],
-        head.get("settings"),
-        cases,
-        head["format"],
-        str(head.get("merged", "")),
-        str(head.get("sources", "")),
-    )
+    merged, target_sources = str(head.get("merged", "")), str(head.get("sources", ""))
+    return Accepted(version, head["target"], head.get("settings"), cases, head["format"], merged, target_sources)
 
 
 def _read_sample(rows: object) -> tuple[Reply, ...]:

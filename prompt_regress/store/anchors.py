@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from prompt_regress.files.writing import file_name, name_of_file, writing
+from prompt_regress.files.writing import file_name, name_of_file, remove
 from prompt_regress.store import Store
 from prompt_regress.store.accepted import Accepted, read_accepted, write_accepted
 
@@ -33,5 +33,4 @@ def save_anchor(store: Store, target_name: str, anchor: Anchor | None) -> None:
     if anchor and path and anchor.accepted.version.file != path:
         write_accepted(store, path, anchor.accepted._replace(merged=""))
     for other in set(_files(store, target_name)) - {path}:
-        with writing(store.tree.root / other):
-            (store.tree.root / other).unlink(missing_ok=True)
+        remove(store.tree.root / other)

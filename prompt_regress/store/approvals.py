@@ -32,9 +32,8 @@ def new_approval(losses: Mapping[str, Fraction | None], reason: str, suites: tup
 
 
 def save_approval(tree: Tree, approval: Approval) -> None:
-    header = jsonl.header(id=approval.id, reason=approval.reason, suites=approval.suites)
     rows = ({"name": name, "score": None if score is None else float(score)} for name, score in approval.losses.items())
-    write_atomically(tree.root / approval.file, [header, *map(jsonl.line, rows)])
+    jsonl.save(tree, approval.file, rows, id=approval.id, reason=approval.reason, suites=approval.suites)
     if tree.is_file(f"{FOLDER}/.gitattributes") and not tree.is_file(f"{APPROVALS}/.gitattributes"):
         write_atomically(tree.root / APPROVALS / ".gitattributes", [_ATTRIBUTES])
 

@@ -16,7 +16,7 @@ from pathlib import Path
 from prompt_regress.domain import NoReply, Record
 from prompt_regress.errors import UserError
 from prompt_regress.files.tree import DiskTree
-from prompt_regress.files.writing import file_name, write_atomically, writing
+from prompt_regress.files.writing import file_name, remove, write_atomically
 from prompt_regress.store import Store, jsonl
 from prompt_regress.store.journal import Journal
 from prompt_regress.store.keys import request_part
@@ -26,6 +26,7 @@ MOST_BYTES = 100_000_000
 MOST_FILES = 2000
 _BLOCKS_LAST_SECONDS = 7 * 24 * 60 * 60
 _MARKER = "prompt-regress-cache.txt"
+_OWN_FILES = {_MARKER: b"Replies of models. You can delete this folder.\n", ".gitignore": b"*\n"}
 _UNFINISHED = ".open.jsonl"
 
 
@@ -51,10 +52,7 @@ class Cache(ReplyStore):
         if not (folder / _MARKER).exists() and folder.exists() and (not folder.is_dir() or _has_content(folder)):
             raise UserError(f"{folder} holds something other than a cache of prompt-regress", "Name a new folder.")
         if self.may_write:
-            for name, content in (
-                (_MARKER, b"Replies of models. You can delete this folder.\n"),
-                (".gitignore", b"*\n"),
-            ):
+            for name, content in _OWN_FILES.items():
                 if not (folder / name).exists():
                     write_atomically(folder / name, [content])
         return folder
@@ -100,8 +98,7 @@ class Cache(ReplyStore):
             lines = b"".join(line for (line,) in opened.execute("select row from replies"))
             self.add_rows(row for _, row in jsonl.parse(lines, str(database)) if row)
         self.close()
-        with writing(database):
-            database.unlink(missing_ok=True)
+        remove(database)
 
     def close(self) -> None:
         with self.lock:
@@ -169,10 +166,8 @@ class Cache(ReplyStore):
         assert self.folder
         with suppress(OSError):  # A run beside this one is doing the same.
             paths = (*self.folder.glob("replies/*.jsonl"), *self.folder.glob("blocks/*/*/*.jsonl"))
-            size = 0
-            for number, (about, path) in enumerate(
-                sorted(((p.stat(), p) for p in paths), key=lambda one: -one[0].st_mtime)
-            ):
+            latest_first, size = sorted(((path.stat(), path) for path in paths), key=lambda one: -one[0].st_mtime), 0
+            for number, (about, path) in enumerate(latest_first):
                 size += about.st_size
                 has_expired = path.parent.name != "replies" and time.time() - about.st_mtime > _BLOCKS_LAST_SECONDS
                 is_in_use = path in self.read or path in self.written

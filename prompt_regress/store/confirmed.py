@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
 from prompt_regress.domain import Side, Template
-from prompt_regress.files.writing import write_atomically, writing
+from prompt_regress.files.writing import remove
 from prompt_regress.store import Store, jsonl
 from prompt_regress.store.keys import side_key
 from prompt_regress.store.prompts import prompt_row, read_prompt
@@ -27,10 +27,10 @@ class Confirmed(NamedTuple):
 
 def save_confirmed(store: Store, one: Confirmed) -> None:
     """Write a file of its own for each pair of sides, so that branches never conflict."""
-    header = jsonl.header(reference=one.reference, prompt=one.prompt and prompt_row(one.prompt), varied=one.has_varied)
+    prompt = one.prompt and prompt_row(one.prompt)
     rows: list[jsonl.Row] = [{"scope": scope, "name": name} for scope, name in sorted(one.drops)]
     rows += [{"words": " ".join(sorted(words))} for words in one.changes]
-    write_atomically(store.tree.root / _file(store, one), [header, *map(jsonl.line, rows)])
+    jsonl.save(store.tree, _file(store, one), rows, reference=one.reference, prompt=prompt, varied=one.has_varied)
 
 
 def all_confirmed(store: Store) -> Iterator[Confirmed]:
@@ -41,8 +41,7 @@ def forget_confirmed(store: Store, references: Collection[str]) -> None:
     """Delete the confirmed drops whose old side is no longer a reference."""
     for confirmed in list(all_confirmed(store)):
         if confirmed.reference not in references:
-            with writing(path := store.tree.root / _file(store, confirmed)):
-                path.unlink(missing_ok=True)
+            remove(store.tree.root / _file(store, confirmed))
 
 
 def _file(store: Store, one: Confirmed) -> str:

@@ -2,7 +2,7 @@
 
 import json
 from codecs import BOM_UTF8
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import Any
 
@@ -23,6 +23,7 @@ from prompt_regress.domain import (
 )
 from prompt_regress.errors import UserError
 from prompt_regress.files.tree import Tree
+from prompt_regress.files.writing import write_atomically
 from prompt_regress.formats.values import MAX_FILE_BYTES, shared_start
 
 FORMAT = 3
@@ -49,6 +50,10 @@ def line(row: Row) -> bytes:
 
 def header(**fields: Any) -> bytes:
     return line({"format": FORMAT, **fields})
+
+
+def save(tree: Tree, path: str, rows: Iterable[Row] = (), **in_header: Any) -> None:
+    write_atomically(tree.root / path, [header(**in_header), *map(line, rows)])
 
 
 def rows(tree: Tree, path: str) -> Iterator[tuple[int, Row | None]]:
@@ -152,7 +157,7 @@ def _read_steps(rows: Any) -> tuple[Step, ...] | None:
         if not (reply := read_reply(row)):
             return None
         results = row.get("results", [])
-        if not isinstance(results, list) or not all(_are_texts(result, 2) for result in results):
+        if not isinstance(results, list) or not all(_are_texts(result) and len(result) == 2 for result in results):
             return None
         sent = _read_sent(row.get("sent"), (steps[-1].sent if steps else None) or Sent("", "", (), "{}"))
         if row.get("sent") is not None and not sent:
@@ -165,16 +170,14 @@ def _read_sent(values: Any, before: Sent) -> Sent | None:
     match values:
         case [str(key), str(system), str(rest), str(settings)]:  # as format 2 has it
             return Sent(key, system, parts_of(rest), settings)
-        case [str(key), str() | None as system, [int(kept), *new], str() | None as settings] if _are_texts(
-            new, len(new)
-        ):
+        case [str(key), str() | None as system, [int(kept), *new], str() | None as settings] if _are_texts(new):
             system = before.system if system is None else system
             return Sent(key, system, (*before.parts[:kept], *new), settings or before.settings)
     return None
 
 
-def _are_texts(value: Any, count: int) -> bool:
-    return isinstance(value, list) and len(value) == count and all(isinstance(item, str) for item in value)
+def _are_texts(value: Any) -> bool:
+    return isinstance(value, list) and all(isinstance(item, str) for item in value)
 
 
 def read_reply(row: Any) -> Reply | None:

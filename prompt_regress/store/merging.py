@@ -43,25 +43,19 @@ def _keep_both_references(store: Store, path: str, conflict: Conflict) -> None:
             return
     base = read_accepted(conflict.base, path) if conflict.base else None
     ours, theirs = read_accepted(conflict.ours, path), read_accepted(conflict.theirs, path)
-    if base and any(_has_written_off(side, base) for side in (ours, theirs)):
+    if base and (_accepted_losses(ours, base) or _accepted_losses(theirs, base)):
         save_anchor(store, name_of_file(path.split("/")[-2]), None)
-    write_accepted(store, other_branch_file(path), _without_given_up(theirs, ours, base))
-    write_accepted(store, path, _without_given_up(ours, theirs, base)._replace(merged=name))
+    write_accepted(store, other_branch_file(path), _without_dropped(theirs, ours, base))
+    write_accepted(store, path, _without_dropped(ours, theirs, base)._replace(merged=name))
 
 
-def _has_written_off(side: Accepted, base: Accepted) -> bool:
-    failing = (id for id, case in side.cases.items() if case.state == "fails")
-    return any(id in base.cases and base.cases[id].state not in (None, "fails") for id in failing)
+def _accepted_losses(side: Accepted, base: Accepted) -> set[str]:
+    """Return the cases that a branch has saved as failing, although they did not fail at the base."""
+    had_passed = {id for id, case in base.cases.items() if case.state not in (None, "fails")}
+    return {id for id, case in side.cases.items() if case.state == "fails"} & had_passed
 
 
-def _without_given_up(side: Accepted, other: Accepted, base: Accepted | None) -> Accepted:
-    """Drop the cases that the other branch deleted or wrote off, since it did so on purpose."""
-
-    def is_given_up(id: str) -> bool:
-        if not base or id not in base.cases:
-            return False
-        if id not in other.cases:
-            return True
-        return other.cases[id].state == "fails" and base.cases[id].state not in (None, "fails")
-
-    return side._replace(cases={id: case for id, case in side.cases.items() if not is_given_up(id)})
+def _without_dropped(side: Accepted, other: Accepted, base: Accepted | None) -> Accepted:
+    """Leave out the cases that the other branch deleted or accepted as lost, since it did so on purpose."""
+    dropped = (base.cases.keys() - other.cases.keys()) | _accepted_losses(other, base) if base else set()
+    return side._replace(cases={id: case for id, case in side.cases.items() if id not in dropped})

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 
 from prompt_regress.errors import UserError
-from prompt_regress.files.writing import write_atomically, writing
+from prompt_regress.files.writing import remove, write_atomically, writing
 from prompt_regress.store import SUITES, Store
 from prompt_regress.store.accepted import (
     Accepted,
@@ -17,7 +17,7 @@ from prompt_regress.store.accepted import (
     read_accepted,
     write_accepted,
 )
-from prompt_regress.store.outside import load_outside, save_outside
+from prompt_regress.store.lists import load_outside, save_outside
 from prompt_regress.store.reviews import load_reviews, save_review
 from prompt_regress.store.standing import save_standing
 
@@ -78,8 +78,7 @@ def leave_only(store: Store, results: Results) -> None:
         _write(store, results)
         for path in _result_files(store):
             if path.removeprefix(store.folder) not in results:
-                with writing(root):
-                    (store.tree.root / path).unlink()
+                remove(store.tree.root / path)
         return
     with writing(root):
         for name in _FOLDERS:

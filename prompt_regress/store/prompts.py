@@ -74,7 +74,7 @@ def source_rows(subject: Subject) -> list[Row]:
     return [{"source": file.path, "mode": file.mode, "blob": file.blob} for file in sources]
 
 
-def read_source_row(row: Row) -> SourceFile | None:
+def read_source(row: Row) -> SourceFile | None:
     is_whole = has(row, source=str, mode=str, blob=str) and row["blob"].isalnum()
     return SourceFile(row["source"], row["mode"], row["blob"]) if is_whole else None
 

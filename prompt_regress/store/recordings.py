@@ -13,7 +13,7 @@ from functools import cache, cached_property
 
 from prompt_regress.domain import NoReply, Record, natural_order
 from prompt_regress.errors import UserError
-from prompt_regress.files.writing import file_name, name_of_file, write_atomically, writing
+from prompt_regress.files.writing import file_name, name_of_file, remove, write_atomically
 from prompt_regress.store import Store, jsonl
 from prompt_regress.store.journal import OPEN_HEADER, Journal
 from prompt_regress.store.keys import AFRESH, differences, input_part, request_part, sample_part
@@ -151,8 +151,7 @@ class Recordings(ReplyStore):
             if kept:
                 write_atomically(self.tree.root / path, [jsonl.header(), *sorted(map(jsonl.line, kept.values()))])
             else:
-                with writing(self.tree.root / path):
-                    (self.tree.root / path).unlink(missing_ok=True)
+                remove(self.tree.root / path)
         return dropped
 
     def _is_anothers(self, path: str) -> bool:

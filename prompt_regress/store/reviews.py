@@ -2,7 +2,6 @@
 
 from prompt_regress.domain import Review, natural_order
 from prompt_regress.errors import UserError
-from prompt_regress.files.writing import write_atomically
 from prompt_regress.store import Store, jsonl
 from prompt_regress.store.keys import ReviewKey
 
@@ -31,4 +30,4 @@ def save_review(store: Store, key: ReviewKey, review: Review | None) -> None:
         for key in sorted(reviews, key=lambda key: (natural_order(key[0]), key[1]))
         if (kept := reviews[key])
     )
-    write_atomically(store.tree.root / reviews_file(store), [jsonl.header(), *map(jsonl.line, rows)])
+    jsonl.save(store.tree, reviews_file(store), rows)

@@ -5,7 +5,7 @@ from typing import Any
 
 from prompt_regress.domain import Reply, Request, Target
 from prompt_regress.formats.template import fill_data
-from prompt_regress.formats.values import dig
+from prompt_regress.formats.values import ABSENT, dig, text_or_json
 from prompt_regress.net.client import CallFailed
 from prompt_regress.net.environment import Environment
 from prompt_regress.net.framing import Response
@@ -15,16 +15,13 @@ from prompt_regress.providers.provider import Address
 from prompt_regress.providers.tokens import with_tokens
 from prompt_regress.targets.http_stream import is_stream, read_stream
 
-_ABSENT = object()
-
 
 class Http(Service):
     def __init__(self, target: Target) -> None:
         environment = Environment(target.name)
         # ${NAME} is read in the template only, so a query can never pull a secret into a request.
         self.template = environment.expand_body(target.settings["body"])
-        key = target.api_key_env and environment.read(target.api_key_env, secret=True)
-        headers = {"Authorization": f"Bearer {key}"} if key else {}
+        headers = environment.bearer(target.api_key_env)
         super().__init__(target, environment, Address(environment.expand_url(target.settings["url"]), headers))
 
     def send(self, request: Request) -> Reply:
@@ -38,11 +35,10 @@ class Http(Service):
         body = read_json(response)
         raise_error_at(self.target.settings.get("error_path"), body, response)
         path = self.target.settings.get("reply_path")
-        value = dig(body, path, _ABSENT) if path else body
-        if value is _ABSENT:
+        value = dig(body, path) if path else body
+        if value is ABSENT:
             raise CallFailed(f"reply_path {path!r} leads nowhere in {json.dumps(body, ensure_ascii=False)}", "give up")
-        text = "" if value is None else value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
-        return _reply(text, body)
+        return _reply("" if value is None else text_or_json(value), body)
 
 
 def _usage(body: Any) -> Any:

@@ -2,12 +2,12 @@
 
 import json
 from codecs import BOM_UTF8
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from itertools import pairwise
 from typing import Any, NamedTuple
 
 from prompt_regress.formats import sse
-from prompt_regress.formats.values import as_list, dig
+from prompt_regress.formats.values import as_list, dig, parsed_json, text_or_json
 from prompt_regress.net.client import CallFailed
 from prompt_regress.net.framing import Response
 from prompt_regress.net.http_errors import failure, raise_error_at
@@ -45,7 +45,8 @@ def read_stream(response: Response, settings: Mapping[str, Any]) -> tuple[str, l
     """Return the reply and each event's JSON. Raise for an error in any event, and for a stream without its end."""
     rules, path = settings.get("stream", {}), settings.get("reply_path")
     text = response.body.decode(errors="replace")
-    events = list(_events(text))
+    # Some servers leave out the last empty line.
+    events = [_Event(name, data, parsed_json(data)) for name, data in sse.events(text + "\n\n")]
     for event in events:
         raise_error_at("error", event.value, response)
         if event.name == "error" or event.fits({"event": "error"}):
@@ -61,22 +62,13 @@ def read_stream(response: Response, settings: Mapping[str, Any]) -> tuple[str, l
             raise CallFailed(f"an event of the stream is broken JSON: {event.data}", "retry")
         if (piece := dig(event.value, path, None) if path else event.data) is None:
             continue
-        piece = piece if isinstance(piece, str) else json.dumps(piece, ensure_ascii=False)
         if event.fits(rules.get("replace", _USUAL_REPLACEMENT)):
-            pieces = [piece]
+            pieces = [text_or_json(piece)]
         elif event.fits(rules.get("text", {})):
-            pieces.append(piece)
+            pieces.append(text_or_json(piece))
     if not pieces:
         raise NoReplyInStream(f"no event holds a reply{f' at reply_path {path!r}' if path else ''}: {text}", "give up")
     return _joined(list(filter(None, pieces)), rules.get("cumulative")), [event.value for event in events]
-
-
-def _events(text: str) -> Iterator[_Event]:
-    for name, data in sse.events(text + "\n\n"):  # some servers leave out the last empty line
-        try:
-            yield _Event(name, data, json.loads(data))
-        except (ValueError, RecursionError):
-            yield _Event(name, data, None)
 
 
 def _is_end(event: _Event, end: Any) -> bool:

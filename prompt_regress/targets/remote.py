@@ -75,13 +75,10 @@ def connect(target: Target, root: Path) -> Api[Request, Reply]:
         from prompt_regress.providers.client import Client
 
         return Client(target, provider_for(target.api))
-    match target.api:
-        case "http":
-            from prompt_regress.targets.http import Http
+    if target.api == "http":
+        from prompt_regress.targets.http import Http
 
-            return Http(target)
-        case "command":
-            from prompt_regress.targets.command import Command
+        return Http(target)
+    from prompt_regress.targets.command import Command
 
-            return Command(target, root)
-    raise AssertionError(f"no api {target.api}")
+    return Command(target, root)

@@ -25,7 +25,7 @@ from prompt_regress.project.config.targets import table_of
 from prompt_regress.project.load import nearest_project
 from prompt_regress.store.accepted import Accepted, AcceptedCase, save_accepted, save_shipping_target, save_ships
 from prompt_regress.store.anchors import save_anchor
-from prompt_regress.store.outside import load_outside, save_outside
+from prompt_regress.store.lists import load_outside, save_outside
 from prompt_regress.store.standing import save_standing
 from prompt_regress.workflows.merge import settle_merge
 

@@ -31,9 +31,10 @@ class CountingApi:
 
 
 def test_pools_that_run_at_once_never_exceed_the_budget():
-    api, budget = CountingApi(), SlowBudget(Limit(10, "--max-calls 10"))
+    api, budget = CountingApi(), SlowBudget()
+    budget.max_calls = Limit(10, "--max-calls 10")
     arguments = (list(range(20)), lambda position, reply: None, lambda: None)
-    threads = [threading.Thread(target=Pool(api, 2, 0, budget).run, args=arguments) for _ in range(4)]
+    threads = [threading.Thread(target=Pool(api, 2, 0, budget, lambda *_: 0).run, args=arguments) for _ in range(4)]
     for thread in threads:
         thread.start()
     for thread in threads:

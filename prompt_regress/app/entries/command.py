@@ -1,10 +1,8 @@
 """An entry that is a command, which runs once for each case."""
 
-import json
 import os
 import re
 import shutil
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +11,7 @@ from prompt_regress.app.process import AppFailed, CommandProcess, Watch
 from prompt_regress.app.runtime import Runtime
 from prompt_regress.domain import Command, Job
 from prompt_regress.formats.template import fill
-from prompt_regress.formats.values import text_or_json
+from prompt_regress.formats.values import parsed_json, text_or_json
 
 _READ_BY_CMD = re.compile(r'["%!&|<>^\r\n]')
 
@@ -87,9 +85,7 @@ class CommandRunner:
 
 
 def _is_json(text: str) -> bool:
-    with suppress(ValueError, RecursionError):
-        return isinstance(json.loads(text), dict | list)
-    return False
+    return isinstance(parsed_json(text), dict | list)
 
 
 def _find(program: str, project: Path, environment: dict[str, str]) -> str:

@@ -1,7 +1,5 @@
 """What all kinds of entry share: how a case becomes the app's input, and how its result becomes the reply."""
 
-import json
-from contextlib import suppress
 from typing import Any, Protocol
 
 from prompt_regress.app.process import Watch
@@ -9,7 +7,7 @@ from prompt_regress.app.runtime import Runtime
 from prompt_regress.domain import App, AppSetup, Job, Request
 from prompt_regress.files.interpreter import find_python
 from prompt_regress.formats.template import fill_data, variables
-from prompt_regress.formats.values import ABSENT, dig
+from prompt_regress.formats.values import ABSENT, dig, parsed_json
 
 Returned = dict[str, Any]  # the app's `value`, or its `error`; a worker may say more
 
@@ -67,8 +65,7 @@ def with_reply_found(returned: Returned, path: str) -> Returned:
         return returned
     value = returned["value"]
     if isinstance(value, str):
-        with suppress(ValueError, RecursionError):
-            value = json.loads(value)
+        value = parsed_json(value, value)
     found = dig(value, path)
     if found is ABSENT and path.endswith(".content"):  # a worker has turned a framework's message into its text
         found = text if isinstance(text := dig(value, path.removesuffix(".content")), str) else ABSENT

@@ -10,6 +10,7 @@ from prompt_regress.app.entries.running import Returned, input_of, program_of, s
 from prompt_regress.app.process import AppFailed, ServerProcess, Watch
 from prompt_regress.app.runtime import Runtime
 from prompt_regress.domain import MAX_REPLY_BYTES, PORT, Job, Server
+from prompt_regress.formats.values import parsed_json
 from prompt_regress.net.client import TOO_LARGE, CallFailed
 from prompt_regress.net.framing import Response
 from prompt_regress.net.http_errors import Filtered
@@ -54,10 +55,7 @@ class RunningServer:
             return {"error": self._without_port(f"{where}: HTTP {response.status}: {said}")}
         if is_stream(response):
             return self._read_stream(response, where) | taken_by(self.runtime)
-        returned: Returned = {"value": text}
-        if not self.setup.reply_path:
-            with suppress(ValueError, RecursionError):
-                returned = {"value": json.loads(text)}
+        returned = {"value": text if self.setup.reply_path else parsed_json(text, text)}
         return with_reply_found(returned, self.setup.reply_path) | taken_by(self.runtime)
 
     def start_anew(self, watch: Watch) -> bool:
