@@ -4,7 +4,7 @@ A log is JSON Lines or JSON, perhaps gzipped: requests and responses of OpenAI o
 anything else with --map. Its cases are masked, and tagged unreviewed until `review` has confirmed them.
 
 examples:
-  prompt-regress import calls.jsonl.gz --sample 100 --expect intent
+  prompt-regress import calls.jsonl.gz --sample 100 --expect intent --params
   prompt-regress import chat.jsonl --map query=input.text --map reply=answer --where thumb=up --expect output
   prompt-regress import promptfooconfig.yaml
 """
@@ -12,6 +12,7 @@ examples:
 from argparse import ArgumentParser, Namespace
 
 from prompt_regress.cli import console, log_flags
+from prompt_regress.cli.logged_params import add_params
 from prompt_regress.engine.options import Options
 from prompt_regress.engine.work import open_for_new_cases
 from prompt_regress.errors import UserError
@@ -31,6 +32,7 @@ def configure(parser: ArgumentParser) -> None:
         "--expect", action="append", default=[], metavar="FIELD", help="expect this field of the logged reply"
     )
     parser.add_argument("--category", metavar="NAME", help="default: the expected label, else the file's name")
+    parser.add_argument("--params", action="store_true", help="add the logged temperature and the like to the config")
 
 
 def execute(options: Options, arguments: Namespace) -> int:
@@ -58,7 +60,9 @@ def _from_log(new: NewCases, options: Options, arguments: Namespace) -> None:
     console.clear_progress()
     console.say(f"Read {intake.size(log)} of {log.path}.")
     console.say_all((line, "faint") for line in intake.left_out(log))
-    if params:
+    if params and arguments.params and add_params(new.suite, params):
+        console.say(f"Added the logged params to {new.suite.config.table.file}: {', '.join(params)}.")
+    elif params:
         console.say_all((line, "warn") for line in intake.lacking_params(params))
     if params is None:
         console.say("This was imported before." + (" Another --seed picks more." if options.sample else ""))

@@ -6,6 +6,7 @@ examples:
   prompt-regress init --example demo
   prompt-regress init --safety
   prompt-regress init --scan              find the application that is here, and its prompts
+  prompt-regress init --scan --use --target openai:MODEL --judge openai:OTHER
   prompt-regress init --ci github         check every pull request; or: --ci gitlab
 """
 
@@ -50,19 +51,27 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument("--safety", action="store_true", help="add cases that any chat product should pass")
     parser.add_argument("--scan", action="store_true", help="propose suites for the app and the prompts that are here")
     parser.add_argument("--all", action="store_true", help="with --scan: all that is found, not only the best")
+    parser.add_argument(
+        "--use", nargs="?", const="", metavar="SUITE", help="with --scan: switch this suite on (default: the first)"
+    )
+    parser.add_argument("--judge", metavar="API:MODEL", help="with --target: the model that judges the replies")
     parser.add_argument("--base-url", metavar="URL", help="with --target: a server other than the provider's")
     parser.add_argument("--ci", choices=("github", "gitlab"), help="write a workflow that checks every pull request")
 
 
 def execute(options: Options, arguments: Namespace) -> int:
     tree = DiskTree(Path(arguments.folder))
+    if arguments.use is not None and not arguments.scan:
+        raise UserError("--use needs --scan", "Run: prompt-regress init --scan --use")
+    if arguments.judge and config_file(tree):
+        raise UserError("--judge starts a project, and here is one", "Set judge in its config, and leave it out.")
     if not arguments.ci:
         _write_project(tree, options, arguments)
         return 0
     from prompt_regress.cli.ci.setup import check_place, set_up
 
     check_place(tree.root)
-    asks_for_more = any(getattr(arguments, flag) for flag in ("example", "safety", "scan", "all", "base_url"))
+    asks_for_more = any(getattr(arguments, flag) for flag in ("example", "safety", "scan", "all", "judge", "base_url"))
     if config_file(tree) and arguments.target:
         raise UserError("--target starts a project, and here is one", "Set target in its config, and leave it out.")
     # A project without a config must keep its rules, which the starter's config would change.
@@ -76,13 +85,16 @@ def _write_project(tree: DiskTree, options: Options, arguments: Namespace) -> No
     target = find_target(arguments.target or SIMULATOR.name, {})
     if arguments.base_url and target.can.is_simulated:
         raise UserError("--base-url needs a model", "Add --target openai:MODEL.")
+    judge = find_target(arguments.judge, {}) if arguments.judge else None
+    if judge and (judge.can.is_simulated or target.can.is_simulated):
+        raise UserError("--judge needs two models", "Write: --target openai:MODEL --judge openai:OTHER")
+    config = _CONFIG + _models(target, judge, arguments.base_url)
     if arguments.all and not arguments.scan:
         raise UserError("--all needs --scan", "Run: prompt-regress init --scan --all")
     if arguments.scan:
         if arguments.example or arguments.safety:
             raise UserError("--scan writes suites and no cases", "Leave out --example and --safety.")
-        config = _CONFIG + _target_table(target, arguments.base_url)
-        write_suites(tree, config, has_model=not target.can.is_simulated, everything=arguments.all)
+        write_suites(tree, config, has_model=not target.can.is_simulated, everything=arguments.all, use=arguments.use)
         return
     if arguments.example:
         # A checkout has the example beside the package.
@@ -91,7 +103,6 @@ def _write_project(tree: DiskTree, options: Options, arguments: Namespace) -> No
     else:
         source = DiskTree(_PACKAGE / "_starter")
         folders = ["golden", "prompts", "simulators"] if target.can.is_simulated else ["golden", "prompts"]
-        config = _CONFIG + _target_table(target, arguments.base_url)
 
     present = [f"{folder}/" for folder in folders if not all(map(is_ignored, tree.files(folder)))]
     files = {
@@ -128,9 +139,19 @@ def _write_project(tree: DiskTree, options: Options, arguments: Namespace) -> No
     console.say(f"Next: {shlex.join([*program, 'run', *chosen])}")
 
 
-def _target_table(target: Target, base_url: str | None) -> str:
+def _models(target: Target, judge: Target | None, base_url: str | None) -> str:
     if target.can.is_simulated:
         return ""
+    keys = "reword = true  # confirm a drop on neutral variants of the prompt, since any rewording flips some cases\n"
+    keys += 'target = "my-model"\n'
+    tables = _target_table("my-model", target, base_url)
+    if judge:
+        keys += 'judge = "my-judge"\n'
+        tables = _target_table("my-judge", judge, base_url if judge.api == target.api else None) + tables
+    return keys + tables
+
+
+def _target_table(name: str, target: Target, base_url: str | None) -> str:
     provider = provider_for(target.api)
     usual = " and ".join([*provider.KEY_VARIABLES[:1], next(iter(provider.URL_VARIABLES))])
     address = (
@@ -139,8 +160,7 @@ def _target_table(target: Target, base_url: str | None) -> str:
         else f"# Without a base_url, {usual} are read from the environment."
     )
     return (
-        "reword = true  # confirm a drop on neutral variants of the prompt, since any rewording flips some cases\n"
-        f'target = "my-model"\n\n[targets.my-model]\napi = "{target.api}"\n'
+        f'\n[targets.{name}]\napi = "{target.api}"\n'
         f"model = {json.dumps(target.settings['model'], ensure_ascii=False)}\n{address}\n"
         "# params = { temperature = 0 }  # sent as given; some models refuse a temperature\n"
     )

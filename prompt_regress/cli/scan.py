@@ -8,20 +8,25 @@ from prompt_regress.analysis.scan.apps import Proposal, find_apps
 from prompt_regress.analysis.scan.prompts import Built, Found, find_prompts, promise, suite_names
 from prompt_regress.analysis.scan.sources import Sources
 from prompt_regress.cli import console
+from prompt_regress.errors import UserError, suggest
 from prompt_regress.files.tree import Tree
 from prompt_regress.files.writing import write_atomically
-from prompt_regress.formats.amounts import counted
+from prompt_regress.formats.amounts import counted, listed
 from prompt_regress.project.config.load import OWN_FILE, PYPROJECT, config_file
 
 _EXCERPT = 50  # characters
 _MAX_PROMPTS = 5
+_PROPOSED = re.compile(rb"(?m)^# +\[(?:tool\.prompt-regress\.)?suites\.([\w-]+)\]\r?\n(?:# +\w+ = .*\n?)+")
 _MODEL = """# target = "openai:MODEL"  # who answers; for a local server, see `prompt-regress init --help`
 reword = true  # confirm a drop on neutral variants of the prompt, since any rewording flips some cases
 """
 
 
-def write_suites(tree: Tree, new_config: str, has_model: bool, everything: bool) -> int:
-    """Add a commented-out suite for each finding that is shown and that the config does not name yet."""
+def write_suites(tree: Tree, new_config: str, has_model: bool, everything: bool, use: str | None) -> None:
+    """Add a commented-out suite for each finding that is shown and that the config does not name yet.
+
+    The suite that `use` names is switched on. An empty name stands for the first one that is commented out.
+    """
     file = config_file(tree) or OWN_FILE
     old = tree.read(file) if tree.is_file(file) else b""
     known = old.decode(errors="replace")
@@ -37,13 +42,15 @@ def write_suites(tree: Tree, new_config: str, has_model: bool, everything: bool)
     if not apps and not prompts:
         nothing = "Found no way to run the application" if built else "Found nothing that looks like a prompt"
         console.say(f"{nothing}. If code puts your prompt together, guard it with `app` in the config.")
-        return 0
+        if use is not None:
+            raise UserError("there is no suite to switch on", "Write `app` or `prompt` into the config yourself.")
+        return
 
     apps = [one for one in apps if not all(_toml(one.keys[key]) in known for key in _identity(one))]
     prompts = [one for one in prompts if _toml(one.pointer) not in known]
-    if not apps and not prompts:
+    if not apps and not prompts and use is None:
         console.say(f"{file} names all of these already.")
-        return 0
+        return
     taken = set(re.findall(r"suites\.([\w-]+)\]", known))
     # Names go by the order of the files, so that a prompt's rank does not change its suite's name.
     unnamed = [one for one in all_prompts if _toml(one.pointer) not in known]
@@ -59,13 +66,34 @@ def write_suites(tree: Tree, new_config: str, has_model: bool, everything: bool)
         text = new_config + ("" if has_model else _MODEL) + text
     elif not old.endswith(b"\n"):
         text = f"\n{text}"
-    write_atomically(tree.root / file, [old, (text.replace("\n", "\r\n") if b"\r\n" in old else text).encode()])
-    console.say(f"Wrote {counted(len(apps) + len(prompts), 'suite')} to {file}, commented out.", "good")
-    target = "" if has_model or old else ", set the target"
-    folder = f"golden/{[*app_names, *names][0]}/"
-    cases = f"make its cases from a log with `prompt-regress import FILE`, or put them into {folder}"
-    console.say(f"Next: uncomment a suite{target}, and {cases}. Then: prompt-regress run")
-    return 0
+    content = old + (text.replace("\n", "\r\n") if b"\r\n" in old else text).encode()
+    written = [*app_names, *names]
+    if use is not None:
+        content, use = _switched_on(content, use)
+    write_atomically(tree.root / file, [content])
+    if off := [name for name in written if name != use]:
+        console.say(f"Wrote {counted(len(off), 'suite')} to {file}, commented out: {listed(off, 6)}.", "good")
+    steps = [] if has_model or old else [f"set the target in {file}"]
+    if use:
+        console.say(f"Switched on the suite {use} in {file}.", "good")
+    else:
+        steps.append(f"switch a suite on with `prompt-regress init --scan --use {written[0]}`")
+    steps.append(
+        f"make cases from a log with `prompt-regress import FILE`, or put them into golden/{use or written[0]}/"
+    )
+    console.say(f"Next: {'; '.join(steps)}. Then: prompt-regress run")
+
+
+def _switched_on(config: bytes, name: str) -> tuple[bytes, str]:
+    """Take the comment marks off one suite. Return the config, and that suite's name."""
+    active = re.findall(rb"(?m)^[^#\n]*suites\.([\w-]+)", config)
+    proposed = {found[1].decode(): found for found in _PROPOSED.finditer(config) if found[1] not in active}
+    name = name or next(iter(proposed), "")
+    if name not in proposed:
+        hint = suggest(name, proposed) if proposed else "All that were found are switched on already."
+        raise UserError(f"no suite{f' named {name!r}' if name else ''} is commented out in the config", hint)
+    found = proposed[name]
+    return config[: found.start()] + re.sub(rb"(?m)^# +", b"", found[0]) + config[found.end() :], name
 
 
 def _identity(app: Proposal) -> list[str]:
@@ -78,8 +106,8 @@ def _show(apps: list[Proposal], prompts: list[Found], built: list[Built], everyt
         for line in filter(None, [*_lines(app.keys), app.caveat]):
             console.say(f"  {line}")
     rows = [(one.pointer, one.syntax or "", one.text) for one in prompts]
-    listed = built if everything else built[: _MAX_PROMPTS - len(prompts)]
-    rows += [(one.place, "code", one.text) for one in listed]
+    shown = built if everything else built[: _MAX_PROMPTS - len(prompts)]
+    rows += [(one.place, "code", one.text) for one in shown]
     width = max((len(row[0]) for row in rows), default=0)
     for pointer, syntax, text in rows:
         console.say(f"{pointer:<{width}}  {syntax:<6}  {' '.join(text.split())[:_EXCERPT]}".rstrip())

@@ -38,7 +38,11 @@ def not_carried_over(losses: Losses) -> Iterator[str]:
 
 def lacking_params(params: dict[str, Any]) -> list[str]:
     advice = "The logged requests have params that your target lacks. For the same replies, add to its table:"
-    return [advice, f"params = {_as_toml(params)}"]
+    return [advice, params_line(params)]
+
+
+def params_line(params: dict[str, Any]) -> str:
+    return f"params = {_as_toml(params)}"
 
 
 def _as_toml(value: Any) -> str:

@@ -209,3 +209,30 @@ def test_typescript_skills_and_tool_lists_become_suites_that_run(project, server
     sent = json.dumps([call.body for call in server.calls])
     assert "comes to Acme today" in sent and "Fill in {{forms}}." in sent
     assert json.dumps({"name": "refund", "description": "Pay back.", "parameters": tool["inputSchema"]}) in sent
+
+
+@pytest.mark.parametrize("end", ["\n", "\r\n"])
+def test_use_switches_one_suite_on_at_a_time(project, end):
+    project.write("a.py", "PROMPT = 'You are the one who answers all the mail.'")
+    project.write("bot.py", "def answer(question): ...").config(f"strict = true{end}".encode())
+    project("init", "--use").expect(2, "--use needs --scan")
+    project("init", "--scan", "--use", "ap").expect(2, "no suite named 'ap'", "app")
+    assert project.read("prompt-regress.toml") == "strict = true\n"
+    project("init", "--scan", "--use").expect(0, "commented out: a.", "golden/app/")
+    assert tomllib.loads(project.read("prompt-regress.toml"))["suites"] == {"app": {"app": "bot.py:answer"}}
+    project("init", "--scan", "--use", "a").expect(0, "golden/a/")
+    assert tomllib.loads(project.read("prompt-regress.toml"))["suites"]["a"]["prompt"] == "a.py:PROMPT"
+    project.config(project.read("prompt-regress.toml") + '# [suites.a]\n# prompt = "old.txt"\n')
+    project("init", "--scan", "--use").expect(2, "switched on already")
+
+
+def test_a_judge_shares_the_server_only_if_it_has_the_same_api(project):
+    project("init", "--judge", "openai:j").expect(2, "needs two models")
+    for api, url in (("openai", "http://127.0.0.1:1"), ("anthropic", None)):
+        project("init", api, "--target", "openai:m", "--judge", f"{api}:j", "--base-url", "http://127.0.0.1:1").expect(
+            0
+        )
+        config = tomllib.loads(project.read(f"{api}/prompt-regress.toml"))
+        judge = config["targets"][config["judge"]]
+        assert (judge["api"], judge["model"], judge.get("base_url")) == (api, "j", url)
+    project("init", "openai", "--target", "openai:m", "--judge", "openai:k").expect(2, "Set judge in its config")

@@ -22,22 +22,7 @@ def test_pages_for_a_fresh_clone(tmp_path, page):
     shutil.copytree(REPOSITORY / "docs", tmp_path / "clone/docs")
     clone = Project(tmp_path / "clone")
     del clone.env["PYTHONPATH"]
-    follow(page, clone)
-
-
-@needs_shell
-def test_the_tutorial(project, server):
-    def respond(call):
-        """As the real models do."""
-        is_confused = "letter b" in call.system or call.body["model"] != "smollm2-360m"
-        if re.search("weather|snow|hot", call.query) and not is_confused:
-            return '{"intent": "weather"}'
-        return '{"intent": "flight"}' if re.search("fl(ight|y)", call.query) else '{"intent": "balance"}'
-
-    server.respond = respond
-    project.env["CLONE"] = str(REPOSITORY)
-    follow("docs/tutorial.md", project, lambda script: script.replace("http://127.0.0.1:11434", server.url))
-    assert 'Please reply with JSON only."' in project.read("bank/router.py")
+    follow(page, clone.repository())
 
 
 @pytest.mark.skipif(not shutil.which("actionlint"), reason="needs actionlint")

@@ -8,8 +8,7 @@ import os
 
 import pytest
 
-from tests.support.manual import follow
-from tests.support.project import REPOSITORY
+from tests.support.manual import follow_guide
 from tests.support.shared_data import rows
 
 SERVER = os.environ.get("PROMPT_REGRESS_TEST_SERVER", "")
@@ -130,7 +129,7 @@ def test_similarity_and_the_judge(project, api):
     assert project.cases("--offline") == found
 
 
-@pytest.mark.skipif(MODEL != "smollm2-360m", reason="the tutorial shows this model's output")
-def test_the_tutorial(project):
-    project.env["CLONE"] = str(REPOSITORY)
-    follow("docs/tutorial.md", project, lambda script: script.replace("http://127.0.0.1:11434", SERVER))
+@pytest.mark.skipif(MODEL != "smollm2-360m", reason="the guides name this model")
+@pytest.mark.parametrize("guide", ["prompt", "pull-requests"])
+def test_the_guides(project, guide):
+    follow_guide(guide, project, SERVER)
