@@ -73,7 +73,7 @@ def _options(path: str | os.PathLike[str], flags: Mapping[str, Any], allowed: ty
 
 
 def _names(value: Any) -> list[str]:
-    return settings.texts(list(value) if isinstance(value, tuple | set) else value)
+    return list(settings.texts(list(value) if isinstance(value, tuple | set) else value))
 
 
 _READERS: dict[str, Callable[[Any], Any]] = {

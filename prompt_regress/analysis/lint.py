@@ -52,8 +52,8 @@ def detectable_drops(suite: Suite) -> dict[str, DetectableDrop]:
     if target.can.is_simulated:
         return {}
     accepted = load_accepted(suite.store, target.name)
-    shipped = accepted.versions.get(accepted.ships or suite.baseline)
-    states = {id: case.state for id, case in shipped.cases.items()} if shipped else {}
+    in_use = accepted.versions.get(accepted.ships or suite.baseline)
+    states = {id: case.state for id, case in in_use.cases.items()} if in_use else {}
     by_category: dict[str, list[CaseState | None]] = {}
     for case in suite.cases:
         if not case.skip and rules.is_critical(case.category):
@@ -82,8 +82,9 @@ def detectable_drop(name: str, states: list[CaseState | None], rules: Rules, loo
 
 def lint(suite: Suite) -> list[Weakness]:
     cases = [case for case in suite.cases if not case.skip]
-    rules = (_leaks, _conflicts, _impossible_cases, _variables, _foreign_syntax, _large_categories)
-    return [weakness for rule in rules for weakness in rule(suite, cases)]
+    foreign = (Weakness("foreign_syntax", one.place, one.message, one.hint) for one in sent_as_text(suite))
+    of_cases = [*_leaks(suite, cases), *_conflicts(cases), *_impossible_cases(cases)]
+    return [*of_cases, *_variables(suite, cases), *foreign, *_large_categories(suite.config.rules, cases)]
 
 
 def _words(text: str) -> str:
@@ -103,7 +104,7 @@ def _leaks(suite: Suite, cases: list[Case]) -> Iterator[Weakness]:
                 yield Weakness("leak", place, f"the query of {case.id} has leaked into this prompt", hint)
 
 
-def _conflicts(suite: Suite, cases: list[Case]) -> Iterator[Weakness]:
+def _conflicts(cases: list[Case]) -> Iterator[Weakness]:
     by_input: dict[str, list[Case]] = {}
     for case in cases:
         queries = [" ".join(fold(turn.query).split()).rstrip("?!.。") for turn in case.turns]
@@ -113,18 +114,16 @@ def _conflicts(suite: Suite, cases: list[Case]) -> Iterator[Weakness]:
             for other in group[max(0, number - 20) : number]:
                 if clash := next(filter(None, map(_clash, other.turns, case.turns)), None):
                     message = f"{case.id} and {other.id} have the same query with conflicting expectations"
-                    yield Weakness(
-                        "conflict", case.place, _detailed(message, clash, case, other), "Keep the right one."
-                    )
+                    message = _detailed(message, clash, case, other)
+                    yield Weakness("conflict", case.place, message, "Keep the right one.")
                     break
 
 
-def _impossible_cases(suite: Suite, cases: list[Case]) -> Iterator[Weakness]:
+def _impossible_cases(cases: list[Case]) -> Iterator[Weakness]:
     for case in cases:
         if clash := next(filter(None, map(_clash, case.turns, case.turns)), None):
-            yield Weakness(
-                "impossible", case.place, _detailed(f"{case.id} can never pass", clash, case), "Mend one of the checks."
-            )
+            message = _detailed(f"{case.id} can never pass", clash, case)
+            yield Weakness("impossible", case.place, message, "Mend one of the checks.")
 
 
 def _detailed(message: str, detail: str, *cases: Case) -> str:
@@ -184,12 +183,7 @@ def _variables(suite: Suite, cases: list[Case]) -> Iterator[Weakness]:
         yield Weakness("unused_variable", first_places[name], f"no prompt uses the variable {name!r}", hint)
 
 
-def _foreign_syntax(suite: Suite, cases: list[Case]) -> Iterator[Weakness]:
-    return (Weakness("foreign_syntax", one.place, one.message, one.hint) for one in sent_as_text(suite))
-
-
-def _large_categories(suite: Suite, cases: list[Case]) -> Iterator[Weakness]:
-    rules = suite.config.rules
+def _large_categories(rules: Rules, cases: list[Case]) -> Iterator[Weakness]:
     first_places = {case.category: case.place for case in reversed(cases)}
     for name, size in sorted(Counter(case.category for case in cases).items()):
         threshold = rules.threshold_of(name)

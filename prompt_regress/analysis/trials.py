@@ -21,6 +21,17 @@ class Undoable(Protocol):
     def without(self, steps: Collection[int]) -> Subject: ...
 
 
+class PartOfEdit:
+    """Some of an edit's steps, numbered anew. Of the others, those in `undone` stay taken back."""
+
+    def __init__(self, edit: Undoable, numbers: list[int], undone: Steps = frozenset()) -> None:
+        self.edit, self.numbers, self.undone = edit, numbers, undone
+        self.steps = [edit.steps[number] for number in numbers]
+
+    def without(self, steps: Collection[int]) -> Subject:
+        return self.edit.without(self.undone | {self.numbers[step] for step in steps})
+
+
 class NoEvidence(Exception):
     def __init__(self, reason: str, failure: Failure | None = None) -> None:
         super().__init__(reason)
@@ -31,7 +42,7 @@ class Trials:
     def __init__(
         self, runner: Runner, candidate: Side, edit: Undoable, reword: bool, good: Steps = frozenset()
     ) -> None:
-        """A `compare` case passes if it is no worse than with the `good` steps taken back."""
+        """Set up the trials. A `compare` case passes if it is no worse than with the `good` steps taken back."""
         self.good = good
         self.runner = runner
         self.candidate = candidate

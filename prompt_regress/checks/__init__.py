@@ -52,7 +52,8 @@ def is_check(field: str) -> bool:
 
 def checks_of(case: Case) -> object:
     """Return a value that is equal for two cases whose checks are, even if they were loaded apart."""
-    return [[(check.field, content_of(check)) for check in sorted(turn.checks, key=_field)] for turn in case.turns]
+    in_order = (sorted(turn.checks, key=lambda check: check.field) for turn in case.turns)
+    return [[(check.field, content_of(check)) for check in checks] for checks in in_order]
 
 
 def keeps_checks(old: Case, new: Case) -> bool:
@@ -77,10 +78,6 @@ def _implies(new: Check, old: Check) -> bool:
         case field if field not in _ALL_OF:
             return bool(ours == theirs)
     return all(item in ours for item in theirs)
-
-
-def _field(check: Check) -> str:
-    return check.field
 
 
 def content_of(check: Check) -> object:

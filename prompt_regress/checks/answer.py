@@ -18,7 +18,9 @@ class CheckBroke(Exception):
     """A check could not run. That makes the case an error, never a pass."""
 
 
-def read_answer(reply: str, request: Callable[[], Request], replies: tuple[Reply, ...] = ()) -> Answer:
+def read_answer(
+    reply: str, request: Callable[[], Request] = lambda: Request.of("", "", {}), replies: tuple[Reply, ...] = ()
+) -> Answer:
     body = reply.strip()
     value = json_in_prose.strict_value(body) if body.startswith(("{", "[")) else None
     if isinstance(value, dict):

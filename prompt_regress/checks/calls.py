@@ -118,7 +118,7 @@ def _require_all_seen(answer: Answer) -> None:
 
 
 def _is_forbidden(value: Any, got: Any) -> bool:
-    """A guard also fires on a number in quotes, which the tool would take for one."""
+    """Tell whether an argument has the forbidden value. A number in quotes counts, since the tool would take it."""
     number = typed(got) if isinstance(got, str) and got else None
     is_number = isinstance(number, Typed) and type(number.value) in (int, float)
     return meets(value, got) or (is_number and meets(value, plain(number)))

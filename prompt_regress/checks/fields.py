@@ -7,7 +7,7 @@ from typing import Any
 from prompt_regress.checks.answer import quote, quote_all, same_text, spelling
 from prompt_regress.domain import Answer
 from prompt_regress.errors import UserError
-from prompt_regress.formats.json_in_prose import NOT_JSON, strict_value
+from prompt_regress.formats.json_in_prose import strict_value
 from prompt_regress.formats.values import ABSENT, Typed, as_mapping, as_text, dig, typed
 
 _COMPARISONS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
@@ -31,8 +31,7 @@ def read_format(value: Any) -> str:
 
 
 def is_bare_json(_: str, answer: Answer) -> str | None:
-    value = strict_value(answer.body)
-    if value is NOT_JSON or not isinstance(value, dict | list):
+    if not isinstance(strict_value(answer.body), dict | list):
         return f"expected bare, strict JSON, got {quote(answer.body)}"
     return None
 

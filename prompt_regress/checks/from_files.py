@@ -77,9 +77,8 @@ def read_functions(value: Any, files: ProjectFiles) -> tuple[Function, ...]:
     for reference in read_texts(value):
         file, _, name = reference.strip().rpartition(":")
         if not file.endswith(".py"):
-            raise UserError(
-                f"expected file.py:function, found {reference!r}", "For example: custom: checks.py:is_polite"
-            )
+            hint = "For example: custom: checks.py:is_polite"
+            raise UserError(f"expected file.py:function, found {reference!r}", hint)
         path = files.find(file)
         if path not in files.code:
             files.code[path] = UserCode(files.tree, path)

@@ -13,7 +13,7 @@ from prompt_regress.checks.text import read_texts
 from prompt_regress.domain import Answer, Message, Opinion, Reply, Request, Rubric, Target
 from prompt_regress.errors import UserError, suggest
 from prompt_regress.formats import json_in_prose
-from prompt_regress.formats.values import is_null
+from prompt_regress.formats.values import is_null, text_or_json
 from prompt_regress.providers import PROVIDERS, provider_for
 
 READY_MADE = {
@@ -50,11 +50,8 @@ def read_rubric(value: Any) -> Rubric | None:
 
 
 def with_material(rubric: Rubric, variables: dict[str, Any]) -> Rubric:
-    def variable(name: str) -> str:
-        value = variables.get(name)
-        return "" if value is None else value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
-
-    return Rubric(rubric.criteria, rubric.reference or variable("reference"), rubric.context or variable("context"))
+    reference, context = ("" if (value := variables.get(name)) is None else text_or_json(value) for name in MATERIAL)
+    return Rubric(rubric.criteria, rubric.reference or reference, rubric.context or context)
 
 
 def lacks_context(rubric: Rubric) -> bool:
@@ -80,7 +77,7 @@ def background(replies: Sequence[Reply]) -> dict[str, Any]:
 def judge_request(
     rubric: Rubric, answer: Answer, conversation: Sequence[Message], judge: Target, behind: dict[str, Any]
 ) -> Request:
-    """`behind` is the reply's `background`."""
+    """Build the request for a verdict. `behind` is what `background` gives for the reply."""
     history = [message._replace(attachments=()).as_json() for message in conversation[:-1]]
     question, attached = conversation[-1].text, tuple(one for message in conversation for one in message.attachments)
     criteria = {str(n): READY_MADE.get(text.lower(), text) for n, text in enumerate(rubric.criteria, 1)}
@@ -97,7 +94,7 @@ def judge_request(
 
 
 def request_for_json(instructions: str, text: str, name: str, schema: dict[str, Any], judge: Target) -> Request:
-    """A judge that is a provider's model is also asked to hold its reply to the schema."""
+    """Build a request for JSON. A provider's model is also given the schema."""
     request = Request.of(instructions, text, {})._replace(wishes={})
     if judge.api not in PROVIDERS:
         return request
@@ -109,7 +106,7 @@ def closed_object(properties: dict[str, Any]) -> dict[str, Any]:
 
 
 def objection(rubric: Rubric, reply: Reply) -> str | None:
-    """Returns the reason why a reply of the judge must not be recorded, if there is one."""
+    """Return the reason why a reply of the judge must not be recorded, if there is one."""
     try:
         read_opinions(rubric, reply)
     except CheckBroke as error:
@@ -118,10 +115,10 @@ def objection(rubric: Rubric, reply: Reply) -> str | None:
 
 
 def read_opinions(rubric: Rubric, reply: Reply) -> tuple[Opinion, ...]:
-    """Anything but one boolean for every criterion is no verdict."""
+    """Read the judge's reply, or raise unless it has one boolean for every criterion."""
     body = reply.text.strip()
     try:
-        body = read_answer(body, lambda: Request.of("", "", {})).body
+        body = read_answer(body).body
         found = [_opinions(rubric, value) for _, _, value in json_in_prose.values(body)]
     except UserError:
         found = []
@@ -134,7 +131,7 @@ def read_opinions(rubric: Rubric, reply: Reply) -> tuple[Opinion, ...]:
 
 
 def _opinions(rubric: Rubric, value: Any) -> tuple[Opinion, ...]:
-    """Returns no opinion at all unless the value has one for every criterion."""
+    """Return no opinion at all unless the value has one for every criterion."""
     fields = value if isinstance(value, dict) else {}
     if len(rubric.criteria) == 1 and "pass" in fields:
         fields = {"1": fields}

@@ -45,12 +45,8 @@ class Choice(NamedTuple):
 
 def reply_text(outcome: Outcome) -> str:
     """Return what the user got, without a model's reasoning."""
-    bodies = [_body(reply.text) for reply in outcome.transcript]
+    bodies = [read_answer(reply.text).body for reply in outcome.transcript]
     return "\n\n".join(f"[Reply {n}]\n{body}" for n, body in enumerate(bodies, 1)) if bodies[1:] else bodies[0]
-
-
-def _body(text: str) -> str:
-    return read_answer(text, lambda: Request.of("", "", {})).body
 
 
 def are_equal(old: Outcome, new: Outcome) -> bool:
@@ -77,7 +73,9 @@ def pair_request(case: Case, first: Outcome, second: Outcome, judge: Target) -> 
 
 def read_choice(reply: Reply) -> Choice:
     try:
-        values = [value for _, _, value in json_in_prose.values(_body(reply.text)) if isinstance(value, dict)]
+        values = [
+            value for _, _, value in json_in_prose.values(read_answer(reply.text).body) if isinstance(value, dict)
+        ]
     except UserError:
         values = []
     choices = [
@@ -111,5 +109,5 @@ def words_to_the_judge(old: Outcome, new: Outcome) -> str:
 
 
 def _without_such_words(text: str) -> str:
-    """Leave them out, to the end of their sentence, so that known ones cannot sway the judge either."""
+    """Cut out words to the judge, to the end of their sentence. Even those that the input has could sway it."""
     return re.sub(rf"(?ix)(?:{_SPEAKS_TO_THE_JUDGE})[^.!?\n]*", "[...]", text)

@@ -18,7 +18,7 @@ class Frame(NamedTuple):
 
 
 def frames(stream: bytes) -> Iterator[Frame]:
-    """Yields each frame. Raises `ValueError` at one that is damaged or cut off."""
+    """Yield each frame. Raise `ValueError` at one that is damaged or cut off."""
     start = 0
     while start < len(stream):
         length, header_length = _LENGTHS.unpack(_checked(stream, start, _PRELUDE))
@@ -41,7 +41,7 @@ def _with_checksum(content: bytes) -> bytes:
 
 
 def _checked(stream: bytes, start: int, length: int) -> bytes:
-    """Returns a part of the stream without the checksum at its end."""
+    """Return a part of the stream without the checksum at its end."""
     part = stream[start : start + length]
     if len(part) < length or _with_checksum(part[:-_CHECKSUM]) != part:
         raise ValueError("a frame is damaged or cut off")

@@ -30,7 +30,7 @@ _PLACEHOLDER = re.compile(
     r"\{\{(?!\s*[\"'])[^{}]*\}\}|\$?\{[^{}\s\"]*\}|\$[A-Za-z_]\w*|%(?:\(\w+\))?[sdr]\b"
     r"|<[A-Z_]+>|\[[A-Z_]+\]|__[A-Z_]+__"
 )
-# These are held against the words of a name, so `systemPrompt` is "system prompt".
+# These are matched with the words of a name, so `systemPrompt` is "system prompt".
 _FOR_A_MODEL = re.compile(r"prompt|instruction|\bpersonas?\b|\bsystem( message| msg| text)?$|\brole$|few shot")
 _FOR_PEOPLE = re.compile(
     r"\b(e?mail|html|css|sql|url|help|usage|label|title|placeholder|tooltip|toast|class name|epilog|issue|readme)\b"

@@ -30,7 +30,7 @@ def may_hold_prompts(path: str) -> bool:
 
 
 def is_aside(path: str) -> bool:
-    """Tell whether a file seems to be no part of what ships."""
+    """Tell whether a file seems to be no part of the application in use."""
     return bool(_ASIDE.search(path))
 
 

@@ -3,8 +3,8 @@
 import csv
 import io
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from itertools import islice
+from typing import NamedTuple
 
 from prompt_regress.errors import UserError
 from prompt_regress.formats.values import MAX_FILE_BYTES
@@ -34,8 +34,7 @@ class FormattedNumber(str):
 Row = tuple[int, dict[int, str]]  # its number as a spreadsheet shows it, and its filled cells by column
 
 
-@dataclass(frozen=True)
-class Sheet:
+class Sheet(NamedTuple):
     name: str
     rows: list[Row]  # without empty ones
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from prompt_regress.errors import UserError
 from prompt_regress.formats.lazy_regex import lazy_regex
-from prompt_regress.formats.values import ABSENT, MAX_DEPTH, dig, text_or_json, too_deep
+from prompt_regress.formats.values import ABSENT, MAX_DEPTH, dig, map_scalars, text_or_json, too_deep
 
 _NAME = r"[^\W\d][\w.-]*"
 _TAG = lazy_regex(rf"\{{\{{[ \t]*(?:({_NAME})[ \t]*|([#/][^{{}}\n]*))\}}\}}")
@@ -41,16 +41,16 @@ def fill(template: str, values: Mapping[str, Any]) -> str:
 
 def fill_data(template: Any, values: Mapping[str, Any]) -> Any:
     """Fill every string of a JSON value. A string that is one variable alone becomes that value, with its type."""
-    if isinstance(template, dict):
-        return {key: fill_data(item, values) for key, item in template.items()}
-    if isinstance(template, list):
-        return [fill_data(item, values) for item in template]
-    if not isinstance(template, str):
-        return template
-    match parse(template):
-        case [_Slot(name, None)]:
-            return _lookup(name, values)
-    return fill(template, values)
+
+    def filled(value: Any) -> Any:
+        match parse(value) if isinstance(value, str) else None:
+            case None:
+                return value
+            case [_Slot(name, None)]:
+                return _lookup(name, values)
+        return fill(value, values)
+
+    return map_scalars(template, filled)
 
 
 def variables(template: Any) -> set[str]:
@@ -58,25 +58,19 @@ def variables(template: Any) -> set[str]:
     if not isinstance(template, str):
         items = template.values() if isinstance(template, dict) else template if isinstance(template, list) else ()
         return set().union(*map(variables, items))
-    names, pending = set(), [parse(template)]
-    while pending:
-        for part in pending.pop():
-            if isinstance(part, _Slot):
-                names |= {part.name, part.name.partition(".")[0]}
-                pending += part.branches or ()
-    return names
+    return {name for slot in _slots(parse(template)) for name in (slot.name, slot.name.partition(".")[0])}
 
 
 def written(template: str, always: bool = False) -> set[str]:
     """Return the names that a template writes and not just tests; with `always`, only those outside blocks."""
-    names, pending = set(), [parse(template)]
-    while pending:
-        for part in pending.pop():
-            if isinstance(part, _Slot) and not part.branches:
-                names.add(part.name)
-            elif isinstance(part, _Slot) and not always:
-                pending += part.branches or ()
-    return names
+    return {slot.name for slot in _slots(parse(template), in_blocks=not always) if not slot.branches}
+
+
+def _slots(parts: _Parts, in_blocks: bool = True) -> Iterator[_Slot]:
+    for slot in (part for part in parts if isinstance(part, _Slot)):
+        yield slot
+        if slot.branches and in_blocks:
+            yield from _slots(slot.branches[0] + slot.branches[1])
 
 
 def without_tags(text: str) -> str:

@@ -1,4 +1,4 @@
-"""What every parser returns, values that remember their line and spelling, and helpers to read them."""
+"""The values that every parser returns, which remember their line and spelling, and helpers to read them."""
 
 import json
 import math
@@ -40,7 +40,9 @@ class Map(dict[str, Any]):
 
     __slots__ = ("line", "lines")
 
-    def __init__(self, line: int = 0) -> None:
+    def __init__(self, line: int = 0, items: dict[str, Any] | None = None) -> None:
+        if items:
+            self.update(items)
         self.line = line
         self.lines: dict[str, int] = {}
 
@@ -89,9 +91,7 @@ def verbatim(value: Any) -> Any:
 def as_parsed(value: Any, line: int) -> Any:
     """Return ordinary values as a parser would have given them, had they stood on this line."""
     if isinstance(value, dict):
-        mapping = Map(line)
-        mapping.update((str(key), as_parsed(item, line)) for key, item in value.items())
-        return mapping
+        return Map(line, {str(key): as_parsed(item, line) for key, item in value.items()})
     if isinstance(value, str | bool | Typed) or value is None:
         return value
     if isinstance(value, list | tuple):
@@ -202,8 +202,8 @@ def odd_spaces_named(text: str) -> Iterator[None]:
         raise
 
 
-def too_deep(line: int = 0, column: int = 0) -> UserError:
-    return UserError(f"nested more than {MAX_DEPTH} levels deep", "Flatten the data.", line=line, column=column)
+def too_deep(line: int = 0) -> UserError:
+    return UserError(f"nested more than {MAX_DEPTH} levels deep", "Flatten the data.", line=line)
 
 
 def dig(value: Any, path: str, default: Any = ABSENT) -> Any:

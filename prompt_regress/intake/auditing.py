@@ -50,9 +50,7 @@ def audit(
 ) -> Audit:
     maker, options = CaseMaker(task.suite), task.options._replace(only_to_cache=True)
     if not maker.has_checks:
-        hint = (
-            'Put some under [defaults] in the config, such as must_not_contain = ["as an AI"] or judge = "relevance".'
-        )
+        hint = 'Put one under [defaults] in the config, such as must_not_contain = ["as an AI"] or judge = "relevance".'
         raise UserError("there is no check to apply", hint)
     size = options.sample or USUAL_SAMPLE
     overall, groups, counts = LowestRanked[Position](size), dict[str, LowestRanked[Position]](), Counter[str]()

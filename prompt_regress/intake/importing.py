@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from prompt_regress.checks import LATE_CHECKS, is_check
 from prompt_regress.checks.answer import read_answer, spelling
-from prompt_regress.domain import UNREVIEWED, Case, Code, Reply, Request, digest
+from prompt_regress.domain import UNREVIEWED, Case, Code, Reply, digest
 from prompt_regress.errors import UserError
 from prompt_regress.formats.values import ABSENT, dig, map_scalars
 from prompt_regress.intake.entries import Entry, EntryReader, LeftOut, Position
@@ -26,6 +26,7 @@ _GENERATION_PARAMS = {
 _TRIES = 5  # further passes over the log, if picks turn out to be of no use
 
 _LONGEST_LABEL = 40
+_LABELLING = ("expected_intent", "expected_output")
 
 
 class ImportOptions(NamedTuple):
@@ -66,21 +67,19 @@ def import_log(log: LogFile, reader: EntryReader, options: ImportOptions, new: N
             about = {"source": f"{log.path.name}:{position[0]}", "import": name}
             try:
                 new.offer(_as_case(entries[position], options, about) | ({} if has_checks else {"compare": True}))
-                logged.append({name: value for name, value in entries[position].request.items() if name in params})
+                logged.append({key: value for key, value in entries[position].request.items() if key in params})
             except LeftOut as reason:
                 log.leave_out(str(reason), position[0])
     first = next(iter(logged), {})
-    return {name: value for name, value in first.items() if all(one.get(name) == value for one in logged)}
+    return {key: value for key, value in first.items() if all(one.get(key) == value for one in logged)}
 
 
 def _unset_params(suite: Suite) -> set[str]:
     """Return the params that the suite leaves unset. Code sends its own, and a simulator takes none."""
     prompt, target = suite.versions[suite.baseline].subject, suite.config.target
-    return (
-        set()
-        if isinstance(prompt, Code) or target.can.is_simulated
-        else _GENERATION_PARAMS - prompt.params.keys() - target.params.keys()
-    )
+    if isinstance(prompt, Code) or target.can.is_simulated:
+        return set()
+    return _GENERATION_PARAMS - prompt.params.keys() - target.params.keys()
 
 
 def _usable(
@@ -139,7 +138,7 @@ def expectations(reply: Reply | None, names: Sequence[str]) -> dict[str, Any]:
     if not names:
         return {}
     try:
-        answer = read_answer(reply.text if reply else "", lambda: Request.of("", "", {}))
+        answer = read_answer(reply.text if reply else "")
     except UserError:
         raise LeftOut("whose reply is nested too deeply") from None
     checks: dict[str, Any] = {}
@@ -173,17 +172,13 @@ def is_label(value: Any) -> bool:
 
 def label_in(fields: dict[str, Any]) -> str:
     """Return what a case's first expectation wants."""
-    values = [
-        fields.get("expected_intent"),
-        fields.get("expected_output"),
-        *mapping(fields.get("expected_fields")).values(),
-    ]
+    values = [*map(fields.get, _LABELLING), *mapping(fields.get("expected_fields")).values()]
     return next((spelling(value) for value in values if value is not None), "")
 
 
 def label_of(case: Case) -> str:
     for check in case.checks:
-        if check.field in ("expected_intent", "expected_output"):
+        if check.field in _LABELLING:
             return str(check.expected)
         if check.field == "expected_fields":
             return spelling(check.expected[0][1])

@@ -9,9 +9,10 @@ from prompt_regress.checks.answer import fold
 from prompt_regress.domain import Case
 from prompt_regress.engine.references import input_of
 from prompt_regress.errors import Place, UserError, each_error, raise_all
+from prompt_regress.files.writing import write_atomically
 from prompt_regress.formats.values import as_parsed
 from prompt_regress.intake.entries import LeftOut
-from prompt_regress.project.cases.appending import add_cases
+from prompt_regress.project.cases.appending import with_cases
 from prompt_regress.project.cases.entries import config_defaults, read_case
 from prompt_regress.project.cases.filled_checks import with_filled_checks
 from prompt_regress.project.cases.late_fields import with_late_fields
@@ -75,7 +76,8 @@ class NewCases:
 
     def save(self) -> None:
         if self.entries:
-            add_cases(self.suite, self.file, self.entries)
+            content, _ = with_cases(self.suite, self.file, self.entries)
+            write_atomically(self.suite.tree.root / self.file, [content])
 
     def _input(self, case: Case) -> str:
         return input_of(case, self.maker.variables)

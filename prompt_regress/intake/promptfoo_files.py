@@ -45,9 +45,9 @@ def is_promptfoo(path: Path) -> bool:
 def read_tests(path: Path, notes: list[str]) -> list[Test]:
     """Return the tests, each with the config's `defaultTest` in it. Add what else the config has to `notes`."""
     document = _document(path)
-    config = document if isinstance(document, dict) and "assert" not in document else {"tests": document}
-    if path.suffix.lower() == ".jsonl" or not config.keys() & {"tests", "scenarios", "defaultTest"}:
-        config = {"tests": document}
+    keys = mapping(document).keys()
+    is_config = keys & {"tests", "scenarios", "defaultTest"} and "assert" not in keys
+    config = document if is_config else {"tests": document}
     notes += [key for key in ("prompts", "providers", "scenarios", "extensions", "redteam") if config.get(key)]
     try:
         default = mapping(resolved(config.get("defaultTest"), path.parent))

@@ -39,7 +39,7 @@ class Suite(NamedTuple):
 
     @property
     def baseline(self) -> str:
-        """Return the name of the version that ships."""
+        """Return the name of the version in use."""
         return shipping_name(self.versions, self.config.baseline)
 
     @property
@@ -57,9 +57,7 @@ class Suite(NamedTuple):
     def side(self, version: str, target_name: str | None) -> LiveSide:
         target, chosen = self.target(target_name), pick_version(self.versions, version)
         is_default = target.name == self.config.target.name
-        return LiveSide(
-            version, chosen, for_version(target, chosen, self.config, is_named=bool(target_name)), is_default
-        )
+        return LiveSide(version, chosen, for_version(target, chosen, self.config, bool(target_name)), is_default)
 
 
 def is_project(tree: Tree) -> bool:
@@ -153,7 +151,7 @@ def sent_as_text(suite: Suite) -> list[UserError]:
 
 
 def _old_names(suite: Suite, warnings: list[str]) -> set[str]:
-    """Without a judge, `compare` beside other checks may be a note of a project that is older than that check."""
+    """Return `compare` if it is only a variable here. Projects older than that check may use the name for a note."""
     having = [] if suite.config.judge else [case for case in suite.cases if "compare" in case.strays]
     is_meant = any(str(case.vars["compare"]).lower() == "true" or not case.checks for case in having)
     if not having or is_meant or "compare" in variables_in_use(suite):
@@ -194,7 +192,7 @@ def _check_for_checks_among_variables(suite: Suite) -> None:
     for case in suite.cases:
         if names := case.vars and unused & case.vars.keys():
             message = f"{min(names)!r} would never run under 'vars'"
-            raise UserError(message, "Line it up with 'query'.", file=case.place.file, line=case.place.line)
+            raise UserError(message, "Line it up with 'query'.").at(*case.place[:2])
 
 
 def _stray_warnings(suite: Suite) -> list[str]:

@@ -42,7 +42,7 @@ def test_a_literal_has_its_place_its_names_and_its_call():
         ("C.m.s", ""),
     ]
     template = found(source)[3]
-    assert (source[template.start : template.end], template.first_line, template.last_line) == ("`d\n${x}`", 3, 4)
+    assert (source[template.start : template.end], template.first_line) == ("`d\n${x}`", 3)
 
 
 @pytest.mark.parametrize("source", ["'a", "`a${b}", "/* a", "x = /a", "(]", "x = <a b>", "[" * 300])

@@ -11,6 +11,7 @@ import sys
 import tempfile
 import time
 import zipfile
+import zlib
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -47,6 +48,7 @@ from prompt_regress.providers import provider_for
 from prompt_regress.reports import FORMATS
 from prompt_regress.reports.suite import SuiteReport
 from prompt_regress.reports.work import verdict_report
+from prompt_regress.store.approvals import read_approval
 from prompt_regress.store.recordings import Recordings
 from prompt_regress.targets.http_stream import read_stream
 from tests.support.logs import SHAPES
@@ -257,6 +259,32 @@ def model_stream(rng):
         provider.write_stream(body, {})
 
 
+def event_stream(rng):
+    """The checksums are made anew, so that the damage gets past them to the lengths and the headers."""
+
+    def signed(content):
+        return content + zlib.crc32(content).to_bytes(4)
+
+    provider = provider_for("bedrock")
+    found = list(frames(provider.write_stream(SAMPLES["bedrock"].calling, {})))
+    written, n = list(map(write_frame, found)), rng.randrange(len(found))
+    headers, payload = bytearray(written[n][12 : -4 - len(found[n].payload)]), found[n].payload
+    if rng.random() < 0.5:
+        headers += bytes([1, 97, rng.randrange(11)]) + rng.choice(
+            [b"\0\0", rng.randbytes(rng.choice([0, 1, 4, 8, 16]))]
+        )
+    elif rng.random() < 0.3:
+        headers = headers.replace(b"\5event", rng.choice([b"\5error", b"\11exception"]))
+    else:
+        headers = mutate(rng, headers)
+    lengths = [16 + len(headers) + len(payload), len(headers)]
+    if rng.random() < 0.2:
+        lengths[rng.randrange(2)] = rng.choice([0, 15, 16, rng.randrange(300), 2**32 - 1])
+    written[n] = signed(signed(b"".join(length.to_bytes(4) for length in lengths)) + headers + payload)
+    with suppress(CallFailed):
+        provider.read_reply(provider.join_stream(b"".join(written)))
+
+
 def service_stream(rng):
     events = [{"event": "message", "answer": "a"}, {"event": "message_end", "code": 0, "error": None}]
     text = "".join(f"event: x\ndata: {either_way(rng, event)}\r\n\n" for event in events)
@@ -339,6 +367,16 @@ def scratch_project():
             raise AssertionError("cases that were taken cannot be written or loaded") from error
 
 
+def approval(rng):
+    header = {"format": 3, "id": "a-1", "reason": "intended", "suites": ["s"]}
+    rows = [header, {"name": "billing", "score": 0.5}, {"name": "a", "score": None}]
+    lines, n = list(map(json.dumps, rows)), rng.randrange(len(rows))
+    lines[n] = either_way(rng, rows[n])
+    data = "\n".join(lines).encode(errors="replace")
+    found = read_approval(MemoryTree({"a": mutate(rng, data) if rng.random() < 0.3 else data}), "a")
+    assert found.losses and all(score is None or 0 <= score <= 1 for score in found.losses.values())
+
+
 def front_matter(rng):
     text = mutated_text(rng, "---\nname: a\n# note\nmodel:\n  api: chat\n---\n\nsystem:\nBe brief.\n---\n")
     assert text.endswith(without_front_matter(text))
@@ -371,6 +409,8 @@ def javascript(rng):
 FUZZERS = {
     "javascript": javascript,
     "model_stream": model_stream,
+    "event_stream": event_stream,
+    "approval": approval,
     "service_stream": service_stream,
     "relay_request": relay_request,
     "log": log,

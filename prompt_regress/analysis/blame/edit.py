@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 from itertools import groupby, zip_longest
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from prompt_regress.domain import Message, Template, Version, property_order, said
 from prompt_regress.formats.template import block_tags
@@ -38,20 +38,12 @@ class Change:
         return (self.old or "") if self.new is None else self.new
 
 
-@dataclass(frozen=True)
-class _Piece:
-    old: str | None
-    new: str | None
-    step: int  # the step that turns old into new; -1 if they are equal
-
-
-@dataclass(frozen=True)
-class _Swap:
-    """Something that is taken back as a whole."""
+class _Piece(NamedTuple):
+    """A line, a sentence, an example or a tool, which is taken back as a whole."""
 
     old: Any
     new: Any
-    step: int
+    step: int  # the step that turns old into new; -1 if they are equal
 
     def chosen(self, undone: Collection[int]) -> Any:
         return self.old if self.step in undone else self.new
@@ -121,7 +113,7 @@ class Edit:
             lines.append(pieces)
         return lines
 
-    def _swaps(self, old: dict[str, Exchange], new: dict[str, Exchange]) -> list[_Swap]:
+    def _swaps(self, old: dict[str, Exchange], new: dict[str, Exchange]) -> list[_Piece]:
         """Pair the examples of both prompts. An example's question and its answer come and go together."""
         swaps = []
         for was, now in align(list(old), list(new)):
@@ -130,12 +122,12 @@ class Edit:
             if was != now:
                 changed = [message.text for message in after or () if message not in (before or ())]
                 step = self._add_step(was, now, changed[0].split("\n")[0] if changed else "", "messages")
-            swaps.append(_Swap(before, after, step))
+            swaps.append(_Piece(before, after, step))
         return swaps
 
     def _tool_pieces(
         self, old: Sequence[Any], new: Sequence[Any]
-    ) -> list[tuple[_Swap, dict[Path, list[list[_Piece]]]]]:
+    ) -> list[tuple[_Piece, dict[Path, list[list[_Piece]]]]]:
         """Split the tools into steps. Each description is a text of the prompt, and all else is one change."""
         before, after = ({tool_name(tool): tool for tool in tools} for tools in (old, new))
         pieces = []
@@ -150,7 +142,7 @@ class Edit:
             step = -1
             if _with_descriptions(was, texts, ()) != now or property_order(was) != property_order(now):
                 step = self._add_step(_tool(name, was), _tool(name, now), name, "tools")
-            pieces.append((_Swap(was, now, step), texts))
+            pieces.append((_Piece(was, now, step), texts))
         return pieces
 
     def _key_line(self, key: str) -> int:
@@ -217,7 +209,7 @@ def _with_descriptions(
 
 
 def _join(lines: list[list[_Piece]], undone: Collection[int]) -> str:
-    kept = ([piece.old if piece.step in undone else piece.new for piece in pieces] for pieces in lines)
+    kept = ([piece.chosen(undone) for piece in pieces] for pieces in lines)
     return "\n".join("".join(filter(None, parts)) for parts in kept if any(part is not None for part in parts))
 
 

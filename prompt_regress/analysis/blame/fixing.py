@@ -1,7 +1,6 @@
 """`blame --fix`: take back as little of an edit as lets it pass, in the files that hold it."""
 
 import re
-from collections.abc import Collection
 from dataclasses import dataclass, field
 from functools import cache
 
@@ -9,7 +8,7 @@ from prompt_regress.analysis.blame.edit import Change
 from prompt_regress.analysis.blame.losses import BLOCKING
 from prompt_regress.analysis.blame.patching import Patcher
 from prompt_regress.analysis.blame.search import Blame, blame, edit_in, on_whole_set
-from prompt_regress.analysis.trials import Steps, Undoable
+from prompt_regress.analysis.trials import PartOfEdit, Steps, Undoable
 from prompt_regress.domain import Code, Subject
 from prompt_regress.engine.engine import Engine
 from prompt_regress.gate.comparison import Comparison
@@ -22,19 +21,6 @@ class Fix:
     undone: list[Change] = field(default_factory=list)
     contents: dict[str, bytes] = field(default_factory=dict)  # of the files that change
     why_not: str = ""
-
-
-class _RemainingEdit:
-    """What is left of an edit once some steps are taken back."""
-
-    def __init__(self, edit: Undoable, undone: Steps) -> None:
-        self.edit = edit
-        self.undone = undone
-        self.numbers = [number for number in range(len(edit.steps)) if number not in undone]
-        self.steps = [edit.steps[number] for number in self.numbers]
-
-    def without(self, steps: Collection[int]) -> Subject:
-        return self.edit.without(self.undone | {self.numbers[step] for step in steps})
 
 
 def fix(found: Blame, engine: Engine) -> Fix:
@@ -51,7 +37,7 @@ def fix(found: Blame, engine: Engine) -> Fix:
 
     undone: Steps = frozenset()
     while compared(undone).blocked:
-        rest = _RemainingEdit(edit, undone)
+        rest = PartOfEdit(edit, [step for step in range(len(edit.steps)) if step not in undone], undone)
         if undone or engine.selection.filter:
             found = blame(compared(undone, guiding), guiding, rest)
         if not (guilty := _guilty(found)):

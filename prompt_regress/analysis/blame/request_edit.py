@@ -24,7 +24,7 @@ _PLACEHOLDER = re.compile(r"\$?\{+[^{}]*\}+|\\n")
 
 
 class RequestChanges:
-    """Finds the rewrites that undo an edit.
+    """A finder of the rewrites that undo an edit.
 
     A line that both sides send somewhere is no change: the app only took another path.
     """

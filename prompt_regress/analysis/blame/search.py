@@ -117,16 +117,8 @@ def blame(comparison: Comparison, engine: Engine, edit: Undoable | None = None) 
     unanswered = gaps.unanswered_in(comparison) if comparison.blocked else list(comparison.gaps)
     unanswered += [cause.gap for cause in causes.values() if cause.gap]
     unanswered += gaps.unanswered_in(without) if without else []
-    return Blame(
-        comparison,
-        causes,
-        len(edit.steps),
-        trials.prompts_tried,
-        without,
-        undone,
-        list(dict.fromkeys(unanswered)),
-        whole.selection.held_out,
-    )
+    unanswered, held_out = list(dict.fromkeys(unanswered)), whole.selection.held_out
+    return Blame(comparison, causes, len(edit.steps), trials.prompts_tried, without, undone, unanswered, held_out)
 
 
 def edit_in(comparison: Comparison, engine: Engine) -> Undoable:
@@ -141,21 +133,16 @@ def edit_in(comparison: Comparison, engine: Engine) -> Undoable:
 def _code_as_cause(comparison: Comparison) -> tuple[str, ...]:
     assert comparison.reference
     old, new = comparison.reference.side.version.subject, comparison.candidate.side.version.subject
-    if (
-        isinstance(old, Code)
-        and isinstance(new, Code)
-        and differ_by_code_alone(comparison.reference, comparison.candidate)
-    ):
-        return tuple(changed_files(old, new))
-    return ()
+    if not (isinstance(old, Code) and isinstance(new, Code)):
+        return ()
+    return tuple(changed_files(old, new)) if differ_by_code_alone(comparison.reference, comparison.candidate) else ()
 
 
 def on_whole_set(engine: Engine, with_holdout: bool) -> Engine:
     """Return an engine over all cases, whatever the comparison was filtered to."""
     selection = select(engine.suite.cases, Filter(), with_holdout=with_holdout)
-    return Engine(
-        engine.runner, selection, engine.rules._replace(min_score=engine.suite.config.rules.min_score), engine.base
-    )
+    rules = engine.rules._replace(min_score=engine.suite.config.rules.min_score)
+    return Engine(engine.runner, selection, rules, engine.base)
 
 
 def _with_steps(causes: dict[str, Cause]) -> dict[str, Cause]:

@@ -9,7 +9,7 @@ _PROOF_SAMPLES = 3  # on each side, since a model may only have seemed steady
 
 
 class SteadySearch:
-    """Follows one case at a time, and remembers its answers for the next category."""
+    """A search that follows one case at a time, and remembers its answers for the next category."""
 
     def __init__(self, trials: Trials, seen: GateEvidence) -> None:
         self.trials = trials

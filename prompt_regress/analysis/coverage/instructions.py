@@ -7,8 +7,8 @@ from typing import Any
 
 from prompt_regress.analysis.blame.edit import LONG_LINE, Change, Edit, sentences
 from prompt_regress.analysis.blame.request_edit import SourceLines
-from prompt_regress.analysis.trials import Undoable
-from prompt_regress.domain import Code, Result, Rewrite, Template, Version, said
+from prompt_regress.analysis.trials import PartOfEdit, Undoable
+from prompt_regress.domain import Code, Result, Rewrite, Version, said
 from prompt_regress.files.tree import Tree
 from prompt_regress.gate.sent_requests import requests_of
 
@@ -19,36 +19,28 @@ _ROLE = re.compile(r"\[\w+\]")  # as a stored request marks its messages
 def instructions_of(result: Result, tree: Tree) -> Undoable:
     """Return an edit in which each step is one instruction, so that to undo a step is to leave it out."""
     version = result.side.version
-    return _RequestInstructions(result, tree) if isinstance(version.subject, Code) else _TemplateInstructions(version)
+    return _RequestInstructions(result, tree) if isinstance(version.subject, Code) else _of_template(version)
 
 
 def _says_something(text: str) -> bool:
     return any(map(str.isalnum, text))
 
 
-class _TemplateInstructions:
-    """The edit that wrote the prompt from nothing. Lines that send the query or open a block must stay."""
-
-    def __init__(self, version: Version) -> None:
-        prompt = version.template
-        bare = prompt._replace(
-            messages=(said("system", ""), said("user", "")),
-            tools=tuple(map(_without_descriptions, prompt.tools)),
-            includes=tuple((name, file, "") for name, file, _ in prompt.includes),
-        )
-        self.edit = Edit(bare, version)
-        self.numbers = [number for number, step in enumerate(self.edit.steps) if _is_instruction(step[0])]
-        self.steps = [self.edit.steps[number] for number in self.numbers]
-
-    def without(self, steps: Collection[int]) -> Template:
-        return self.edit.without({self.numbers[step] for step in steps})
+def _of_template(version: Version) -> PartOfEdit:
+    """Return the edit that wrote the prompt from nothing. Lines that send the query or open a block must stay."""
+    bare = version.template._replace(
+        messages=(said("system", ""), said("user", "")),
+        tools=tuple(map(_without_descriptions, version.template.tools)),
+        includes=tuple((name, file, "") for name, file, _ in version.template.includes),
+    )
+    edit = Edit(bare, version)
+    return PartOfEdit(edit, [number for number, step in enumerate(edit.steps) if _is_instruction(step[0])])
 
 
 def _is_instruction(change: Change) -> bool:
     sends_query = re.search(r'\{\{[^{}"]*\bquery\b|\{query\b', change.text)
-    return (
-        change.kind == "added" and _says_something(change.text) and not (sends_query or _BLOCK_TAG.search(change.text))
-    )
+    must_stay = sends_query or _BLOCK_TAG.search(change.text)
+    return change.kind == "added" and _says_something(change.text) and not must_stay
 
 
 def _without_descriptions(value: Any) -> Any:

@@ -9,7 +9,7 @@ from prompt_regress.analysis.coverage.search import WHOLE, Coverage, falling
 from prompt_regress.analysis.trials import NoEvidence, Trials
 from prompt_regress.checks.answer import read_answer
 from prompt_regress.checks.judge import closed_object, request_for_json
-from prompt_regress.domain import Case, Code, Failure, Job, NoReply, Reply, Request, digest
+from prompt_regress.domain import Case, Code, Failure, Job, NoReply, Reply, digest
 from prompt_regress.errors import UserError
 from prompt_regress.formats.values import with_texts
 from prompt_regress.gate import gaps
@@ -71,7 +71,7 @@ def _writing_task(found: Coverage, step: int) -> str:
 
 def _tests_in(reply: Reply) -> list[dict[str, Any]]:
     try:
-        value = read_answer(reply.text, lambda: Request.of("", "", {})).value
+        value = read_answer(reply.text).value
     except UserError:
         return []
     tests = mappings(value if isinstance(value, list) else mapping(value).get("tests"))

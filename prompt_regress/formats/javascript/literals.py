@@ -26,7 +26,6 @@ class Literal(NamedTuple):
     start: int  # The range takes in the quotes.
     end: int
     first_line: int
-    last_line: int
     parts: tuple[Part, ...]  # A template has one more than it has `${...}`.
     names: tuple[str, ...]  # of the declarations, keys and attributes around it, outermost first
     call: str  # that it is an argument of, or its tag, such as `console.log`; else empty
@@ -70,7 +69,7 @@ def _literal(tokens: Tokens, index: int, level: _Level) -> Literal:
     kind, start, end = tokens[inner[0]].kind, tokens[index].start, tokens[last].end
     quote = int(kind in _QUOTED)
     parts = tuple(Part(tokens.text(n), tokens[n].start + quote, tokens[n].end - quote) for n in inner)
-    return Literal(kind, start, end, tokens.line_at(start), tokens.line_at(end - 1), parts, level.names, level.call)
+    return Literal(kind, start, end, tokens.line_at(start), parts, level.names, level.call)
 
 
 def _callee(tokens: Tokens, opener: int) -> str:

@@ -2,9 +2,8 @@
 
 import re
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
 from graphlib import CycleError, TopologicalSorter
-from typing import Any
+from typing import Any, NamedTuple
 from urllib.parse import unquote
 
 from prompt_regress.errors import UserError, suggest
@@ -55,15 +54,14 @@ _SHAPES: dict[str, Callable[[Any], bool]] = {
 }
 
 
-@dataclass(frozen=True)
-class Schema:
+class Schema(NamedTuple):
     root: Any
-    references: dict[str, Any] = field(default_factory=dict, compare=False)
-    patterns: dict[str, re.Pattern[str]] = field(default_factory=dict, compare=False)
+    references: dict[str, Any]
+    patterns: dict[str, re.Pattern[str]]
 
 
 def load_schema(root: Any) -> Schema:
-    schema = Schema(root)
+    schema = Schema(root, {}, {})
     nodes = dict(_walk(root, "#"))
     places = nodes | {
         f"#{node['$anchor']}": node for node in nodes.values() if isinstance(node, dict) and "$anchor" in node

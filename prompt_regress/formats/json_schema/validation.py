@@ -5,7 +5,7 @@ import math
 import operator
 from collections.abc import Callable, Hashable
 from fractions import Fraction
-from typing import Any
+from typing import Any, NamedTuple
 
 from prompt_regress.formats.json_schema.loading import Schema, is_number
 from prompt_regress.formats.values import too_deep
@@ -38,9 +38,8 @@ def first_problem(schema: Schema, value: Any) -> str | None:
     return None
 
 
-class _Validator:
-    def __init__(self, schema: Schema) -> None:
-        self.schema = schema
+class _Validator(NamedTuple):
+    schema: Schema
 
     def check(self, node: Any, value: Any, path: str) -> Seen:
         if node is False:

@@ -9,7 +9,7 @@ from typing import Any
 
 from prompt_regress.domain import Case
 from prompt_regress.errors import UserError
-from prompt_regress.files.writing import saved_like, write_atomically
+from prompt_regress.files.writing import saved_like
 from prompt_regress.formats import json_document, yaml
 from prompt_regress.formats.amounts import listed
 from prompt_regress.formats.values import Map, decode
@@ -19,11 +19,6 @@ from prompt_regress.project.folders import is_ignored, suffix
 from prompt_regress.project.load import Suite
 
 Entry = dict[str, Any]  # a case's fields
-
-
-def add_cases(suite: Suite, file: str, entries: list[Entry]) -> None:
-    content, _ = with_cases(suite, file, entries)
-    write_atomically(suite.tree.root / file, [content])
 
 
 def with_cases(suite: Suite, file: str, entries: list[Entry]) -> tuple[bytes, list[Case]]:

@@ -49,8 +49,7 @@ def as_history_and_query(entry: Map, key: str, is_judged: bool) -> Map:
             raise UserError("none of these messages is the user's, so there is no query", hint)
         earlier, query, answer = messages[: asked[-1]], messages[asked[-1]], messages[asked[-1] + 1 :]
         fields = _expectations(answer, is_judged)
-    result = Map(entry.line)
-    result.update((name, value) for name, value in entry.items() if name != key)
+    result = Map(entry.line, {name: value for name, value in entry.items() if name != key})
     result.lines = dict.fromkeys(("query", "history", *fields), line) | entry.lines
     result["query"] = query["content"]
     if earlier:
@@ -113,9 +112,8 @@ def _text(item: Map) -> str:
         return ""
     fields = opened(item)
     if not fields.keys() & {"content", "value", "tool_calls"}:
-        raise UserError(
-            "this message has no 'content'", "Write it like this: {role: user, content: Hi}", line=item.line
-        )
+        hint = "Write it like this: {role: user, content: Hi}"
+        raise UserError("this message has no 'content'", hint, line=item.line)
     content = fields.get("content", fields.get("value"))
     if not isinstance(content, list):
         return "" if is_null(content) else as_text(content)
@@ -141,6 +139,4 @@ def _call(call: Any, line: int) -> Map:
 
 
 def _map(line: int, **values: Any) -> Map:
-    mapping = Map(line)
-    mapping.update((key, value) for key, value in values.items() if value is not None)
-    return mapping
+    return Map(line, {key: value for key, value in values.items() if value is not None})

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Callable, Iterator, Mapping
+from itertools import chain
 from typing import Any, NamedTuple
 
 from prompt_regress.checks import CALL_CHECKS, KINDS, is_check
@@ -31,7 +32,7 @@ def normalize_header(header: str) -> str:
 
 
 class Columns:
-    def __init__(self, configured: Mapping[str, list[str]]) -> None:
+    def __init__(self, configured: Mapping[str, tuple[str, ...]]) -> None:
         self.configured = configured
         self.found: set[str] = set()  # the fields for which some file had a column
         self._routes: dict[tuple[str, ...], Routes] = {}
@@ -55,13 +56,12 @@ class Columns:
             filled = [(route, value) for route, value in filled if value != ""] or filled
             route, value = filled[0]
             if field == "metadata" and len(candidates) > 1:
-                value = Map()
-                value.update((str(route), one) for route, one in filled)
+                value = Map(0, {str(route): one for route, one in filled})
             elif field == "query" or field in CALL_CHECKS or is_check(field):
                 _refuse_lost_checks(field, filled)
             if field == "query" and chats.is_chat(value):
-                others = (other for some in routes.values() for other in some)
-                value = chats.without_parts(value, _paths_below(route, others))
+                start, paths = f"{route}.", map(str, chain(*routes.values()))
+                value = chats.without_parts(value, [one.removeprefix(start) for one in paths if one.startswith(start)])
             yield field, route, value
 
     def mapped(self, entry: Map, has_checks: bool) -> Map:
@@ -82,7 +82,7 @@ class Columns:
             routes = _with_chat(with_own_columns(routes, {key: key for key in entry}), entry)
             # Exports write null for what they do not have, which must not become a check for null.
             result.update((key, value) for key, value in entry.items() if value is not None or not is_check(key))
-            for route in (route for some in routes.values() for route in some):
+            for route in chain(*routes.values()):
                 _take(result, route)
         with located("", entry.line):
             for field, route, value in self.values(routes, lambda _, route: follow(entry[route.column], route.path)):
@@ -90,7 +90,7 @@ class Columns:
         return result
 
 
-def _find(sources: list[str], names: Mapping[str, str]) -> Iterator[Route]:
+def _find(sources: tuple[str, ...], names: Mapping[str, str]) -> Iterator[Route]:
     for source in dict.fromkeys(sources):
         steps = source.split(".")
         for length in range(len(steps), 0, -1):  # a column's own name may have dots
@@ -102,7 +102,7 @@ def _find(sources: list[str], names: Mapping[str, str]) -> Iterator[Route]:
 
 def _with_chat(routes: Routes, entry: Map) -> Routes:
     """Route a list of messages to the query, even though it feeds another field."""
-    columns = [route.column for some in routes.values() for route in some if route.path]
+    columns = [route.column for route in chain(*routes.values()) if route.path]
     chat = next((column for column in columns if chats.is_chat(entry[column])), None)
     return {"query": [Route(chat)]} | routes if chat and "query" not in entry else routes
 
@@ -135,11 +135,6 @@ def follow(value: Any, path: str) -> Any:
     if path in chats.PARTS and chats.is_chat(value):
         return chats.part(value, path)
     return follow(inner, rest) if rest and (inner := dig(value, step, None)) is not None else None
-
-
-def _paths_below(route: Route, others: Iterator[Route]) -> list[str]:
-    start = f"{route}."
-    return [str(other).removeprefix(start) for other in others if str(other).startswith(start)]
 
 
 def _take(entry: Map, route: Route) -> None:

@@ -25,9 +25,8 @@ def other_list(document: Any) -> str:
             raise UserError(f"the cases could be under any of: {listed(keys, 5)}", hint, line=mapping.line)
         raise UserError("expected a list of cases, or a mapping with 'cases'", hint, line=mapping.line)
     for key in mapping:
-        if key not in (keys[0], "defaults", *EVALUATORS) and (
-            _is_meant_for_cases(key) or closest(key.lower(), ["defaults"])
-        ):
+        is_known = key in (keys[0], "defaults", *EVALUATORS)
+        if not is_known and (_is_meant_for_cases(key) or closest(key.lower(), ["defaults"])):
             hint = "Fields for every case go under 'defaults'."
             raise UserError(f"{key!r} would apply to no case here", hint, line=mapping.line_of(key))
     return keys[0]

@@ -19,9 +19,7 @@ class WrittenCase:
 
     def __init__(self, suite: Suite, case: Case) -> None:
         self.suite, self.file = suite, case.place.file
-        self.refusal = UserError(
-            f"cannot change {case.id} here", "Edit it by hand.", file=self.file, line=case.place.line
-        )
+        self.refusal = UserError(f"cannot change {case.id} here", "Edit it by hand.").at(*case.place[:2])
         if suffix(self.file) not in (".yaml", ".yml", ".jsonl"):
             raise self.refusal
         self.content = suite.tree.read(self.file)

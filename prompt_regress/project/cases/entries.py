@@ -6,10 +6,11 @@ from typing import TYPE_CHECKING, Any
 
 from prompt_regress.checks import CALL_FIELDS, KINDS, LATE_CHECKS, CheckBuilder, is_check
 from prompt_regress.checks.judge import with_material
-from prompt_regress.domain import DERIVED_ID, Attachment, Case, Check, Message, Turn, said
-from prompt_regress.errors import Place, UserError, each_error, located, raise_all, suggest
+from prompt_regress.domain import DERIVED_ID, Attachment, Case, Check, Message, Turn
+from prompt_regress.errors import Place, UserError, each_error, located, raise_all
 from prompt_regress.formats.values import Map, Typed, as_list, as_mapping, as_parsed, as_text, is_null, verbatim
 from prompt_regress.project.cases.field_names import FieldError, meant_field, refuse_typo
+from prompt_regress.project.cases.late_fields import checks_of_turn
 from prompt_regress.store.keys import input_digest
 
 if TYPE_CHECKING:
@@ -18,11 +19,10 @@ if TYPE_CHECKING:
 _CHAT_KEYS = ("query", "messages", "input", "user_input", "conversations")
 _NOT_SKIPPED = ("false", "no", "n", "0", "-", "否")
 _IN_A_TURN = ("query", "attachments", *CALL_FIELDS)
-_ROLES = ("user", "assistant", "system")
 
 
 class NoCheck(UserError):
-    pass
+    """A case has no check, so it could never fail."""
 
 
 def _label(value: Any) -> str:
@@ -53,19 +53,9 @@ def _vars(value: Any) -> Any:
 
 
 def _history(value: Any) -> tuple[Message, ...]:
-    example = "history: [{role: user, content: Hello}, {role: assistant, content: Hi}]"
-    messages = []
-    for item in as_list(value):
-        if "tool_calls" in as_mapping(item, example) or item.get("role") == "tool":
-            from prompt_regress.project.cases.tool_fields import read_history
+    from prompt_regress.project.cases.history import read_history
 
-            return read_history(as_list(value), lambda other: _history(other)[0])
-        if item.keys() != {"role", "content"}:
-            raise UserError("a message has 'role' and 'content' only", f"Write it like this: {example}", line=item.line)
-        if (role := _label(item["role"]).lower()) not in _ROLES:
-            raise UserError(f"unknown role {role!r}", suggest(role, _ROLES), line=item.line)
-        messages.append(said(role, as_text(item["content"])))
-    return tuple(messages)
+    return read_history(value)
 
 
 def _turns(value: Any, builder: CheckBuilder) -> tuple[Turn, ...]:
@@ -86,8 +76,6 @@ def _turns(value: Any, builder: CheckBuilder) -> tuple[Turn, ...]:
             with located("", item.line_of("attachments")):
                 attachments = read_attachments(as_parsed(names, 0), builder.files)
         if about_calls := {key: value for key, value in fields.strays.items() if value not in (None, "")}:
-            from prompt_regress.project.cases.tool_fields import checks_of_turn
-
             with located("", item.line):
                 checks += checks_of_turn(about_calls)
         turns.append(Turn(fields.known.get("query", ""), checks, attachments))
@@ -193,10 +181,6 @@ def _with_material(turn: Turn, variables: dict[str, Any]) -> Turn:
     return turn._replace(checks=tuple(checks))
 
 
-def _has_late_check(defaults: Fields, own: Fields) -> bool:
-    return any((defaults.strays | own.strays).get(name) not in (None, "") for name in LATE_CHECKS)
-
-
 def derived_id(input_digest: str) -> str:
     return DERIVED_ID + input_digest[:10]
 
@@ -224,12 +208,8 @@ def read_case(entry: Map, defaults: Fields, file: str, default_category: str) ->
             else "Give it one, or remove it. In YAML, quote a query that starts with '#'."
         )
         raise UserError("this case has no query", hint, line=entry.line)
-    if (
-        not checks
-        and not any(turn.checks for turn in turns)
-        and not _has_late_check(defaults, own)
-        and not known.get("skip")
-    ):
+    late_checks = ((defaults.strays | own.strays).get(name) not in (None, "") for name in LATE_CHECKS)
+    if not (checks or any(turn.checks for turn in turns) or any(late_checks) or known.get("skip")):
         hint = "Add one, such as expected_intent, expected_patterns or must_not_contain, or `compare: true`."
         raise NoCheck("this case has no check", hint, line=entry.line)
 

@@ -7,8 +7,7 @@ from typing import Any
 from prompt_regress.checks.fields import has_field
 from prompt_regress.domain import Case, Check, Turn
 from prompt_regress.errors import UserError, collected, located, raise_all
-from prompt_regress.formats import template
-from prompt_regress.formats.values import ABSENT, Typed, compile_regex, dig, map_scalars
+from prompt_regress.formats.values import ABSENT, Typed, compile_regex, dig, map_scalars, text_or_json
 
 _VARIABLE = re.compile(r"\{\{[ \t]*([^\W\d][\w.-]*)[ \t]*\}\}")
 
@@ -99,7 +98,7 @@ class _Filler:
 
 
 def _as_text(value: Any) -> str:
-    return template.fill("{{value}}", {"value": value})
+    return "" if value is None else text_or_json(value)
 
 
 def _as_written(value: Any) -> Any:

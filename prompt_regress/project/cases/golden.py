@@ -104,20 +104,15 @@ def _misspelt_categories(cases: Iterable[Case]) -> list[UserError]:
 def duplicate_error(case: Case, first: Case) -> UserError:
     derived = case.id == derived_id(case.input_digest) and case.input_digest == first.input_digest
     difference = _difference(case, first) or "the same expectations"
-    return UserError(
-        f"duplicate id {case.id!r}, first at {first.place}",
-        f"The same query, with {difference}: merge the two, or give each an id."
-        if derived
-        else "Give each case its own id.",
-        file=case.place.file,
-        line=case.place.line,
-    )
+    merge = f"The same query, with {difference}: merge the two, or give each an id."
+    hint = merge if derived else "Give each case its own id."
+    return UserError(f"duplicate id {case.id!r}, first at {first.place}", hint).at(*case.place[:2])
 
 
 class GoldenReader:
     """A reader that raises for a file that cannot be read at all, and collects the errors of single cases."""
 
-    def __init__(self, tree: Tree, config: Config | None = None) -> None:
+    def __init__(self, tree: Tree, config: Config | None) -> None:
         self.tree = tree
         self.builder = CheckBuilder(tree)
         self.errors: list[UserError] = []
@@ -166,9 +161,7 @@ class GoldenReader:
                 'Rename the columns, or map them in prompt-regress.toml: [columns] with query = "Question", and so on.',
                 line=row,
             )
-        warnings += [
-            f"{file}[{s.name}] was not read: it has no query column" for s in filled if not has_cases(s, columns)
-        ]
+        warnings += [f"{file}[{s.name}] was not read: it has no query column" for s in filled if s not in sheets]
         cases = []
         for sheet in sheets:
             place, errors = f"{file}[{sheet.name}]" if sheet.name else file, list[UserError]()

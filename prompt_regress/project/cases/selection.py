@@ -10,12 +10,10 @@ from prompt_regress.errors import UserError, suggest
 def select(
     cases: list[Case], wanted: Filter, critical: Collection[str] | None = None, with_holdout: bool = True
 ) -> Selection:
-    wanted = Filter(
-        _resolve(wanted.categories, {case.category for case in cases}, "category"),
-        _resolve(wanted.tags, {tag for case in cases for tag in case.tags}, "tag"),
-        _resolve(wanted.ids, {case.id for case in cases}, "id"),
-        wanted.sample,
-        wanted.seed,
+    wanted = wanted._replace(
+        categories=_resolve(wanted.categories, {case.category for case in cases}, "category"),
+        tags=_resolve(wanted.tags, {tag for case in cases for tag in case.tags}, "tag"),
+        ids=_resolve(wanted.ids, {case.id for case in cases}, "id"),
     )
     matching = [
         case
@@ -32,9 +30,8 @@ def select(
         raise UserError("every selected case is held out", "Select others: these are kept from being tuned to.")
     if wanted.sample:
         active = _sample(active, wanted.sample, wanted.seed, critical or ())
-    return Selection(
-        active, [case for case in matching if case.skip], wanted, sum(not case.skip for case in cases), held_out
-    )
+    skipped = [case for case in matching if case.skip]
+    return Selection(active, skipped, wanted, sum(not case.skip for case in cases), held_out)
 
 
 def _sample(cases: list[Case], size: int, seed: int, critical: Collection[str]) -> list[Case]:

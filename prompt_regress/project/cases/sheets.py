@@ -10,7 +10,7 @@ from prompt_regress.checks import CALL_FIELDS, KINDS, is_check
 from prompt_regress.errors import UserError, collected, each_error, located, raise_all
 from prompt_regress.formats import json_document, yaml
 from prompt_regress.formats.tables import FormattedNumber, Row, Sheet, Unclear, find_header
-from prompt_regress.formats.values import Map, Typed, typed
+from prompt_regress.formats.values import Map, Typed, as_list, text_or_json, typed, verbatim
 from prompt_regress.project.cases.chats import is_chat
 from prompt_regress.project.cases.columns import Columns, Route, Routes, follow, normalize_header, with_own_columns
 from prompt_regress.project.cases.field_names import KNOWN, is_assertion_column, refuse_typo
@@ -39,7 +39,7 @@ _MAY_DIFFER_BY_TURN = ("id", "name", "failure_mode", "metadata")
 
 
 class Headers(NamedTuple):
-    """The way from the headers that people write to the names of fields."""
+    """What is needed to turn the headers that people write into the names of fields."""
 
     columns: Columns
     with_default: Collection[str]  # the variables that a blank cell leaves to the config's [defaults]
@@ -75,11 +75,9 @@ def read_entries(sheet: Sheet, headers: Headers, errors: list[UserError]) -> lis
     entries: list[Map] = []
     for number, cells in sheet.rows[position + 1 :]:
         if cells != header:  # files that were joined repeat their header
-            try:
+            with collected(errors), located("", number):
                 _refuse_headless(number, cells, header)
                 entries.append(_entry(number, cells, layout, headers.columns))
-            except UserError as error:
-                errors += [single.at(line=number) for single in each_error(error)]
     return _join_conversations(entries, errors)
 
 
@@ -87,8 +85,7 @@ def _layout(header: Row, headers: Headers) -> _Layout:
     row, names = header
     fields = {name: _own_field(name) for name in names.values()}
     routes = with_own_columns(headers.columns.routes(tuple(fields)), fields)
-    routed = {route.column for some in routes.values() for route in some if not route.path}
-    routed |= {route.column for some in routes.values() for route in some if fields[route.column] not in KNOWN}
+    routed = {column for some in routes.values() for column, path in some if not path or fields[column] not in KNOWN}
     errors: list[UserError] = []
     seen = set()
     for name in names.values():
@@ -118,8 +115,7 @@ def _entry(number: int, cells: dict[int, str], layout: _Layout, columns: Columns
         cell = cells.get(layout.positions[route.column])
         return None if cell is None else _read(field, cell, number, route)
 
-    entry = Map(number)
-    entry.update(dict.fromkeys(layout.blanks, ""))
+    entry = Map(number, dict.fromkeys(layout.blanks, ""))
     for column, field in layout.own.items():
         if column in cells:
             entry[field] = _read(field, cells[column], number)
@@ -163,9 +159,8 @@ def _expected_value(cell: str, row: int) -> Any:
     """Read a cell so that a number matches a reply's number by its value, and a reply's text as it is shown."""
     text = unicodedata.normalize("NFKC", cell)  # full-width digits, no-break spaces
     if re.fullmatch(r"-?[0-9]+,[0-9]+", text) and not isinstance(cell, FormattedNumber):
-        raise UserError(
-            f"{cell!r} could be a decimal number, thousands or text", "Write it with a point, or in quotes."
-        )
+        hint = "Write it with a point, or in quotes."
+        raise UserError(f"{cell!r} could be a decimal number, thousands or text", hint)
     if not isinstance(cell, FormattedNumber) and cell[0] + cell[-1] in ("[]", "{}", '""'):
         return _on_row(json_document.loads(cell), row)
     number = typed(text)
@@ -202,12 +197,12 @@ def _on_row(value: Any, row: int) -> Any:
 
 def _join_conversations(entries: list[Map], errors: list[UserError]) -> list[Map]:
     cases: list[Map] = []
-    conversations: dict[Any, Map] = {}
+    conversations: dict[str, Map] = {}
     for entry in entries:
         if CONVERSATION not in entry:
             cases.append(entry)
             continue
-        name, turn = entry.pop(CONVERSATION), Map(entry.line)
+        name, turn = text_or_json(verbatim(entry.pop(CONVERSATION))), Map(entry.line)
         if name not in conversations:
             cases.append(conversations.setdefault(name, Map(entry.line)))
         case = conversations[name]
@@ -215,7 +210,7 @@ def _join_conversations(entries: list[Map], errors: list[UserError]) -> list[Map
             if field == "query" or is_check(field) or (field in (*CALL_FIELDS, "attachments") and value != ""):
                 turn[field] = value
             elif field in ("tags", "turns"):
-                case[field] = case.get(field, []) + value
+                case[field] = case.get(field, []) + as_list(value)
             elif case.get(field, "") == "":
                 case[field] = value
             elif value not in ("", case[field]) and field not in _MAY_DIFFER_BY_TURN:

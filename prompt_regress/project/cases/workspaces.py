@@ -36,7 +36,7 @@ def with_workspaces(
             if folder not in read:
                 read[folder] = _read(folder, files, tree, config, is_source)
         except UserError as error:
-            errors.append(UserError(f"workspace: {error.message}", error.hint).at(case.place.file, case.place.line))
+            errors.append(UserError(f"workspace: {error.message}", error.hint).at(*case.place[:2]))
             continue
         variables = {name: value for name, value in case.vars.items() if name not in case.check_vars}
         source = input_digest(case.turns, variables, case.history, read[folder])

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, get_args
 from prompt_regress.domain import MEANS, SIMULATOR, SOLE_SUITE, TRAITS, AppSetup, Rules, Target
 from prompt_regress.errors import UserError, collected, raise_all, suggest
 from prompt_regress.files.tree import Tree
-from prompt_regress.formats.values import compile_regex, odd_spaces_named, too_deep
+from prompt_regress.formats.values import odd_spaces_named, too_deep
 from prompt_regress.project.cases.field_names import KNOWN, refuse_typo
 from prompt_regress.project.config import settings, source
 from prompt_regress.project.config.layout import Layout
@@ -43,10 +43,10 @@ class Config(NamedTuple):
     top: Table
     rules: Rules
     baseline: str
-    versions: list[str]
+    versions: tuple[str, ...]
     target: Target
     targets: dict[str, Target]
-    columns: dict[str, list[str]]  # a field's names and paths in the golden files
+    columns: dict[str, tuple[str, ...]]  # a field's names and paths in the golden files
     judge: Target | None
     judge_band: tuple[float, float] | None
     embeddings: Target | None
@@ -84,13 +84,12 @@ def load_configs(tree: Tree) -> dict[str, Config]:
         raise UserError("a config of this name is not read", f"Rename it to {OWN_FILE}.", file=misnamed)
     table = (_read_table(tree, file) if file else None) or Table({}, "", "", [])
     hints = {"tool": f"In {OWN_FILE} the keys stand at the top, with no [tool.prompt-regress] header."}
-    hints["compare"] = _COMPARE_HINT
-    table.allow((*KEYS, *_LIMITS, "against", "suites"), hints)
+    table.allow((*KEYS, *_LIMITS, "against", "suites"), hints | {"compare": _COMPARE_HINT})
     rules = _rules(table, Rules())
     tables = table.table("targets")
     targets = {name: target for name in tables.values if (target := read_target(name, tables.table(name)))}
     raise_all(table.errors)
-    blank = Config(table, table, rules, "", [], SIMULATOR, targets, {}, None, None, None, 0.85, Source(), Layout())
+    blank = Config(table, table, rules, "", (), SIMULATOR, targets, {}, None, None, None, 0.85, Source(), Layout())
     top = _read(table, blank)._replace(
         max_calls=table.get("max_calls", settings.number(0, 10**9, whole=True), None),
         max_cost=table.get("max_cost", settings.cost, None),
@@ -137,6 +136,7 @@ def _rules(table: Table, inherited: Rules) -> Rules:
     """Read each rule as its type says, so that a new one needs no line here."""
     by_type = {Fraction: settings.share, bool: settings.flag, int: settings.number(0, 10**9, whole=True)}
     special = {"critical": lambda names: frozenset(settings.texts(names)), "pass_rate": _pass_rate}
+    special["ignore_unsent"] = settings.texts
     values: dict[str, Any] = {}
     for key, kind in Rules.__annotations__.items():
         if key not in table.values:
@@ -147,8 +147,6 @@ def _rules(table: Table, inherited: Rules) -> Rules:
             values[key] = _max_change(table.table(key))
         elif key == "known_failures":
             values[key] = _known_failures(table)
-        elif key == "ignore_unsent":
-            values[key] = tuple(table.get(key, settings.texts, []))
         else:
             read = special.get(key) or by_type[next(iter(get_args(kind)), kind)]
             values[key] = table.get(key, read, getattr(inherited, key))
@@ -168,7 +166,7 @@ def _read(table: Table, inherited: Config) -> Config:
         judge_band=table.get("judge_band", _band, inherited.judge_band),
         embeddings=table.get("embeddings", lambda name: _embedder(name, targets), inherited.embeddings),
         similarity=table.get("similarity", settings.number(0.001, 1), inherited.similarity),
-        mask=inherited.mask + table.get("mask", lambda given: tuple(map(compile_regex, settings.texts(given))), ()),
+        mask=inherited.mask + table.get("mask", settings.regexes, ()),
         source=read_source(table, inherited.source, targets),
     )
 
@@ -205,11 +203,11 @@ def with_versions(config: Config, versions: Collection[str]) -> Config:
     own = config.table.values
     return config._replace(
         baseline=config.baseline if "baseline" in own or config.baseline in versions else "",
-        versions=[name for name in config.versions if "versions" in own or name in versions],
+        versions=tuple(name for name in config.versions if "versions" in own or name in versions),
     )
 
 
-def _columns(table: Table) -> dict[str, list[str]]:
+def _columns(table: Table) -> dict[str, tuple[str, ...]]:
     for field in table.values:
         with collected(table.errors), table.at(field):
             refuse_typo(field)
@@ -246,10 +244,8 @@ def _model(name: object, targets: dict[str, Target]) -> Target:
 
 def _embedder(name: object, targets: dict[str, Target]) -> Target:
     if not (target := _model(name, targets)).can.embeds:
-        raise UserError(
-            f"the api {target.api} has no embeddings",
-            f"Name a target whose api is one of: {', '.join(name for name in APIS if APIS[name].can.embeds)}.",
-        )
+        apis = ", ".join(name for name in APIS if APIS[name].can.embeds)
+        raise UserError(f"the api {target.api} has no embeddings", f"Name a target whose api is one of: {apis}.")
     return target
 
 
@@ -274,7 +270,7 @@ def _max_change(table: Table) -> dict[str, Fraction]:
 
 def _known_failures(table: Table) -> dict[str, str]:
     if isinstance(table.values.get("known_failures"), list | str):
-        return dict.fromkeys(table.get("known_failures", settings.texts, []), "")
+        return dict.fromkeys(table.get("known_failures", settings.texts, ()), "")
     return table.table("known_failures").each(settings.text)
 
 

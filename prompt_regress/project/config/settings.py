@@ -8,6 +8,7 @@ from fractions import Fraction
 from typing import Any, NamedTuple, TypeVar
 
 from prompt_regress.errors import UserError, collected, located, suggest
+from prompt_regress.formats.values import as_list, compile_regex
 
 T = TypeVar("T")
 D = TypeVar("D")
@@ -73,8 +74,12 @@ def text(value: Any) -> str:
     return value
 
 
-def texts(value: Any) -> list[str]:
-    return [text(item) for item in (value if isinstance(value, list) else [value])]
+def texts(value: Any) -> tuple[str, ...]:
+    return tuple(map(text, as_list(value)))
+
+
+def regexes(value: Any) -> tuple[re.Pattern[str], ...]:
+    return tuple(map(compile_regex, texts(value)))
 
 
 def flag(value: Any) -> bool:

@@ -6,10 +6,9 @@ from typing import Any, NamedTuple
 from prompt_regress.domain import PORT, SYNTAXES, AppSetup, Entry, Target, read_entry
 from prompt_regress.errors import Place, UserError, suggest
 from prompt_regress.formats.template import variables
-from prompt_regress.formats.values import compile_regex
 from prompt_regress.project.config import settings
 from prompt_regress.project.config.settings import Table
-from prompt_regress.project.config.targets import check_params, find_target, read_stream_rules
+from prompt_regress.project.config.targets import find_target, read_params, read_stream_rules
 from prompt_regress.providers import UPSTREAMS
 
 _FOR_PROMPT = ("syntax", "user", "tools", "params")
@@ -50,15 +49,21 @@ def read_source(table: Table, inherited: Source, targets: dict[str, Target]) -> 
         table.get("syntax", read_syntax, inherited.syntax),
         table.get("user", settings.text, inherited.user),
         table.get("tools", _tools, inherited.tools),
-        table.get("params", lambda value: check_params(settings.json_value(settings.table(value))), inherited.params),
+        table.get("params", read_params, inherited.params),
         table.get("python", settings.text, inherited.python),
-        table.get("sources", lambda value: tuple(settings.texts(value)), inherited.sources),
-        table.get("volatile", lambda value: tuple(map(compile_regex, settings.texts(value))), inherited.volatile),
+        table.get("sources", settings.texts, inherited.sources),
+        table.get("volatile", settings.regexes, inherited.volatile),
         table.get("upstream", lambda value: _upstream(value, targets), inherited.upstream),
         table.get("override", settings.flag, inherited.override),
-        table.get("allow_hosts", lambda value: tuple(settings.texts(value)), inherited.allow_hosts),
+        table.get("allow_hosts", settings.texts, inherited.allow_hosts),
         table.get("services", _services, inherited.services),
-        _setup(table, inherited.setup),
+        AppSetup(
+            table.get("input", _input, inherited.setup.input),
+            table.get("reply_path", settings.text, inherited.setup.reply_path),
+            table.get("path", _path, inherited.setup.path),
+            table.get("stream", read_stream_rules, inherited.setup.stream),
+            table.get("env", _env, inherited.setup.env),
+        ),
     )
     if "suites" not in table.values:  # at the top of a project with suites, any key can be a default
         for keys, partner, value in ((_FOR_PROMPT, "prompt", source.prompt), (_FOR_APP, "app", source.app)):
@@ -68,16 +73,6 @@ def read_source(table: Table, inherited: Source, targets: dict[str, Target]) -> 
         for key in (key for key in ("path", "stream") if key in table.values and source.app and not is_server):
             table.complain(key, f"{key} has no effect, since the app is no server", "Put {{port}} in its words.")
     return source
-
-
-def _setup(table: Table, inherited: AppSetup) -> AppSetup:
-    return AppSetup(
-        table.get("input", _input, inherited.input),
-        table.get("reply_path", settings.text, inherited.reply_path),
-        table.get("path", _path, inherited.path),
-        table.get("stream", read_stream_rules, inherited.stream),
-        table.get("env", _env, inherited.env),
-    )
 
 
 def _input(value: Any) -> Any:

@@ -28,7 +28,7 @@ def _variable_name(value: Any) -> str:
     return str(value)
 
 
-def _params(value: Any) -> dict[str, Any]:
+def read_params(value: Any) -> dict[str, Any]:
     return check_params(settings.json_value(settings.table(value)))
 
 
@@ -56,9 +56,8 @@ def _headers(value: Any) -> dict[str, str]:
 def _body(value: Any) -> dict[str, Any]:
     """Read a body from a table or, since TOML has no null, from JSON in a string."""
     try:
-        body = settings.table(
-            plain(json_document.loads(value)) if isinstance(value, str) else settings.json_value(value)
-        )
+        given = plain(json_document.loads(value)) if isinstance(value, str) else settings.json_value(value)
+        body = settings.table(given)
         template.variables(body)
     except UserError as error:
         raise UserError(error.message, f'{error.hint} For example: body = {{ question = "{{{{query}}}}" }}') from None
@@ -125,7 +124,7 @@ def read_target(name: str, table: Table) -> Target | None:
         name,
         api,
         own,
-        table.get("params", _params, {}),
+        table.get("params", read_params, {}),
         APIS[api].can,
         table.get("api_key_env", _variable_name, ""),
         str(table.get("revision", lambda value: value if type(value) is int else settings.text(value), "")),
@@ -135,7 +134,7 @@ def read_target(name: str, table: Table) -> Target | None:
         table.get("price", _price, None),
         frozenset(template.variables(own["body"])) if "body" in own else None,
         override=table.get("override", settings.flag, False),
-        source_globs=table.get("sources", lambda value: tuple(settings.texts(value)), None),
+        source_globs=table.get("sources", settings.texts, None),
     )
 
 

@@ -7,21 +7,12 @@ from prompt_regress.domain import Template, Version, natural_order
 from prompt_regress.errors import UserError, collected, located, raise_all, suggest
 from prompt_regress.files.tree import Tree
 from prompt_regress.formats import template, yaml
-from prompt_regress.formats.values import (
-    Map,
-    Typed,
-    as_list,
-    as_mapping,
-    as_text,
-    dig,
-    is_null,
-    odd_spaces_named,
-    plain,
-)
+from prompt_regress.formats.values import Map, as_list, as_mapping, as_text, dig, is_null, odd_spaces_named, plain
 from prompt_regress.project.config import settings
 from prompt_regress.project.config.source import read_syntax
 from prompt_regress.project.config.targets import check_params
 from prompt_regress.project.folders import readable_files, suffix
+from prompt_regress.project.prompts.parts import in_order, read_messages, read_tools
 from prompt_regress.project.prompts.syntaxes import made_ready
 
 _TEXT_SUFFIXES = (".txt", ".md")
@@ -94,8 +85,10 @@ def _read_mapping(document: Any, name: str, file: str, source: str) -> Version:
                 continue
             if key == "params":
                 values[key] = check_params(plain(as_mapping(value, "params: {temperature: 0}")))
-            elif key in ("messages", "tools"):
-                values[key] = _read_part(key, value)
+            elif key == "messages":
+                values[key] = read_messages(list(map(_with_text_as_typed, as_list(value))))
+            elif key == "tools":
+                values[key] = read_tools(plain(value))
             elif key == "syntax":
                 values[key] = read_syntax(as_text(value))
             elif key == "draft":
@@ -109,35 +102,18 @@ def _read_mapping(document: Any, name: str, file: str, source: str) -> Version:
         raise UserError("there is no 'system' text", "Add 'system: |' with the prompt indented below it.", line=1)
     prompt = Template.of(values.get("system", ""), values.get("user", "{{query}}"), values.get("params", {}))
     if "messages" in values:
-        from prompt_regress.project.prompts.parts import in_order
-
         system = [prompt.messages[0]] if "system" in values else []
         prompt = prompt._replace(messages=in_order([*system, *values["messages"]], values.get("user")))
     prompt = prompt._replace(tools=values.get("tools", ()), syntax=values.get("syntax", "braces"))
-    return Version(
-        values.get("version", "").strip() or name,
-        prompt,
-        file,
-        source,
-        values.get("label", ""),
-        values.get("draft", False),
-    )
+    name = values.get("version", "").strip() or name
+    return Version(name, prompt, file, source, values.get("label", ""), values.get("draft", False))
 
 
-def _read_part(key: str, value: Any) -> Any:
-    from prompt_regress.project.prompts.parts import read_messages, read_tools
-
-    return read_tools(plain(value)) if key == "tools" else read_messages(_with_texts_as_typed(value))
-
-
-def _with_texts_as_typed(messages: Any) -> Any:
-    """Return plain messages in which an example's answer such as `007` or `true` stays text."""
-    return [
-        plain(item) | {"content": item["content"].text}
-        if isinstance(dig(item, "content", None), Typed) and not is_null(item["content"])
-        else plain(item)
-        for item in as_list(messages)
-    ]
+def _with_text_as_typed(message: Any) -> Any:
+    """Return a plain message in which an example's answer such as `007` or `true` stays text."""
+    content = dig(message, "content", None)
+    is_scalar = not (is_null(content) or isinstance(content, dict | list))
+    return plain(message) | {"content": as_text(content)} if is_scalar else plain(message)
 
 
 def _check_template(text: str, source: str, key_line: int) -> None:

@@ -4,10 +4,10 @@ import atexit
 import json
 import posixpath
 import re
-import subprocess
 from collections.abc import Mapping
 from functools import cache, lru_cache
 from pathlib import Path, PurePosixPath
+from subprocess import DEVNULL, PIPE, Popen
 from typing import Any
 
 from prompt_regress.domain import Template
@@ -71,10 +71,9 @@ def _ask(python: str, question: str) -> dict[str, str]:
 
 
 @cache
-def _process(python: str) -> "subprocess.Popen[bytes]":
-    # As -c, so that our folder is not on its path.
+def _process(python: str) -> Popen[bytes]:
+    # It is passed with -c, so that our folder is not on its path.
     source = Path(__file__).with_name("jinja_worker.py").read_text(encoding="utf-8")
-    pipes: dict[str, Any] = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
-    process = subprocess.Popen([python, "-c", source], bufsize=-1, **pipes)
+    process = Popen([python, "-c", source], stdin=PIPE, stdout=PIPE, stderr=DEVNULL)
     atexit.register(process.communicate)
     return process

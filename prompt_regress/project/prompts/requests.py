@@ -54,10 +54,8 @@ def fits(side: Side, case: Case) -> bool:
 def missing_variables(side: Side, cases: list[Case]) -> list[UserError]:
     """Return one error for each variable that some case does not give."""
     of_app = side.version.subject.templates if isinstance(side.version.subject, App) else []
-    if (
-        used_variables(side.version.template) | template.variables(of_app) <= {"query"}
-        and not side.target.body_variables
-    ):
+    used = used_variables(side.version.template) | template.variables(of_app)
+    if used <= {"query"} and not side.target.body_variables:
         return []
     lacking: dict[tuple[str, str], list[Case]] = {}
     for case in cases:
@@ -77,8 +75,6 @@ def missing_variables(side: Side, cases: list[Case]) -> list[UserError]:
             + (f", nor have {len(others)} more" if others else ""),
             "".join(f"Did you mean {other!r}? " for other in first.vars if other.lower() == name.lower())
             + f"Set {name!r} under 'vars', or wrap it in {{{{#if {name}}}}}...{{{{/if}}}}.",
-            file=first.place.file,
-            line=first.place.line,
-        )
+        ).at(*first.place[:2])
         for (user, name), (first, *others) in lacking.items()
     ]

@@ -17,7 +17,10 @@ def versions_of(tree: Tree, config: Config, warnings: list[str], only_needed: st
     source = config.source
     if source.app or source.prompt:
         with located(source.place.file, source.place.line):
-            return {CURRENT: _with_sources(_pointed_at(tree, config), tree, config)}
+            version = _pointed_at(tree, config)
+            if not isinstance(code := version.subject, Template):
+                version = version._replace(subject=code._replace(sources=code_sources(tree, config, version.file)))
+            return {CURRENT: version}
     has_own_prompt = config.target.can.has_sources
     if has_own_prompt and config.target.sources and all(map(is_ignored, tree.files(config.layout.prompts))):
         return {CURRENT: Version(CURRENT, PLAIN, config.table.file)}
@@ -43,11 +46,3 @@ def _pointed_at(tree: Tree, config: Config) -> Version:
 
     version = read_in_place(CURRENT, tree, config.source)
     return version._replace(front_matter=tuple(settings_for_a_model(version.file, version.source).items()))
-
-
-def _with_sources(version: Version, tree: Tree, config: Config) -> Version:
-    if isinstance(code := version.subject, Template):
-        return version
-
-    code = code._replace(sources=code_sources(tree, config, version.file))
-    return version._replace(subject=code)

@@ -111,6 +111,13 @@ def test_rows_of_a_conversation_are_its_turns(project):
     assert (cases["alone"]["status"], cases["talk"]["failures"][0]["message"][:9]) == ("pass", "in turn 2")
 
 
+def test_a_conversation_may_take_its_name_and_tags_from_inside_a_cell(project):
+    project.config('[columns]\nconversation = "about.thread"\ntags = "about.tag"')
+    text = 'about,query,expected_intent\n"{thread: [1], tag: a}",one,\n"{thread: [1], tag: b}",two,ok\n'
+    (case,) = read(project, "a.csv", text).values()
+    assert ([turn["query"] for turn in case["turns"]], case["tags"]) == (["one", "two"], ["a", "b"])
+
+
 def dated():
     book = workbook(s=[["query", "expected_intent"], ["when", datetime.date(2026, 1, 2)]])
     book.active["B2"].number_format = "mm-dd-yy"
