@@ -18,9 +18,9 @@ from prompt_regress.net.redaction import REDACTED
 from prompt_regress.targets.responder import Arrived
 
 Answer = Reply | NoReply
-_WENT_ROUND = (
-    "the app made no call through the relay. Does it set its own base URL (then see `env`), load .env with "
-    "override=True, or use a provider that `upstream` does not name? "
+_NO_CALL = (
+    "the app made no call through the relay, the local server that stands in for its model. Does it set its own "
+    "base URL (then see `env`), load .env with override=True, or use a provider that `upstream` does not name? "
     "If this case needs no model, give it no_model: true"
 )
 
@@ -58,7 +58,7 @@ class Application:
             self.running.discard(instance)
 
     def _explained(self, visits: list[tuple[Visit, Answer]]) -> list[Answer]:
-        """One case is replayed at once, to see whether its requests are the same each time."""
+        """Return the replies, and say why a recording is missing. One case is replayed to see if its requests vary."""
         replies = [reply for _, reply in visits]
         if self.runtime.code.rewrites or self.runtime.is_dry_run:
             return replies
@@ -81,8 +81,8 @@ class Application:
             difference = first_difference(before[min(len(second.steps), len(before) - 1)], second.missed)
             if not difference and first.missed:
                 difference = field_difference(first.missed_body, second.missed_body)
-            difference = difference or second.changed_field or "a field that is no text differs"
-            varying = NoReply(f"the app's requests vary from run to run: {difference}. List such text under volatile")
+            difference = difference or second.changed_field or "a field other than a text differs"
+            varying = NoReply(f"the app's requests vary from run to run: {difference}. List such text under `volatile`")
             return [
                 varying if position == n or _lacks_a_recording(reply) else reply
                 for position, reply in enumerate(replies)
@@ -143,7 +143,7 @@ class _Batch:
             self._add_thread()
 
     def _next(self, sample: int | None) -> int | None:
-        """Of the sample that this process has been answering, if any is left."""
+        """Return the next job's position. A process stays with its sample for as long as that has jobs."""
         with self.lock:
             if not self.waiting or self.app.is_closed or self.app.router.crash:
                 return None
@@ -163,9 +163,9 @@ class _Batch:
                 if job.sample != sample:  # or the app's own cache would answer for the model
                     instance, sample = self._renewed(instance), job.sample
                 instance, visit, reply = self._visit(instance, job)
-                if reply == NoReply(_WENT_ROUND) and self.may_be_caching and instance and instance.cases > 1:
+                if reply == NoReply(_NO_CALL) and self.may_be_caching and instance and instance.cases > 1:
                     instance, visit, reply = self._visit(self._renewed(instance), job)
-                    self.may_be_caching = reply != NoReply(_WENT_ROUND)
+                    self.may_be_caching = reply != NoReply(_NO_CALL)
                 if isinstance(reply, NoReply) and reply.lacks == "state":
                     instance, visit, reply = self._visit(self._renewed(instance), job, anew=True)
                 is_for_hook = self.runtime.is_hook and not job.only_recorded
@@ -206,7 +206,7 @@ class _Batch:
         except UserError as error:
             if not self.runtime.is_former:
                 raise
-            raise AppFailed(f"the former app cannot be run: {error.message}") from None
+            raise AppFailed(f"the earlier version of the app cannot be run: {error.message}") from None
         self.app.running.add(instance)
         try:
             instance.wait_until_ready()
@@ -232,7 +232,7 @@ def _reply_of(visit: Visit, message: dict[str, Any], instance: Instance) -> Answ
     if visit.job.request.attachments and "attachments" not in message.get("took", ["attachments"]):
         return NoReply("the case has attachments, but the app's function has no parameter of that name")
     if not visit.steps and not (visit.job.case and visit.job.case.no_model):
-        return NoReply(_WENT_ROUND)
+        return NoReply(_NO_CALL)
     reply = as_reply(message["value"])
     if isinstance(reply, NoReply):
         return reply
@@ -264,7 +264,7 @@ def _redacted(reply: Reply, visit: Visit, instance: Instance) -> Reply:
 
 
 def _with_steps(reply: Reply, steps: tuple[Step, ...]) -> Reply:
-    """It costs what its calls did."""
+    """Return the reply with its steps, and with the sum of their tokens and time."""
     calls = [step.reply for step in steps]
     tokens_in, tokens_out = [call.tokens_in for call in calls], [call.tokens_out for call in calls]
     cached, cache_write = cache_tokens(calls)

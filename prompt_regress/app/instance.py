@@ -25,7 +25,11 @@ class Instance:
         self.cases = 0
         self.is_ready = False
         self.relay = Relay(
-            lambda request: router.answer(self.visit, request) if router else refusal("a prompt makes no call"),
+            lambda request: (
+                router.answer(self.visit, request)
+                if router
+                else refusal("a function that builds a prompt must not call a model")
+            ),
             self._note_refused_host,
         )
         try:
@@ -57,7 +61,7 @@ class Instance:
         return returned
 
     def _wait_for_late_calls(self, router: Router, visit: Visit, is_busy: bool | None) -> None:
-        """Otherwise chance would decide which case such a call belongs to. One case shows whether an app makes any."""
+        """Wait, or chance would decide which case a late call belongs to. One case shows whether an app makes any."""
         if not (is_busy or visit.waiting or router.calls_late or (is_busy is None and not router.was_watched)):
             return
         router.was_watched, returned_at = True, time.monotonic()
@@ -82,10 +86,9 @@ class Instance:
         self.relay.close()
 
     def _note_refused_host(self, host: str) -> None:
-        way_out = (
-            "If that is no model, add it to allow_hosts; if it is, let the app take its base URL from the environment"
-        )
-        self.visit.fail(NoReply(f"the app went round the relay to {host}, which is refused offline. {way_out}"))
+        problem = f"the app called {host} directly instead of through the relay, which is refused offline"
+        way_out = "If that is not a model, add it to allow_hosts; if it is, take the base URL from the environment"
+        self.visit.fail(NoReply(f"{problem}. {way_out}"))
 
 
 def as_reply(value: Any) -> Reply | NoReply:

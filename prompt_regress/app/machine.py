@@ -150,7 +150,7 @@ def _folders(paths: Iterable[str]) -> str:
 
 
 def _kernel() -> str:
-    """The system's name and the processor count as parts of it, where they stand beside it."""
+    """Return a pattern for the kernel's version, with the system's name and the processor beside it."""
     system, machine = "(?:Linux|Darwin|macOS|Windows)", re.escape(platform.machine())
     names = [re.escape(name) for name in (platform.version(), platform.release()) if len(name) >= 5]
     return rf"(?:{system}[- ])?(?:{'|'.join(names) or '(?!)'})(?!\w|\.\d)(?:[- ]{machine}(?:-with-[\w.]*\w)?)?"

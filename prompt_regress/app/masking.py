@@ -148,7 +148,7 @@ class Masker:
 
 
 def _in_order(schema: dict[str, Any]) -> dict[str, Any]:
-    """A schema's `required` is often built from a set. Its usual order is that of the properties."""
+    """Sort a schema's `required` like its properties, since it is often built from a set."""
     required, properties = schema.get("required"), schema.get("properties")
     if isinstance(required, list) and len(required) > 1 and all(isinstance(name, str) for name in required):
         places = {name: n for n, name in enumerate(properties if isinstance(properties, dict) else ())}

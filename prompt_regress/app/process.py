@@ -120,7 +120,7 @@ class _Process:
 
 
 class LineProcess(_Process):
-    """It reads a line of JSON for each case, and writes one that starts with `mark`."""
+    """A process that reads a line of JSON for each case, and writes one that starts with `mark`."""
 
     def __init__(self, words: list[str], folder: Path, environment: dict[str, str], mark: bytes) -> None:
         self.mark = mark
@@ -153,7 +153,7 @@ class LineProcess(_Process):
 
 
 class CommandProcess(_Process):
-    """It answers one case, with all that it prints on stdout."""
+    """A process that answers one case, with all that it prints on stdout."""
 
     def __init__(self, words: list[str], folder: Path, environment: dict[str, str]) -> None:
         self.output = bytearray()
@@ -187,7 +187,7 @@ class CommandProcess(_Process):
 
 
 class ServerProcess(_Process):
-    """It answers on a port, so all that it prints is a log."""
+    """A process that answers on a port, so all that it prints is a log."""
 
     def wait_until(self, is_listening: Callable[[], bool], timeout: float, watch: Watch) -> None:
         started = time.monotonic()

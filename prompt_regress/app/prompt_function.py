@@ -76,7 +76,7 @@ class PromptFunctionResponder:
         first, second = (as_sent(self.runtime.masker(job.case).masked(body), _CHAT) for body in bodies)
         if first != second:
             difference = first_difference(first, second) or "a field differs"
-            self.fatal = f"the prompt varies from run to run: {difference}. List such text under volatile"
+            self.fatal = f"the prompt varies from run to run: {difference}. List such text under `volatile`"
             self.built[key] = {"failure": self.fatal}
 
     def _call(self, job: Job) -> dict[str, Any]:
@@ -101,7 +101,7 @@ class PromptFunctionResponder:
         except UserError as error:
             if not self.runtime.is_former:
                 raise
-            self.fatal = f"the former prompt cannot be built: {error.message}"
+            self.fatal = f"the earlier version of the prompt cannot be built: {error.message}"
             raise AppFailed(self.fatal) from None
 
     def _as_body(self, built: dict[str, Any], plain: Request) -> Body:

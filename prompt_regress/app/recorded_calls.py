@@ -68,7 +68,7 @@ class RecordedRelay(Recorder[HttpRequest, HttpResponse]):
         return answer
 
     def has_another_heir(self, former_key: str, key: str) -> bool:
-        """An older key says less, so its recording belongs to the first request that took it over."""
+        """Tell whether another request has taken this recording over. An older key says less, so several may fit it."""
         heirs = (one.heirs.get(request_part(former_key)) for one in self._recordings[:1])
         return any(heir not in (None, request_part(key)) for heir in heirs)
 

@@ -26,7 +26,7 @@ _LONGEST_LINE = 65536
 
 
 def refusal(message: str, status: int = 400) -> HttpResponse:
-    """The answer has a shape that every client reads, and a status that none retries."""
+    """Return an error in a shape that every client reads, with a status that none retries."""
     error = {"type": "invalid_request_error", "message": f"prompt-regress: {message}"}
     return HttpResponse(status, {}, json.dumps({"type": "error", "error": error, "message": error["message"]}).encode())
 
@@ -89,7 +89,7 @@ def _as_bytes(response: HttpResponse, with_body: bool) -> bytes:
 
 
 def read_request(stream: BinaryIO) -> tuple[str, str, dict[str, str], bytes] | None:
-    """Returns the method, address and body. `http.server` takes longer over the headers than a whole replay does."""
+    """Return the method, address, headers and body. `http.server` would take longer than a whole replay does."""
     if not (first := stream.readline(_LONGEST_LINE).decode("latin-1").split()):
         return None
     method, address, _ = first

@@ -95,7 +95,7 @@ class Router:
         if request.route in self.services:
             return self._side_call(visit, request, self.services[request.route])
         if request.route not in routes.routes():
-            return NoReply(f"the app called {request.route}, which is no address that it was given")
+            return NoReply(f"the app called {request.route}, which is not an address that it was given")
         request = routes.normalised(request)
         target = routes.target_for(request, self.runtime.target, self.runtime.upstreams)
         if isinstance(target, NoReply):
@@ -103,7 +103,7 @@ class Router:
         if not (api := routes.chat_api(request)):
             return self._side_call(visit, request, target)
         if not isinstance(body := parsed_json(_content(request)), dict):
-            return NoReply(f"the app sent {request.path.partition('?')[0]} a body that is no JSON object")
+            return NoReply(f"the app sent {request.path.partition('?')[0]} a body that is not a JSON object")
         return self._chat(visit, request, body, provider_for(api), target)
 
     def _chat(
@@ -200,7 +200,7 @@ class Router:
         return None
 
     def _side_call(self, visit: Visit, request: HttpRequest, target: Target) -> HttpResponse | NoReply:
-        """All cases and samples share its recording, since apps keep such answers, unless it may depend on the case."""
+        """Answer a call that is not a chat call. Apps keep such answers, so cases share a recording if they can."""
         recorder, job, content = self._recorder(target), visit.job, _content(request)
         body, is_embedding = parsed_json(content), routes.is_embedding(request)
         if boundary := re.search(r'boundary="?([^";]+)', request.headers.get("content-type", "")):
@@ -220,7 +220,7 @@ class Router:
         )
 
         def noted() -> HttpRequest:
-            """A date in the call may be data, and then it is still there on another day."""
+            """Note the exact request: a date in it may be data, and then it is still there on another day."""
             manner = [request.method, request.route, headers, 0 if is_embedding else occurrence, case]
             exact = digest(json.dumps([manner, visit.masker.exact(compared)]), 12)
             return request._replace(note=note_of(exact, exact, (), "", None))
@@ -356,7 +356,7 @@ def _whole(answer: HttpResponse, provider: Provider, request: Body) -> Body:
         return provider.write_reply(answer.reply, request)  # for a simulator, or a dry run's guess
     whole = provider.join_stream(answer.body) if provider.is_stream(answer.body) else parsed_json(answer.body)
     if not isinstance(whole, dict):
-        raise CallFailed("its body is no JSON object", "give up")
+        raise CallFailed("its body is not a JSON object", "give up")
     return whole
 
 

@@ -149,7 +149,7 @@ def guessed_embeddings(request: HttpRequest, body: Body) -> Body:
 
 
 def target_for(request: HttpRequest, target: Target, upstreams: Mapping[str, Target]) -> Target | NoReply:
-    """A target that overrides the app's model takes all of the calls that it can, but for embeddings."""
+    """Choose the target for a call. One that overrides the app's model takes all that it can, except embeddings."""
     name, api = request.route, routes()[request.route].api
     chosen = upstreams.get(name) or upstreams.get(api, target)
     if not is_embedding(request):
@@ -158,7 +158,7 @@ def target_for(request: HttpRequest, target: Target, upstreams: Mapping[str, Tar
         name, chosen = "embeddings", upstreams.get("embeddings", chosen)
     if serves(chosen.api, request.route) or (chosen.can.is_simulated and chat_api(request)):
         return chosen
-    way_out = f'Name a target for them: upstream = {{ {name} = "NAME" }}'
+    way_out = f'Name a target for them in the config: upstream = {{ {name} = "NAME" }}'
     return NoReply(f"the app makes {name} calls, which {chosen.name} cannot answer. {way_out}")
 
 

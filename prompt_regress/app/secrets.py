@@ -11,12 +11,14 @@ from prompt_regress.errors import UserError
 from prompt_regress.files.dotenv import dotenv_secrets, secrets_among
 from prompt_regress.net.environment import names_in
 from prompt_regress.net.redaction import REDACTED, redacted, spellings_of
+from prompt_regress.providers import GATEWAYS
 
 MARK = re.compile(r"\[redacted:([\w.-]*):(\d{1,6})\]")  # in a recording: the variable, and which of its spellings
 PLACEHOLDER = "prompt-regress-placeholder"
 _ALWAYS = ("OPENAI_API_KEY", "ANTHROPIC_API_KEY")
+_SERVICES = ("OPENAI", "ANTHROPIC", "AZURE_OPENAI", "GEMINI", "COHERE", "CO", "PERPLEXITYAI", *map(str.upper, GATEWAYS))
 _PROVIDERS = re.compile(
-    "(OPENAI|ANTHROPIC|AZURE_OPENAI|GEMINI|MISTRAL|GROQ|OPENROUTER|DEEPSEEK|XAI|COHERE|CO|TOGETHER|FIREWORKS)_.*(KEY|TOKEN)"
+    f"({'|'.join(_SERVICES)})_.*(KEY|TOKEN)"
     "|(AZURE|AZURE_AI|GOOGLE|GOOGLE_GENAI|GOOGLE_GENERATIVE_AI)_API_KEY|AZURE_AD_TOKEN"  # and no other of theirs
 )
 _SHORTEST = 8
@@ -94,7 +96,7 @@ class Secrets:
 
 
 def without_keys(environment: dict[str, str], targets: Iterable[Target]) -> dict[str, str]:
-    """With a placeholder for each provider's key, under whatever name it stands."""
+    """Return the environment with a placeholder for each provider's key, under whatever name it stands."""
     names = {*_ALWAYS, *filter(_PROVIDERS.fullmatch, environment)}
     for target in targets:
         headers = target.settings.get("headers", {}).values()

@@ -14,7 +14,7 @@ from prompt_regress.providers.shapes import Body
 
 
 def as_sent(masked: Body, provider: Provider, model: str = "") -> Sent:
-    """`model` is that of an api which names it in the path."""
+    """Return a request's readable form. `model` is given for an api that names it in the path."""
     settings = {key: value for key, value in masked.items() if key not in provider.CONTENT_KEYS}
     settings |= {"model": model} if model and "model" not in settings else {}
     lines = [f"[tools]\n{text}" for text in _descriptions(masked.get("tools"))]
@@ -45,7 +45,7 @@ def _descriptions(value: Any) -> Iterator[str]:
 
 
 def rewritten(body: Body, rewrites: Sequence[Rewrite], provider: Provider, masked: Callable[[str], str]) -> Body:
-    """Lines are recognised by their masked form, which is the one that was stored."""
+    """Apply the rewrites to a request. Lines are recognised by their masked form, which is the one stored."""
     for rewrite in rewrites:
         if rewrite.param:
             body = _with_param(body, rewrite)
@@ -58,7 +58,7 @@ def rewritten(body: Body, rewrites: Sequence[Rewrite], provider: Provider, maske
 
 
 def _with_param(body: Body, rewrite: Rewrite) -> Body:
-    """Only in the requests that have the value in question, since an app may send several kinds."""
+    """Change a param only if it has the old value, since an app may send several kinds of request."""
     assert rewrite.param
     if (json.dumps(body[rewrite.param]) if rewrite.param in body else None) != rewrite.old:
         return body

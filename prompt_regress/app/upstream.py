@@ -40,7 +40,7 @@ class Upstream:
     def send(self, request: HttpRequest) -> HttpResponse:
         response = self._exchange(request)
         if response.status in (400, 404) and _names_a_replayed_id(request, response):
-            raise CallFailed("the provider has forgotten an id that a recording gave", "forgotten")
+            raise CallFailed("the provider no longer knows an id from a recorded reply", "forgotten")
         try:
             api = routes.chat_api(request)
             body, reply = self._chat(provider_for(api), request, response) if api else self._side(request, response)
@@ -111,7 +111,7 @@ class Upstream:
 
 
 def _credentials(request: HttpRequest) -> list[str]:
-    """A service may send these back, as in the link to its next page. A plain `key` may as well name a record."""
+    """Return the request's credentials, which a service may send back. A plain `key` may as well name a record."""
     in_query = CREDENTIAL_IN_QUERY.findall(request.path)
     return [
         *(unquote(value) for name, value in in_query if re.match(r"(?i)api|access|auth|client|token|passw", name)),
@@ -120,7 +120,7 @@ def _credentials(request: HttpRequest) -> list[str]:
 
 
 def _names_a_replayed_id(request: HttpRequest, response: Response) -> bool:
-    """The error need not quote the id, if the request goes on from it."""
+    """Tell whether the error is about an id from a recording. It need not quote an id that the request holds."""
     said = response.body.decode(errors="replace")
     is_about_state = any(word in said.lower() for word in ("not found", "not_found", "expired"))
     return any(id in said or (is_about_state and f'"{id}"'.encode() in request.body) for id in request.replayed_ids)
@@ -128,5 +128,5 @@ def _names_a_replayed_id(request: HttpRequest, response: Response) -> bool:
 
 def _json_object(response: Response) -> Body:
     if not isinstance(body := read_json(response), dict):
-        raise CallFailed("the provider's reply is no JSON object", "retry")
+        raise CallFailed("the provider's reply is not a JSON object", "retry")
     return body

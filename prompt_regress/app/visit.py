@@ -57,5 +57,5 @@ class Visit:
                 self.failed_at, self.problem, self.missed, self.missed_body = time.monotonic(), problem, missed, body
 
     def forget_texts(self) -> None:
-        """A batch keeps its visits, and must not keep the whole history of each."""
+        """Free the texts, since a batch keeps all of its visits."""
         self.masker.known, self.earlier, self.replayed = {}, {}, []

@@ -193,7 +193,7 @@ def main(file: str, name: str, work_tree: str) -> None:
 
 
 def _is_safe_to_fork() -> bool:
-    """Only if starting left no thread and no connection that the copies would share. Only Linux tells."""
+    """Tell whether starting left no thread or connection that the copies would share. Only Linux can tell."""
     try:
         handles = [os.path.realpath(f"/proc/self/fd/{name}") for name in os.listdir("/proc/self/fd")]
         return len(os.listdir("/proc/self/task")) == 1 and not any("socket:" in handle for handle in handles)
@@ -202,7 +202,7 @@ def _is_safe_to_fork() -> bool:
 
 
 def _fork_for_each_round() -> None:
-    """Returns in each child. Importing an SDK takes seconds, and a drop takes dozens of rounds."""
+    """Return in a new child for each round. Importing an SDK takes seconds, and a run may need dozens."""
     while child := os.fork():
         status = os.waitpid(child, 0)[1]
         code = os.WEXITSTATUS(status) if os.WIFEXITED(status) else 128 + os.WTERMSIG(status)
@@ -211,7 +211,7 @@ def _fork_for_each_round() -> None:
 
 
 def _load(file: str, name: str, places: Places) -> Any:
-    """As a module of its package, so that its relative imports work."""
+    """Return the named value. The file is imported as a module of its package, so that relative imports work."""
     parts = os.path.normpath(file)[: -len(".py")].split(os.sep)
     inside = 1 if parts[0] == "src" and len(parts) > 1 else 0
     packages = [n for n in range(len(parts)) if os.path.isfile(os.path.join(*parts[:n], "", "__init__.py")) and n]
@@ -247,7 +247,7 @@ def _load(file: str, name: str, places: Places) -> Any:
 
 
 def _arguments(parameters: Any, case: dict[str, Any]) -> tuple[dict[str, Any], list[str]]:
-    """Those that the function names, and which of the query, the history and the attachments that is.
+    """Return the arguments that the function names, and which of query, history and attachments are among them.
 
     A function that needs a single value, under any other name, gets the query.
     """
@@ -273,7 +273,7 @@ def _arguments(parameters: Any, case: dict[str, Any]) -> tuple[dict[str, Any], l
 
 
 def _finished(value: Any) -> Any:
-    """Awaited if it is a coroutine, and joined if it is a stream."""
+    """Await a coroutine, and join a stream."""
     global _loop
     if inspect.isasyncgen(value):
         value = _collected(value)
@@ -304,7 +304,7 @@ def _as_data(value: Any) -> Any:
 
 
 def _describe(error: BaseException) -> str:
-    """The traceback on one line, with the application's own frames."""
+    """Return the traceback on one line, with the application's own frames."""
     frames = [
         f"{os.path.relpath(frame.filename, ROOT).replace(os.sep, '/')}:{frame.lineno} in {frame.name}"
         for frame in traceback.extract_tb(error.__traceback__)

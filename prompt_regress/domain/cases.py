@@ -92,7 +92,7 @@ class Case(NamedTuple):
 
     @property
     def compare(self) -> Check | None:
-        """Return the check that holds the reply against the reference's. It expects the list of what matters."""
+        """Return the check that compares the reply with the reference's. It expects the list of what matters."""
         return next((check for check in self.turns[-1].checks if check.field == "compare"), None)
 
     @property

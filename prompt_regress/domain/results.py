@@ -169,8 +169,10 @@ class Result(NamedTuple):
     overall: Tally
     categories: dict[str, Tally]
     states: Mapping[str, CaseState] = MappingProxyType({})  # only of accepted results
-    approved: frozenset[str] = frozenset()  # the categories, cases or "overall" whose loss a person has taken
-    other_sides: Mapping[str, Side] = MappingProxyType({})  # of an anchor: the cases that are held to a later state
+    approved: frozenset[str] = frozenset()  # the categories, cases or "overall" whose loss a person has accepted
+    other_sides: Mapping[str, Side] = MappingProxyType(
+        {}
+    )  # of an anchor: the cases that are compared with a later state
 
     def counts(self, id: str) -> bool:
         """Tell whether a case counts for the thresholds, which it does unless its loss is approved."""

@@ -50,7 +50,7 @@ class PastSide(NamedTuple):
 
 
 class BaseSide(PastSide):
-    """What shipped on the branch that a change is to be merged into. It stands in for accepted results."""
+    """The baseline on the branch that a change is to be merged into. It stands in for accepted results."""
 
 
 Side = LiveSide | AcceptedSide | PastSide
@@ -69,5 +69,5 @@ def identity_of(side: Side) -> str:
 
 
 def is_kept(side: Side) -> bool:
-    """Tell whether the side is what has shipped, so that later edits will be held against its samples too."""
+    """Tell whether the side is the version in use, so that later edits will be compared with its samples too."""
     return isinstance(side, AcceptedSide | BaseSide)

@@ -122,7 +122,7 @@ class _Copy:
         except UserError:
             if path.startswith(self.project) or path in self.given or path in self.work_tree.differing:
                 name = path.removeprefix(self.project)
-                raise UserError(f"git does not have {name} as it was then", "Fetch the full history.") from None
+                raise UserError(f"git does not have the earlier content of {name}", "Fetch the full history.") from None
             _link(self.repository.top / path, file)  # such as a file beside the project that is too large to read
             return
         if mode == LINK:

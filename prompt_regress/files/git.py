@@ -132,7 +132,9 @@ class Repository:
         return [path.removeprefix("./") for path in found.split("\0")[:-1]]
 
     def hashes(self, files: list[Path], write: bool = False) -> list[str]:
-        names = "".join(f"{file.as_posix()}\n" for file in files)
+        # In git's quotes, since a name may hold a line end, as the `Icon\r` of a folder on macOS does.
+        escapes = str.maketrans({"\\": r"\\", '"': r"\"", "\n": r"\n", "\r": r"\r"})
+        names = "".join(f'"{file.as_posix().translate(escapes)}"\n' for file in files)
         flags = ("-w", "--stdin-paths") if write else ("--stdin-paths",)
         return self._git("hash-object", *flags, given=os.fsencode(names)).split() if files else []
 
@@ -170,7 +172,7 @@ class Repository:
         if not (shared := [one for tip in tips for one in self._git("merge-base", tip, *heads, fine=1).split()]):
             if self.is_shallow():
                 hint = "Run `git fetch --unshallow`. In CI, set fetch-depth: 0 on GitHub, or GIT_DEPTH: 0 on GitLab."
-                raise UserError(f"this shallow clone does not reach back to where the change left {name}", hint)
+                raise UserError(f"this shallow clone lacks the commit at which the change branched off {name}", hint)
             raise UserError(f"this branch shares no history with {name}", "Name the branch that it is merged into.")
         latest = self._git("merge-base", "--independent", *shared).split()[0]
         return self._git("rev-parse", "--short=10", latest).strip()
@@ -305,9 +307,9 @@ class Repository:
             first, *others = os.fsdecode(done.stderr).strip().split("\n")
             hint = " ".join(filter(None, map(str.strip, others)))  # git knows its own causes best
             if first.startswith("fatal: not a git repository"):
-                hint = "This needs a repository: `git init`."
+                hint = "This needs a git repository. Run `git init`."
             elif "unmerged" in first:
-                hint = "Finish the merge first. `prompt-regress stage` settles the conflicts in its own files."
+                hint = "Finish the merge first. `prompt-regress stage` resolves the conflicts in .prompt-regress/."
             raise UserError(f"git {arguments[0]}: {first.removeprefix('fatal: ')}", hint)
         return os.fsdecode(done.stdout)
 

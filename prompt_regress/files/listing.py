@@ -77,6 +77,7 @@ def _is_generated(path: str) -> bool:
 
 
 def _is_content(path: Path) -> bool:
+    """Tell a file or a link from a socket or a pipe, which cannot be read."""
     return path.is_symlink() or path.is_file()
 
 
@@ -85,7 +86,7 @@ def _walk(project: Path, root: str) -> list[str]:
     for parent, folders, names in os.walk(project / root):
         folders[:] = [name for name in folders if not name.startswith(".") and name not in _GENERATED]
         paths += [Path(parent, name).relative_to(project).as_posix() for name in names if not name.startswith(".")]
-    return paths
+    return [path for path in paths if _is_content(project / path)]
 
 
 def _hashed(root: Path, path: str) -> SourceFile:

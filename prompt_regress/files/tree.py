@@ -59,7 +59,9 @@ class DiskTree(Tree):
     def files(self, folder: str) -> list[str]:
         def refuse(error: OSError) -> None:
             if not isinstance(error, FileNotFoundError):
-                raise UserError(f"cannot list the folder: {error.strerror}", "Check it.", file=error.filename)
+                raise UserError(
+                    f"cannot list the folder: {error.strerror}", "Check its permissions.", file=error.filename
+                )
 
         found, seen = [], set()
         for parent, folders, names in os.walk(self.root / folder, onerror=refuse, followlinks=True):
@@ -78,7 +80,7 @@ class DiskTree(Tree):
             return (self.root / path).read_bytes()
         except OSError as error:
             raise UserError(
-                f"cannot read the file: {error.strerror}", "Check its path and rights.", file=path
+                f"cannot read the file: {error.strerror}", "Check its path and permissions.", file=path
             ) from None
 
 

@@ -65,7 +65,7 @@ class UserCode:
             except BaseException as error:
                 underway.now = None
                 place = self._place(error)
-                hint = "Mend the code; if it needs a package, install that beside prompt-regress."
+                hint = "Fix the code. If it needs a package, install it in the same environment as prompt-regress."
                 raise UserError(_summary(error), hint, file=place.file, line=place.line) from None
             underway.now = None
             self.module = module

@@ -55,7 +55,7 @@ def saved_like(old: bytes, text: str) -> bytes:
 
 
 def cannot_write(path: Path, error: OSError) -> UserError:
-    hint = "Free some space or mend the rights, then run the command again. What was stored before is intact."
+    hint = "Free some space or fix the permissions, then run the command again. What was stored before is intact."
     return UserError(f"cannot write {path}: {error.strerror}", hint)
 
 

@@ -34,7 +34,7 @@ _STATUS_OF_CODE = {
 }
 _ADVICE = {
     401: "Check the key, and api_key_env in the config",
-    403: "Check the key and its rights",
+    403: "Check the key and its permissions",
     404: "Check the model's name and the URL",
     407: "Check the user and password in the proxy's URL",
 }

@@ -198,7 +198,7 @@ class Pool(Generic[Q, A]):
             if self.stopped.is_set() or must_wait:
                 return None
             if limit := self.budget.take():
-                self.stop(f"the budget of {limit.source} is spent. Run again to go on from here")
+                self.stop(f"the budget of {limit.source} is spent. Run again to continue from here")
                 return None
             self.calls += 1
             permit = self.pace.start(now)

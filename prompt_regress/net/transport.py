@@ -137,14 +137,14 @@ class Endpoint:
 
     def _refuse_if_late(self, exchange: _Exchange) -> None:
         if time.monotonic() >= exchange.deadline:
-            raise CallFailed(f"no whole reply from {self.origin} within the timeout of {self.timeout:g} s", "retry")
+            raise CallFailed(f"no complete reply from {self.origin} within the timeout of {self.timeout:g} s", "retry")
 
     def _connect(self, connection: http.client.HTTPConnection) -> None:
         try:
             connection.connect()
         except ssl.SSLCertVerificationError as error:
             message = f"the certificate of {self.origin} is not trusted: {error.verify_message}"
-            raise CallFailed(f"{message}. For a private authority, set SSL_CERT_FILE", "stop") from None
+            raise CallFailed(f"{message}. For a private certificate authority, set SSL_CERT_FILE", "stop") from None
         except (OSError, http.client.HTTPException, UnicodeError) as error:
             through = f" through the proxy {self.proxy.hostname}" if self.proxy else ""
             # A server that was there before may be restarting, and one that hangs up is at least there.

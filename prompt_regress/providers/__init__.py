@@ -89,7 +89,7 @@ def provider_for(api: str) -> "Provider":
 
 
 def api_at(path: str) -> str | None:
-    """Returns the api whose chat calls go to this path, if there is one."""
+    """Return the api whose chat calls go to this path, if there is one."""
     path = path.partition("?")[0].rstrip("/")
     return next((api for api in PROVIDERS if provider_for(api).is_chat(path)), None)
 
@@ -102,5 +102,5 @@ def provider_of_logged(request: dict[str, Any], reply: dict[str, Any]) -> "Provi
 
 
 def serves(api: str, upstream: str) -> bool:
-    """Tells whether a target with this api can take the calls that an application makes to this upstream."""
+    """Tell whether a target with this api can take the calls that an application makes to this upstream."""
     return api in PROVIDERS and PROVIDERS[api].upstream == _SPEAKS.get(upstream, upstream)

@@ -1,4 +1,4 @@
-"""This is Anthropic's Messages API."""
+"""Anthropic's Messages API."""
 
 import json
 from collections.abc import Iterator

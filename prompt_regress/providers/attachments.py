@@ -26,7 +26,7 @@ class File(NamedTuple):
 
 
 def files_of(message: Message) -> list[File]:
-    """Providers advise to put the files before the question about them."""
+    """Read the message's attachments. Providers advise to send them before the question about them."""
     files = []
     for attachment in message.attachments:
         if not (data := in_base64(attachment)):
@@ -36,7 +36,7 @@ def files_of(message: Message) -> list[File]:
 
 
 def in_base64(attachment: Attachment) -> str | None:
-    """Returns None if the file has changed since it was read."""
+    """Return None if the file has changed since it was read."""
     with suppress(OSError):
         if hashlib.sha256(content := Path(attachment.file).read_bytes()).hexdigest() == attachment.digest:
             return base64.b64encode(content).decode()

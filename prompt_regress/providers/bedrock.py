@@ -1,4 +1,4 @@
-"""This is Amazon Bedrock's Converse API."""
+"""Amazon Bedrock's Converse API."""
 
 import json
 import os

@@ -25,7 +25,7 @@ _FLAWS = {
 
 
 def flaw(reason: Any) -> str:
-    """A reason that we do not know is no clean finish."""
+    """Return the flaw that a finish reason stands for, or "". Raise `CallFailed` for an unknown reason."""
     if not reason or reason in _CLEAN:
         return ""
     raise_if_server_failed(reason)

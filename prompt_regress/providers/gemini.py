@@ -1,4 +1,4 @@
-"""This is Google's generateContent, at the Gemini API and at Vertex AI."""
+"""Google's generateContent, at the Gemini API and at Vertex AI."""
 
 import json
 import re

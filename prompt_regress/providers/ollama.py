@@ -1,4 +1,4 @@
-"""This is Ollama's own API. An application's calls to /api/generate are read too."""
+"""Ollama's own API. An application's calls to /api/generate are read too."""
 
 import json
 import re

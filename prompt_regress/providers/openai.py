@@ -1,4 +1,4 @@
-"""This is OpenAI's Chat Completions, which many other servers imitate."""
+"""OpenAI's Chat Completions, which many other servers imitate."""
 
 import os
 import re

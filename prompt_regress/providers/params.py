@@ -12,7 +12,7 @@ class Layout(NamedTuple):
     other_table: str  # for any other param
 
     def with_params(self, body: Body, params: Body) -> Body:
-        """Returns a copy. A table that the params hold whole adds to the one that is there."""
+        """Return a copy. A table that the params hold whole adds to the one that is there."""
         body = dict(body)
         tables = {self.other_table, *(table for table, _ in self.places.values())}
         for key, value in params.items():

@@ -40,29 +40,29 @@ class Provider(Protocol):
     # Where calls go.
 
     def address(self, target: Target, environment: Environment, path: str) -> Address:
-        """Returns where a call to this path goes, and with which key. Raises `UserError` if a variable is not set."""
+        """Return where a call to this path goes, and with which key. Raise `UserError` if a variable is not set."""
 
     def chat_path(self, model: str) -> str:
-        """Returns the path of an unstreamed chat call. It is part of the key of a relayed call's recording."""
+        """Return the path of an unstreamed chat call. It is part of the key of a relayed call's recording."""
         return self.PATH
 
     def is_chat(self, path: str) -> bool:
-        """Tells a chat call from any other. The path may have a prefix, and has no query."""
+        """Tell a chat call from any other. The path may have a prefix, and has no query."""
         return path.endswith(self.PATH)
 
     def recognizes(self, request: Body, reply: Body) -> bool:
-        """Tells whether a logged call has keys that mark this format. Either body may be empty."""
+        """Tell whether a logged call has keys that mark this format. Either body may be empty."""
         return False
 
     def url(self, target: Target, environment: Environment, path: str) -> str:
-        """Joins the path to the base URL from the config, or else from the environment, or else the provider's own."""
+        """Join the path to the base URL from the config, or else from the environment, or else the provider's own."""
         written = target.settings.get("base_url")
         url = environment.expand_url(written) if written else self._url_in_environment() or self.DEFAULT_URL
         base, mark, query = url.partition("?")
         return base.rstrip("/").removesuffix(path) + path + mark + query
 
     def key_variable(self, target: Target) -> str | None:
-        """A provider's usual key never goes to a base_url from the config, which anyone can commit."""
+        """Name the key's variable. The usual key never goes to a base_url from the config, which anyone can commit."""
         if target.api_key_env or "base_url" in target.settings:
             return target.api_key_env or None
         found = first_set(self.KEY_VARIABLES)
@@ -74,43 +74,43 @@ class Provider(Protocol):
     # Requests.
 
     def write_request(self, request: Request, model: str, params: Body) -> Body:
-        """The params are the target's and the request's together. Raises `CallFailed` if an attachment has changed."""
+        """The params are the target's and the request's together. Raise `CallFailed` if an attachment has changed."""
 
     def with_schema(self, request: Request, name: str, schema: Body, params: Body) -> Request:
-        """Adds the wish for a reply that fits the schema. A format in the target's own params wins."""
+        """Add the wish for a reply that fits the schema. A format in the target's own params wins."""
 
     def model(self, path: str, request: Body) -> str:
         return string(request.get("model"))
 
     def with_model(self, path: str, request: Body, model: str, params: Body) -> tuple[str, Body]:
-        """Returns the call with a target's model and params in place of its own. An empty model changes none."""
+        """Return the call with a target's model and params in place of its own. An empty model changes none."""
         return path, {**request, **({"model": model} if model else {}), **params}
 
     def wants_stream(self, path: str, request: Body) -> bool:
         return bool(request.get("stream"))
 
     def system(self, request: Body) -> str:
-        """Returns all system and developer text, joined by line breaks."""
+        """Return all system and developer text, joined by line breaks."""
 
     def messages(self, request: Body) -> list[Message]:
-        """Returns all but the system text, without images and the like. Each tool result is a message of its own."""
+        """Return all but the system text, without images and the like. Each tool result is a message of its own."""
 
     def with_first_line(self, request: Body, text: str) -> Body:
-        """Returns a copy in which the text, on a line of its own, stands before the system text."""
+        """Return a copy in which the text, on a line of its own, stands before the system text."""
 
     # Replies.
 
     def read_reply(self, body: Body) -> Reply:
-        """Returns the text, calls and tokens. It names no flaw, since an application judges its own replies."""
+        """Return the text, calls and tokens. It names no flaw, since an application judges its own replies."""
 
     def finish_reason(self, body: Body) -> Any:
-        """Returns why the reply ended. Raises `ErrorInReply` or `CallFailed` if the body reports a failure."""
+        """Return why the reply ended. Raise `ErrorInReply` or `CallFailed` if the body reports a failure."""
 
     def flaw(self, body: Body) -> str:
-        """Returns "cut off" or the like, or "". Raises `ErrorInReply` or `CallFailed` if the body holds no reply."""
+        """Return "cut off" or the like, or "". Raise `ErrorInReply` or `CallFailed` if the body holds no reply."""
 
     def write_reply(self, reply: Reply, request: Body) -> Body:
-        """Returns the body for a simulator's reply, which is the same each time."""
+        """Return the body for a simulator's reply, which is the same each time."""
 
     # Embeddings, if the table says that the provider has them. The defaults are OpenAI's, which most servers imitate.
 
@@ -118,11 +118,11 @@ class Provider(Protocol):
         return "/embeddings"
 
     def embedding_requests(self, target: Target, model: str, texts: list[str]) -> list[Body]:
-        """Returns the bodies that ask for all the texts, in their order."""
+        """Return the bodies that ask for all the texts, in their order."""
         return [{"model": model, "input": texts, **target.params}]
 
     def read_embeddings(self, body: Body) -> tuple[list[Any], int | None]:
-        """Returns what stands where the vectors should, in the order of the texts, and the tokens."""
+        """Return what stands where the vectors should, in the order of the texts, and the tokens."""
         items = mappings(body.get("data"))
         # The order is not promised, and one server leaves out an index of 0.
         numbered = any("index" in item for item in items)
@@ -137,7 +137,7 @@ class Provider(Protocol):
         return not content.lstrip().startswith((b"{", b"[", b"<"))
 
     def join_stream(self, stream: bytes) -> Body:
-        """Returns the body that the call would give unstreamed. Raises `CallFailed` if it failed or broke off."""
+        """Return the body that the call would give unstreamed. Raise `CallFailed` if it failed or broke off."""
 
     def write_stream(self, body: Body, request: Body) -> bytes:
-        """Returns a stream from which a client rebuilds the body."""
+        """Return a stream from which a client rebuilds the body."""

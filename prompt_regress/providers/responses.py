@@ -1,4 +1,4 @@
-"""This is OpenAI's Responses API."""
+"""OpenAI's Responses API."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -206,7 +206,7 @@ def _call(item: Body) -> ToolCall:
 
 
 def _built_in_call(item: Body) -> ToolCall:
-    """It is named after its tool, such as `shell` or `web_search`. Only a call to an MCP server has a name."""
+    """Name the call after its tool, such as `shell` or `web_search`. Only a call to an MCP server has a name."""
     given = parsed_arguments(item.get("action") or item.get("operation") or item.get("arguments"))
     is_waiting = item["type"] in _RUN_BY_THE_CALLER or item.get("execution") == "client"
     return (ToolCall if is_waiting else ServerCall)(

@@ -41,7 +41,7 @@ def string(value: Any) -> str:
 
 
 def id_text(value: Any) -> str:
-    """Some servers number their tool calls."""
+    """Return a call's id as text, since some servers number their tool calls."""
     return str(value) if type(value) is int else string(value)
 
 
@@ -65,7 +65,7 @@ def _text_of(part: Any) -> str:
 
 
 def joined(content: Any) -> str:
-    """A request's parts are lines; a reply's are pieces of one text, and are not joined here."""
+    """Join the parts of a request's message as lines. A reply's parts are pieces of one text instead."""
     return "\n".join(texts(content))
 
 
@@ -94,7 +94,7 @@ def with_line_before(content: Any, text: str, part_type: str = "text") -> Any:
 
 
 def with_line_before_blocks(blocks: list[Body], text: str) -> list[Body]:
-    """These blocks have no type: one with a text is text."""
+    """Do as `with_line_before`, for blocks that have no type."""
     if blocks and isinstance(blocks[0].get("text"), str) and "thought" not in blocks[0]:
         return [{**blocks[0], "text": with_line_before(blocks[0]["text"], text)}, *blocks[1:]]
     return [{"text": text}, *blocks]
@@ -110,7 +110,7 @@ def with_line_before_system(messages: Any, text: str, part_type: str = "text") -
 
 
 def spoken(role: Any, text: str, calls: Iterable[ToolCall] = ()) -> list[Message]:
-    """Returns one message, or none if there is neither text nor a call."""
+    """Return one message, or none if there is neither text nor a call."""
     parts: tuple[str | ToolCall, ...] = (text, *calls) if text else tuple(calls)
     return [Message(string(role) or "user", parts)] if parts else []
 
@@ -127,18 +127,18 @@ def reply_with(text: str, calls: tuple[ToolCall, ...], original: Original) -> Re
 
 
 def identified(calls: Iterable[tuple[Any, Any, Any]]) -> tuple[ToolCall, ...]:
-    """Takes ids, names and arguments. A call without an id gets one that is the same in a reply and in a history."""
+    """Take ids, names and arguments. A call without an id gets one that is the same in a reply and in a history."""
     read = [ToolCall(id_text(id), string(name), parsed_arguments(arguments)) for id, name, arguments in calls]
     return tuple(call._replace(id=call.id or _DERIVED + digest([n, *call])) for n, call in enumerate(read))
 
 
 def own_id(call_id: str, key: str) -> Body:
-    """Returns the id as a field, unless the provider has never seen it."""
+    """Return the id as a field, unless the provider has never seen it."""
     return {} if call_id.startswith(_DERIVED) else {key: call_id}
 
 
 def results_by_name(earlier: list[Message], results: Iterable[tuple[Any, Any, str]]) -> list[Message]:
-    """Takes ids, tools' names and texts. A result without an id answers the first open call of its tool."""
+    """Take ids, tools' names and texts. A result without an id answers the first open call of its tool."""
     answered, waiting = set(), list[ToolCall]()
     for message in reversed(earlier):
         answered |= {part.call_id for part in message.parts if isinstance(part, ToolResult)}

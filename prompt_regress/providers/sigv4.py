@@ -18,7 +18,7 @@ class Signer(NamedTuple):
     service: str
 
     def sign(self, method: str, url: str, headers: Mapping[str, str], body: bytes) -> dict[str, str]:
-        """Returns the headers to add. Of the request's own, only AWS's are signed, since proxies change others."""
+        """Return the headers to add. Of the request's own, only AWS's are signed, since proxies change others."""
         moment = time.strftime("%Y%m%dT%H%M%SZ", time.gmtime())
         added = {"X-Amz-Date": moment} | ({"X-Amz-Security-Token": self.session_token} if self.session_token else {})
         every = {name.lower(): " ".join(value.split()) for name, value in {**headers, **added}.items()}

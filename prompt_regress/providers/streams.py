@@ -13,7 +13,7 @@ DONE = "[DONE]"
 
 
 def payloads(stream: bytes) -> Iterator[Body]:
-    """Yields each event's object, and `[DONE]` as one of that type. Raises `CallFailed` at an error."""
+    """Yield each event's object, and `[DONE]` as one of that type. Raise `CallFailed` at an error."""
     text = stream.decode(errors="replace") + "\n\n"  # some servers leave out the last empty line
     for name, data in events(text):
         if data.strip() == DONE:

@@ -17,7 +17,7 @@ def with_tools(params: Body, tools: Sequence[Body], write: Callable[[Body], Body
 
 
 def function_of(tool: Body, schema_key: str) -> Body:
-    """Returns the fields that every api knows, with the schema of the arguments under the given key."""
+    """Return the fields that every api knows, with the schema of the arguments under the given key."""
     function = tool["function"] if isinstance(tool.get("function"), dict) else tool
     schema = next(filter(None, map(function.get, _SCHEMA_KEYS)), {"type": "object", "properties": {}})
     return {key: function[key] for key in _SHARED if function.get(key) is not None} | {schema_key: schema}

@@ -56,7 +56,7 @@ def _folder(store: Store, target_name: str) -> str:
 
 
 def accepted_targets(store: Store) -> list[str]:
-    """Return the names of the targets on which something ships."""
+    """Return the names of the targets that have a baseline."""
     folders = (path.split("/")[-2] for path in store.tree.files(accepted_folder(store)) if path.endswith("/ships.json"))
     return [name_of_file(folder) for folder in folders]
 

@@ -1,4 +1,4 @@
-"""The anchor of each target: accepted results that have been replaced, though nothing better was shown."""
+"""The anchor of each target: the accepted results of the best earlier version, with which small losses add up."""
 
 from typing import NamedTuple
 

@@ -1,4 +1,4 @@
-"""The losses that a person has taken on purpose. Each has a file of its own, so that branches never conflict."""
+"""The losses that a person has accepted on purpose. Each has a file of its own, so that branches never conflict."""
 
 import os
 import re
@@ -44,7 +44,9 @@ def approval_files(tree: Tree) -> set[str]:
 
 def read_approval(tree: Tree, path: str) -> Approval:
     def damaged(line: int) -> UserError:
-        return UserError("this approval is damaged", "Delete it, and run `approve` again.", file=path, line=line)
+        return UserError(
+            "this approval is damaged", "Delete it, and run `prompt-regress approve` again.", file=path, line=line
+        )
 
     (first, header), *rows = list(jsonl.rows(tree, path)) or [(1, None)]
     if not (header and rows and jsonl.has(header, format=int, id=str, reason=str, suites=list)):

@@ -59,7 +59,7 @@ class Format1:
         self.keys_used: set[str] = set()
         if self.ignores_sources:
             self.own.warn(
-                f"the recordings of {target.name} do not say which state of its sources gave them; --refresh makes sure"
+                f"the recordings of {target.name} may predate a change to its sources; --refresh records them again"
             )
 
     @property

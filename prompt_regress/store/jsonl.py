@@ -139,7 +139,7 @@ def _read_note(values: Any) -> RequestNote:
 
 
 def _step_row(step: Step, before: Sent | None) -> Row:
-    """A request holds only what the one before it does not, or a run's size would grow with its steps squared."""
+    """Store only what a request adds to the one before, or a run's size would grow with its steps squared."""
     row = reply_row(step.reply) | ({"results": step.results} if step.results else {})
     if sent := step.sent:
         kept = shared_start(before.parts, sent.parts) if before else 0

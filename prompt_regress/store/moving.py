@@ -51,8 +51,8 @@ def joined(results: Results, store: Store) -> Results:
     for path in results.keys() & present.keys():
         new, old = results[path], present[path]
         if (new.version.subject, new.target_identity) != (old.version.subject, old.target_identity):
-            message = f"{old.version.name} is accepted here already, with another prompt or model"
-            raise UserError(message, "Delete this file if the others are to take its place.", file=old.version.file)
+            message = f"{old.version.name} already has accepted results here, from another prompt or model"
+            raise UserError(message, "Delete this file if the moved results should replace it.", file=old.version.file)
         both[path] = old._replace(cases=old.cases | new.cases)
     return both
 

@@ -106,14 +106,14 @@ class Recordings(ReplyStore):
         return f"{' and '.join(nearest)} changed" if nearest else "more samples are needed"
 
     def prune(self, used_keys: Iterable[str], owner: str, set_aside: _SetAside) -> int:
-        """Drop superseded replies, and those of the owner's that are no sample of a request in use."""
+        """Drop superseded replies, and those of the owner's whose request is no longer in use."""
         used = set(map(request_part, used_keys))
         return self._keep_only(
             lambda row: row.get("for", self.target_name) != owner or request_part(row["key"]) in used, set_aside
         )
 
     def tidy(self, used_keys: Iterable[str], set_aside: _SetAside) -> int:
-        """Hand over the replies that are no sample of a request in use, and then drop them."""
+        """Move the replies of requests that are no longer in use to `set_aside`, and count them."""
         keys = set(used_keys)
         used = set(map(request_part, keys))
 

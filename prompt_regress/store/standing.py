@@ -6,7 +6,7 @@ from prompt_regress.files.writing import write_atomically
 from prompt_regress.store import FOLDER, Store
 from prompt_regress.store.accepted import AcceptedCase
 
-_HEADING = b"# How each case stands on the version that ships. Written by prompt-regress, and never read by it.\n"
+_HEADING = b"# The state of each case on the version in use. Written by prompt-regress, and never read by it.\n"
 _ATTRIBUTES = b"""* linguist-generated gitlab-generated
 standing.txt -linguist-generated -gitlab-generated
 reviews.jsonl -linguist-generated -gitlab-generated merge=union

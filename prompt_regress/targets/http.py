@@ -37,7 +37,7 @@ class Http(Service):
         path = self.target.settings.get("reply_path")
         value = dig(body, path) if path else body
         if value is ABSENT:
-            raise CallFailed(f"reply_path {path!r} leads nowhere in {json.dumps(body, ensure_ascii=False)}", "give up")
+            raise CallFailed(f"reply_path {path!r} finds nothing in {json.dumps(body, ensure_ascii=False)}", "give up")
         return _reply("" if value is None else text_or_json(value), body)
 
 

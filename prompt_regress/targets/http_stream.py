@@ -80,7 +80,9 @@ def _require_end(events: list[_Event], end: Any, text: str) -> None:
         if not text.endswith(("\n\n", "\r\n\r\n", "\r\r")):
             raise CallFailed("the stream broke off inside an event", "retry")
     elif not any(_is_end(event, end) for event in events):
-        hint = "" if end else '. If it is whole, name that event in the config: stream = { end = { event = "NAME" } }'
+        hint = (
+            "" if end else '. If it is complete, name that event in the config: stream = { end = { event = "NAME" } }'
+        )
         raise CallFailed(f"the stream broke off before its final event{hint}", "retry")
 
 

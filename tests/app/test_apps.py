@@ -121,7 +121,7 @@ def test_only_its_sources_make_the_hook_run_the_app(project, server):
         ("print('last words'); os._exit(7)", "exited with 7 before it answered; it printed: last words"),
         ("time.sleep(600)", "within the timeout of 1 s"),
         ("return None if ask('s', 'x') else 1", "returned nothing"),
-        ("return post('/chat/completions', [])", "a body that is no JSON object"),
+        ("return post('/chat/completions', [])", "a body that is not a JSON object"),
         ("import no_such_package", f"It ran on {sys.executable}"),
         ("return 'ok'", "made no call through the relay"),
     ],
@@ -173,7 +173,7 @@ def test_an_app_that_hides_a_missing_reply_does_not_pass(project, server):
 def test_a_hard_coded_host_is_refused_and_named_offline(project, server):
     source = "os.environ['OPENAI_BASE_URL'] = 'https://models.invalid/v1'\nreturn ask('s', query)"
     with_body(project, server, source).write("shop/llm.py", URLLIB_CLIENT)
-    project("run", "--offline").expect(3, "went round the relay to models.invalid")
+    project("run", "--offline").expect(3, "called models.invalid directly instead of through the relay")
 
 
 def test_dotenv_that_overrides_the_base_url_is_a_gap(project, server):

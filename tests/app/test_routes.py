@@ -55,6 +55,13 @@ def test_only_a_models_key_is_kept_from_the_app():
     assert environment.items() >= (dict.fromkeys(models, PLACEHOLDER) | others).items()
 
 
+@pytest.mark.parametrize("gateway", GATEWAYS)
+def test_no_gateways_key_reaches_the_app_even_if_the_config_does_not_name_it(gateway):
+    variables = routes.routes()[gateway].keys
+    environment = given({name: f"real {name}" for name in variables})
+    assert [environment[name] for name in variables] == [PLACEHOLDER] * len(variables)
+
+
 def test_openais_variables_give_way_to_azures():
     assert "OPENAI_BASE_URL" not in given({"OPENAI_BASE_URL": "own"}, azure=GPT)
     assert given(azure=GPT, openai=GPT)["OPENAI_BASE_URL"] == "RELAY/openai/v1"

@@ -99,7 +99,7 @@ def test_http_mistakes(project, server):
     http_target(project, server, '{ q = "{{qeury}}" }')("run").expect(2, "the body of the target t uses {{qeury}}")
     assert server.calls == []
     project.replace("prompt-regress.toml", "qeury", "query").replace("prompt-regress.toml", "data.0", "data.1")
-    project("run").expect(3, "reply_path 'data.1.answer' leads nowhere")
+    project("run").expect(3, "reply_path 'data.1.answer' finds nothing")
 
 
 def test_an_edit_that_the_body_does_not_send_is_unverified(project, server):

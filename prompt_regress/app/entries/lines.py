@@ -64,7 +64,7 @@ class _Worker(_Exchange):
     def wait_until_ready(self, watch: Watch) -> None:
         message = self._receive(max(self.runtime.target.timeout, _LEAST_SECONDS_TO_START), watch)
         if "ready" not in message:
-            raise AppFailed(f"the app failed to start: {message.get('error', 'what `app` names is no function')}")
+            raise AppFailed(f"the app failed to start: {message.get('error', 'what `app` names is not a function')}")
         self.can_start_anew = message["can_start_anew"]
 
     def start_anew(self, watch: Watch) -> bool:
