@@ -71,7 +71,7 @@ class Trials:
             worse = self._worse([(draw, one) for draw, one in answered if draw.case.compare and one.status == "pass"])
             for draw, outcome in zip(draws, outcomes, strict=True):
                 if outcome.status == "error":
-                    raise NoEvidence("a trial got no answer", outcome.failures[-1])
+                    raise NoEvidence("a trial prompt got no reply", outcome.failures[-1])
                 sample = draw.case.id, draw.sample
                 self._passes[undone, *sample] = outcome.status == "pass" and sample not in worse
         return [self._passes[undone, case.id, n] for case, n in samples]
@@ -87,7 +87,7 @@ class Trials:
         matches = [Match(old, new, draw.sample) for old, (draw, new) in zip(olds, answered, strict=True)]
         for match, judged in zip(matches, judge_matches(matches, side.target.name, self.runner), strict=True):
             if isinstance(judged, Failure):
-                raise NoEvidence("a trial could not be judged", judged)
+                raise NoEvidence("the reply to a trial prompt could not be judged", judged)
             if judged and judged.loss > 0:
                 worse.add((match.new.case.id, match.sample))
         return worse

@@ -170,7 +170,7 @@ def decode(data: bytes) -> str:
         raise UserError("the file is not UTF-8 text: it has NUL bytes", "Save it again as UTF-8.", line=1)
     text = text.replace("\r\n", "\n").replace("\r", "\n")
     if ("<<<<<<<" in text or ">>>>>>>" in text) and (line := _conflict_line(text)):
-        hint = "Settle it, and delete git's markers. If the line is meant as text, put a space before it."
+        hint = "Resolve it, and delete git's markers. If the line is meant as text, put a space before it."
         raise UserError("the file has a merge conflict", hint, line=line)
     return text
 

@@ -113,7 +113,7 @@ def as_chat(message: Body, usual_role: str = "user") -> list[Body]:
                 case {"function_call": dict(call)} | {"functionCall": dict(call)}:
                     calls.append(call)
                 case {"type": "tool_call_response"} | {"function_response": dict()} | {"functionResponse": dict()}:
-                    result = part.get("function_response") or part.get("functionResponse") or part
+                    result = mapping(part.get("function_response") or part.get("functionResponse")) or part
                     text = text_or_json(result.get("response", result.get("result")))
                     results.append({"role": "tool", "tool_call_id": result.get("id"), "content": text})
                 case {"type": "text", "content": text} if "text" not in part:

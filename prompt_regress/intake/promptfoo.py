@@ -86,7 +86,7 @@ def _as_case(test: Test, variables: Body, query_name: str | None, new: NewCases)
         "vars": {key: value for key, value in variables.items() if key != "query" and (key != name or is_kept)},
         **checks,
         "metadata": test.fields["metadata"],
-        "skip": lacking and f"no equal for promptfoo's {'; '.join(dict.fromkeys(lacking))}",
+        "skip": lacking and f"no equivalent of promptfoo's {'; '.join(dict.fromkeys(lacking))}",
     }
     return {key: value for key, value in fields.items() if value}, list(dict.fromkeys(lacking))
 

@@ -20,7 +20,7 @@ from prompt_regress.providers.shapes import Body, mapping
 _DOCUMENTS = (".yaml", ".yml", ".json")
 _TEXTS = (".txt", ".md", ".html", ".xml", "")
 _TYPE_IN_CELL = re.compile(r"((?:not-)?[a-z][a-z0-9-]*)(?:\(([0-9]*\.?[0-9]+)\))?(?::(.*))?", re.DOTALL)
-_OWN_TYPES = (  # that have no equal here, and must not be taken for a text to equal
+_OWN_TYPES = (  # that have no equivalent here, and must not be taken for a text to equal
     *("javascript", "fn", "eval", "python", "ruby", "webhook", "grade", "factuality", "levenshtein", "latency", "cost"),
     *("classifier", "moderation", "perplexity", "bleu", "gleu", "meteor", "rouge-n", "g-eval", "pi", "guardrails"),
 )
@@ -100,7 +100,7 @@ def _tests(value: Any, file: Path, notes: list[str], reading: tuple[Path, ...]) 
             continue
         pattern = item.removeprefix("file://") if isinstance(item, str) else ""
         if Path(pattern).suffix.lower() not in (*_DOCUMENTS, ".jsonl", ".csv") or "://" in pattern:
-            notes.append(f"test {number} of {file.name}, which is generated or no test")
+            notes.append(f"test {number} of {file.name}, which is generated or is not a test")
             continue
         if not (names := sorted(glob.glob(pattern, root_dir=file.parent, recursive=True))):
             raise UserError(f"there is no file {pattern}", "Check the path.", file=str(file))

@@ -127,10 +127,10 @@ def _numbered(attributes: Body, name: str) -> Any:
             if steps[1:] and steps[0].isdecimal():
                 node = tree
                 for step in steps[:-1]:
-                    node[step] = mapping(node.get(step))
+                    node[step] = dict(mapping(node.get(step)))  # a copy, since it may be one of the record's values
                     node = node[step]
                 node[steps[-1]] = value
-    return [one for one in listed(_with_lists(tree)) if one.keys() & {"role", "content", "contents", "tool_calls"}]
+    return [one for one in mappings(_with_lists(tree)) if one.keys() & {"role", "content", "contents", "tool_calls"}]
 
 
 def _with_lists(node: Any) -> Any:

@@ -24,7 +24,7 @@ def source_files(tree: Tree, globs: Sequence[str] | None, always: Sequence[str] 
     for glob in globs or ():
         if set(_root_of(glob).split("/")) == {".."}:
             hint = "Name the folders beside the project, as in ../shared."
-            raise UserError(f"sources: {glob!r} stands for all that is around the project", hint)
+            raise UserError(f"sources: {glob!r} covers the whole folder that the project is in", hint)
         if not any(map(matcher([glob]), files)):
             hint = "Write a path or glob from the project's folder, of files that git does not ignore."
             raise UserError(f"sources: {glob!r} matches no file", hint)

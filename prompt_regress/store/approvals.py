@@ -49,11 +49,15 @@ def read_approval(tree: Tree, path: str) -> Approval:
         )
 
     (first, header), *rows = list(jsonl.rows(tree, path)) or [(1, None)]
-    if not (header and rows and jsonl.has(header, format=int, id=str, reason=str, suites=list)):
+    if not (header and rows and jsonl.has(header, format=int, id=str, reason=str, suites=list) and header["reason"]):
         raise damaged(first)
     losses: dict[str, Fraction | None] = {}
     for number, row in rows:
         match row:
+            case {"score": bool()}:  # Python would take false for a score of 0
+                raise damaged(number)
+            case {"name": str(name)} if name in losses:
+                raise damaged(number)
             case {"name": str(name), "score": None}:
                 losses[name] = None
             case {"name": str(name), "score": int() | float() as score} if 0 <= score <= 1:

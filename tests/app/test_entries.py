@@ -158,7 +158,7 @@ def test_the_hook_runs_a_changed_workspace_from_the_index(project, server):
 
 @pytest.mark.parametrize(
     ("folder", "message"),
-    [("work/none", "there is no folder work/none"), ("../x", "no folder inside"), ("golden", "is inside golden/")],
+    [("work/none", "there is no folder work/none"), ("../x", "not a folder inside"), ("golden", "is inside golden/")],
 )
 def test_a_workspace_that_cannot_be_used_is_one_error(project, server, folder, message):
     agent(project, server).replace("golden/cases.json", "work/todo", folder)

@@ -42,6 +42,19 @@ def test_a_numbered_tool_call(project, name):
     assert imported(project)[0]["expected_fields"] == {"tool": "book", "n": 2}
 
 
+@pytest.mark.parametrize(
+    "odd",
+    [
+        {"attributes": {"gen_ai.prompt.0.0": "q"}},
+        {"messages": [{"role": "tool", "parts": [{"type": "tool_call_response", "function_response": "a"}]}]},
+    ],
+)
+def test_a_record_of_an_odd_shape_is_left_out(project, odd):
+    bare(project, CHECK).write("a.jsonl", lines(odd, call("q", "fine")))
+    project("import", "a.jsonl").expect(0, "without a query")
+    assert [case["query"] for case in imported(project)] == ["q"]
+
+
 CALLS = [call("q1", "a"), call("q2", "b")]
 
 

@@ -91,7 +91,7 @@ def test_inherited_names_apply_where_they_exist(two):
     [
         ("[suites]", "is empty"),
         ("suites = 3", "expected a table"),
-        ("[suites]\nprompt = 'a.txt'", "no suite's table"),
+        ("[suites]\nprompt = 'a.txt'", "'prompt' is not a table"),
         ('[suites."../x"]', "cannot be named"),
         (f"{BOTH}[suites.Router]", ":3: the suites 'router' and 'Router'"),
         (f"{BOTH}treshold = 1", ":3: unknown key 'treshold'"),

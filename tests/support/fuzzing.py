@@ -21,7 +21,7 @@ from prompt_regress.analysis.lint import lint
 from prompt_regress.app.relay import read_request
 from prompt_regress.app.sent import as_sent, rewritten
 from prompt_regress.checks.answer import read_answer
-from prompt_regress.domain import Reply, Rewrite
+from prompt_regress.domain import Reply, Rewrite, Template
 from prompt_regress.engine.engine import Engine
 from prompt_regress.engine.judging import judge_versions
 from prompt_regress.engine.options import Listener, Options
@@ -37,6 +37,7 @@ from prompt_regress.formats.json_schema import first_problem, load_schema
 from prompt_regress.intake.entries import EntryReader
 from prompt_regress.intake.importing import ImportOptions, import_log
 from prompt_regress.intake.log_file import LogFile
+from prompt_regress.intake.masking import Masking, cleaned
 from prompt_regress.intake.new_cases import NewCases
 from prompt_regress.intake.promptfoo import import_tests
 from prompt_regress.net.client import CallFailed
@@ -330,6 +331,46 @@ def relay_request(rng):
         provider.write_stream(provider.write_reply(Reply("a"), changed), changed)
 
 
+def pieces_of(value):
+    yield value
+    for item in value.values() if isinstance(value, dict) else value if isinstance(value, list) else ():
+        yield from pieces_of(item)
+
+
+PARTS_OF_GEMINI = [{"type": "tool_call_response", "id": "1"}, {"functionResponse": {}}, {"function_call": {"args": {}}}]
+RECORDS = [*SHAPES.values(), {"request": REQUEST}, {"messages": [{"role": "user", "parts": PARTS_OF_GEMINI}]}]
+LOG_PIECES = list(pieces_of(RECORDS))
+LOG_KEYS = sorted({key for piece in LOG_PIECES if isinstance(piece, dict) for key in piece})
+
+
+def grafted(rng, value):
+    """With a key or a value from another shape of log."""
+    if isinstance(value, dict | list) and value and rng.random() < 0.8:
+        key = rng.choice(list(value) if isinstance(value, dict) else range(len(value)))
+        changed = value.copy()
+        changed[key] = grafted(rng, value[key])
+        return changed
+    if isinstance(value, dict) and rng.random() < 0.7:
+        key = rng.choice([*value, *rng.sample(LOG_KEYS, 3)])
+        key = rng.choice([key, key, f"{key}.0", f"{key.rpartition('.')[0]}.0", ".".join(key.split(".")[:3]) + ".0"])
+        return value | {
+            key: mutated_json(rng, rng.choice(LOG_PIECES)) if rng.random() < 0.4 else rng.choice(LOG_PIECES)
+        }
+    return rng.choice([lambda piece: piece, json.dumps])(rng.choice(LOG_PIECES))
+
+
+def log_record(rng):
+    """Only as far as a case's fields, which is many times as fast as an import."""
+    record = rng.choice(RECORDS)
+    for _ in range(rng.choice([1, 2, 4])):
+        record = grafted(rng, record)
+    paths = rng.choice([{}, {}, {"query": "request", "reply": "response"}, {"history": "messages", "a": "data.0"}])
+    log = LogFile(Path())
+    log.records = lambda: [(1, record)] if isinstance(record, dict) else []
+    for _, entry in EntryReader(Template.of("s"), paths, []).entries(log):
+        json.dumps(cleaned([entry.fields, entry.reply and entry.reply.text], Masking()), ensure_ascii=False).encode()
+
+
 def log(rng):
     """Through `import`, whose golden file must load."""
     record = rng.choice([*SHAPES.values(), {"request": REQUEST, "response": SHAPES["chat"]["response"]}])
@@ -414,6 +455,7 @@ FUZZERS = {
     "service_stream": service_stream,
     "relay_request": relay_request,
     "log": log,
+    "log_record": log_record,
     "promptfoo": promptfoo,
     "front_matter": front_matter,
     "yaml": lambda rng: rng.choice([yaml.loads, yaml.loads_located])(

@@ -50,6 +50,16 @@ def test_harm_blocks_and_an_approval_lets_exactly_that_loss_through(project, ser
     edit(project, "break q3. break q4.")("run").expect(1)
 
 
+@pytest.mark.parametrize(
+    ("old", "new"), [("0.7", "false"), ("0.7", '0.9}\n{"name": "refund", "score": null'), ("intended", "")]
+)
+def test_an_approval_with_an_unclear_score_or_no_reason_is_refused(project, server, old, new):
+    edit(branch(on_main(project, server)), HARM)("approve", "refund=70%", "--reason", "intended").expect(0)
+    (file,) = (project.root / ".prompt-regress/approvals").glob("*.jsonl")
+    file.write_text(file.read_text().replace(old, new))
+    project("run").expect(2, "this approval is damaged")
+
+
 def test_an_old_approval_approves_nothing(project, server):
     edit(branch(on_main(project, server)), HARM)("approve", "refund", "--reason", "once").expect(0)
     merge(project).expect(0)

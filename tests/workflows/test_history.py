@@ -203,7 +203,7 @@ def test_a_draft_is_shown_but_never_decides_or_ships(project):
     project("run").expect(0, "REGRESSION against v1 on a; a draft")
     assert "<failure" not in project("run", "v2", "--format", "junit").expect(0).out
     project("accept", "v2").expect(2, "is a draft")
-    project.config('baseline = "v2"')("run").expect(2, "cannot ship")
+    project.config('baseline = "v2"')("run").expect(2, "cannot be the baseline")
 
 
 def test_one_unlucky_sample_at_accept_does_not_end_a_cases_protection(project, server):

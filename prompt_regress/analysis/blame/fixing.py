@@ -98,7 +98,7 @@ def _changes(edit: Undoable, undone: Steps) -> list[Change]:
 
 def _why_not(found: Blame) -> str:
     if not found.comparison.blocked:
-        return "held-out cases block it, and those never guide a search"
+        return "held-out cases block it, and the search does not use those"
     for category, cause in found.causes.items():
         if cause.changed_code:
             return f"{category} broke because of code, and not of a line of the prompt"

@@ -116,7 +116,7 @@ def screen(trials: Trials, cases: list[Case], seen: GateEvidence, *, one_by_one:
             return kept
         if stop_early and chance > _HOPELESS.get(count, 0):
             break
-    raise OnlyNoise("in fresh samples the edit does no clear harm")
+    raise OnlyNoise("the edit did no clear harm when the model was asked again")
 
 
 def harmed_among(cases: list[Case], evidence: list[Evidence]) -> tuple[Screened, float]:

@@ -184,7 +184,7 @@ def _cause(trials: Trials, loss: Loss, seen: GateEvidence, steady: SteadySearch 
 
 def _why_not_found(error: NoEvidence) -> str:
     if _is_offline(error):
-        return "the trials are not recorded"
+        return "the replies to the trial prompts are not recorded"
     return error.failure.message.rstrip(".") if error.failure else str(error)
 
 
@@ -259,7 +259,7 @@ def _cause_by_case(trials: Trials, loss: Loss, screened: Screened) -> Cause:
         ):
             left = still_broken(trials, guilty, harmed, round + 1, _CAREFUL)
             return _found(trials, loss, groups, len(harmed), left, flaky=not screened.steady)
-    raise OnlyNoise("no set of changes explained the failures again in fresh samples")
+    raise OnlyNoise("no set of changes explained the failures when the model was asked again")
 
 
 def _found(trials: Trials, loss: Loss, groups: list[Steps], tried: int, left: int, flaky: bool) -> Cause:

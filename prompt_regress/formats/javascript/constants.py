@@ -115,7 +115,7 @@ class Constants:
         code = self.tokens.source[start : start + 40].partition("\n")[0].strip()
         return NotLiteral(
             f"this cannot be read without running the code: {reason or code or 'it ends too soon'}",
-            "Point at a string or a template literal, or put the code under the gate with `app`.",
+            "Point at a string or a template literal, or test the code that builds the prompt with `app`.",
             line=self.tokens.line_at(start),
         )
 

@@ -81,9 +81,8 @@ def load_schema(root: Any) -> Schema:
     try:
         TopologicalSorter(applies).prepare()
     except CycleError:
-        raise UserError(
-            "the schema's $ref go round in a circle", "Refer back only from inside a property or item."
-        ) from None
+        hint = "Refer back only from inside a property or item."
+        raise UserError("the schema's $ref go round in a circle", hint) from None
     return schema
 
 

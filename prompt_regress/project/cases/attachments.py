@@ -55,7 +55,7 @@ def _read(path: str, tree: Tree) -> Attachment:
     media_type = next((kind for at, sign, kind in _MAGIC_BYTES if content.startswith(sign, at)), None)
     if not media_type:
         hint = "Convert it. A file that is kept in Git LFS cannot be read from git."
-        raise UserError(f"{path} is no PNG, JPEG, GIF, WebP, PDF, MP4, MOV or WebM file", hint)
+        raise UserError(f"{path} is not a PNG, JPEG, GIF, WebP, PDF, MP4, MOV or WebM file", hint)
     digest = hashlib.sha256(content).hexdigest()
     if not isinstance(tree, DiskTree) and not (file.is_file() and file.read_bytes() == content):
         file = _scratch() / digest[:16] / file.name

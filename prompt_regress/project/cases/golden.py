@@ -60,7 +60,7 @@ def load_cases(
         raise_all(grouped_errors(errors))
     warnings += reader.warnings
     if repeats:
-        more = f", as is the case with {counted(len(repeats) - 1, 'more repeat')}" if repeats[1:] else ""
+        more = f", as with {counted(len(repeats) - 1, 'more repeat')}" if repeats[1:] else ""
         warnings.append(f"{repeats[0].place} repeats {cases[repeats[0].id].place} and is counted once{more}")
     if config and config.columns and "columns" in config.table.values:
         warnings += _unfound_columns(config, reader.columns.found, folder)

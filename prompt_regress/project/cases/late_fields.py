@@ -140,7 +140,7 @@ def with_late_fields(case: Case, variables_in_use: Collection[str], files: Proje
                 raise UserError(f"{name}: {error.message}", hint).at(*case.place[:2]) from None
             warnings.append(f"{case.place}: {name} is ignored: {error.message}. {hint}")
     if not case.checks and not case.skip:
-        hint = "Add one. An empty must_not_call is none, nor `compare: false`, nor a field that a prompt uses."
+        hint = "Add one. An empty must_not_call, `compare: false` and a field that a prompt uses do not count."
         raise UserError("this case has no check", hint).at(*case.place[:2])
     if checks := tuple(name for name in names if name in (*CALL_FIELDS, "compare")):  # these are no part of the input
         variables = {name: value for name, value in case.vars.items() if name not in checks}

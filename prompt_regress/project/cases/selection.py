@@ -27,7 +27,7 @@ def select(
         raise UserError("every selected case is skipped", "Remove 'skip' from one, or select others.")
     held_out = 0 if with_holdout else sum(case.held_out for case in active)
     if held_out and not (active := [case for case in active if not case.held_out]):
-        raise UserError("every selected case is held out", "Select others: these are kept from being tuned to.")
+        raise UserError("every selected case is held out", "Select others, so that the prompt is not tuned to these.")
     if wanted.sample:
         active = _sample(active, wanted.sample, wanted.seed, critical or ())
     skipped = [case for case in matching if case.skip]

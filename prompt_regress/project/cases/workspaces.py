@@ -43,7 +43,7 @@ def with_workspaces(
         done.append(case._replace(workspace=read[folder], input_digest=source))
     raise_all(grouped_errors(errors))
     warnings += [
-        f"{file.path} is not among the sources, so an edit to it changes the case and is not judged. List it there."
+        f"{file.path} is not in `sources`, so an edit to it counts as a new case and is not checked. Add it there."
         for workspace in read.values()
         for file in workspace.files
         if _is_instruction(file.path.removeprefix(f"{workspace.folder}/"))
@@ -67,7 +67,7 @@ def _read(
 ) -> Workspace:
     start, root = f"{folder}/", tree.root.resolve()
     if folder == "." or not (root / folder).resolve().is_relative_to(root) or posixpath.isabs(folder):
-        raise UserError(f"{folder} is no folder inside the project", "Name one, such as workspaces/todo.")
+        raise UserError(f"{folder} is not a folder inside the project", "Name one, such as workspaces/todo.")
     if start.startswith(("golden/", f"{config.layout.golden}/", f"{FOLDER}/")):
         raise UserError(f"{folder} is inside {folder.partition('/')[0]}/", "Move it out, such as to workspaces/.")
     files = [file for path, file in sorted(listed.items()) if path.startswith(start)]

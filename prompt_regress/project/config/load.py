@@ -121,7 +121,7 @@ def _suites(top: Config) -> dict[str, Config]:
         elif (twin := spellings.setdefault(name.lower(), name)) != name:
             near.complain(name, f"the suites {twin!r} and {name!r} differ only in case", "Rename one.")
         elif not isinstance(tables.values[name], dict):
-            near.complain(name, f"{name!r} is no suite's table", "Give each suite a header, such as [suites.router].")
+            near.complain(name, f"{name!r} is not a table", "Give each suite a header, such as [suites.router].")
         else:
             table = near.table(name)
             hints = dict.fromkeys(_LIMITS, "All suites share one budget: move it above the first [table].")

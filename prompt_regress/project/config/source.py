@@ -71,7 +71,7 @@ def read_source(table: Table, inherited: Source, targets: dict[str, Target]) -> 
                 table.complain(key, f"{key} has no effect without {partner}", f"Add {partner} = ..., or remove it.")
         is_server = source.app and any(map(PORT.search, [*source.app.written, *source.setup.env.values()]))
         for key in (key for key in ("path", "stream") if key in table.values and source.app and not is_server):
-            table.complain(key, f"{key} has no effect, since the app is no server", "Put {{port}} in its words.")
+            table.complain(key, f"{key} has no effect, since the app is not a server", "Put {{port}} in its command.")
     return source
 
 
@@ -130,7 +130,7 @@ def _services(value: Any) -> tuple[tuple[str, str], ...]:
         if not re.fullmatch("[A-Za-z_][A-Za-z0-9_]*", name):
             raise UserError(f"{name!r} is not the name of an environment variable", hint)
         if not settings.text(url).startswith(("http://", "https://", "${")):
-            raise UserError(f"{name} is no http:// or https:// URL", hint)
+            raise UserError(f"{name} is not an http:// or https:// URL", hint)
         if re.match(r"\w+://[^/]*@", url):
             raise UserError(f"the URL of {name} holds a user name or password", "Let the app send its own.")
     return tuple(value.items())

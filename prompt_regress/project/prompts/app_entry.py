@@ -46,7 +46,7 @@ def _kind_of(words: tuple[str, ...], tree: Tree, config: Config) -> Entry:
     if "port" in names:
         if "query" in names:
             hint = 'A server starts once for all cases. Write: input = { message = "{{query}}" }'
-            raise UserError("app: the words have both {{port}} and {{query}}", hint)
+            raise UserError("app: the command has both {{port}} and {{query}}", hint)
         return Server(words)
     if not (names & _ALWAYS_GIVEN or names & _variables_of_cases(tree, config)):
         return LineProgram(words)

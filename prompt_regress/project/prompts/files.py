@@ -47,7 +47,9 @@ def shipping_name(versions: dict[str, Version], configured: str) -> str:
     name = configured or next((name for name, version in versions.items() if not version.draft), next(iter(versions)))
     if name in versions and versions[name].draft:
         hint = "Remove 'draft: true', or name another version as the baseline."
-        raise UserError(f"{name} is a draft, so it cannot ship", hint, file=versions[name].file)
+        raise UserError(
+            f"{name} is a draft, so it cannot be the baseline, the version in use", hint, file=versions[name].file
+        )
     return name
 
 

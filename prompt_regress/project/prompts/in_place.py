@@ -58,7 +58,7 @@ def _follow(pointer: str, tree: Tree, python: str | None, syntax: str) -> _Point
 def _nothing_at(name: str, names: list[str]) -> UserError:
     meant = closest(name, names) if name else None
     hint = f"The names that are there: {listed(names, 40) or 'none'}."
-    message = f"there is no {name!r}" if name else "the pointer needs a name after a colon"
+    message = f"there is no {name!r}" if name else "name the prompt in this file, as in FILE:NAME"
     return UserError(message, f"Did you mean {meant!r}? {hint}" if meant else hint)
 
 
@@ -100,7 +100,7 @@ def _in_python(file: str, source: str, name: str, tree: Tree, python: str | None
     if answer.get("missing"):
         raise _nothing_at(name, constants.names())
     if "error" in answer:
-        raise UserError(f"{name} is no literal, and running the file failed: {answer['error']}", "Mend the code.")
+        raise UserError(f"{name} is not a literal, and running the file failed: {answer['error']}", "Mend the code.")
     return _Pointed(file, source, (answer["value"] or "") if "value" in answer else None, is_computed=True)
 
 
@@ -111,7 +111,7 @@ def _in_javascript(file: str, source: str, name: str, syntax: str) -> _Pointed:
 
     def placeholder(variable: str) -> str:
         if syntax not in _PLACEHOLDERS:
-            hint = "Set `syntax` to braces, or put the code under the gate with `app`."
+            hint = "Set `syntax` to braces, or test the code that builds the prompt with `app`."
             raise UserError(f"${{{variable}}} is a variable, and this text can have none", hint)
         return _PLACEHOLDERS[syntax] % variable
 
@@ -144,7 +144,7 @@ def _run(file: str, name: str, tree: Tree, python: str | None) -> dict[str, Any]
         except (OSError, subprocess.TimeoutExpired, ValueError):
             return {"error": f"{words[0]} gave no answer"}
     if stray := [path for path in answer["from_work_tree"] if tree.is_file(path)]:
-        return {"error": f"it imported {stray[0]} from the work tree, not from the code that is judged"}
+        return {"error": f"it imported {stray[0]} from the work tree, not from the version under test"}
     return answer
 
 

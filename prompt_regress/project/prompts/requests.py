@@ -72,7 +72,7 @@ def missing_variables(side: Side, cases: list[Case]) -> list[UserError]:
     return [
         UserError(
             f"{user} uses {{{{{name}}}}}, but case {first.id} has no such variable"
-            + (f", nor have {len(others)} more" if others else ""),
+            + (f", nor do {len(others)} more" if others else ""),
             "".join(f"Did you mean {other!r}? " for other in first.vars if other.lower() == name.lower())
             + f"Set {name!r} under 'vars', or wrap it in {{{{#if {name}}}}}...{{{{/if}}}}.",
         ).at(*first.place[:2])

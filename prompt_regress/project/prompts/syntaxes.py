@@ -99,7 +99,7 @@ def _fields(text: str) -> list[str]:
     try:
         fields = [field for _, field, _, _ in Formatter().parse(text) if field is not None]
     except ValueError as error:
-        raise UserError(f"this is no template for str.format: {error}", hint) from None
+        raise UserError(f"this is not a template for str.format: {error}", hint) from None
     for field in fields:
         if not re.split(r"[.\[]", field)[0].isidentifier():
             raise UserError(f"{{{field}}} names no variable", hint)

@@ -65,7 +65,7 @@ def test_a_turn_has_its_own_and_earlier_ones_stay(project, server):
     [
         ("gone.png", None, "there is no file gone.png"),
         ("big.png", RED + bytes(20_000_000), "larger than 20 MB"),
-        ("lfs.png", b"version https://git-lfs", "is no PNG"),
+        ("lfs.png", b"version https://git-lfs", "is not a PNG"),
         ("a.docx", b"PK", "cannot be attached"),
         ("../out.png", RED, "outside the project"),
     ],
