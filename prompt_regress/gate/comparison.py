@@ -5,7 +5,7 @@ from fractions import Fraction
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
-from prompt_regress.domain import Preference, Result, Tally, identity_of
+from prompt_regress.domain import Failure, Preference, Result, Tally, identity_of
 
 if TYPE_CHECKING:
     from prompt_regress.gate.shifts.changes import ReplyChanges
@@ -175,6 +175,7 @@ class Comparison(NamedTuple):
     reply_changes: "ReplyChanges | None" = None  # None if the two sides and their replies are the same
     preferences: Mapping[str, Preference] = MappingProxyType({})  # of the `compare` cases whose replies differ
     fresh_pairs: Mapping[str, tuple[int, ...]] = MappingProxyType({})  # and the losses of their further pairs
+    unjudged: Mapping[str, Failure] = MappingProxyType({})  # the `compare` cases on which the judge failed at once
 
     def with_gaps(self, more: list[Gap]) -> "Comparison":
         return self._replace(gaps=list(dict.fromkeys([*self.gaps, *more])))

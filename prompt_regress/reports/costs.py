@@ -4,6 +4,7 @@ from math import ceil
 from typing import Any, NamedTuple
 
 from prompt_regress.domain import Result, Usage, cache_tokens, replies_in
+from prompt_regress.formats.amounts import percent
 from prompt_regress.reports.figures import duration, money, without_empty_columns
 
 _HEADER = ["usage", "calls", "replayed", "tokens in", "tokens out", "median", "p95", "cost"]
@@ -62,9 +63,14 @@ def table(results: list[Result]) -> list[list[str]]:
     if len(sides) == 2:
         pairs: list[tuple[Any, Any]] = list(zip(sides[0][1], sides[1][1], strict=True))
         counts = (f"{new - old:+,}" for old, new in pairs[:2])
-        shares = (f"{new / old - 1:+.0%}" if old and new is not None else "" for old, new in pairs[2:])
+        shares = (_change(new / old - 1) if old and new is not None else "" for old, new in pairs[2:])
         rows.append(["change", *counts, *shares])
     return without_empty_columns(_HEADER, rows)
+
+
+def _change(share: float) -> str:
+    """Never round to -100% what is still there."""
+    return f"-{percent(-share)}" if -1 < share < -0.99 else f"{share:+.0%}"
 
 
 def as_json(usage: list[Usage], results: list[Result]) -> dict[str, Any]:

@@ -1,13 +1,6 @@
 """`diff` with several candidates."""
 
-from tests.support.team import CONFIG, obedient
-
-
-def three_models(project, server):
-    server.respond = obedient
-    table = '[targets.{0}]\napi = "openai"\nbase_url = "{1}"\nmodel = "{0}"\nprice = {{ input = {2} }}\n'
-    others = "".join(table.format(name, server.url, price) for name, price in (("mid", 4), ("small", 2), ("worse", 1)))
-    return project.model(server, cases=5, settings=f"price = {{ input = 8 }}\n{others}")
+from tests.support.team import CONFIG, three_models
 
 
 def test_the_cheapest_candidate_that_passes_is_named(project, server):

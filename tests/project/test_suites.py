@@ -64,7 +64,7 @@ def test_every_format(hooked):
     assert failures == {"router": "0", "answer": "3"}
     ids = re.findall(' id="([^"]+)"', re.sub("(?s)<template.*?</template>", "", hooked.read("r.html")))
     assert len(ids) == len(set(ids))
-    assert '<template id="suite-router">' in hooked.read("r.html")
+    assert '<template><div id="suite" data-name="router"' in hooked.read("r.html")
 
 
 def test_the_library(hooked):

@@ -38,7 +38,7 @@ def test_harm_comes_first_and_its_approval_can_be_copied(project, server):
     )
     assert_in_order(comment, "```diff", "<details>", "Query: q10")
     assert not re.search(r"[0-9a-f]{40}|\b(gap|ships|protected|anchor)\b", comment)
-    assert "that ships" not in project.read("../c.html")
+    assert "the version in use" not in project.read("../c.html")
     approve, blame = commands(comment)
     assert blame[0] == "blame"
     project(*approve).expect(0)

@@ -1,7 +1,6 @@
-"""The HTML report. The tests in a browser are opt-in: PROMPT_REGRESS_TEST_BROWSER names Chromium's program."""
+"""The HTML report of one set of cases."""
 
 import json
-import os
 import random
 import re
 import shlex
@@ -15,6 +14,7 @@ from prompt_regress.reports.html.intervals import intervals_markup
 from tests.support.agents import broken
 from tests.support.apps import SOURCE, supervised, with_body
 from tests.support.attachments import RED_TEXT, attaching
+from tests.support.browser import PHONE, headings
 from tests.support.intervals import wide
 from tests.support.judge import graded
 from tests.support.prose import CASES, fair, is_judge, prose, serve, snub, writer
@@ -28,45 +28,12 @@ NASTY = '</script><img src=x onerror="window.owned=1"> a<b> & <!-- c'
 def test_it_is_one_file_with_the_verdict_before_all_else(example):
     page = example("diff", "v1", "v4", "--format", "html").expect(1).out
     assert page.index("FALSE IMPROVEMENT</h1>") < page.index("rose from 57.5% to 67.5%") < page.index("<svg")
-    assert not any(mark in page for mark in ("src=", "href=", "url(", "@import", "http:", "https:"))
-
-
-@pytest.fixture(scope="module")
-def browser():
-    if not (program := os.environ.get("PROMPT_REGRESS_TEST_BROWSER")):
-        pytest.skip("set PROMPT_REGRESS_TEST_BROWSER=chromium")
-    from playwright.sync_api import sync_playwright
-
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=shutil.which(program) or program)
-
-
-@pytest.fixture
-def show(browser):
-    pages, problems = [], []
-
-    def show(project, *command, **options):
-        project(*command, "-o", "report.html")
-        page = browser.new_page(offline=True, **options)
-        pages.append(page)
-        page.on("pageerror", problems.append)
-        page.on("console", problems.append)
-        page.goto((project.root / "report.html").as_uri())
-        return page
-
-    yield show
-    for page in pages:
-        page.close()
-    assert problems == []
+    assert not re.search(r'src=|href=(?!"#)|url\(|@import|https?:', page)
 
 
 def test_the_first_call_that_differs_is_marked(project, show):
     page = show(broken(project), "diff", "v1", "v2")
     assert page.locator(".calls mark").all_inner_texts() == ["no further call", 'refund {"amount": 25}']
-
-
-def headings(page):
-    return page.locator("article h3").all_text_contents()
 
 
 def test_broken_cases_come_first_with_their_differences(show, example):
@@ -143,7 +110,7 @@ def test_an_edit_in_place_is_drawn_against_its_accepted_results(show, example):
 
 
 def test_on_a_phone_in_the_dark_and_in_print(show, example):
-    page = show(example, "run", viewport={"width": 360, "height": 700}, color_scheme="dark")
+    page = show(example, "run", viewport=PHONE, color_scheme="dark")
     assert page.evaluate("document.documentElement.scrollWidth") == 360
     ink = "getComputedStyle(document.body).color"
     assert page.evaluate(ink) == "rgb(230, 234, 240)"
@@ -236,7 +203,8 @@ def test_the_changes_in_a_long_reply_are_marked_and_in_sight(show, project, word
     assert after.locator("mark").all_inner_texts() == ["改"] * 3
     assert after.evaluate("box => box.scrollHeight === box.clientHeight && box.clientHeight < 400")
     while after.locator(".fold").count():
-        after.locator(".fold").first.click()
+        after.locator(".fold").first.press("Enter")
+        assert after.locator(":focus").count() == 1
     assert after.text_content() == "".join(changed)
 
 
@@ -321,13 +289,78 @@ def test_every_column_is_printed_on_a4(show, project, versions):
     assert project.call("pdftotext", "a.pdf", "-").out.split().count("1/1") == 40 * versions
 
 
-def test_it_says_which_version_ships_and_what_the_others_are_held_against(show, example):
+def test_it_names_the_baseline_and_what_the_others_are_compared_with(show, example):
     example("accept", "--force").expect(0)
     page = show(example, "run")
-    assert "The version that ships is v1." in page.inner_text("header")
-    assert page.locator(".standings th").all_inner_texts() == ["v1 SHIPS", "v2", "v3", "v4", "v5"]
-    assert "▼\xa0regressed against v1, which ships." in page.inner_text(".legend")
-    assert "does not ship, and is no worse than when it was accepted" in page.inner_text(".standings")
+    assert "The baseline, the version in use, is v1." in page.inner_text("header")
+    assert page.locator(".standings th").all_inner_texts() == ["v1 BASELINE", "v2", "v3", "v4", "v5"]
+    assert page.locator(".heat thead small").all_inner_texts() == ["baseline", "", "", "", ""]
+    assert "▼\xa0regressed against the baseline v1." in page.inner_text(".legend")
+    assert "is no worse than when it was accepted" in page.inner_text(".standings")
+
+
+def test_an_app_that_regressed_is_not_called_the_baseline(show, project, server):
+    page = show(supervised(project, server).replace(SOURCE, "over.", "over.\nWork alone."), "run")
+    assert page.locator(".heat thead small").all_inner_texts() == ["accepted", "now"]
+    assert page.locator("svg .small").all_text_contents() == ["accepted", "now"]
+    assert "regressed against the last accepted results" in page.inner_text(".legend")
+
+
+@pytest.mark.parametrize(("width", "cases"), [(360, 10), (360, 100), (1100, 1000)])
+def test_the_cells_of_five_versions_hold_their_figures(show, project, width, cases):
+    entries = [
+        {"query": f"q{n}", "expected_patterns": "ok", "vars": {"v2": "ok" if n % 5 else "no"}} for n in range(cases)
+    ]
+    project.puppet("v1", "v2", "v3", "v4", "v5").write("golden/a.json", entries)
+    page = show(project, "run", viewport=PHONE | {"width": width})
+    assert page.inner_text(".regressed") == f"▼ {cases * 4 // 5}/{cases}"
+    boxes = page.locator(".cell, .heat td" + ", .pictures .scroll" * (width == 360))
+    assert boxes.evaluate_all("all => all.filter(one => one.scrollWidth > one.clientWidth).length") == 0
+
+
+def test_with_the_keyboard_a_link_skips_to_the_filters_and_the_focus_stays_in_view(show, project):
+    def focused():
+        assert 0 <= page.locator(":focus").bounding_box(timeout=2000)["y"] < 720
+        return page.evaluate("document.activeElement.id || document.activeElement.textContent")
+
+    page = show(project.scores(a="pp " * 110), "diff", "v1", "v2")
+    page.keyboard.press("Tab")
+    assert focused() == "skip"
+    page.keyboard.press("Enter")
+    assert (focused(), "#" in page.url) == ("category", False)
+    for first in ("a51", "a101"):
+        page.press("#more", "Enter")
+        assert focused() == first
+    page.keyboard.press("Enter")
+    page.wait_for_selector("#all")
+    assert (focused(), headings(page)) == ("list", ["passinga101a"])
+    page.press("#all", "Enter")
+    assert (focused(), len(headings(page))) == ("list", 50)
+
+
+def test_the_search_finds_a_word_in_the_history_or_the_variables(show, project):
+    extras = {"a": {"history": [{"role": "user", "content": "I am Bo"}]}, "b": {"vars": {"plan": {"tier": "Gold"}}}}
+    cases = [{"id": id, "query": id, "min_length": 1, **extra} for id, extra in extras.items()]
+    page = show(project.puppet().write("golden/c.json", cases), "run")
+    for word, id in (("am bo", "a"), ("gold", "b")):
+        page.fill("#search", word)
+        assert page.locator("article h3 a").all_inner_texts() == [id]
+
+
+def test_no_overrule_is_offered_where_the_judge_failed(show, project, server):
+    graded(project, server, [{"query": "a", "judge": "It is kind."}, {"query": "b", "min_length": 9}])
+    server.respond = lambda call: "nonsense"
+    page = show(project, "run")
+    assert page.locator("article:has(.command) h3 a").all_inner_texts() == ["b"]
+
+
+def test_replies_that_the_judge_failed_to_compare_are_errors_and_are_summed_up_once(show, project, server):
+    prose(project, server).write("prompts/v2.txt", "Be brief.")
+    serve(server, pick=lambda asked: "neither" if asked["question"] < "q7" else "same")
+    page = show(project, "diff", "v1", "v2")
+    assert [page.locator(one).count() for one in (".badge.error", "article .failure", ".command")] == [7, 7, 3]
+    (reason,) = page.locator(".reasons li").all_inner_texts()
+    assert "7 cases" in reason
 
 
 def copied(page):
@@ -365,7 +398,7 @@ def test_errors_are_counted_and_are_no_fall(show, project):
     """
     page = show(project.write("simulators/default.py", fault), "diff", "v1", "v2")
     assert page.inner_text(".caveat") == "30 of 40 cases could not be checked."
-    assert (page.locator(".gaps li:visible").count(), page.inner_text("header summary")) == (5, "25 more gaps")
+    assert (page.locator(".reasons li:visible").count(), page.inner_text("header summary")) == (5, "25 more reasons")
     before, after = (dot.bounding_box() for dot in page.locator("figure > svg .overall .dot").all())
     assert before["y"] + before["height"] / 2 == pytest.approx(after["y"] + after["height"] / 2, abs=1)
     assert page.locator("figure > svg .overall .value").all_text_contents() == ["100.0%", "10/10 ?"]
@@ -513,7 +546,7 @@ def test_the_filter_for_changed_replies_is_in_the_address(show, project, server)
 @pytest.mark.parametrize("media", ["screen", "print"])
 def test_a_block_by_max_change_comes_before_the_scores_and_fits_a_phone(show, project, server, media):
     curt(project, server, top="max_change = { code_fence = 0.1 }", words=NASTY + "x" * 60)
-    page = show(project, "diff", "v1", "v2", viewport={"width": 360, "height": 700}, color_scheme="dark")
+    page = show(project, "diff", "v1", "v2", viewport=PHONE, color_scheme="dark")
     page.emulate_media(media=media)
     assert re.fullmatch(r"Blocks: code_fence rose .* \(max_change allows 10 points\)\.", page.inner_text(".limits"))
     assert page.locator(".limits").bounding_box()["y"] < page.locator(".pictures").bounding_box()["y"]
@@ -549,7 +582,7 @@ def test_each_version_and_candidate_has_the_score_that_compare_gave_it(show, pro
     assert re.search(r"help +10/10 +7/10! +0/10!", project("run").out)
     assert re.search(r"v2 +\| +v3[^#]*10/10.*7/10.* 0/10", project("run", "--format", "markdown").out)
     page = show(project, "diff", "v1", "v2", "v3")
-    assert re.findall(r"\d+/10", page.inner_text("header .figures")) == ["10/10", "7/10", "0/10"]
+    assert re.findall(r"\d+/10", page.inner_text(".candidates")) == ["10/10", "7/10", "0/10"]
     page.goto(f"{page.url}#v3&changed=yes")
     page.reload()
     assert page.is_checked("#changed") and page.locator(".badge.broken").count() == 10

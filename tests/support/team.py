@@ -15,6 +15,13 @@ def obedient(call):
     return "wrong" if is_worse or f"break {query}." in call.system else "ok"
 
 
+def three_models(project, server):
+    server.respond = obedient
+    table = '[targets.{0}]\napi = "openai"\nbase_url = "{1}"\nmodel = "{0}"\nprice = {{ input = {2} }}\n'
+    others = "".join(table.format(name, server.url, price) for name, price in (("mid", 4), ("small", 2), ("worse", 1)))
+    return project.model(server, cases=5, settings=f"price = {{ input = 8 }}\n{others}")
+
+
 def team(project, server, cases=10, top="", respond=obedient):
     server.respond = respond
     project.model(server, cases=cases, top=top).git("init", "-qb", "main")

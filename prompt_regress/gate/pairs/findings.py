@@ -32,7 +32,7 @@ def held_to_preferences(
     if not held.blocked and (held.changes.moves_anchor or _is_better(pairs)):
         since = with_anchor(pairs.candidate, pairs.losses) if with_anchor else pairs
         held = held._replace(changes=held.changes._replace(moves_anchor=_moves_anchor(held, since, every)))
-    return held.with_gaps(list(_gaps(pairs, held)))
+    return held._replace(unjudged=pairs.first_errors).with_gaps(list(_gaps(pairs, held)))
 
 
 def _held(comparison: Comparison, pairs: Pairs, scopes: list[Drop], rules: Rules, is_urgent: bool) -> Comparison:

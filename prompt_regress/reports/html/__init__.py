@@ -17,11 +17,11 @@ from prompt_regress.reports.html.intervals import intervals_markup
 from prompt_regress.reports.html.markup import breakable, bullets, choice, text
 from prompt_regress.reports.html.prompt import prompt_markup
 from prompt_regress.reports.html.replies import is_the_news, replies_markup
-from prompt_regress.reports.html.scores import scores_of
+from prompt_regress.reports.html.scores import named_baseline, scores_of
 from prompt_regress.reports.suite import SuiteReport
 
 _SIGNS = {"bad": "✕", "warn": "!", "good": "✓", "strong": "–"}
-_GAPS, _MAX_GAPS = 5, 200  # in sight, and in all
+_REASONS, _MAX_REASONS = 5, 200  # in sight, and in all
 _STATES = ("broken", "error", "fixed", "failing", "new", "passing", "flaky", "known failure", "overruled", "held out")
 
 
@@ -56,7 +56,15 @@ def title(verdict: Verdict) -> str:
     return f'<h1><span class="sign" aria-hidden="true">{sign}</span>{figures.title(verdict)}</h1>'
 
 
+def tone_of(report: SuiteReport) -> str:
+    """A pass is not green if it rests on a person's word or on a gate that was loosened."""
+    verdict = report.deciding.verdict
+    has_caveat = sentences.excused(report) or sentences.approved(report) or sentences.cautions(report)
+    return "warn" if verdict == "pass" and has_caveat else figures.TONES[verdict]
+
+
 def page(name: str, content: str, script: str, more_style: str = "") -> str:
+    skip = '<a id="skip" href="#list">Skip to the cases and their filters</a>' if script else ""
     script_hash = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
     return f"""<!doctype html>
 <html lang="en">
@@ -69,6 +77,7 @@ def page(name: str, content: str, script: str, more_style: str = "") -> str:
 <style>{asset("style.css")}{more_style}</style>
 </head>
 <body>
+{skip}
 {content}
 <script>{script}</script>
 </body>
@@ -77,39 +86,32 @@ def page(name: str, content: str, script: str, more_style: str = "") -> str:
 
 
 def _header(report: SuiteReport) -> str:
-    verdict = report.deciding.verdict
     excused = sentences.excused(report)
-    tone = "warn" if excused else figures.TONES[verdict]
     shifted = [] if report.deciding.blocked else sentences.shifted(report)
-    lead = "Compared: " if report.deciding.reference else ""
+    lead = "Compared: " if report.deciding.reference else "Version: "
     compared = sentences.compared(report)
-    return f"""<header class="{tone}">
+    return f"""<header class="{tone_of(report)}">
 <p class="scope">prompt-regress · {text(sentences.scope(report))}</p>
-{title(verdict)}
+{title(report.deciding.verdict)}
 <p class="reason">{text(sentences.summary(report))}</p>
 {"".join(f'<p class="caveat">{text(line)}</p>' for line in (*excused, *sentences.errors(report), *shifted))}
-<p>{_shipping(report)}{lead}<strong>{text(compared)}</strong> {_with_command(sentences.next_step(report))}</p>
-{_gaps(report)}
-{bullets(map(text, sentences.cautions(report)), "gaps")}
+<p>{_baseline(report)}{lead}<strong>{text(compared)}</strong> {_with_command(sentences.next_step(report))}</p>
+{_unchecked(report)}
+{bullets(map(text, sentences.cautions(report)), "reasons")}
 </header>"""
 
 
-def _shipping(report: SuiteReport) -> str:
-    judgement = report.judgement
-    is_one_of_several = judgement.question == "run" and len(judgement.columns) > 1
-    return (
-        f"The version that ships is <strong>{text(judgement.baseline.side.label)}</strong>. "
-        if is_one_of_several
-        else ""
-    )
+def _baseline(report: SuiteReport) -> str:
+    baseline = named_baseline(report)
+    return f"The baseline, the version in use, is <strong>{text(baseline.side.label)}</strong>. " if baseline else ""
 
 
-def _gaps(report: SuiteReport) -> str:
+def _unchecked(report: SuiteReport) -> str:
     gaps = [_with_command(sentences.gap_advice(report, gap)) for gap in report.judgement.gaps]
     approval = [_with_command(advice) for advice in [sentences.approval_advice(report)] if advice.command]
-    summary = f"<summary>{counted(len(gaps) - _GAPS, 'more gap')}</summary>"
-    rest = f"<details>{summary}{bullets(gaps[_GAPS:_MAX_GAPS], 'gaps')}</details>" if gaps[_GAPS:] else ""
-    return bullets(gaps[:_GAPS] + approval, "gaps") + rest
+    rest = bullets(gaps[_REASONS:_MAX_REASONS], "reasons")
+    folded = f"<details><summary>{counted(len(gaps) - _REASONS, 'more reason')}</summary>{rest}</details>"
+    return bullets(gaps[:_REASONS] + approval, "reasons") + (folded if rest else "")
 
 
 def _with_command(advice: sentences.Advice) -> str:
@@ -135,9 +137,11 @@ def _standings(report: SuiteReport) -> str:
     for version, standing in report.judgement.standings.items():
         verdict, tone = sentences.standing_of(standing)
         label = standing.result.side.version.label
-        ships = ' <span class="badge">ships</span>' if standing.result is report.judgement.baseline else ""
+        # Without a reference, its verdict says "baseline" already.
+        is_marked = standing.result is named_baseline(report) and standing.vs_reference.reference
+        badge = ' <span class="badge">baseline</span>' if is_marked else ""
         cells = f'<td class="label">{text(label)}</td><td class="{tone}">{text(verdict)}</td>'
-        rows.append(f"<tr {choice(version)}><th><button>{breakable(version)}</button>{ships}</th>{cells}</tr>")
+        rows.append(f"<tr {choice(version)}><th><button>{breakable(version)}</button>{badge}</th>{cells}</tr>")
     return f'<section><h2>Versions</h2><table class="standings">{"".join(rows)}</table></section>'
 
 
@@ -175,7 +179,7 @@ def _cases(report: SuiteReport) -> str:
 <select id="status" aria-label="Status"><option value="">Any status</option>
 {"".join(f"<option>{state}</option>" for state in _STATES)}</select>
 <label><input id="changed" type="checkbox"> Changed replies</label>
-<input id="search" type="search" placeholder="Search queries and replies" aria-label="Search">
+<input id="search" type="search" placeholder="Search cases and replies" aria-label="Search">
 <button id="all" hidden>Show all cases</button>
 </div>
 <noscript>The list of cases needs JavaScript.</noscript>
@@ -186,12 +190,12 @@ def _cases(report: SuiteReport) -> str:
 
 def _appendix(report: SuiteReport) -> str:
     both = (figures.stability_table(report.columns), costs.table(report.columns))
-    tables = "".join(table(rows) for rows in both if rows)
+    tables = "".join(_table(rows) for rows in both if rows)
     notes = bullets(map(text, sentences.footnotes(report)))
     return f"<section><h2>About this run</h2>{tables}{notes}</section>" if tables or notes else ""
 
 
-def table(rows: Sequence[list[str]]) -> str:
+def _table(rows: Sequence[list[str]]) -> str:
     cells = (("th" if not number else "td", row) for number, row in enumerate(rows))
     body = "".join(f"<tr>{''.join(f'<{tag}>{text(cell)}</{tag}>' for cell in row)}</tr>" for tag, row in cells)
     return f'<div class="scroll"><table class="figures">{body}</table></div>'

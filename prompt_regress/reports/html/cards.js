@@ -83,9 +83,9 @@ function calls(row, side) {
 
 function findings({ failures = [], opinions = [], review, overruled, samples }, isHere) {
   const line = (style, label, text) => element("p", style, element("b", "", label), " ", text);
-  const isExplained = (check) => (check === "judge" && opinions.length) || check === "review";
+  const isExplained = (check, at) => (check === "judge" && at !== null && opinions.length) || check === "review";
   return [
-    failures.map(([check, message, at]) => isHere(at) && !isExplained(check) && line(`failure ${at === null ? "" : "fail"}`, `${check}:`, message)),
+    failures.map(([check, message, at]) => isHere(at) && !isExplained(check, at) && line(`failure ${at === null ? "" : "fail"}`, `${check}:`, message)),
     opinions.map(
       ([criterion, passed, reason, at]) =>
         isHere(at) && line(passed ? "pass" : "failure fail", `judge says ${passed ? "yes" : "no"}:`, `${criterion} — ${reason}`),

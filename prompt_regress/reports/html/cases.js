@@ -26,8 +26,10 @@ function rowsOf(comparison) {
       .map((side) => ({ ...data.sides[side], outcome: data.sides[side].outcomes[n] }))
       .filter((side) => side.outcome);
     const preference = comparison.preferences[n];
-    if (preference) Object.assign(sides.at(-1), { outcome: { ...sides.at(-1).outcome, ...AS_JUDGED[preference[0]] } });
-    const now = { pass: "passing", fail: "failing", error: "error" }[sides.at(-1).outcome.status];
+    const later = sides.at(-1);
+    if (preference) later.outcome = { ...later.outcome, ...AS_JUDGED[preference[0]] };
+    if (n in comparison.unjudged) later.outcome = asUnjudged(later.outcome, comparison.unjudged[n]);
+    const now = { pass: "passing", fail: "failing", error: "error" }[later.outcome.status];
     let state = now;
     if (fresh.has(n)) state = "new";
     if (fixed.has(n)) state = "fixed";
@@ -46,9 +48,21 @@ function rowsOf(comparison) {
   return rows.sort((a, b) => ORDER.indexOf(a.states[0]) - ORDER.indexOf(b.states[0]) || a.rank - b.rank);
 }
 
+// Without its name, a reply cannot be overruled.
+function asUnjudged({ name, status, failures = [], ...rest }, why) {
+  return { ...rest, status: status === "pass" ? "error" : status, failures: [...failures, ["compare", why, null]] };
+}
+
 function searchText({ about, sides, preference }) {
-  const said = sides.map(({ outcome }) => [outcome.replies, outcome.calls ?? [], outcome.failures?.map((one) => one.slice(0, 2))]);
-  return [about.title, about.category, about.mode, about.tags, about.queries, said, preference?.[1]].flat(4).join("\n").toLowerCase();
+  const given = [about.vars, about.history.map(([, text]) => text), about.queries, about.attachments.flat().map(([path]) => path)];
+  const said = sides.map(({ outcome: { replies, calls, failures = [], opinions = [], review } }) => [
+    replies,
+    calls,
+    failures.map(([check, message]) => [check, message]),
+    opinions.map(([criterion, , reason]) => [criterion, reason]),
+    review,
+  ]);
+  return [about.title, about.category, about.mode, about.tags, given, said, preference?.[1]].flat(Infinity).join("\n").toLowerCase();
 }
 
 function showMore() {
@@ -98,7 +112,12 @@ function show(wanted) {
 
 function showAddress() {
   show(Object.fromEntries(new URLSearchParams(location.hash.slice(1))));
-  if (view.case) byId("list").scrollIntoView();
+  if (view.case) revealList();
+}
+
+function revealList(focused = "list") {
+  byId(focused).focus({ preventScroll: true });
+  byId("list").scrollIntoView();
 }
 
 function go(wanted, how = "pushState") {
@@ -125,13 +144,21 @@ function showCasesOf({ side, category }) {
 
 function goToList(wanted) {
   go(wanted);
-  byId("list").focus({ preventScroll: true });
-  byId("list").scrollIntoView();
+  revealList();
 }
 
 for (const id of ["comparison", "category", "status", "changed", "search"]) byId(id).addEventListener("input", readControls);
-byId("more").addEventListener("click", showMore);
-byId("all").addEventListener("click", () => go({ comparison: view.comparison }));
+byId("skip").addEventListener("click", (event) => {
+  event.preventDefault(); // the address holds the view
+  revealList("category");
+});
+// Both buttons move or vanish, so the focus goes on to what they brought.
+byId("more").addEventListener("click", () => {
+  const last = byId("cases").lastChild;
+  showMore();
+  last.nextSibling.querySelector("a").focus();
+});
+byId("all").addEventListener("click", () => goToList({ comparison: view.comparison }));
 for (const chooser of document.querySelectorAll("[data-side]")) {
   chooser.addEventListener("click", () => showCasesOf(chooser.dataset));
   if (chooser instanceof SVGElement) chooser.addEventListener("keydown", ({ key }) => key === "Enter" && showCasesOf(chooser.dataset));

@@ -25,12 +25,13 @@ def chart(scores: Scores) -> str:
     count = len(scores.columns)
     room = min((_WIDTH - _LEFT) / count, 220)
     xs = [(_LEFT + _WIDTH) / 2 + room * (n - (count - 1) / 2) for n in range(count)]
-    fell = any(row.critical and row.regressed for row in scores.rows)
+    critical = _steepest_critical(scores) if len(scores.rows) > 1 else {}  # a sole one would lie under the overall line
+    fell = bool(critical) and any(row.critical and row.regressed for row in scores.rows)
     band = min(room, 60)
     parts = [
-        f'<rect class="ships" x="{x - band / 2:.1f}" y="4" width="{band:.1f}" height="{_BOTTOM}" rx="6"/>'
+        f'<rect class="baseline" x="{x - band / 2:.1f}" y="4" width="{band:.1f}" height="{_BOTTOM}" rx="6"/>'
         for column, x in zip(scores.columns, xs, strict=True)
-        if column.ships and count > 2
+        if column.note == "baseline" and count > 2
     ]
     for step in range(5):
         y = _y(Tally(step, 0, 4))
@@ -38,7 +39,7 @@ def chart(scores: Scores) -> str:
         parts.append(f'<text class="axis" x="{_LEFT - 6}" y="{y + 4}">{step * 25}%</text>')
     names, depth = _names(scores.columns, xs, room)
     series: list[tuple[str | None, Sequence[Tally | None]]] = [(None, [column.overall for column in scores.columns])]
-    series += _steepest_critical(scores).items()
+    series += critical.items()
     strokes, keys = [], []
     for number, (category, tallies) in enumerate(series):
         style = "overall" if number == 0 else "fell" if fell and number == 1 else "other"

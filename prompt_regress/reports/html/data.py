@@ -56,6 +56,7 @@ def case_data(report: SuiteReport, comparisons: list[Comparison]) -> dict[str, A
                 "preferences": {
                     ids[id]: [found.verdict, report.reason_for(one, id)] for id, found in one.preferences.items()
                 },
+                "unjudged": {ids[id]: _why_unjudged(report, one, id) for id in one.unjudged},
                 "known": [category.name for category in one.categories if category.known == "failure"],
                 "rechecks": {ids[id]: sentences.recheck(one, id) for id in one.rechecks},
                 "runs": {ids[id]: run for id, run in runs.of(one).items()},
@@ -65,6 +66,11 @@ def case_data(report: SuiteReport, comparisons: list[Comparison]) -> dict[str, A
         "preferences": PREFERENCES,
         "texts": list(runs.texts),
     }
+
+
+def _why_unjudged(report: SuiteReport, comparison: Comparison, id: str) -> str:
+    outcome = comparison.candidate.outcomes[id]._replace(failures=(comparison.unjudged[id],))
+    return report.shown(outcome).failures[0].message
 
 
 def _images(report: SuiteReport) -> dict[str, str]:
@@ -110,6 +116,8 @@ def _side(report: SuiteReport, result: Result, ids: list[str]) -> dict[str, Any]
 
 def _outcome(report: SuiteReport, outcome: Outcome) -> dict[str, Any]:
     shown = report.shown(outcome)
+    # Nobody can vouch for a check that did not run. Its failure belongs to no turn.
+    has_error = any(one.turn is None and one.check != "review" for one in outcome.failures)
     about: dict[str, Any] = {
         "status": shown.status,
         "replies": [reply.text for reply in shown.transcript],
@@ -119,6 +127,9 @@ def _outcome(report: SuiteReport, outcome: Outcome) -> dict[str, Any]:
         "review": shown.review and shown.review.reason,
         "overruled": shown.overruled,
         "samples": outcome.repeats and f"{outcome.passes} of {len(outcome.repeats)} samples pass",
-        "name": shown is outcome and outcome.is_answered and review_key(outcome.case, outcome.transcript)[1],
+        "name": shown is outcome
+        and outcome.is_answered
+        and not has_error
+        and review_key(outcome.case, outcome.transcript)[1],
     }
     return {key: value for key, value in about.items() if value}

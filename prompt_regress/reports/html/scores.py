@@ -1,11 +1,14 @@
 """The figures that both pictures show."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 from prompt_regress.domain import AcceptedSide, Result, Side, Tally, address
 from prompt_regress.gate.comparison import Comparison
 from prompt_regress.gate.verdict import Row
 from prompt_regress.reports.suite import SuiteReport
+
+Note = Literal["", "accepted", "now", "baseline"]  # under a column's name
 
 
 @dataclass(frozen=True)
@@ -13,16 +16,12 @@ class Column:
     side: Side
     overall: Tally
     categories: dict[str, Tally]
-    ships: bool
+    note: Note
     dismissed: frozenset[str]  # the categories whose drop did not hold up in fresh samples
 
     @property
     def name(self) -> str:
         return address(self.side)
-
-    @property
-    def note(self) -> str:
-        return "accepted" if isinstance(self.side, AcceptedSide) else "ships" if self.ships else ""
 
 
 @dataclass(frozen=True)
@@ -30,6 +29,13 @@ class Scores:
     columns: list[Column]
     rows: list[Row]  # those that regressed first, then critical ones
     not_compared: int  # new cases, which the pictures leave out as the headline does
+
+
+def named_baseline(report: SuiteReport) -> Result | None:
+    """Return the baseline if it is one of several versions. A change is not in use until it is merged."""
+    judgement = report.judgement
+    is_named = judgement.question == "run" and len(judgement.columns) > 1 and not report.findings.against
+    return judgement.baseline if is_named else None
 
 
 def scores_of(report: SuiteReport) -> Scores:
@@ -54,8 +60,14 @@ def _column(result: Result, report: SuiteReport, headline: Comparison | None) ->
     changes = (
         one for comparison in report.comparisons if comparison.candidate is result for one in comparison.categories
     )
-    # A change that is held against its base does not ship until it is merged.
-    ships = report.judgement.question == "run" and result is report.judgement.baseline and not report.findings.against
-    return Column(
-        result.side, overall, categories, ships, frozenset(c.name for c in changes if c.mark == "did_not_hold")
-    )
+    dismissed = frozenset(change.name for change in changes if change.mark == "did_not_hold")
+    return Column(result.side, overall, categories, _note(result, report, headline), dismissed)
+
+
+def _note(result: Result, report: SuiteReport, headline: Comparison | None) -> Note:
+    if isinstance(result.side, AcceptedSide):
+        return "accepted"
+    old = headline.reference.side if headline and headline.reference and result is headline.candidate else None
+    if old and address(old) == address(result.side):
+        return "now"
+    return "baseline" if result is named_baseline(report) else ""

@@ -87,6 +87,10 @@ function folded(words, keepsStart, keepsEnd) {
   const middle = words.slice(from, to).join("");
   if (middle.length < 2 * CONTEXT) return words.join("");
   const fold = element("button", "fold", `${middle.length.toLocaleString("en")} more characters`);
-  fold.addEventListener("click", () => fold.replaceWith(visible(middle)));
+  fold.addEventListener("click", () => {
+    const text = Object.assign(element("span", "unfolded", middle), { tabIndex: -1 });
+    fold.replaceWith(text);
+    text.focus({ preventScroll: true });
+  });
   return [words.slice(0, from).join(""), fold, words.slice(to).join("")];
 }
