@@ -1,4 +1,4 @@
-"""Make today's results the reference that later runs and the hook compare with, and say what that gives up.
+"""Save today's results, so that later runs and the hook compare edits with them, and say which cases that loses.
 
 examples:
   prompt-regress accept
@@ -17,7 +17,7 @@ from prompt_regress.workflows.accept import accept, open_for_accepting
 def configure(parser: ArgumentParser) -> None:
     parser.add_argument("versions", nargs="*", metavar="VERSION", help="default: the versions that `run` runs")
     parser.add_argument(
-        "--force", action="store_true", help="accept a result that is blocked, and write off earlier losses"
+        "--force", action="store_true", help="accept a blocked result and earlier losses; this is a person's decision"
     )
     flags.add_calls(parser)
     flags.add_selection(parser, hidden=True)

@@ -1,4 +1,4 @@
-"""Take a loss on purpose, so that `run --against` lets it through. This is a person's decision. It calls nothing.
+"""Accept a loss on purpose, so that `run --against` lets it through. This is a person's decision. It calls nothing.
 
 A name is a category, a case, a key of the config, a suite or overall. With a score, a drop past the threshold from
 there blocks again. The approval is a new file, and holds only for the change that adds it.

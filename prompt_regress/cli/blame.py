@@ -4,9 +4,9 @@ Exits with 0 if every cause was found or nothing regressed, and with 3 otherwise
 With --fix or --patch, it exits with 0 if the result passes.
 
 examples:
-  prompt-regress blame                        what ships, as accepted, against itself now
+  prompt-regress blame                        the version in use against its last accepted results
   prompt-regress blame v1 v4 --fix
-  prompt-regress blame v1 --max-calls 300     v1 as accepted against v1 now
+  prompt-regress blame v1 --max-calls 300     v1 against its last accepted results
 """
 
 import sys

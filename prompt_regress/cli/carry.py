@@ -23,20 +23,20 @@ from prompt_regress.workflows.carry import carry
 def configure(parser: ArgumentParser) -> None:
     parser.add_argument("source", metavar="FROM", help="the suite that the results were accepted for")
     parser.add_argument("destinations", nargs="*", metavar="TO", help="the suites that have its cases now")
-    parser.add_argument("--drop", action="store_true", help="give up the results that no TO takes")
+    parser.add_argument("--drop", action="store_true", help="delete the results that no TO takes")
 
 
 def execute(options: Options, arguments: Namespace) -> int:
     if not arguments.destinations and not arguments.drop:
-        raise UserError("say where the results go", "Name a suite, or give them up with --drop.")
+        raise UserError("say where the results go", "Name a suite, or delete them with --drop.")
     done = carry(options, console.LISTENER, arguments.source, arguments.destinations, arguments.drop)
     for name, ids in done.taken.items():
         console.say(f"Carried {counted(len(ids), 'case')} to {'the project' if name == TOP else name}.", "good")
     if done.given_up:
-        console.say(f"Gave up {counted(len(done.given_up), 'accepted case')}: {listed(done.given_up, 20)}", "warn")
+        console.say(f"Deleted {counted(len(done.given_up), 'accepted case')}: {listed(done.given_up, 20)}", "warn")
     if done.left:
         drop = shlex.join([*options.program, "carry", arguments.source, "--drop"])
-        console.say(f"Still without a suite: {listed(done.left, 20)}. Carry them too, or give them up: {drop}", "warn")
+        console.say(f"Still without a suite: {listed(done.left, 20)}. Carry them too, or delete them: {drop}", "warn")
     else:
         console.say(f"Next: {shlex.join([*options.program, 'stage'])}")
     return 0

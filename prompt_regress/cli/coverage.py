@@ -34,7 +34,7 @@ from prompt_regress.store.lists import save_unguarded
 
 
 def configure(parser: ArgumentParser) -> None:
-    parser.add_argument("version", nargs="?", metavar="VERSION", help="default: the one that ships")
+    parser.add_argument("version", nargs="?", metavar="VERSION", help="default: the one in use")
     parser.add_argument("--suggest", action="store_true", help="write cases for unguarded lines, and keep the proven")
     parser.add_argument(
         "--fail-under", type=flags.read_with(share), metavar="SHARE", help="exit with 1 if fewer lines are guarded"

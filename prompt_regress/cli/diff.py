@@ -1,13 +1,13 @@
-"""Say whether B may replace A, category by category. With more sides, hold each against A, and name the cheapest.
+"""Say whether B may replace A, category by category. With more sides, compare each with A, and name the cheapest.
 
 examples:
-  prompt-regress diff                     what ships, as accepted, against itself now
+  prompt-regress diff                     the version in use against its last accepted results
   prompt-regress diff v1 v4               two versions
-  prompt-regress diff v1                  v1 as accepted against v1 now
+  prompt-regress diff v1                  v1 against its last accepted results
   prompt-regress diff HEAD~3:v1 v1        v1 three commits ago against v1 now
   prompt-regress diff v1@old v1@new       one prompt on two targets
-  prompt-regress diff @now @small @tiny   what ships on three targets
-  prompt-regress diff main: -o diff.md    what ships on main against what ships here
+  prompt-regress diff @now @small @tiny   the version in use on three targets
+  prompt-regress diff main: -o diff.md    the version in use on main against the one here
 """
 
 from argparse import ArgumentParser, Namespace

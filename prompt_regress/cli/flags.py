@@ -59,11 +59,11 @@ def _report_file(formats: Sequence[Format], text: str) -> tuple[Path, Format]:
 
 
 def add_sides(parser: ArgumentParser, several: bool = False) -> None:
-    help = "[REV:]VERSION[@TARGET]; REV: alone is what shipped at that revision; default: what ships"
+    help = "[REV:]VERSION[@TARGET]; REV: alone is the version in use then; default: the one in use"
     parser.add_argument("a", metavar="A", nargs="?", help=help)
     parser.add_argument("b", metavar="B", nargs="?", help="without B: A as accepted, or at REV, against A now")
     if several:
-        parser.add_argument("others", metavar="C", nargs="*", help="further sides, each held against A")
+        parser.add_argument("others", metavar="C", nargs="*", help="further sides, each compared with A")
 
 
 def with_sides(options: Options, arguments: Namespace) -> Options:
@@ -97,7 +97,7 @@ def add_calls(parser: ArgumentParser) -> None:
 
 def add_base(parser: ArgumentParser) -> None:
     group = parser.add_argument_group("a pull request")
-    group.add_argument("--against", metavar="REV", help="compare with what ships where this branch left REV")
+    group.add_argument("--against", metavar="REV", help="compare with the commit where this branch left REV")
     add_cache(group)
 
 
@@ -141,7 +141,7 @@ def add_rules(parser: ArgumentParser) -> None:
         "--threshold", type=read_with(share), metavar="SHARE", help="the drop that is allowed, such as 0.10"
     )
     group.add_argument("--strict", action="store_true", help="block on any case that passed and now fails")
-    group.add_argument("--no-confirm", action="store_true", help="block on a model's drop without fresh samples")
+    group.add_argument("--no-confirm", action="store_true", help="block on a model's drop without asking again")
 
 
 def add_output(parser: ArgumentParser, formats: Sequence[Format] = tuple(FORMATS)) -> None:

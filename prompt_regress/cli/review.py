@@ -41,7 +41,9 @@ def _portion(text: str) -> str:
 
 
 def configure(parser: ArgumentParser) -> None:
-    parser.add_argument("version", nargs="?", metavar="VERSION", help="[REV:]VERSION[@TARGET]; default: what ships")
+    parser.add_argument(
+        "version", nargs="?", metavar="VERSION", help="[REV:]VERSION[@TARGET]; default: the version in use"
+    )
     flags.add_target(parser, "whose replies (default: the config's target)")
     parser.add_argument(
         "--repeat", type=flags.count_flag("repeat"), default=1, metavar="N", help="N samples of each case"

@@ -1,6 +1,7 @@
 """Run the prompt versions on the golden set, and say whether anything got worse.
 
-Each version is compared with its own accepted results or, if it has none, with the version that ships.
+Each version is compared with its own accepted results or, if it has none, with the baseline,
+which is the version in use.
 
 examples:
   prompt-regress run

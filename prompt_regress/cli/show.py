@@ -21,7 +21,9 @@ from prompt_regress.reports import case as case_report
 
 def configure(parser: ArgumentParser) -> None:
     parser.add_argument("id", metavar="CASE", help="the case's id")
-    parser.add_argument("version", nargs="?", metavar="VERSION", help="[REV:]VERSION[@TARGET]; default: what ships")
+    parser.add_argument(
+        "version", nargs="?", metavar="VERSION", help="[REV:]VERSION[@TARGET]; default: the version in use"
+    )
     flags.add_target(parser, "whose reply (default: the config's target)")
     flags.add_suite(parser)
     flags.add_cache(parser)

@@ -1,6 +1,7 @@
-"""Do all that the next commit needs: call for what is missing, accept the version that ships, and stage the result.
+"""Do all that the next commit needs: call for what is missing, accept the results, and stage them.
 
-Nothing is accepted past a block or a gap. After a merge, this settles the conflicts in .prompt-regress.
+Nothing is accepted if something blocks or could not be checked.
+After a merge, this settles the conflicts in .prompt-regress.
 With `against` in the config nothing is stored, and this is the same as `run`.
 
 examples:

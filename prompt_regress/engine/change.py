@@ -19,6 +19,7 @@ from prompt_regress.formats.amounts import counted, listed
 from prompt_regress.gate import approvals
 from prompt_regress.gate.compare import compare
 from prompt_regress.gate.comparison import Comparison, Gap, GapKind
+from prompt_regress.gate.gaps import TO_APPROVE
 from prompt_regress.gate.relaxation import Relaxation, is_demoted, successors
 from prompt_regress.gate.standing import Standing
 from prompt_regress.gate.verdict import judge_diff, judge_run
@@ -154,7 +155,7 @@ def _loosened(then: Suite, now: Suite, relaxation: Relaxation, seen: Comparison 
         gap("gate_relaxed", "the change moves {} to a category that is guarded less", demoted),
         gap("gate_relaxed", "the change overrules the checks of {}", list(dict.fromkeys(_overruled(then, now, seen)))),
         *(
-            Gap("gate_relaxed", f"the change loosens the gate: {how}", "", names=names)
+            Gap("gate_relaxed", f"the change makes this check more lenient: {how}", "", names=names)
             for names, how in relaxation.relaxed
         ),
     ]
@@ -186,7 +187,7 @@ def gone_suites(work: Work, base: Base) -> tuple[list[str], list[Gap]]:
     for suite in gone:
         if (name := suite or "overall") not in base.approvals.losses(suite):
             problem = f"the change deletes the suite {suite}" if suite else f"no suite has the cases of {base.label}"
-            way_out = "If this is intended, a person can approve it:"
+            way_out = TO_APPROVE
             gaps.append(Gap("case_gone", problem, way_out, ("approve", name, *approvals.REASON), (name,)))
     return gone, gaps
 

@@ -30,7 +30,7 @@ def _gap(name: str, store: Store, suites: list[Suite]) -> Gap:
         heirs = [suite.name or TOP for suite in suites if not has_results(suite.store) and share_of(results, suite)]
     if heirs:
         return Gap("suite_gone", problem, "Carry them over with:", ("carry", source, *heirs))
-    way_out = f"Give them to a suite with `carry {source} SUITE`, or give them up with:"
+    way_out = f"Give them to a suite with `carry {source} SUITE`, or, if a person decides to drop them:"
     return Gap("suite_gone", problem, way_out, ("carry", source, "--drop"))
 
 

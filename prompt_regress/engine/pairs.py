@@ -87,7 +87,7 @@ def verdict_of(
     elif picks == ("second", "first"):
         found = Preference("better", first.reason)
     else:
-        found = Preference("same", second.reason) if "same" in picks else Preference("split", first.reason)
+        found = Preference("same" if "same" in picks else "split", first.reason)
     is_overruled = found.objects and new.review and new.review.verdict == "pass"
     return found._replace(verdict="overruled") if is_overruled else found
 

@@ -8,7 +8,7 @@ from prompt_regress.gate.comparison import Comparison, Drop, Finding, ScopeKey
 
 
 def compare_with_anchor(anchor: Result, candidate: Result, rules: Rules) -> Comparison:
-    """Compare by the thresholds alone. Losses on the books are part of the drop, so they are not owed again."""
+    """Compare by the thresholds alone. Earlier losses are part of the drop, so they are not owed again."""
     comparison = compare(anchor._replace(states={}), candidate, rules)._replace(breaches=[], gaps=[])
     return comparison.with_drops([drop for drop in comparison.drops if drop.scope in ("category", "overall")])
 

@@ -19,6 +19,14 @@ from prompt_regress.domain import (
 from prompt_regress.formats.amounts import counted, listed
 from prompt_regress.gate.comparison import CategoryChange, Comparison, Gap
 
+A_PERSONS_DECISION = "To accept a loss is a person's decision."
+TO_APPROVE = "Whether this is intended is a person's decision. If it is, they can approve it:"
+
+
+def or_accept(way_out: str, what: str) -> str:
+    """A coding agent follows advice, so it must be told which way is not its own to take."""
+    return f"{way_out}. Or, if a person decides to accept {what}:"
+
 
 def errors(outcomes: Iterable[Outcome]) -> list[Gap]:
     """Return one gap for each cause, however many cases it hit."""
@@ -64,24 +72,28 @@ def sides_differ(old: Side, new: Side) -> bool:
 
 def undecided(name: str, old: Side, new: Side) -> Gap:
     problem = f"{name} seems to have dropped, but {old.label} cannot be sampled to confirm that"
-    return Gap("undecided", problem, "Undo the change, or take the drop with:", accept_command(new), (name,))
+    return Gap("undecided", problem, or_accept("Undo the change", "the drop"), accept_command(new), (name,))
 
 
 def no_anchor(why: str) -> Gap:
-    return Gap("no_anchor", f"losses of earlier edits were not added up, since the anchor is of no use: {why}", "")
+    return Gap(
+        "no_anchor",
+        f"losses were not added up, since the best earlier version (the anchor) is of no use: {why}",
+        "",
+    )
 
 
 def not_shown_to_be_fine(name: str, new: Side) -> Gap:
     problem = f"an edit like this one was blocked for {name}, and the samples do not show that this one is fine"
     return Gap(
-        "undecided", problem, "Take out what the two share, or take the risk with:", accept_command(new), (name,)
+        "undecided", problem, or_accept("Take out what the two edits share", "the risk"), accept_command(new), (name,)
     )
 
 
 def reference_cannot_answer(ids: list[str], why: str, old: Side, new: Side) -> Gap:
     cases = f"{counted(len(ids), 'new or changed case')} ({listed(ids, 3)})"
-    problem = f"the reference, {old.label}, cannot answer {cases}: {why}"
-    way_out = "Change the cases in a commit of their own, or take them unchecked with:"
+    problem = f"the former version ({old.label}) cannot answer {cases}: {why}"
+    way_out = or_accept("Change the cases in a commit of their own", "them unchecked")
     return Gap("reference_cannot_answer", problem, way_out, accept_command(new), tuple(ids))
 
 
@@ -103,7 +115,7 @@ def gone(missing: Mapping[str, str], wanted: Filter, side: Side) -> list[Gap]:
     if not ids or wanted.tags:  # the tags of a case that is gone are not known
         return []
     problem = f"{counted(len(ids), 'accepted case')} went missing or got skipped: {listed(ids, 5)}"
-    return [Gap("case_gone", problem, "Bring them back, or give them up with:", accept_command(side))]
+    return [Gap("case_gone", problem, or_accept("Bring them back", "their loss"), accept_command(side))]
 
 
 def drifted(ids: list[str], side: Side) -> list[Gap]:
@@ -111,36 +123,47 @@ def drifted(ids: list[str], side: Side) -> list[Gap]:
         return []
     cases = listed(dict.fromkeys(ids), 5)
     problem = f"the accepted prompt now fails {cases} as well, so the model seems to have changed"
-    return [Gap("drifted", problem, "Mend the prompt, or give those cases up with:", accept_command(side), tuple(ids))]
+    return [
+        Gap(
+            "drifted",
+            problem,
+            or_accept("Mend the prompt", "the loss of those cases"),
+            accept_command(side),
+            tuple(ids),
+        )
+    ]
 
 
 def shipping_unknown(side: Side) -> Gap:
-    problem = "the accepted results do not say which version ships, so a promotion would go unseen"
+    problem = "the accepted results do not say which version is in use, so a switch to another would go unseen"
     return Gap("nothing_accepted", problem, "Restore ships.json from git, or run:", accept_command(side))
 
 
 def nothing_accepted(side: Side) -> Gap:
-    problem = f"this commit has no accepted results of {side.label} on {side.target.name} to compare with"
-    return Gap("nothing_accepted", problem, "Accept and stage them with:", stage_command(side))
+    problem = f"there are no saved results of {side.label} on {side.target.name} to compare this commit with"
+    return Gap("nothing_accepted", problem, "Save and stage them with:", stage_command(side))
 
 
 def unprotected(ids: list[str], side: Side) -> list[Gap]:
     problem = (
-        f"the accepted results do not protect {counted(len(ids), 'case')} that {side.label} passes: {listed(ids, 5)}"
+        f"{side.label} passes {counted(len(ids), 'case')} not yet saved as passing ({listed(ids, 5)}), "
+        "where an edit could do harm unnoticed"
     )
-    return [Gap("unprotected", problem, "Protect them with:", stage_command(side))] if ids else []
+    return [Gap("unprotected", problem, "Save the results with:", stage_command(side))] if ids else []
 
 
 def nothing_passes(before: Tally, after: Tally, categories: list[CategoryChange], rules: Rules) -> list[Gap]:
     if not after.total:
-        return [Gap("no_shared_case", "the two sides share no case", "Compare two versions, or accept these results.")]
+        return [
+            Gap("no_shared_case", "the two versions share no case", "Compare two versions, or accept these results.")
+        ]
     if always_fails(before, after):
-        way_out = "A gate that nothing passes protects nothing: mend the checks or the prompt."
-        return [Gap("nothing_passes", "no case passes on either side", way_out)]
+        way_out = "No edit could break a case that never passes: mend the checks or the prompt."
+        return [Gap("nothing_passes", "no case passes, before or now", way_out)]
     return [
         Gap(
             "nothing_passes",
-            f"no case of the critical category {category.name} passes on either side",
+            f"no case of the critical category {category.name} passes, before or now",
             "Mend it, or list it under known_failures in the config.",
         )
         for category in categories
@@ -213,8 +236,8 @@ def _blind_simulator(reference: Result, candidate: Result) -> list[Gap]:
 def _blind_to(old: Side, new: Side) -> Gap:
     return Gap(
         "blind_simulator",
-        f"the simulator is blind to this edit: {new.label} differs from {old.label}, yet not one reply does",
-        "Teach the simulator to react to it, or make a model the default target, or take the edit unchecked with:",
+        f"the simulator does not react to this edit: {new.label} differs from {old.label}, yet not one reply does",
+        or_accept("Teach the simulator to react to it, or make a model the default target", "the edit unchecked"),
         accept_command(new, new.version.name),
         ("overall",),
     )
@@ -223,5 +246,5 @@ def _blind_to(old: Side, new: Side) -> Gap:
 def overridden_change(names: list[str], new: Side) -> list[Gap]:
     """Return a gap for `names`, the app's own settings that changed but that the target replaces."""
     problem = f"the app's own {listed(names)} changed, but {new.target.name} overrides that, so it was not checked"
-    way_out = "Run without the override, or take the change unchecked with:"
+    way_out = or_accept("Run without the override", "the change unchecked")
     return [Gap("edit_not_sent", problem, way_out, accept_command(new), ("override",))] if names else []

@@ -9,7 +9,7 @@ from prompt_regress.engine.unsent import never_sent
 from prompt_regress.engine.work import Work
 from prompt_regress.formats.amounts import counted, listed
 from prompt_regress.gate.comparison import Comparison
-from prompt_regress.gate.gaps import accept_command
+from prompt_regress.gate.gaps import A_PERSONS_DECISION, accept_command
 from prompt_regress.gate.losses import tolerated_losses
 from prompt_regress.reports import figures, sentences
 from prompt_regress.reports.suite import SuiteReport
@@ -29,7 +29,7 @@ def lines(done: list[Acceptance]) -> Lines:
     if refusals == {"unverified"}:
         yield "Nothing was accepted, since not every case could be checked.", "warn"
     elif refusals:
-        yield "Nothing was accepted. If the loss is intended, add --force.", "bad"
+        yield f"Nothing was accepted. {A_PERSONS_DECISION} If it is intended, add --force.", "bad"
     else:
         yield f"Commit the {FOLDER} folder with your change.", ""
 
@@ -39,7 +39,7 @@ def held_up(work: Work, options: Options) -> Lines:
     from prompt_regress.reports.overview import gap_advice
 
     yield from ((gap_advice(gap, options), "warn") for gap in work.gaps)
-    yield "Nothing was accepted, since that would start the gate anew.", "warn"
+    yield "Nothing was accepted, since the earlier results would then count for nothing.", "warn"
 
 
 def _of_suite(done: Acceptance, lines: Lines) -> Lines:
@@ -64,9 +64,9 @@ def _way_past_errors(report: SuiteReport) -> list[str]:
 def _blocked(report: SuiteReport) -> Lines:
     for comparison in report.comparisons:
         if comparison.blocked:
-            yield f"{figures.title(comparison.verdict)}: {sentences.pairing(comparison)}.", "bad"
+            yield f"{figures.title(comparison.verdict)}: {sentences.outcome_of(comparison)}.", "bad"
             yield f"  {sentences.reason(comparison)}", ""
-            yield from _losses(comparison, "would give up", comparison.broken)
+            yield from _losses(comparison, "would lose", comparison.broken)
     if others := [comparison.candidate.side.label for comparison in report.comparisons if not comparison.blocked]:
         yield (
             f"To accept only the others: {report.command(*accept_command(report.judgement.baseline.side, *others))}",
@@ -79,22 +79,22 @@ def accepted(report: SuiteReport, done: Acceptance) -> Lines:
         comparison = report.judgement.standings[name].vs_reference
         result = comparison.candidate
         passing, answerer = figures.counts(result.overall), sentences.answerer_of(result.side)
-        yield f"Accepted {result.side.label}: {passing} pass, answered by {answerer}.", "good"
-        yield from _losses(comparison, "gives up", [id for id in comparison.broken if states[id] == "fails"])
+        yield f"Accepted {sentences.named(result.side)}: {passing} pass, answered by {answerer}.", "good"
+        yield from _losses(comparison, "loses", [id for id in comparison.broken if states[id] == "fails"])
         if earlier := [id for id in sorted(tolerated_losses(comparison.reference)) if states.get(id) == "fails"]:
             yield (
-                f"  writes off {counted(len(earlier), 'earlier loss', 'earlier losses')}: {listed(earlier, 20)}",
+                f"  no longer counts {counted(len(earlier), 'earlier loss', 'earlier losses')}: {listed(earlier, 20)}",
                 "warn",
             )
         if lost := [id for id, state in states.items() if state == "lost"]:
             yield f"  lost, and counted against the thresholds until they pass again: {listed(lost, 20)}", "warn"
         if flaky := [id for id in comparison.broken if states[id] == "flaky"]:
-            yield f"  failed this time, and still protected: {listed(flaky, 20)}", ""
+            yield f"  failed this time, and still expected to pass: {listed(flaky, 20)}", ""
         for gap in comparison.gaps:
             yield f"  note: {gap.problem}", "warn"
         yield from ((f"  {note}", "warn") for note in sentences.notes(comparison))
     if done.replaced:
-        yield f"{report.judgement.baseline.side.label} now ships in place of {done.replaced}.", ""
+        yield f"{report.judgement.baseline.side.label} is now the version in use, in place of {done.replaced}.", ""
 
 
 def staged(done: list[Acceptance], options: Options) -> Lines:
@@ -123,7 +123,9 @@ def staged(done: list[Acceptance], options: Options) -> Lines:
 def way_past(report: SuiteReport) -> str:
     """Say what to do after `stage` was refused."""
     if not report.deciding.blocked:
-        return " ".join(["Close the gap, and stage again.", *_way_past_errors(report)])
+        return " ".join(
+            ["Nothing was accepted. Mend what could not be checked, and stage again.", *_way_past_errors(report)]
+        )
     return f"Nothing was accepted. Mend the edit and stage again. {sentences.way_past_block(report)}"
 
 

@@ -91,7 +91,7 @@ def _ending(blame: Blame, screen: Screen) -> list[str]:
         is_all = all(cause.steps <= undone for cause in blame.causes.values())
         lines = "them" if is_all else f"what broke {listed(blame.undone, 3)}"
         return [
-            *screen.wrap(f"On trial without {lines}: {sentences.reason(without)}", hang=0),
+            *screen.wrap(f"Tried without {lines}: {sentences.reason(without)}", hang=0),
             screen.line(_verdict_without(without, blame.held_out), tone),
         ]
     if blame.complete:
@@ -130,7 +130,7 @@ def fix_ending(report: SuiteReport, fix: Fix, is_written: bool, screen: Screen) 
     if fix.why_not:
         return [*lines, screen.line(f"Nothing was written, since {fix.why_not}.", "warn")]
     written = f" Wrote {listed(fix.contents)}. Next: {report.command('stage')}" if is_written else ""
-    verdict = f"{figures.title(checked.verdict)}: {sentences.pairing(checked)}.{written}"
+    verdict = f"{figures.title(checked.verdict)}: {sentences.outcome_of(checked)}.{written}"
     return [*lines, screen.line(verdict, figures.TONES[checked.verdict])]
 
 

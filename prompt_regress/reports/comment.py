@@ -134,15 +134,11 @@ def _unverified(report: SuiteReport) -> str:
         return "nothing was checked, so it is not known whether the replies got worse."
     if loosened := [gap.problem for gap in deciding.gaps if gap.names and gap.kind in ("case_gone", "gate_relaxed")]:
         more = f", and {len(loosened) - 1:,} more below" if loosened[1:] else ""
-        return f"a person has to approve that {plain(loosened[0])}{more}."
+        return f"a person has to approve that {loosened[0]}{more}."
     if unanswered_in(deciding):
         what = sentences.errors(report) or ["some replies are missing."]
         return f"it is not known whether the replies got worse: {what[0]}"
-    return sentences.closed(plain(deciding.gaps[0].problem))
-
-
-def plain(problem: str) -> str:
-    return problem.replace("change loosens the gate", "change makes this check more lenient")
+    return sentences.closed(deciding.gaps[0].problem)
 
 
 def _where(report: SuiteReport) -> str:
@@ -179,10 +175,8 @@ def _passed(report: SuiteReport) -> str:
 def notices(report: SuiteReport) -> list[str]:
     """Return what people decided, and what the change takes away from the check."""
     approved = sentences.approved(report) if report.deciding.verdict == "pass" else []  # or a caution has them
-    cautions = sentences.cautions(report)
-    if sentences.about_the_anchor(report) and any("anchor" in line for line in cautions):
-        cautions.append("The anchor is an earlier state, from which the small losses of several changes are added up.")
-    return [*approved, *sentences.excused(report), *sentences.overruled(report), *taken_away(report), *cautions]
+    decided = [*approved, *sentences.excused(report), *sentences.overruled(report)]
+    return [*decided, *taken_away(report), *sentences.cautions(report)]
 
 
 def taken_away(report: SuiteReport) -> list[str]:
@@ -206,7 +200,7 @@ def introduction(report: SuiteReport) -> str:
     compared = f"It compared {what or sentences.pairing(deciding)}" if deciding.reference else "It ran"
     if len(report.comparisons) > 1:
         compared = f"It checked {counted(len(report.comparisons), 'version')}"
-    advice = f" DO NOT PROMOTE {deciding.candidate.side.label}." if deciding.blocked and not what else ""
+    advice = f" {sentences.do_not_promote(deciding.candidate.side)}" if deciding.blocked and not what else ""
     return (
         "prompt-regress sends saved test queries, called cases, and checks the replies. "
         f"{compared} on {sentences.closed(sentences.scope(report))}{advice}"
@@ -218,15 +212,19 @@ def remark(category: CategoryChange) -> str:
     return "; ".join(filter(None, words))
 
 
-def worst_first(comparison: Comparison) -> list[Outcome]:
+def worst_first(comparison: Comparison) -> list[list[Outcome]]:
     """Order the broken cases: those that block, then critical ones, and last those that passed when asked again."""
     blocking = {id for drop in comparison.drops if drop.blocks and drop.scope != "overall" for id in drop.ids}
     critical = {category.name for category in comparison.categories if category.critical}
     dismissed = set(comparison.dismissed)
-    return sorted(
-        (outcome for _, outcomes in figures.broken_by_category(comparison) for outcome in outcomes),
-        key=lambda one: (one.case.id in dismissed, one.case.id not in blocking, one.case.category not in critical),
+
+    def rank(outcome: Outcome) -> tuple[bool, ...]:
+        return outcome.case.id in dismissed, outcome.case.id not in blocking, outcome.case.category not in critical
+
+    groups = (
+        group for _, own in figures.broken_by_category(comparison) for group in figures.alike(sorted(own, key=rank))
     )
+    return sorted(groups, key=lambda group: rank(group[0]))
 
 
 def exchange(before: Outcome, after: Outcome) -> Iterator[tuple[str, str]]:

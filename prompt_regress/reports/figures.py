@@ -5,6 +5,8 @@ from prompt_regress.formats.amounts import counted, listed, percent
 from prompt_regress.gate.comparison import CategoryChange, Comparison, Mark, Verdict
 from prompt_regress.gate.sampling.statistics import interval
 
+_FEWEST_ALIKE = 3
+_LONGEST_LABEL = 40
 NO_WORSE = "The reply is no worse than before."
 TONES: dict[Verdict, str] = {
     "false_improvement": "bad",
@@ -18,7 +20,7 @@ _MARKS: dict[Mark, tuple[str, str]] = {
     "warns": ("REGRESSION (warning)", "warn"),
     "did_not_hold": ("DID NOT HOLD UP", "warn"),
     "not_ruled_out": ("NOT RULED OUT", "warn"),
-    "inherited": ("BELOW THE ANCHOR (warning)", "warn"),
+    "inherited": ("WORSE SINCE EARLIER EDITS (warning)", "warn"),
     "not_confirmed": ("NOT CONFIRMED YET", "warn"),
     "left": ("NOT LOOKED INTO", "warn"),
     "approved": ("APPROVED", "warn"),
@@ -112,6 +114,24 @@ def broken_by_category(comparison: Comparison) -> list[tuple[CategoryChange, lis
     categories = [category for category in comparison.categories if category.name in groups]
     categories.sort(key=lambda category: (category.mark != "blocks", not category.regressed))
     return [(category, groups[category.name]) for category in categories]
+
+
+def alike(outcomes: list[Outcome]) -> list[list[Outcome]]:
+    """Group the cases that fail the same checks in the same way. The first of a group can stand for it."""
+    groups: dict[object, list[Outcome]] = {}
+    for outcome in outcomes:
+        groups.setdefault(tuple(map(_way_of_failing, outcome.failures)), []).append(outcome)
+    found = []
+    for group in groups.values():
+        is_many = len(group) >= _FEWEST_ALIKE
+        found += [sorted(group, key=lambda one: one.case.held_out)] if is_many else [[one] for one in group]
+    return found
+
+
+def _way_of_failing(failure: Failure) -> tuple[str, str]:
+    """A wrong label says how a case fails, but a whole reply is never the same twice."""
+    expected, _, got = failure.message.partition(", got ")
+    return failure.check, expected if len(got) > _LONGEST_LABEL else failure.message
 
 
 def samples_by_category(result: Result) -> dict[str, Tally]:

@@ -7,7 +7,7 @@ from itertools import chain
 from typing import TYPE_CHECKING
 
 from prompt_regress.domain import Outcome, Tally
-from prompt_regress.formats.amounts import counted
+from prompt_regress.formats.amounts import counted, listed
 from prompt_regress.gate.comparison import Comparison
 from prompt_regress.gate.steps import Pairing
 from prompt_regress.reports import comment, costs, figures, sentences, shifts
@@ -114,7 +114,7 @@ def _in_sight(report: SuiteReport) -> Iterator[str]:
     yield escape(comment.introduction(report))
     if worst := comment.worst_first(deciding)[:_WORST]:
         count = len(deciding.broken)
-        which = f". The worst {len(worst)}" if count > len(worst) else ""
+        which = f". The worst {len(worst)}" if count > sum(map(len, worst)) else ""
         yield f"**{counted(count, 'case')} passed before and {'fail' if count > 1 else 'fails'} now{which}:**"
         yield from _cases(report, deciding, worst)
     for comparison in report.comparisons:
@@ -157,14 +157,14 @@ def _folded(report: SuiteReport) -> Iterator[str]:
         yield table(rows[0], rows[1:])
     for comparison in report.comparisons:
         is_deciding = comparison is report.deciding
-        if outcomes := comment.worst_first(comparison)[_WORST if is_deciding else 0 :]:
+        if groups := comment.worst_first(comparison)[_WORST if is_deciding else 0 :]:
             yield "" if is_deciding else _prompt_changes(comparison)
             yield f"**More cases that fail now, in {escape(sentences.pairing(comparison))}**"
-            yield from _cases(report, comparison, outcomes)
+            yield from _cases(report, comparison, groups)
 
 
 def _advice(advice: sentences.Advice, lead: str = "") -> str:
-    words = f"{lead}{escape(comment.plain(advice.words))}" if advice.words else ""
+    words = f"{lead}{escape(advice.words)}" if advice.words else ""
     return f"{words}\n\n{_fenced('sh', visible(advice.command))}" if advice.command else words
 
 
@@ -235,14 +235,14 @@ def _prompt_changes(comparison: Comparison) -> str:
     return f"**Prompt changes, {escape(sentences.pairing(comparison))}**\n\n{diff}"
 
 
-def _cases(report: SuiteReport, comparison: Comparison, outcomes: list[Outcome]) -> Iterator[str]:
+def _cases(report: SuiteReport, comparison: Comparison, groups: list[list[Outcome]]) -> Iterator[str]:
     pairing = pairing_in(comparison)
-    return (_case(report, comparison, pairing, outcome.case.id) for outcome in outcomes)
+    return (_case(report, comparison, pairing, group) for group in groups)
 
 
-def _case(report: SuiteReport, comparison: Comparison, pairing: Pairing | None, id: str) -> str:
+def _case(report: SuiteReport, comparison: Comparison, pairing: Pairing | None, group: list[Outcome]) -> str:
     assert comparison.reference
-    outcome = comparison.candidate.outcomes[id]
+    outcome, id = group[0], group[0].case.id
     before, after = report.shown(comparison.reference.outcomes[id]), report.shown(outcome)
     # The earlier side may not know that the case is held out now.
     texts = list(comment.exchange(before, after)) if after is outcome else []
@@ -252,6 +252,8 @@ def _case(report: SuiteReport, comparison: Comparison, pairing: Pairing | None, 
         texts.append(("Asked again", f"passes {again.after} of {counted(again.samples, 'time')}{earlier}"))
     details = [f"\n  - {label}: {escape(text)}" for label, text in texts]
     details += [*_calls(report, comparison, id), *(f"\n  - {escape(line)}" for line in step_lines(report, pairing, id))]
+    if others := [one.case.id for one in group[1:]]:
+        details.append(f"\n  - {len(group):,} cases fail like this. The others: {escape(listed(others, 20))}")
     mode = f" (failure mode: {after.case.failure_mode})" if after.case.failure_mode else ""
     return f"- **{escape(figures.case_heading(after))}** in {escape(after.case.category + mode)}{''.join(details)}"
 

@@ -24,7 +24,11 @@ def estimates(by_suite: "dict[str, Findings]") -> Report:
 
 def _estimate(usage: list[Usage], amounts: spending.Spending) -> Report:
     lines = sentences.usage_lines(usage, "to make")
-    lines.append(f"With fresh samples: {spending.in_words(amounts)}." if lines else "A simulator costs nothing.")
+    lines.append(
+        f"With the calls to tell harm from chance: {spending.in_words(amounts)}."
+        if lines
+        else "A simulator costs nothing."
+    )
     lines.append("Nothing was called, so there is no verdict. These are estimates.")
     return _notice(lines, {"dry_run": True, "usage": costs.as_json(usage, []), "spending": spending.as_json(amounts)})
 

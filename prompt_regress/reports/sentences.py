@@ -19,9 +19,10 @@ from prompt_regress.domain import (
 )
 from prompt_regress.formats.amounts import counted, listed, percent
 from prompt_regress.gate.comparison import CategoryChange, Comparison, Drop, Gap, GapKind, Recheck
-from prompt_regress.gate.gaps import accept_command, stage_command, unanswered_in
+from prompt_regress.gate.gaps import A_PERSONS_DECISION, TO_APPROVE, accept_command, stage_command, unanswered_in
 from prompt_regress.gate.rules import blocks_by_rules
 from prompt_regress.gate.standing import Standing
+from prompt_regress.project.prompts.versions import CURRENT
 from prompt_regress.reports.figures import TONES, as_judged, counts, money, title
 from prompt_regress.reports.prompt_diff import touched_among
 from prompt_regress.reports.suite import SuiteReport
@@ -35,19 +36,19 @@ _GAPS: dict[GapKind, str] = {
     "recording_not_staged": "recordings are not staged",
     "case_gone": "cases are gone",
     "suite_gone": "accepted results have lost their suite",
-    "gate_relaxed": "the change loosens the gate",
+    "gate_relaxed": "the change makes this check more lenient",
     "nothing_accepted": "nothing is accepted yet",
-    "unprotected": "cases that pass now are not protected yet",
+    "unprotected": "cases that pass now are not saved as passing yet",
     "drifted": "the model no longer gives the accepted results",
-    "no_shared_case": "the two sides share no case",
-    "nothing_passes": "cases that matter pass on neither side",
+    "no_shared_case": "the two versions share no case",
+    "nothing_passes": "cases that matter passed neither before nor now",
     "edit_not_sent": "the edit does not reach the target",
     "query_not_sent": "the query does not reach the model",
     "blind_simulator": "the simulator did not react to the edit",
     "undecided": "a drop could be neither confirmed nor ruled out",
     "judge_unreliable": "the judge's verdicts cannot be trusted",
     "not_measured": "a limit of max_change cannot be measured",
-    "reference_cannot_answer": "the reference cannot answer the new or changed cases",
+    "reference_cannot_answer": "the former prompt cannot answer the new or changed cases",
 }
 
 
@@ -72,6 +73,10 @@ def closed(text: str) -> str:
     return text if text.endswith((".", "!", "?")) else f"{text}."
 
 
+def capital(name: str) -> str:
+    return name.capitalize() if name.startswith("the ") else name
+
+
 def cut(items: list[str], most: int | None) -> str:
     is_cut = most is not None and len(items) > most
     return f"{listed(items, most)} (--all shows them)" if is_cut else listed(items)
@@ -93,9 +98,48 @@ def answerer_of(side: Side) -> str:
     return f"the app on {answerer(target) if target.can.is_simulated else target.name}"
 
 
+def named(side: Side) -> str:
+    """A prompt that is guarded where it lives, or an app, has no name that its user chose."""
+    if side.label != CURRENT:
+        return side.label
+    return "the app" if isinstance(side.version.subject, App) else "the prompt"
+
+
 def pairing(comparison: Comparison) -> str:
-    label = comparison.candidate.side.label
-    return f"{label} against {comparison.reference.side.label}" if comparison.reference else label
+    name = named(comparison.candidate.side)
+    if not comparison.reference:
+        return name
+    if _is_since_accepted(comparison):
+        return f"{name} against its last accepted results"
+    if isinstance(comparison.reference.side, BaseSide) and comparison.candidate.side.label == CURRENT:
+        name = "this change"
+    return f"{name} against {comparison.reference.side.label.replace(f'{CURRENT} as accepted', 'the results accepted')}"
+
+
+def _is_since_accepted(comparison: Comparison) -> bool:
+    old = comparison.reference.side.label if comparison.reference else ""
+    return old == f"{comparison.candidate.side.version.name} as accepted"
+
+
+def headings(comparison: Comparison) -> tuple[str, str]:
+    """Name the columns of a comparison."""
+    assert comparison.reference
+    labels = comparison.reference.side.label, comparison.candidate.side.label
+    return ("before", "now") if labels == (f"{CURRENT} as accepted", CURRENT) else labels
+
+
+def outcome_of(comparison: Comparison) -> str:
+    """Say what was compared and, for an edit since the accepted results, how it went."""
+    name = named(comparison.candidate.side)
+    if _is_since_accepted(comparison) and comparison.blocked:
+        return f"{name} got worse since its last accepted results"
+    if _is_since_accepted(comparison) and comparison.verdict == "pass":
+        return f"no regression in {name} since its last accepted results"
+    return pairing(comparison)
+
+
+def do_not_promote(side: Side) -> str:
+    return f"DO NOT PROMOTE {'this edit' if side.label == CURRENT else side.label}."
 
 
 def scope(report: SuiteReport) -> str:
@@ -131,7 +175,7 @@ def compared(report: SuiteReport) -> str:
     """Name the comparison that gave the verdict."""
     deciding, chosen = report.deciding, report.selection.filter
     if deciding.blocked:
-        return f"{pairing(deciding)}. DO NOT PROMOTE {deciding.candidate.side.label}."
+        return f"{outcome_of(deciding)}. {do_not_promote(deciding.candidate.side)}"
     if deciding.verdict != "pass":
         return f"{pairing(deciding)}."
     where = f", on {'a sample' if chosen.sample else 'the selected cases'}" if chosen else ""
@@ -165,8 +209,10 @@ def not_ruled_out(comparisons: list[Comparison]) -> str:
 def _passed(report: SuiteReport) -> str:
     passed = [comparison for comparison in report.comparisons if comparison.verdict == "pass"]
     own = [c.candidate.side.label for c in passed if _is_against_own(c)] if len(passed) > 1 else []
-    others = [pairing(c) for c in passed if c.candidate.side.label not in own]
-    against_own = f"{listed(own, 8)} against {'their' if len(own) > 1 else 'its'} accepted results" if own else ""
+    others = [outcome_of(c) for c in passed if c.candidate.side.label not in own]
+    against_own = (
+        f"no regression in {listed(own, 8)} since {'their' if own[1:] else 'its'} last accepted results" if own else ""
+    )
     return "; ".join(filter(None, [against_own, listed(others, 3)]))
 
 
@@ -180,7 +226,7 @@ def summary(report: SuiteReport) -> str:
     passed = [comparison for comparison in report.comparisons if comparison.verdict == "pass"]
     if report.deciding.verdict != "pass" or len(passed) == 1:
         return reason(report.deciding)
-    parts = ["No version regressed against its reference"]
+    parts = ["No version regressed"]
     if broken := sum(len(comparison.broken) for comparison in passed):
         parts.append(f"{counted(broken, 'case')} broke, which does not block")
     if history := [
@@ -188,7 +234,7 @@ def summary(report: SuiteReport) -> str:
         for label, standing in report.judgement.standings.items()
         if standing.vs_baseline.blocked and not standing.is_draft
     ]:
-        parts.append(f"{listed(history, 5)} would block, but {'do' if len(history) > 1 else 'does'} not ship")
+        parts.append(f"{listed(history, 5)} would block, but {'are' if len(history) > 1 else 'is'} not in use")
     return f"{'; '.join(parts)}."
 
 
@@ -199,13 +245,13 @@ def reason(comparison: Comparison) -> str:
         fell = comparison.after.passed < comparison.before.passed
         return f"{overall}{':' if fell else ', but'} {' and '.join(_blocks(comparison))}."
     if comparison.gaps:
-        return f"Nothing blocks, but there is a gap in the evidence: {_GAPS[comparison.gaps[0].kind]}."
+        return f"Nothing blocks, but not everything could be checked: {_GAPS[comparison.gaps[0].kind]}."
     if not comparison.reference:
         return f"{overall}, and there is nothing to compare it with yet."
     if any(drop.unconfirmed and drop.finding == "undecided" for drop in comparison.drops):
-        return f"{overall}; fresh samples neither confirmed that drop nor ruled it out."
+        return f"{overall}; asking again neither confirmed that drop nor ruled it out."
     if any(drop.unconfirmed for drop in comparison.drops):
-        return f"{overall}; a drop that would block did not hold up in fresh samples."
+        return f"{overall}; a drop that would block did not hold up when asked again."
     if comparison.broken:
         return f"{overall}; {counted(len(comparison.broken), 'case')} broke, which does not block."
     return f"{overall}, and no case broke."
@@ -238,17 +284,18 @@ def _since_anchor(since: Comparison) -> str:
     names = ["the overall score" if drop.scope == "overall" else f"{drop.name} (critical)" for drop in since.drops]
     which = " and ".join(names) if len(names) == 2 else listed(names, 3)
     is_in_git = since.reference and isinstance(since.reference.side, BaseSide)
-    what = "the prompt of several edits ago" if is_in_git else "the best state that was shown"
-    return f"{which} fell past the threshold since the anchor, {what}"
+    what = "the version of several edits ago" if is_in_git else "the best earlier version"
+    return f"{which} fell past the threshold since {what} (the anchor)"
 
 
 def about_the_anchor(report: SuiteReport) -> list[str]:
     """Say that losses have added up, and over which edits."""
     since, lines = report.deciding.anchor, []
     if since and not since.blocked:
+        command = "approve" if report.options.base else "accept --force"
         lines.append(
             f"Warning: this edit loses nothing, but {_since_anchor(since)}. "
-            f"Mend that, or take the loss with `{'approve' if report.options.base else 'accept --force'}`."
+            f"Mend that. Or a person may decide to accept the loss, with `{command}`."
         )
     if edits := report.findings.edits_since_anchor:
         lines.append(f"The commits since the anchor: {cut([quote(edit, 60) for edit in edits], report.most(8))}.")
@@ -258,7 +305,7 @@ def about_the_anchor(report: SuiteReport) -> list[str]:
 
 
 def _fall(category: CategoryChange, drop: Drop) -> str:
-    how = f"from {counts(category.before)} to {counts(category.after)}" if category.dropped else "in fresh samples"
+    how = f"from {counts(category.before)} to {counts(category.after)}" if category.dropped else "when asked again"
     return f"{category.name} (critical) fell {how}{_owed(drop)}"
 
 
@@ -277,7 +324,7 @@ def standing_of(standing: Standing) -> tuple[str, str]:
     if deciding.verdict != "pass" or not (standing.is_accepted and _is_against_own(deciding)):
         return f"{text}; {_judged(deciding)}", TONES[deciding.verdict]
     if vs_baseline.blocked:
-        return f"{text}; does not ship, and is no worse than when it was accepted", "warn"
+        return f"{text}; not in use, and no worse than when it was accepted", "warn"
     return f"{text}; accepted", TONES[vs_baseline.verdict]
 
 
@@ -301,8 +348,8 @@ def next_step(report: SuiteReport) -> Advice:
     if deciding.verdict != "not_compared" or report.options.base:
         return Advice()
     if not deciding.candidate.overall.passed:
-        return Advice("No case passes, so there is nothing to protect yet: mend the prompt or the checks.")
-    return Advice("Make these results the reference:", report.command(*accept_command(side)))
+        return Advice("No case passes, so no edit could break one: mend the prompt or the checks.")
+    return Advice("Save these results, so that edits can be compared with them:", report.command(*accept_command(side)))
 
 
 def _can_be_blamed(comparison: Comparison) -> bool:
@@ -335,7 +382,7 @@ def way_past_block(report: SuiteReport) -> Advice:
         return approval_advice(report)
     blocked = [comparison for comparison in report.comparisons if comparison.blocked]
     first = dict.fromkeys(breach.way_out for comparison in blocked for breach in comparison.breaches if breach.way_out)
-    words = "If the loss is intended" + (f", {', '.join(first)}, and then:" if first else ":")
+    words = f"{A_PERSONS_DECISION} If it is intended" + (f", {', '.join(first)}, and then:" if first else ":")
     return Advice(words, _accept_and_stage(report, [one.candidate for one in blocked], "--force"))
 
 
@@ -345,7 +392,7 @@ def approval_advice(report: SuiteReport) -> Advice:
     from prompt_regress.gate.approvals import REASON
 
     words = (name if score is None else f"{name}={float(score):.0%}" for name, score in needed.items())
-    return Advice("If this is intended, a person can approve it:", report.command("approve", *words, *REASON))
+    return Advice(TO_APPROVE, report.command("approve", *words, *REASON))
 
 
 def _accept_and_stage(report: SuiteReport, results: list[Result], *flags: str) -> str:
@@ -361,10 +408,10 @@ def _accept_and_stage(report: SuiteReport, results: list[Result], *flags: str) -
 def unprotected_gains(report: SuiteReport) -> list[str]:
     """Name the gains that `accept` would protect."""
     return [
-        f"{label} passes {counted(len(standing.unprotected), 'case')} that no accepted results protect yet. "
-        f"To protect them: {report.command(*accept_command(standing.result.side, label))}"
-        for label, standing in report.judgement.standings.items()
-        if standing.unprotected and standing.vs_reference.verdict == "pass" and not standing.is_draft
+        f"{capital(named(one.result.side))} passes {counted(len(one.unprotected), 'case')} not yet saved as passing, "
+        f"where an edit could do harm unnoticed. To save: {report.command(*accept_command(one.result.side, label))}"
+        for label, one in report.judgement.standings.items()
+        if one.unprotected and one.vs_reference.verdict == "pass" and not one.is_draft
     ]
 
 
@@ -383,26 +430,27 @@ def changes(report: SuiteReport, comparison: Comparison) -> list[str]:
 
 def noise(report: SuiteReport, comparison: Comparison) -> list[str]:
     """Say what fresh samples showed."""
-    most, label = report.most(5), comparison.candidate.side.label
+    most, side = report.most(5), comparison.candidate.side
+    whose = "" if side.label == CURRENT else f" of {side.label}"
     lines = preferences(comparison)
     outcomes = {
         "confirmed": "is confirmed",
-        "dismissed": "did not hold up in fresh samples",
+        "dismissed": "did not hold up when asked again",
         "undecided": "is not ruled out",
     }
     for finding, outcome in outcomes.items():
         if names := [d.name for d in comparison.drops if d.finding == finding and (d.blocks or d.unconfirmed)]:
-            lines.append(f"The drop of {label} in {listed(names, most)} {outcome}.")
+            lines.append(f"The drop{whose} in {listed(names, most)} {outcome}.")
     if flaky := [f"{id} ({_fresh(about)})" for id, about in comparison.rechecks.items() if about.flaky]:
         kind = (
             "Fragile, since neutral rewording flips them"
             if comparison.fresh == "reworded"
-            else "Flaky in fresh samples"
+            else "Flaky when asked again"
         )
         lines.append(f"{kind}: {cut(flaky, most)}")
     if comparison.fresh == "identical" and _can_be_blamed(comparison):
         lines.append(
-            "Every fresh sample repeated the first reply. On such a model any rewording can flip a borderline case: "
+            "Asked again, the model gave the same replies. On such a model any rewording can flip a borderline case: "
             "set reword = true in the config to tell that from harm."
         )
     if missing := _missing_samples(comparison):
@@ -415,7 +463,8 @@ def preferences(comparison: Comparison) -> list[str]:
         return []
     return [
         f"The judge compared {counted(len(losses), 'changed reply', 'changed replies')} with the former ones: "
-        f"{losses.count(1):,} worse, {losses.count(-1):,} better, {losses.count(0):,} neither."
+        f"{losses.count(1):,} worse, {losses.count(-1):,} better, {losses.count(0):,} neither. "
+        'In its reasons, "first" is the former reply.'
     ]
 
 
@@ -446,7 +495,7 @@ def _relaxation(report: SuiteReport) -> list[str]:
     lists = {
         "deleted or skipped": found.deleted,
         "with changed checks or another category": found.changed_checks,
-        "written off": found.written_off,
+        "accepted as lost": found.written_off,
         "lost with only a warning, in a category that is not critical": found.warned,
         "lost within the thresholds": [id for id in found.tolerated if id not in found.warned],
     }
@@ -480,10 +529,10 @@ def cautions(report: SuiteReport) -> list[str]:
 
 def recheck(comparison: Comparison, id: str) -> str:
     if (losses := comparison.fresh_pairs.get(id)) and id in comparison.preferences:
-        return f"in {counted(len(losses), 'fresh pair')}: {losses.count(1)} worse, {losses.count(-1)} better"
+        return f"compared {counted(len(losses), 'more time')}: {losses.count(1)} worse, {losses.count(-1)} better"
     if not (about := comparison.rechecks.get(id)):
         return ""
-    passed = f"fresh samples passed {_fresh(about)}"
+    passed = f"asked again, it passed {_fresh(about)}"
     return f"{'fragile' if comparison.fresh == 'reworded' else 'flaky'}; {passed}" if about.flaky else passed
 
 
@@ -494,7 +543,7 @@ def _fresh(about: Recheck) -> str:
 
 def new_cases(report: SuiteReport, comparison: Comparison) -> list[str]:
     cases = [f"{id} ({comparison.candidate.outcomes[id].status})" for id in comparison.new]
-    label = comparison.candidate.side.label
+    label = named(comparison.candidate.side)
     return [f"New in {label}, so not compared: {cut(cases, report.most(5))}"] if cases else []
 
 
@@ -557,7 +606,7 @@ def commit_asides(report: SuiteReport) -> list[str]:
     if broken := [id for comparison in comparisons for id in comparison.broken]:
         asides.append(f"Broke without blocking: {listed(broken, 5)}.")
     if any(drop.unconfirmed and drop.finding == "dismissed" for one in comparisons for drop in one.drops):
-        asides.append("That drop did not hold up in fresh samples.")
+        asides.append("That drop did not hold up when asked again.")
     asides += map(closed, overruled(report))
     if new := {id: None for comparison in comparisons for id in comparison.new}:
         asides.append(f"New and not compared: {listed(new, 5)}.")

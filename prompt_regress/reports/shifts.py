@@ -93,6 +93,9 @@ def phrases(report: SuiteReport, comparison: Comparison, most: int = 3) -> tuple
 
     def risen(rare: Counter[tuple[str, ...]], common: Counter[tuple[str, ...]]) -> list[Phrase]:
         found = [words for words, count in common.items() if count >= fewest and count >= 8 * rare[words]]
+        found = [
+            words for words in found if words[1:] or len(words[0]) > 4 or not words[0].isascii() or words == ("```",)
+        ]
         chosen, used = list[Phrase](), set[str]()
         for words in sorted(found, key=lambda words: (rare[words] - common[words], -len(words), words)):
             if len(chosen) < most and used.isdisjoint(words):

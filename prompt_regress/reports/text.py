@@ -77,7 +77,7 @@ def _gaps(report: SuiteReport, screen: Screen) -> list[str]:
     gaps = report.judgement.gaps
     shown = gaps if report.options.all else gaps[:_GAPS]
     lines = [line for gap in shown for line in sentences.gap_advice(report, gap).lines(screen, "warn")]
-    return lines + _cut(len(gaps) - len(shown), "gap", screen)
+    return lines + _cut(len(gaps) - len(shown), "problem", screen)
 
 
 def _cut(hidden: int, noun: str, screen: Screen) -> list[str]:
@@ -113,7 +113,7 @@ def _before_and_after(comparison: Comparison, screen: Screen) -> list[str]:
     def row(name: str, before: Tally, after: Tally, style: str) -> list[Cell]:
         return [(text, style) for text in (name, *map(figures.score, (before, after)), figures.change(before, after))]
 
-    labels = ("category", comparison.reference.side.label, comparison.candidate.side.label, "change")
+    labels = ("category", *sentences.headings(comparison), "change")
     marks = [figures.marks(comparison, category) for category in comparison.categories]
     rows: list[list[Cell]] = [
         [(label, "faint") for label in labels],
@@ -159,7 +159,8 @@ def _broken(report: SuiteReport, comparison: Comparison, screen: Screen, most: i
         has_room = report.options.all or number < most
         if has_room or category.regressed:
             lines += screen.wrap(sentences.broken_heading(category, outcomes), "strong")
-        for outcome in outcomes[:each] if has_room else ():
+        for group in _grouped(report, outcomes)[:each] if has_room else ():
+            outcome = group[0]
             lines += _case(report, outcome, screen)
             if comparison.has_calls(outcome.case.id):
                 lines += _calls(report, comparison, outcome.case.id, screen)
@@ -167,8 +168,28 @@ def _broken(report: SuiteReport, comparison: Comparison, screen: Screen, most: i
                 lines += screen.wrap(line, indent=4, hang=2)
             if recheck := sentences.recheck(comparison, outcome.case.id):
                 lines += screen.wrap(recheck, "faint", indent=4)
-            shown += 1
+            lines += _others(report, group, screen)
+            shown += len(group)
     return lines + _cut(len(comparison.broken) - shown, "broken case", screen)
+
+
+def _grouped(report: SuiteReport, outcomes: list[Outcome]) -> list[list[Outcome]]:
+    return [[one] for one in outcomes] if report.options.all else figures.alike(outcomes)
+
+
+def _others(report: SuiteReport, group: list[Outcome], screen: Screen) -> list[str]:
+    if not group[1:]:
+        return []
+    lines = screen.wrap(f"{len(group):,} cases fail like this. The others:", indent=4)
+    for outcome in map(report.shown, group[1 : 1 + _CASES_IN_RUN]):
+        lines += screen.wrap(f"{outcome.case.id}  {_query(report, outcome)}", indent=6, hang=4)
+    rest = [outcome.case.id for outcome in group[1 + _CASES_IN_RUN :]]
+    return lines + (screen.wrap(sentences.cut(rest, 8), indent=6) if rest else [])
+
+
+def _query(report: SuiteReport, outcome: Outcome) -> str:
+    query = outcome.case.query.strip()
+    return query[:_QUERY_CHARACTERS] + "..." if query[_QUERY_CHARACTERS:] and not report.options.all else query
 
 
 def _calls(report: SuiteReport, comparison: Comparison, id: str, screen: Screen) -> list[str]:
@@ -186,10 +207,7 @@ def _calls(report: SuiteReport, comparison: Comparison, id: str, screen: Screen)
 
 def _case(report: SuiteReport, outcome: Outcome, screen: Screen) -> list[str]:
     outcome = report.shown(outcome)
-    query = outcome.case.query.strip()
-    if len(query) > _QUERY_CHARACTERS and not report.options.all:
-        query = query[:_QUERY_CHARACTERS] + "..."
-    lines = screen.wrap(f"{figures.case_heading(outcome)}  {query}", indent=2, hang=4)
+    lines = screen.wrap(f"{figures.case_heading(outcome)}  {_query(report, outcome)}", indent=2, hang=4)
     for failure in outcome.failures:
         lines += screen.wrap(f"{failure.check}: {failure.message}", "removed", indent=4)
     return lines
@@ -267,7 +285,13 @@ def _categories_by_versions(report: SuiteReport, screen: Screen) -> list[str]:
 def _failing(report: SuiteReport, result: Result, screen: Screen) -> list[str]:
     """List the failing cases, which are the news when there is nothing to compare with."""
     failing = [outcome for outcome in result.outcomes.values() if outcome.status == "fail"]
-    shown = failing if report.options.all else failing[:_CASES_IN_RUN]
-    heading = screen.wrap(f"{result.side.label} fails {counted(len(failing), 'case')}:", "strong") if failing else []
-    lines = [line for outcome in shown for line in _case(report, outcome, screen)]
-    return heading + lines + _cut(len(failing) - len(shown), "failing case", screen)
+    shown = _grouped(report, failing)[: report.most(_CASES_IN_RUN)]
+    heading = (
+        screen.wrap(
+            f"{sentences.capital(sentences.named(result.side))} fails {counted(len(failing), 'case')}:", "strong"
+        )
+        if failing
+        else []
+    )
+    lines = [line for group in shown for line in _case(report, group[0], screen) + _others(report, group, screen)]
+    return heading + lines + _cut(len(failing) - sum(map(len, shown)), "failing case", screen)

@@ -37,7 +37,7 @@ def both_sides(report: SuiteReport, comparison: Comparison, id: str) -> list[tup
         return []
     position = first_difference(before, after)
     if position is None:
-        return [("calls on both sides", _lines(after, None, report.options.all))]
+        return [("calls before and now", _lines(after, None, report.options.all))]
     return [
         (f"calls of {result.side.label}", _lines(outcome, position, report.options.all))
         for result, outcome in zip(results, (before, after), strict=True)

@@ -14,7 +14,7 @@ from prompt_regress.reports.work import overview_report
 
 
 def nothing_touched(work: Work, base: Base, options: Options) -> Report:
-    reason = f"Nothing that the gate guards differs from {base.label}, so no case had to be run."
+    reason = f"No prompt, code, case or rule under test differs from {base.label}, so no case had to be run."
     as_a_table = overview_report(Overview([Line("this change", "pass", reason)], options))
     parts: dict[str, Any] = {"left_out": list(work.names), "suites": {}} if work.has_suites else {"versions": {}}
     data = {"verdict": "pass", "reason": reason, "gaps": [], "approved": [], **parts, "usage": costs.as_json([], [])}

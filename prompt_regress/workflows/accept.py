@@ -111,8 +111,8 @@ def open_for_accepting(options: Options, listener: Listener) -> Work:
     if options.filter:
         raise UserError("a filtered run cannot be accepted: it would drop the other cases", "Leave out the filters.")
     if has_base(options):
-        hint = f"To take a loss on purpose: {options.command('approve', 'NAME', *REASON)}"
-        raise UserError("this project is held against git, so there are no results to accept", hint)
+        hint = f"If a person decides to accept a loss: {options.command('approve', 'NAME', *REASON)}"
+        raise UserError("this project is compared with its main branch, so there are no results to accept", hint)
     settle_merge(nearest_project(options.path))
     return open_work(options, listener)
 

@@ -243,3 +243,7 @@ def test_one_better_reply_is_no_cover_where_the_former_model_is_gone(team, serve
 def test_a_case_that_fails_another_check_is_compared_too(team):
     change_cases(team, lambda case: case | ({"expected_patterns": "never"} if case["id"] < "c5" else {}))
     assert found(snub(team, 1, 2, 3))["blocking"] == ["help"]
+
+
+def test_the_comment_gives_the_judges_reason(team):
+    snub(team, 1, 2)("run", "--format", "markdown").expect(1, "Why it fails: compare: worse than before: One is curt.")

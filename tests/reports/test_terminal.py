@@ -81,3 +81,13 @@ def test_progress_shows_on_a_terminal_only(project, server):
 def test_an_advised_command_is_never_wrapped(project, server):
     done = project.model(server)("run", "--offline", "--repeat", "2", "--strict", COLUMNS="30")
     assert "  prompt-regress run --repeat 2 --strict" in done.out.splitlines()
+
+
+def test_cases_that_fail_alike_are_shown_once_with_a_count(project):
+    project.scores(a=" ".join(["pf"] * 15))
+    for format in ("text", "markdown"):
+        assert (
+            project("diff", "v1", "v2", "--format", format).expect(1, "15 cases fail like this").out.count("pattern:")
+            == 1
+        )
+    assert project("diff", "v1", "v2", "--all").out.count("pattern:") == 15

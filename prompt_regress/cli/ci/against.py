@@ -16,7 +16,7 @@ _HEADER = r"""(?m)^[ \t]*\[\s*tool\s*\.\s*["']?prompt-regress["']?\s*\].*\n"""
 def with_against(tree: Tree, file: str, branch: str) -> bytes:
     old = tree.read(file) if tree.is_file(file) else b""
     text = old.decode("utf-8-sig", "replace").replace("\r\n", "\n")
-    line = f"against = {json.dumps(branch, ensure_ascii=False)}  # changes are held against what ships there\n"
+    line = f"against = {json.dumps(branch, ensure_ascii=False)}  # changes are compared with this branch\n"
     if file == OWN_FILE:
         attempts = [line + text]
     else:

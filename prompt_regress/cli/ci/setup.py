@@ -117,7 +117,7 @@ def _name_owners(top: DiskTree, workflow: Workflow) -> None:
     places = _CODEOWNERS[workflow.host]
     owners = next(filter(top.is_file, places), places[0])
     pipeline = [_GITLAB_FILE] if workflow.host == "gitlab" else []
-    console.say(f"Add these lines to the end of {owners}, with those who may take a loss on purpose:")
+    console.say(f"Add these lines to the end of {owners}, with those who may approve a loss:")
     for path in (f"{in_repository(workflow.folder, FOLDER)}/", workflow.file, *pipeline, owners):
         escaped = path.replace(" ", "\\ ")
         console.say(f"  /{escaped} @OWNER")

@@ -106,7 +106,7 @@ def _with_anchor(comparison: Comparison, pairs: Pairs, judged: PairsOf, every: l
         was_past = judged(pairs.reference, drop.ids).at_first(drop.ids).loss > drop.allowed
         findings[drop.key] = "inherited" if was_past and _loss(pairs, drop, rules).loss <= 0 else "added_up"
     if with_anchor.errors and not findings:
-        what = "replies could not be compared with the anchor's"
+        what = "replies could not be compared with those of the best earlier version (the anchor)"
         found = [gaps.unanswered(what, cause) for cause in with_anchor.errors.values()]
         # An anchor in git is not the one whose pairs `stage` has recorded.
         is_noted = isinstance(pairs.reference.side, BaseSide) and all(gap.kind == "recording" for gap in found)

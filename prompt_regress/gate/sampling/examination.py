@@ -107,7 +107,10 @@ class Examination:
             return
         causes = [cause for cause in dict.fromkeys(old.errors.values()) if cause.check == "reply"]
         if outages := [cause for cause in causes if cause.is_outage]:
-            self.gaps = [gaps.unanswered("the anchor could not be sampled", cause) for cause in outages]
+            self.gaps = [
+                gaps.unanswered("the best earlier version (the anchor) could not be asked again", cause)
+                for cause in outages
+            ]
         else:
             self.anchored, self.gaps, self.missing = None, [], []
             self.notes.append(gaps.no_anchor(causes[0].message))

@@ -99,7 +99,7 @@ def _with_anchor(exam: Examination, examined: Comparison, past: list[ScopeKey]) 
 
 
 def _is_better(exam: Examination, lost: set[str]) -> Sampling[bool]:
-    """Tell whether a scope has gained half a threshold on the anchor, and none has lost much beyond the books."""
+    """Tell whether a scope has gained half a threshold on the anchor, and none has lost much more than is known."""
     pair = exam.anchored.pair if exam.anchored else exam.pair
     asked = []
     for drop in exam.scopes.values():

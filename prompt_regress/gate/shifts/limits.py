@@ -204,7 +204,7 @@ class Limits:
             self._past(question, pairs, adds=crosses or question.chance(Paired(between, after)) < 0.02)
         elif finding == "undecided":
             problem = f"{self._reason(question, pairs)}, but the samples neither confirm that nor rule it out"
-            gap = Gap("undecided", problem, "Undo the change, or take it with:", names=(NAME,))
+            gap = Gap("undecided", problem, gaps.or_accept("Undo the change", "it"), names=(NAME,))
             if old is self.reference and old.is_stored and self._sides_differ():
                 self.comparison = self.comparison.with_gaps(
                     [gap._replace(command=gaps.accept_command(self.new.result.side))]
@@ -227,7 +227,7 @@ class Limits:
             self._list(pairs.shift(question.trait, question.category))
 
     def _reason(self, question: Question, pairs: Paired) -> str:
-        since = "" if question.old is self.reference else "since the anchor, "
+        since = "" if question.old is self.reference else "since an earlier version (the anchor), "
         limit = f"{question.limit * 100:g}{' points' if question.trait in SHARES else '%'}"
         return f"{since}{pairs.shift(question.trait, question.category)} (max_change allows {limit})"
 
@@ -235,7 +235,10 @@ class Limits:
         if question.old is not self.reference:
             self.comparison = self.comparison.with_notes([gaps.no_anchor(f"for {question.trait}, {why}")])
         elif self._sides_differ():
-            way_out, command = "Take the change unchecked with:", gaps.accept_command(self.new.result.side)
+            way_out, command = (
+                "If a person decides to accept the change unchecked:",
+                gaps.accept_command(self.new.result.side),
+            )
             gap = _not_measured(question.trait, why)._replace(way_out=way_out, command=command)
             self.comparison = self.comparison.with_gaps([gap])
 

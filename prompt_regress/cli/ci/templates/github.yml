@@ -1,4 +1,4 @@
-# Holds each change against what ships on its base. See docs/ci.md in prompt-regress's manual.
+# Compares each change with its base. See docs/ci.md in prompt-regress's manual.
 name: @NAME@
 on:
   pull_request:

@@ -1,4 +1,4 @@
-# Holds each change against what ships on its base. See docs/ci.md in prompt-regress's manual.
+# Compares each change with its base. See docs/ci.md in prompt-regress's manual.
 # A job in .gitlab-ci.yml extends this one, since GitLab wants the rules for merge requests in that file.
 .@NAME@:
   image: python:3.13
