@@ -252,8 +252,8 @@ def _case(report: SuiteReport, comparison: Comparison, pairing: Pairing | None, 
         texts.append(("Asked again", f"passes {again.after} of {counted(again.samples, 'time')}{earlier}"))
     details = [f"\n  - {label}: {escape(text)}" for label, text in texts]
     details += [*_calls(report, comparison, id), *(f"\n  - {escape(line)}" for line in step_lines(report, pairing, id))]
-    if others := [one.case.id for one in group[1:]]:
-        details.append(f"\n  - {len(group):,} cases fail like this. The others: {escape(listed(others, 20))}")
+    if others := [f"{one.case.id} ({one.case.query.strip()[:60]})" for one in map(report.shown, group[1:])]:
+        details.append(f"\n  - {len(group):,} cases fail like this. The others: {escape(listed(others, 6))}")
     mode = f" (failure mode: {after.case.failure_mode})" if after.case.failure_mode else ""
     return f"- **{escape(figures.case_heading(after))}** in {escape(after.case.category + mode)}{''.join(details)}"
 

@@ -249,9 +249,9 @@ def reason(comparison: Comparison) -> str:
     if not comparison.reference:
         return f"{overall}, and there is nothing to compare it with yet."
     if any(drop.unconfirmed and drop.finding == "undecided" for drop in comparison.drops):
-        return f"{overall}; asking again neither confirmed that drop nor ruled it out."
+        return f"{overall}; fresh samples neither confirmed that drop nor ruled it out."
     if any(drop.unconfirmed for drop in comparison.drops):
-        return f"{overall}; a drop that would block did not hold up when asked again."
+        return f"{overall}; a drop that would block did not hold up in fresh samples."
     if comparison.broken:
         return f"{overall}; {counted(len(comparison.broken), 'case')} broke, which does not block."
     return f"{overall}, and no case broke."
@@ -305,7 +305,7 @@ def about_the_anchor(report: SuiteReport) -> list[str]:
 
 
 def _fall(category: CategoryChange, drop: Drop) -> str:
-    how = f"from {counts(category.before)} to {counts(category.after)}" if category.dropped else "when asked again"
+    how = f"from {counts(category.before)} to {counts(category.after)}" if category.dropped else "in fresh samples"
     return f"{category.name} (critical) fell {how}{_owed(drop)}"
 
 

@@ -101,7 +101,7 @@ def test_a_branch_is_compared_with_the_app_on_main(project, server):
     gated(app(project, server)).git("checkout", "-qb", "feature")
     project.replace(SOURCE, "Be kind.", "Forget q1.")("accept", "--force").expect(0)
     project("stage").expect(0)
-    project.commit_all().expect(0, "written off")
+    project.commit_all().expect(0, "accepted as lost")
     project("diff", "main:", "--offline").expect(1, "+ Forget q1.")
 
 
@@ -261,7 +261,7 @@ def test_a_simulator_behind_the_app(project, server):
     app(project, server).replace("prompt-regress.toml", 'target = "prod"', "")
     project.write("simulators/default.py", "simulate = lambda r: 'ok' if 'Mind' in r.system else 'wrong'")
     gated(project).write("README.md", "x").commit_all().expect(0)
-    project.replace(SOURCE, "kind", "nice")("run").expect(3, "blind to this edit")
+    project.replace(SOURCE, "kind", "nice")("run").expect(3, "does not react to this edit")
     project.replace(SOURCE, "Mind", "Ignore")("run").expect(1)
     assert server.calls == []
 

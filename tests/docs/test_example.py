@@ -49,7 +49,7 @@ def test_without_accepted_results_run_compares_with_the_baseline(example):
 def test_the_checkout_passes_and_still_shows_its_history(project):
     done = project("-C", str(REPOSITORY), "run").expect(0)
     assert done.out.count("FALSE IMPROVEMENT") == done.out.count("no worse than when it was accepted") == 3
-    assert done.last_line == "PASS: v1, v2, v3, v4, v5 against their accepted results."
+    assert done.last_line == "PASS: no regression in v1, v2, v3, v4, v5 since their last accepted results."
 
 
 def test_the_simulator_follows_the_prompt_and_not_its_name(example):

@@ -14,7 +14,7 @@ def test_a_drop_that_does_not_hold_up_is_shown_and_does_not_block(project, serve
     project("diff", "v1", "v2", "--no-confirm").expect(1)
     assert len(server.calls) == 12
     project("diff", "v1", "v2", "--offline").expect(3, "could not be confirmed", "with: prompt-regress diff v1 v2\n")
-    project("diff", "v1", "v2").expect(0, "DID NOT HOLD UP", "c0  q0", "flaky; fresh samples passed")
+    project("diff", "v1", "v2").expect(0, "DID NOT HOLD UP", "c0  q0", "flaky; asked again, it passed")
     report = project.json("diff", "v1", "v2", "--offline")
     assert [report[key] for key in ("verdict", "broken", "flaky", "blocking")] == ["pass", ["c0"], ["c0"], []]
     assert report["undecided"] == [] and -0.16 < report["intervals"]["cases"]["low"] < 0

@@ -74,7 +74,7 @@ def test_errors_stay_in_the_total(project):
 
 def test_a_simulator_that_ignores_the_edit_proves_nothing(project):
     project.puppet("v1", "v2").write("golden/a.yaml", "- {query: hi, expected_intent: ok}")
-    project("diff", "v1", "v2").expect(3, "blind to this edit", "Teach the simulator")
+    project("diff", "v1", "v2").expect(3, "does not react to this edit", "Teach the simulator")
     project.write("prompts/v2.txt", "v1 prompt")("diff", "v1", "v2").expect(0)
 
 

@@ -48,11 +48,11 @@ def test_an_accepted_case_is_gone_only_if_the_filter_would_have_picked_it(wanted
     [
         (lambda of: gaps.gone(dict.fromkeys(SIX, "a"), Filter(), of), "case_gone", "d, e and 1 more", "accept"),
         (lambda of: gaps.drifted(SIX + SIX, of), "drifted", "fails a, b, c, d, e and 1 more", "accept"),
-        (lambda of: gaps.unprotected(SIX, of), "unprotected", "6 cases that v2 passes: a, b, c, d, e and 1", "stage"),
-        (lambda of: [gaps.shipping_unknown(of)], "nothing_accepted", "which version ships", "accept"),
+        (lambda of: gaps.unprotected(SIX, of), "unprotected", "v2 passes 6 cases not yet saved", "stage"),
+        (lambda of: [gaps.shipping_unknown(of)], "nothing_accepted", "which version is in use", "accept"),
         (lambda of: [gaps.undecided("a", V1, of)], "undecided", "a seems to have dropped", "accept"),
         (lambda of: [gaps.reference_cannot_answer(SIX, "why", V1, of)], "reference_cannot_answer", "6 new", "accept"),
-        (lambda of: [gaps.nothing_accepted(of)], "nothing_accepted", "no accepted results of v2", "stage"),
+        (lambda of: [gaps.nothing_accepted(of)], "nothing_accepted", "no saved results of v2", "stage"),
     ],
 )
 def test_a_gap_that_a_command_closes_gives_it_for_its_target(find, kind, names, command, of, flags):

@@ -36,7 +36,7 @@ def test_harm_comes_first_and_its_approval_can_be_copied(project, server):
     assert_in_order(
         comment, "Query: q0", "Reply before: ok", "Reply now:", "Why it fails", "```sh", "| refund |", "```diff"
     )
-    assert_in_order(comment, "```diff", "<details>", "Query: q10")
+    assert_in_order(comment, "3 cases fail like this. The others: r1 (q1), r2 (q2)", "Query: q10", "<details>")
     assert not re.search(r"[0-9a-f]{40}|\b(gap|ships|protected|anchor)\b", comment)
     assert "the version in use" not in project.read("../c.html")
     approve, blame = commands(comment)

@@ -59,7 +59,7 @@ def test_a_reply_cannot_command_the_terminal(project):
 
 
 def test_a_long_list_is_cut_with_a_count_and_a_flag(project):
-    project.scores(a="pf " * 30)("diff", "v1", "v2").expect(1, "18 more broken cases (--all shows them)")
+    project.scores(**{f"c{n}_": "pf" for n in range(30)})("diff", "v1", "v2").expect(1, "18 more broken cases (--all")
     assert project("diff", "v1", "v2", "--all").out.count("pattern: expected") == 30
 
 

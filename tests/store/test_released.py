@@ -37,7 +37,8 @@ STAGED = {
 }
 
 # That release's hook asked to protect `lucky`, which was wrong: luck is no gain.
-ONLY_ADDED = [{"kind": "unprotected", "message": "the accepted results do not protect 1 case that v1 passes: added"}]
+NOT_SAVED = "v1 passes 1 case not yet saved as passing (added), where an edit could do harm unnoticed"
+ONLY_ADDED = [{"kind": "unprotected", "message": NOT_SAVED}]
 CORRECTED = {
     "staged_edit": {"code": 0, "verdict": "pass", "gaps": []},
     "staged_new_case": {"gaps": ONLY_ADDED},

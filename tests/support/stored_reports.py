@@ -10,6 +10,21 @@ _NOT_RULED_OUT = (
 )
 
 
+# Sentences are for people, and these were put in plainer words.
+_REWORDED = {
+    "there is a gap in the evidence": "not everything could be checked",
+    "are not protected yet": "are not saved as passing yet",
+    "No version regressed against its reference": "No version regressed",
+    "does not ship": "is not in use",
+}
+
+
+def _reworded(reason):
+    for old, new in _REWORDED.items():
+        reason = reason.replace(old, new)
+    return reason, reason.replace(*_NOT_RULED_OUT)
+
+
 def differences(stored, now, path="report"):
     """Keys may have been added, at any depth. A drop that was called chance may now be called undecided."""
     if isinstance(stored, dict) and isinstance(now, dict):
@@ -19,7 +34,7 @@ def differences(stored, now, path="report"):
             elif key in _MAY_GROW and isinstance(value, list) and isinstance(now[key], list):
                 yield from (f"{path}.{key} has lost {one!r}" for one in value if one not in now[key])
             elif (key in _OF_THE_SAMPLES and type(now[key]) is type(value)) or (
-                key == "reason" and isinstance(value, str) and now[key] == value.replace(*_NOT_RULED_OUT)
+                key == "reason" and isinstance(value, str) and now[key] in _reworded(value)
             ):
                 continue
             elif not f"{path}.{key}".endswith(".usage.seconds"):

@@ -74,7 +74,7 @@ def test_past_the_threshold_only_an_edit_that_loses_more_is_stopped(project, ser
     edit(project, "weaken q3.")("run").expect(1)
     project.git("checkout", PROMPT)
     project.replace(PROMPT, "weaken q2.", "Be kind.")("stage").expect(0, "Warning: this edit loses nothing")
-    assert "written off" not in project.commit_all().expect(0).text
+    assert "accepted as lost" not in project.commit_all().expect(0).text
 
 
 def test_past_the_threshold_an_apps_code_may_change_if_its_requests_do_not(project, server):
@@ -130,9 +130,9 @@ def test_drift_is_not_blamed_on_an_edit(project, server):
 
 
 def test_the_hook_says_written_off_only_after_force(project, server):
-    assert "written off" not in land(edit(small_team(project, server), "break q0.")).text
+    assert "accepted as lost" not in land(edit(small_team(project, server), "break q0.")).text
     edit(project, "break q1. break q2.")("accept", "--force").expect(0)
-    project.commit_all().expect(0, "written off")
+    project.commit_all().expect(0, "accepted as lost")
 
 
 def test_a_blocked_edit_does_not_land_with_a_full_stop_added(project, server):

@@ -16,9 +16,9 @@ def verdicts(project, *arguments):
 
 
 def test_a_blocked_result_needs_force(example):
-    example("accept").expect(1, "would give up 4 cases of negation", "--force", "accept v1 v5")
+    example("accept").expect(1, "would lose 4 cases of negation", "--force", "accept v1 v5")
     assert example.stored_files("baselines") == []
-    example("accept", "v4", "--force").expect(0, "gives up 4 cases of negation: NQ_01")
+    example("accept", "v4", "--force").expect(0, "loses 4 cases of negation: NQ_01")
 
 
 def test_errors_and_filters_are_refused(project):
@@ -31,7 +31,7 @@ def test_an_edit_in_place_is_compared_with_its_own_accepted_results(accepted):
     accepted.write("prompts/v5.yaml", accepted.read("prompts/v5.yaml") + PRIORITY)
     assert verdicts(accepted) == {"v1": "pass", "v2": "pass", "v3": "pass", "v4": "pass", "v5": "regression"}
     done = accepted("diff", "v5").expect(1, "+ " + PRIORITY.strip(), "NQ_02")
-    assert done.last_line.startswith("REGRESSION: v5 against v5 as accepted.")
+    assert done.last_line.startswith("REGRESSION: v5 got worse since its last accepted results.")
 
 
 def test_a_new_version_is_compared_with_the_baseline(accepted):
@@ -46,7 +46,7 @@ def test_a_promotion_is_compared_with_what_shipped(accepted):
     accepted("accept", "v2").expect(0)
     accepted("run").expect(1)
     accepted.replace("pyproject.toml", 'baseline = "v4"', 'baseline = "v5"')("run").expect(0)
-    accepted("accept").expect(0, "v5 now ships in place of v1")
+    accepted("accept").expect(0, "v5 is now the version in use, in place of v1")
     accepted.replace("pyproject.toml", 'baseline = "v5"', 'baseline = "v1"\nversions = ["v2"]')("run").expect(1)
 
 
@@ -70,7 +70,7 @@ def test_a_new_or_changed_case_does_not_block(accepted):
 
 def test_gains_are_offered_to_accept(accepted):
     accepted.write("prompts/v1.yaml", accepted.read("prompts/v5.yaml"))
-    accepted("run").expect(0, "v1 passes 9 cases that no accepted results protect", "prompt-regress accept v1")
+    accepted("run").expect(0, "v1 passes 9 cases not yet saved as passing", "prompt-regress accept v1")
 
 
 @pytest.mark.parametrize("new", ["- id: other\n    vars: {more: input}", "- id: NQ_01\n    skip: later"])
@@ -132,7 +132,7 @@ def test_a_baseline_that_nothing_was_compared_with_is_no_pass(project):
     project.scores(a="pp")("accept", "v2").expect(0)
     assert project.json("run")["verdict"] == "not_compared"
     project.repository().write("prompts/v1.txt", "junk").git("add", ".")
-    project("run", "--staged").expect(3, "no accepted results of v1")
+    project("run", "--staged").expect(3, "no saved results of v1")
 
 
 def test_an_edited_baseline_is_judged_even_outside_the_configs_versions(accepted):
@@ -149,7 +149,7 @@ def test_a_note_on_a_case_does_not_end_its_protection(accepted):
 
 def test_without_the_record_of_what_ships_nothing_passes(accepted):
     (accepted.root / ".prompt-regress/baselines/simulator/ships.json").unlink()
-    accepted("run").expect(3, "which version ships")
+    accepted("run").expect(3, "which version is in use")
 
 
 def test_history_answers_only_for_getting_worse(project):

@@ -36,7 +36,7 @@ def test_harmless_edits_on_a_flaky_model_land_after_stage_and_after_run(project,
 def test_a_confirmed_gain_wants_protecting(project, server):
     team(project, server, respond=lambda call: "ok" if call.query != "q0" or "mend" in call.system else "wrong")
     edit(project, "mend")("run").expect(0)
-    project.commit_all().expect(1, "do not protect 1 case", "with: prompt-regress stage")
+    project.commit_all().expect(1, "1 case not yet saved as passing", "with: prompt-regress stage")
     land(project)
 
 
@@ -50,8 +50,8 @@ def test_losses_add_up_until_they_pass_again_or_are_written_off(project, server)
 
     land(project.replace(PROMPT, "break q0.", ""))
     assert (standing(project)["c0"], standing(project)["c1"]) == ("passes", "lost")
-    project("accept", "--force").expect(0, "writes off 1 earlier loss: c1")
-    project.commit_all().expect(0, "1 case written off (c1)")
+    project("accept", "--force").expect(0, "no longer counts 1 earlier loss: c1")
+    project.commit_all().expect(0, "1 case accepted as lost (c1)")
     land(edit(project, "break q2."))
 
 
@@ -309,7 +309,7 @@ def test_a_merge_judges_what_ships_even_if_versions_leaves_it_out(project, serve
     branches(project, server).call("git", "merge", "theirs").expect(1, "CONFLICT")
     project.git("checkout", "HEAD", "--", PROMPT, "golden")
     project.write("prompts/v2.txt", "another").write(CONFIG, 'versions = ["v2"]\n' + project.read(CONFIG))
-    project("accept").expect(1, "REGRESSION: v1 against v1 as accepted")
+    project("accept").expect(1, "REGRESSION: v1 got worse since its last accepted")
 
 
 def test_a_loss_that_is_forced_through_a_merge_stays_settled(project, server):

@@ -108,14 +108,14 @@ def test_gits_variables_do_not_reach_users_code(hooked):
 
 def test_a_fixed_case_must_be_accepted(hooked):
     hooked.write(V1, hooked.read("prompts/v5.yaml")).commit("-a").expect(
-        1, "do not protect 9 cases", "with: prompt-regress stage"
+        1, "9 cases not yet saved as passing", "with: prompt-regress stage"
     )
     hooked("accept", "v1").expect(0)
     hooked.commit("-a").expect(0)
 
 
 def test_an_edit_that_no_simulator_reacts_to(hooked):
-    hooked.write(V1, hooked.read(V1) + "  Answer in French.\n").commit("-a").expect(1, "UNVERIFIED", "blind")
+    hooked.write(V1, hooked.read(V1) + "  Answer in French.\n").commit("-a").expect(1, "UNVERIFIED", "does not react")
 
 
 def test_an_earlier_harmless_edit_does_not_vouch_for_the_next(hooked):
@@ -131,7 +131,7 @@ def test_deleting_cases_is_noticed(hooked):
 def test_an_edited_prompt_is_judged_even_outside_the_configs_versions(hooked):
     hooked.replace("pyproject.toml", 'baseline = "v1"', 'versions = ["v1"]').commit("-a").expect(0)
     spoil(hooked, "prompts/v5.yaml")
-    hooked.commit("-a").expect(1, "v5 against v5 as accepted")
+    hooked.commit("-a").expect(1, "v5 got worse since its last accepted")
 
 
 def test_a_model_is_replayed_and_never_called(project, server):

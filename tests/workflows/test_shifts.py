@@ -207,7 +207,7 @@ def test_a_few_cases_that_take_the_mean_past_the_limit_block_unless_it_was_chanc
 
 def test_a_dear_and_slow_edit_is_blocked_offline_too_until_it_is_forced(project, server):
     edit(shipping(project, server, top="max_change = { cost = 0.25, latency = 1 }"), "spend 40. dawdle")
-    project("stage").expect(1, "cost rose by 133%", "max_change allows 25%", "latency rose", "If the loss is intended:")
+    project("stage").expect(1, "cost rose by 133%", "max_change allows 25%", "latency rose", "is a person's decision")
     calls = len(server.calls)
     project.commit_all().expect(1, "cost rose by 133%", "latency rose")
     assert set(shifts_of(project, "--offline")) == {("cost", None), ("tokens_out", None), ("latency", None)}
@@ -240,8 +240,8 @@ def test_spending_may_fall_but_length_may_not(project, server):
 
 def test_small_rises_add_up_against_the_anchor(project, server):
     land(edit(shipping(project, server, top="max_change = { tokens_out = 0.25 }"), "spend 4."))
-    edit(project, "spend 4.")("stage").expect(1, "since the anchor, tokens_out rose by 40%")
-    project.commit_all().expect(1, "since the anchor")
+    edit(project, "spend 4.")("stage").expect(1, "(the anchor), tokens_out rose by 40%")
+    project.commit_all().expect(1, "(the anchor)")
     project("accept", "--force").expect(0)
     land(project)
     land(edit(project, "spend 4."))
@@ -254,14 +254,14 @@ def test_a_gain_in_the_checks_writes_off_no_rise(project, server):
     )
     land(project)
     land(edit(project, "be rude, and spend 4."))
-    edit(project, "spend 4.")("stage").expect(1, "since the anchor, tokens_out rose by 40%")
+    edit(project, "spend 4.")("stage").expect(1, "(the anchor), tokens_out rose by 40%")
 
 
 def test_an_edit_that_adds_nothing_is_not_blocked_for_what_ships(project, server):
     land(edit(shipping(project, server), "spend 40."))
     land(project.replace(CONFIG, "[targets", "max_change = { cost = 0.25 }\n[targets"))
     edit(project, "harmless")("run").expect(0, "this edit does not add to that")
-    edit(project, "spend 4.")("run").expect(1, "since the anchor")
+    edit(project, "spend 4.")("run").expect(1, "(the anchor)")
 
 
 def test_a_shift_exactly_at_the_limit_passes_on_a_simulator(project):
@@ -341,7 +341,7 @@ def test_an_approved_rise_leaves_main_and_the_next_change_green(project, server)
     approved(project, edit(branch(project), "spend 40.")("run").expect(1, "cost rose by 133%"))
     edit(branch(project), "spend 10.")("run").expect(0)
     merge(project).expect(0)
-    approved(project, edit(branch(project), "spend 10.")("run").expect(1, "since the anchor, cost rose by 29%"))
+    approved(project, edit(branch(project), "spend 10.")("run").expect(1, "(the anchor), cost rose by 29%"))
 
 
 @pytest.mark.parametrize(("limits", "how"), [("{ cost = 2 }", "rose from 25.0% to 200.0%"), ("{}", "is off")])

@@ -225,7 +225,7 @@ def test_only_the_lines_of_what_blocks_are_undone(project):
     assert lines(report) == {"a": [RULES[3]], "b": [RULES[20]]}
     assert [about["blocks"] for about in report["categories"].values()] == [True, False]
     assert report["without"]["undone"] == ["a"]
-    project("blame", "v1", "v2").expect(0, "On trial without what broke a:", "4 cases broke, which does not block")
+    project("blame", "v1", "v2").expect(0, "Tried without what broke a:", "4 cases broke, which does not block")
 
 
 def test_noise_beside_a_cause_is_no_failure_when_the_overall_score_blocks(project, server):
@@ -271,7 +271,7 @@ def test_an_edits_changes_lead_from_one_prompt_to_the_other(old, new):
 
 def test_nothing_to_blame_is_not_said_about_an_unchecked_edit(example):
     example.write("prompts/v6.yaml", example.read("prompts/v1.yaml") + "  More.\n")("blame", "v1", "v6").expect(
-        3, "blind"
+        3, "does not react"
     )
 
 

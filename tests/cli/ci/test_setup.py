@@ -5,7 +5,7 @@ import pytest
 from prompt_regress.formats.yaml import loads
 
 WORKFLOW = ".github/workflows/prompt-regress.yml"
-LINE = b'against = "trunk"  # changes are held against what ships there'
+LINE = b'against = "trunk"  # changes are compared with this branch'
 
 
 @pytest.fixture
