@@ -107,6 +107,7 @@ def test_an_edit_in_place_is_drawn_against_its_accepted_results(show, example):
     example("accept", "v1").expect(0)
     page = show(example.write("prompts/v1.yaml", example.read("prompts/v4.yaml")), "run", "v1")
     assert page.locator("figure > svg .fell .value").all_text_contents() == ["6/6", "2/6"]
+    assert page.locator("svg .small").all_text_contents() == ["accepted", "now"]
 
 
 def test_on_a_phone_in_the_dark_and_in_print(show, example):
@@ -293,16 +294,19 @@ def test_it_names_the_baseline_and_what_the_others_are_compared_with(show, examp
     example("accept", "--force").expect(0)
     page = show(example, "run")
     assert "The baseline, the version in use, is v1." in page.inner_text("header")
-    assert page.locator(".standings th").all_inner_texts() == ["v1 BASELINE", "v2", "v3", "v4", "v5"]
+    assert page.inner_text(".standings td:last-child").startswith("baseline")
     assert page.locator(".heat thead small").all_inner_texts() == ["baseline", "", "", "", ""]
     assert "▼\xa0regressed against the baseline v1." in page.inner_text(".legend")
-    assert "is no worse than when it was accepted" in page.inner_text(".standings")
+    assert "no worse than when it was accepted" in page.inner_text(".standings")
 
 
 def test_an_app_that_regressed_is_not_called_the_baseline(show, project, server):
     page = show(supervised(project, server).replace(SOURCE, "over.", "over.\nWork alone."), "run")
-    assert page.locator(".heat thead small").all_inner_texts() == ["accepted", "now"]
-    assert page.locator("svg .small").all_text_contents() == ["accepted", "now"]
+    assert page.locator(".heat thead th").all_text_contents() == ["before", "now"]
+    assert page.locator("article >> nth=0 >> .replies > div > .side").all_inner_texts()[:2] == [
+        "✓ before: pass",
+        "✕ now: fail",
+    ]
     assert "regressed against the last accepted results" in page.inner_text(".legend")
 
 

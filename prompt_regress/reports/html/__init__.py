@@ -88,17 +88,22 @@ def page(name: str, content: str, script: str, more_style: str = "") -> str:
 def _header(report: SuiteReport) -> str:
     excused = sentences.excused(report)
     shifted = [] if report.deciding.blocked else sentences.shifted(report)
-    lead = "Compared: " if report.deciding.reference else "Version: "
-    compared = sentences.compared(report)
     return f"""<header class="{tone_of(report)}">
 <p class="scope">prompt-regress · {text(sentences.scope(report))}</p>
 {title(report.deciding.verdict)}
 <p class="reason">{text(sentences.summary(report))}</p>
 {"".join(f'<p class="caveat">{text(line)}</p>' for line in (*excused, *sentences.errors(report), *shifted))}
-<p>{_baseline(report)}{lead}<strong>{text(compared)}</strong> {_with_command(sentences.next_step(report))}</p>
+<p>{_baseline(report)}{_compared(report)} {_with_command(sentences.next_step(report))}</p>
 {_unchecked(report)}
 {bullets(map(text, sentences.cautions(report)), "reasons")}
 </header>"""
+
+
+def _compared(report: SuiteReport) -> str:
+    deciding = report.deciding
+    is_sentence = sentences.outcome_of(deciding) != sentences.pairing(deciding)
+    lead = "Result" if is_sentence else "Compared" if deciding.reference else "Version"
+    return f"{lead}: <strong>{text(sentences.compared(report))}</strong>"
 
 
 def _baseline(report: SuiteReport) -> str:
@@ -137,11 +142,8 @@ def _standings(report: SuiteReport) -> str:
     for version, standing in report.judgement.standings.items():
         verdict, tone = sentences.standing_of(standing)
         label = standing.result.side.version.label
-        # Without a reference, its verdict says "baseline" already.
-        is_marked = standing.result is named_baseline(report) and standing.vs_reference.reference
-        badge = ' <span class="badge">baseline</span>' if is_marked else ""
         cells = f'<td class="label">{text(label)}</td><td class="{tone}">{text(verdict)}</td>'
-        rows.append(f"<tr {choice(version)}><th><button>{breakable(version)}</button>{badge}</th>{cells}</tr>")
+        rows.append(f"<tr {choice(version)}><th><button>{breakable(version)}</button></th>{cells}</tr>")
     return f'<section><h2>Versions</h2><table class="standings">{"".join(rows)}</table></section>'
 
 

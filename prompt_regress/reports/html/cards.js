@@ -60,7 +60,7 @@ function turn(row, number) {
 function preference({ preference: [verdict, reason], sides }) {
   const [label, tone] = data.preferences[verdict];
   const namesPlaces = !["same", "swayed"].includes(verdict) && /\b(first|second)\b/i.test(reason);
-  const places = namesPlaces && element("span", "about", ` (The judge saw ${sides[0].label} first.)`);
+  const places = namesPlaces && element("span", "about", " (The judge saw the former reply first.)");
   const samples = sides.at(-1).outcome.samples && element("span", "about", " (This may be about another pair of samples.)");
   return element("p", `preference ${tone}`, element("b", "", label), " ", reason, places, samples);
 }

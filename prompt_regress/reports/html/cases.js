@@ -23,7 +23,7 @@ function rowsOf(comparison) {
   const rows = data.cases.map((about, n) => {
     const sides = [comparison.before, comparison.after]
       .filter((side) => side !== null)
-      .map((side) => ({ ...data.sides[side], outcome: data.sides[side].outcomes[n] }))
+      .map((side, at) => ({ ...data.sides[side], label: comparison.headings[at], outcome: data.sides[side].outcomes[n] }))
       .filter((side) => side.outcome);
     const preference = comparison.preferences[n];
     const later = sides.at(-1);

@@ -45,6 +45,7 @@ def case_data(report: SuiteReport, comparisons: list[Comparison]) -> dict[str, A
         "comparisons": [
             {
                 "name": sentences.pairing(one),
+                "headings": sentences.headings(one) if one.reference else [sentences.named(one.candidate.side)],
                 "before": numbers.get(id(one.reference)),
                 "after": numbers[id(one.candidate)],
                 "broken": [ids[o.case.id] for _, outcomes in figures.broken_by_category(one) for o in outcomes],

@@ -6,6 +6,7 @@ from typing import Literal
 from prompt_regress.domain import AcceptedSide, Result, Side, Tally, address
 from prompt_regress.gate.comparison import Comparison
 from prompt_regress.gate.verdict import Row
+from prompt_regress.reports import sentences
 from prompt_regress.reports.suite import SuiteReport
 
 Note = Literal["", "accepted", "now", "baseline"]  # under a column's name
@@ -14,14 +15,11 @@ Note = Literal["", "accepted", "now", "baseline"]  # under a column's name
 @dataclass(frozen=True)
 class Column:
     side: Side
+    name: str
+    note: Note
     overall: Tally
     categories: dict[str, Tally]
-    note: Note
     dismissed: frozenset[str]  # the categories whose drop did not hold up in fresh samples
-
-    @property
-    def name(self) -> str:
-        return address(self.side)
 
 
 @dataclass(frozen=True)
@@ -61,13 +59,16 @@ def _column(result: Result, report: SuiteReport, headline: Comparison | None) ->
         one for comparison in report.comparisons if comparison.candidate is result for one in comparison.categories
     )
     dismissed = frozenset(change.name for change in changes if change.mark == "did_not_hold")
-    return Column(result.side, overall, categories, _note(result, report, headline), dismissed)
+    return Column(result.side, *_heading(result, report, headline), overall, categories, dismissed)
 
 
-def _note(result: Result, report: SuiteReport, headline: Comparison | None) -> Note:
+def _heading(result: Result, report: SuiteReport, headline: Comparison | None) -> tuple[str, Note]:
+    name = address(result.side)
+    if headline and (old := headline.reference) and (result is old or result is headline.candidate):
+        if (heading := sentences.headings(headline)[result is not old]) != result.side.label:
+            return heading, ""
+        if result is not old and name == address(old.side):
+            return name, "now"
     if isinstance(result.side, AcceptedSide):
-        return "accepted"
-    old = headline.reference.side if headline and headline.reference and result is headline.candidate else None
-    if old and address(old) == address(result.side):
-        return "now"
-    return "baseline" if result is named_baseline(report) else ""
+        return name, "accepted"
+    return name, "baseline" if result is named_baseline(report) else ""
