@@ -31,7 +31,7 @@ from prompt_regress.reports.terminal import Screen
 UNTOUCHED = "prompt-regress: this commit touches none of the project's files, so nothing was checked."
 
 _GAPS: dict[GapKind, str] = {
-    "error": "some cases could not be checked",
+    "error": "some cases ended in an error",
     "recording": "recordings are missing",
     "recording_not_staged": "recordings are not staged",
     "case_gone": "cases are gone",

@@ -13,6 +13,7 @@ _NOT_RULED_OUT = (
 # Sentences are for people, and these were put in plainer words.
 _REWORDED = {
     "there is a gap in the evidence": "not everything could be checked",
+    "some cases could not be checked": "some cases ended in an error",
     "are not protected yet": "are not saved as passing yet",
     "No version regressed against its reference": "No version regressed",
     "does not ship": "is not in use",
