@@ -59,7 +59,8 @@ class Responders:
     def replaying(self, past: Mapping[str, Tree]) -> "Responders":
         """Return responders on the same recordings that never call, and count for themselves."""
         recorders = self.recorders.replaying(past)
-        twin = Responders(self.suite, past, recorders.options, self.listener)
+        # A replay tries targets that nobody asked for, such as the judge's, so its warnings would mislead.
+        twin = Responders(self.suite, past, recorders.options, self.listener._replace(warn=lambda _: None))
         twin._recorders, twin.past_configs = recorders, self.past_configs
         return twin
 

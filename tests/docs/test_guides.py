@@ -49,6 +49,8 @@ def test_an_application(project, server):
     assert "Be friendly." in source and "Never state" not in source
     assert blocks("docs/guides/application.md", "toml")[0][1] in project.read("prompt-regress.toml")
     assert "One has the facts." in project.read("../report.html")
+    again = project("stage", MODEL="your-model", OPENAI_BASE_URL=f"{server.url}/v1").expect(0)
+    assert "model under test" not in again.text  # The judge is another model.
 
 
 def test_pull_requests(project, server):
