@@ -17,6 +17,7 @@ from prompt_regress.cli import console, flags
 from prompt_regress.cli.publish import publish
 from prompt_regress.engine.options import Options, read_shard
 from prompt_regress.errors import UserError
+from prompt_regress.reports.report import UNTOUCHED
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -53,7 +54,6 @@ def execute(options: Options, arguments: Namespace) -> int:
                 console.warn(warning)
             console.say(said.line, said.style)
             return 0
-    from prompt_regress.reports.sentences import UNTOUCHED
     from prompt_regress.workflows.run import report_on_run  # which takes longer to load than a receipt to check
 
     report = report_on_run(options, console.LISTENER)

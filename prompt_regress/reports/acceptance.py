@@ -11,7 +11,7 @@ from prompt_regress.formats.amounts import counted, listed
 from prompt_regress.gate.comparison import Comparison
 from prompt_regress.gate.gaps import A_PERSONS_DECISION, accept_command
 from prompt_regress.gate.losses import tolerated_losses
-from prompt_regress.reports import figures, sentences
+from prompt_regress.reports import costs, figures, naming, next_steps, remarks, sentences
 from prompt_regress.reports.suite import SuiteReport
 from prompt_regress.store import FOLDER
 
@@ -36,9 +36,7 @@ def lines(done: list[Acceptance]) -> Lines:
 
 def held_up(work: Work, options: Options) -> Lines:
     """Say that gaps of the project as a whole kept everything from being accepted."""
-    from prompt_regress.reports.overview import gap_advice
-
-    yield from ((gap_advice(gap, options), "warn") for gap in work.gaps)
+    yield from ((str(next_steps.project_advice(gap, options)), "warn") for gap in work.gaps)
     yield "Nothing was accepted, since the earlier results would then count for nothing.", "warn"
 
 
@@ -49,7 +47,7 @@ def _of_suite(done: Acceptance, lines: Lines) -> Lines:
 
 def _unanswered(report: SuiteReport) -> Lines:
     for gap in report.judgement.gaps:
-        yield str(sentences.gap_advice(report, gap)), "warn"
+        yield str(next_steps.gap_advice(report, gap)), "warn"
     yield from ((line, "") for line in _way_past_errors(report))
 
 
@@ -64,7 +62,7 @@ def _way_past_errors(report: SuiteReport) -> list[str]:
 def _blocked(report: SuiteReport) -> Lines:
     for comparison in report.comparisons:
         if comparison.blocked:
-            yield f"{figures.title(comparison.verdict)}: {sentences.outcome_of(comparison)}.", "bad"
+            yield f"{figures.title(comparison.verdict)}: {naming.outcome_of(comparison)}.", "bad"
             yield f"  {sentences.reason(comparison)}", ""
             yield from _losses(comparison, "would lose", comparison.broken)
     if others := [comparison.candidate.side.label for comparison in report.comparisons if not comparison.blocked]:
@@ -78,8 +76,8 @@ def accepted(report: SuiteReport, done: Acceptance) -> Lines:
     for name, states in done.states.items():
         comparison = report.judgement.standings[name].vs_reference
         result = comparison.candidate
-        passing, answerer = figures.counts(result.overall), sentences.answerer_of(result.side)
-        yield f"Accepted {sentences.named(result.side)}: {passing} pass, answered by {answerer}.", "good"
+        passing, answerer = figures.counts(result.overall), naming.answerer_of(result.side)
+        yield f"Accepted {naming.named(result.side)}: {passing} pass, answered by {answerer}.", "good"
         yield from _losses(comparison, "loses", [id for id in comparison.broken if states[id] == "fails"])
         if earlier := [id for id in sorted(tolerated_losses(comparison.reference)) if states.get(id) == "fails"]:
             yield (
@@ -92,7 +90,7 @@ def accepted(report: SuiteReport, done: Acceptance) -> Lines:
             yield f"  failed this time, and still expected to pass: {listed(flaky, 20)}", ""
         for gap in comparison.gaps:
             yield f"  note: {gap.problem}", "warn"
-        yield from ((f"  {note}", "warn") for note in sentences.notes(comparison))
+        yield from ((f"  {note}", "warn") for note in remarks.notes(comparison))
     if done.replaced:
         yield f"{report.judgement.baseline.side.label} is now the version in use, in place of {done.replaced}.", ""
 
@@ -103,15 +101,15 @@ def staged(done: list[Acceptance], options: Options) -> Lines:
         said = (
             *sentences.about_the_anchor(report),
             sentences.not_ruled_out(report.comparisons),
-            *sentences.shifted(report),
+            *remarks.shifted(report),
         )
         doubts = ((line, "warn") for line in said if line)
-        spent = ((line, "faint") for line in sentences.usage_lines(one.findings.usage))
+        spent = ((line, "faint") for line in costs.usage_lines(one.findings.usage))
         yield from _of_suite(one, chain([(sentences.summary(report), "")], accepted(report, one), doubts, spent))
     if any(not one.findings.judgement.deciding.reference for one in done):
         found = never_sent([(one.task, one.findings.judgement) for one in done], options)
         if unsent := {passage: None for some in found for passage in some}:
-            yield f"{sentences.never_sent([one.pointer for one in unsent])} An edit there will not pass.", "warn"
+            yield f"{remarks.never_sent([one.pointer for one in unsent])} An edit there will not pass.", "warn"
     if set_aside := sum(one.set_aside for one in done):
         yield (
             f"Moved {counted(set_aside, 'reply', 'replies')} that nothing needs to the cache in git's directory.",
@@ -126,7 +124,7 @@ def way_past(report: SuiteReport) -> str:
         return " ".join(
             ["Nothing was accepted. Mend what could not be checked, and stage again.", *_way_past_errors(report)]
         )
-    return f"Nothing was accepted. Mend the edit and stage again. {sentences.way_past_block(report)}"
+    return f"Nothing was accepted. Mend the edit and stage again. {next_steps.way_past_block(report)}"
 
 
 def _losses(comparison: Comparison, verb: str, ids: list[str]) -> Lines:

@@ -13,7 +13,7 @@ from prompt_regress.domain import LiveSide
 from prompt_regress.files.tree import Tree
 from prompt_regress.formats.amounts import counted, listed
 from prompt_regress.gate.comparison import Comparison
-from prompt_regress.reports import figures, json, sentences
+from prompt_regress.reports import figures, json, naming, next_steps, remarks, sentences
 from prompt_regress.reports.suite import SuiteReport
 from prompt_regress.reports.terminal import Screen, join_blocks
 
@@ -34,11 +34,11 @@ def render_text(report: SuiteReport, blame: Blame, screen: Screen, ending: list[
     effort = f"{counted(blame.changes, 'change')}, {counted(blame.prompts_tried, 'trial prompt')}"
     return join_blocks(
         [
-            screen.wrap(f"{sentences.pairing(blame.comparison)}: {sentences.scope(report)}; {effort}", "strong"),
+            screen.wrap(f"{naming.pairing(blame.comparison)}: {naming.scope(report)}; {effort}", "strong"),
             screen.wrap(_SINCE_ANCHOR, hang=0) if blame.is_since_anchor else [],
             *(_cause(category, cause, file, screen) for category, cause in blame.causes.items()),
-            screen.paragraphs(sentences.footnotes(report), "faint"),
-            [line for gap in blame.gaps for line in sentences.gap_advice(report, gap).lines(screen, "warn")],
+            screen.paragraphs(remarks.footnotes(report), "faint"),
+            [line for gap in blame.gaps for line in next_steps.gap_advice(report, gap).lines(screen, "warn")],
             ending or _offer(report, blame, screen) + _ending(blame, screen),
         ]
     )
@@ -122,15 +122,15 @@ def fix_ending(report: SuiteReport, fix: Fix, is_written: bool, screen: Screen) 
         lines = screen.wrap(f"{verb} {counted(len(fix.undone), 'change')}:", "strong")
     for change in fix.undone:
         lines += screen.wrap(f"{_place(change)}: {change.text or '(a blank line)'}", indent=2)
-    lines += [line for gap in checked.gaps for line in sentences.gap_advice(report, gap).lines(screen, "warn")]
-    lines += screen.paragraphs(sentences.notes(checked), "warn")
+    lines += [line for gap in checked.gaps for line in next_steps.gap_advice(report, gap).lines(screen, "warn")]
+    lines += screen.paragraphs(remarks.notes(checked), "warn")
     lines += screen.wrap(
         f"On all {counted(len(checked.candidate.outcomes), 'case')}: {sentences.reason(checked)}", hang=0
     )
     if fix.why_not:
         return [*lines, screen.line(f"Nothing was written, since {fix.why_not}.", "warn")]
     written = f" Wrote {listed(fix.contents)}. Next: {report.command('stage')}" if is_written else ""
-    verdict = f"{figures.title(checked.verdict)}: {sentences.outcome_of(checked)}.{written}"
+    verdict = f"{figures.title(checked.verdict)}: {naming.outcome_of(checked)}.{written}"
     return [*lines, screen.line(verdict, figures.TONES[checked.verdict])]
 
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from prompt_regress.checks.answer import spelling
 from prompt_regress.domain import Check, Code, NoReply, Outcome, Reply, Side
 from prompt_regress.project.prompts.requests import build_request
-from prompt_regress.reports import json, sentences
+from prompt_regress.reports import json, naming
 from prompt_regress.reports.terminal import Screen, join_blocks
 from prompt_regress.reports.tool_calls import spelled_message
 
@@ -94,7 +94,7 @@ def as_text(outcome: Outcome, side: Side, screen: Screen) -> str:
         f"{one.check}: {one.message}" for one in outcome.failures if one.check not in {c.name for c in case.checks}
     ]
     review = [f"A person says {outcome.review.verdict}: {outcome.review.reason}"] if outcome.review else []
-    title = f"{case.id} in {case.category} ({case.place}), on {side.label}, answered by {sentences.answerer_of(side)}"
+    title = f"{case.id} in {case.category} ({case.place}), on {side.label}, answered by {naming.answerer_of(side)}"
     ending = [
         *screen.paragraphs([*others, *review], "warn"),
         screen.line("NOT COMPARED", "strong")

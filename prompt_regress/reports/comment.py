@@ -9,7 +9,7 @@ from prompt_regress.formats.values import shared_start
 from prompt_regress.gate.comparison import CategoryChange, Comparison, Mark
 from prompt_regress.gate.gaps import unanswered_in
 from prompt_regress.gate.rules import blocks_by_rules
-from prompt_regress.reports import figures, sentences
+from prompt_regress.reports import figures, naming, remarks, sentences
 from prompt_regress.reports.suite import SuiteReport
 
 if TYPE_CHECKING:
@@ -35,9 +35,9 @@ _KNOWN = {"no": "", "failure": "known to fail", "fixed": "fixed, so take it out 
 
 
 def headline(report: SuiteReport) -> str:
-    verdict = report.deciding.verdict
-    approved = sentences.approved(report) if verdict == "pass" else []
-    return " ".join([f"{figures.title(verdict)}: {finding(report)}", *approved])
+    return " ".join(
+        [f"{figures.title(report.deciding.verdict)}: {finding(report)}", *sentences.approved_in_pass(report)]
+    )
 
 
 def overview_headline(overview: "Overview") -> str:
@@ -45,7 +45,7 @@ def overview_headline(overview: "Overview") -> str:
     lines = [line for line in overview.lines if line.verdict == verdict]
     reports = [line.report for line in lines if line.report]
     if not lines:
-        return f"{figures.title(verdict)}: {sentences.closed(overview.gaps[0].problem)}"
+        return f"{figures.title(verdict)}: {naming.closed(overview.gaps[0].problem)}"
     findings = {line.name: about(line) for line in lines}
     if verdict == "pass":  # A suite with something to tell comes before those where all is well.
         calm = {line.name for line in lines if line.report and _is_calm(line.report)}
@@ -55,12 +55,11 @@ def overview_headline(overview: "Overview") -> str:
             findings[names] = f"no case that passed before fails now{_where(reports[0])}."
     said = [f"{name}: {found}" for name, found in findings.items()]
     more = [f"The table has {len(said) - 3:,} more."] if said[3:] else []
-    approved = dict.fromkeys(one for report in reports if verdict == "pass" for one in sentences.approved(report))
-    return " ".join([f"{figures.title(verdict)}:", *said[:3], *more, *approved])
+    return " ".join([f"{figures.title(verdict)}:", *said[:3], *more, *overview.approved])
 
 
 def about(line: "Line") -> str:
-    return finding(line.report) if line.report else sentences.closed(line.reason)
+    return finding(line.report) if line.report else naming.closed(line.reason)
 
 
 def finding(report: SuiteReport) -> str:
@@ -73,7 +72,7 @@ def finding(report: SuiteReport) -> str:
         return _unverified(report)
     if not deciding.reference:
         return f"there is no earlier version to compare with; {_passing(deciding.candidate.overall, 'the')}."
-    doubts = [sentences.not_ruled_out(report.comparisons), *sentences.shifted(report)]
+    doubts = [sentences.not_ruled_out(report.comparisons), *remarks.shifted(report)]
     return " ".join(filter(None, [f"{_passed(report)}{_where(report)}.", *doubts]))
 
 
@@ -136,9 +135,9 @@ def _unverified(report: SuiteReport) -> str:
         more = f", and {len(loosened) - 1:,} more below" if loosened[1:] else ""
         return f"a person has to approve that {loosened[0]}{more}."
     if unanswered_in(deciding):
-        what = sentences.errors(report) or ["some replies are missing."]
+        what = remarks.errors(report) or ["some replies are missing."]
         return f"it is not known whether the replies got worse: {what[0]}"
-    return sentences.closed(deciding.gaps[0].problem)
+    return naming.closed(deciding.gaps[0].problem)
 
 
 def _where(report: SuiteReport) -> str:
@@ -147,7 +146,7 @@ def _where(report: SuiteReport) -> str:
 
 
 def _is_calm(report: SuiteReport) -> bool:
-    has_news = sentences.excused(report) or sentences.shifted(report)
+    has_news = remarks.excused(report) or remarks.shifted(report)
     return not has_news and not any(one.broken or one.undecided for one in report.comparisons)
 
 
@@ -156,7 +155,7 @@ def _passed(report: SuiteReport) -> str:
     broken = [(one, id) for one in compared for id in one.broken]
     if not broken:
         passed = counted(sum(one.before.passed for one in compared), "case")
-        helped = ", with a person's overrule" if sentences.excused(report) else ""
+        helped = ", with a person's overrule" if remarks.excused(report) else ""
         what = f"none of the {passed} that passed before fails now"
         return f"{what if len(compared) == 1 else 'no version lost a case against what it was compared with'}{helped}"
     lost = [(one, id) for one, id in broken if one.candidate.counts(id) and id not in one.dismissed]
@@ -174,9 +173,8 @@ def _passed(report: SuiteReport) -> str:
 
 def notices(report: SuiteReport) -> list[str]:
     """Return what people decided, and what the change takes away from the check."""
-    approved = sentences.approved(report) if report.deciding.verdict == "pass" else []  # or a caution has them
-    decided = [*approved, *sentences.excused(report), *sentences.overruled(report)]
-    return [*decided, *taken_away(report), *sentences.cautions(report)]
+    decided = [*sentences.approved_in_pass(report), *remarks.excused(report), *remarks.overruled(report)]
+    return [*decided, *taken_away(report), *remarks.cautions(report)]
 
 
 def taken_away(report: SuiteReport) -> list[str]:
@@ -191,19 +189,19 @@ def taken_away(report: SuiteReport) -> list[str]:
         if (left := [id for id in ids if id not in named])
     ]
     loosened = (one.how for one in found.relaxed if named.isdisjoint(one.names))
-    return lines + [f"This change makes the check more lenient: {sentences.closed(how)}" for how in loosened]
+    return lines + [f"This change makes the check more lenient: {naming.closed(how)}" for how in loosened]
 
 
 def introduction(report: SuiteReport) -> str:
     deciding = report.deciding
     what = f"this change with {against.base}" if (against := report.findings.against) else ""
-    compared = f"It compared {what or sentences.pairing(deciding)}" if deciding.reference else "It ran"
+    compared = f"It compared {what or naming.pairing(deciding)}" if deciding.reference else "It ran"
     if len(report.comparisons) > 1:
         compared = f"It checked {counted(len(report.comparisons), 'version')}"
     advice = f" {sentences.do_not_promote(deciding.candidate.side)}" if deciding.blocked and not what else ""
     return (
         "prompt-regress sends saved test queries, called cases, and checks the replies. "
-        f"{compared} on {sentences.closed(sentences.scope(report))}{advice}"
+        f"{compared} on {naming.closed(naming.scope(report))}{advice}"
     )
 
 

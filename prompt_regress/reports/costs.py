@@ -4,8 +4,9 @@ from math import ceil
 from typing import Any, NamedTuple
 
 from prompt_regress.domain import Result, Usage, cache_tokens, replies_in
-from prompt_regress.formats.amounts import percent
+from prompt_regress.formats.amounts import counted, percent
 from prompt_regress.reports.figures import duration, money, without_empty_columns
+from prompt_regress.reports.naming import answerer
 
 _HEADER = ["usage", "calls", "replayed", "tokens in", "tokens out", "median", "p95", "cost"]
 
@@ -90,3 +91,21 @@ def as_json(usage: list[Usage], results: list[Result]) -> dict[str, Any]:
         "targets": {name: totals([used for used in usage if used.target.name == name]) for name in names},
         "sides": {label: costs._asdict() for label, costs in _on_models(results)},
     }
+
+
+def usage_lines(usage: list[Usage], verb: str = "made") -> list[str]:
+    """Say what each target was used for, retries and judging included. A former target may have today's name."""
+    names = [used.target.name for used in usage]
+    return [
+        f"{name if names.count(name) == 1 else answerer(used.target)}: {_usage_line(used, verb)}"
+        for name, used in zip(names, usage, strict=True)
+    ]
+
+
+def _usage_line(used: Usage, verb: str) -> str:
+    parts = [f"{counted(used.calls, 'call')} {verb}", f"{used.replayed:,} replayed"]
+    if used.tokens_in or used.tokens_out:
+        parts.append(f"{used.tokens_in:,} tokens in and {used.tokens_out:,} out")
+        if used.cost is not None:
+            parts.append(f"cost {money(used.cost)}")
+    return ", ".join(parts)

@@ -9,7 +9,7 @@ from prompt_regress.analysis.coverage.suggesting import Suggestions
 from prompt_regress.domain import Code
 from prompt_regress.formats.amounts import counted, listed, percent
 from prompt_regress.formats.passages import Passage
-from prompt_regress.reports import json, markdown, sentences
+from prompt_regress.reports import costs, json, markdown, naming, next_steps, remarks
 from prompt_regress.reports.html import page
 from prompt_regress.reports.html.markup import bullets, text
 from prompt_regress.reports.report import Format
@@ -92,12 +92,12 @@ def _notes(part: Covered) -> Iterator[str]:
             version = part.found.result.side.version.name
             yield f"To have cases written for them: {part.report.command('coverage', version, '--suggest')}"
     if part.unsent:
-        yield f"{sentences.never_sent([one.pointer for one in part.unsent])} They are no part of the share."
+        yield f"{remarks.never_sent([one.pointer for one in part.unsent])} They are no part of the share."
     if done := part.suggestions:
         kept = f" They are in {done.file}; confirm them with: {part.report.command('review')}" if done.kept else ""
         proposed = counted(done.proposed, "proposed case")
         yield f"Kept {done.kept:,} of {proposed}: those that pass with their line and fail without it.{kept}"
-    yield from (str(sentences.gap_advice(part.report, gap)) for gap in part.found.gaps[:5])
+    yield from (str(next_steps.gap_advice(part.report, gap)) for gap in part.found.gaps[:5])
 
 
 def _text(part: Covered, screen: Screen) -> str:
@@ -109,9 +109,9 @@ def _text(part: Covered, screen: Screen) -> str:
         rows += screen.wrap(part.cases(line), "faint", indent=len(start) + 2) if part.cases(line) else []
     return join_blocks(
         [
-            screen.wrap(f"{part.title}: {sentences.scope(part.report)}", "strong"),
+            screen.wrap(f"{part.title}: {naming.scope(part.report)}", "strong"),
             rows,
-            screen.paragraphs(sentences.usage_lines(part.report.findings.usage), "faint"),
+            screen.paragraphs(costs.usage_lines(part.report.findings.usage), "faint"),
             [*screen.paragraphs(_notes(part)), screen.line(_summary(part), "strong")],
         ]
     )
@@ -119,7 +119,7 @@ def _text(part: Covered, screen: Screen) -> str:
 
 def _markdown(part: Covered) -> Iterator[str]:
     yield f"### {markdown.escape(f'{part.title}: {_summary(part)}')}"
-    yield from map(markdown.escape, [sentences.closed(sentences.scope(part.report)), *_notes(part)])
+    yield from map(markdown.escape, [naming.closed(naming.scope(part.report)), *_notes(part)])
     rows = [[line.status, part.place(line), line.change.text, part.cases(line)] for line in part.rows]
     yield markdown.table(["Mark", "Line", "Instruction", "Cases"], rows)
 
@@ -132,7 +132,7 @@ def _html(part: Covered) -> str:
         for line in part.rows
     )
     return f"""<header>
-<p class="scope">prompt-regress · {text(sentences.scope(part.report))}</p>
+<p class="scope">prompt-regress · {text(naming.scope(part.report))}</p>
 <h1>{text(part.title)}</h1>
 <p class="reason">{text(_summary(part))}</p>
 {bullets(map(text, _notes(part)))}

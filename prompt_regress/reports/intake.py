@@ -11,7 +11,7 @@ from prompt_regress.intake.auditing import Audit, Share
 from prompt_regress.intake.log_file import LogFile
 from prompt_regress.intake.new_cases import NewCases
 from prompt_regress.intake.promptfoo import Losses
-from prompt_regress.reports import costs, json, sentences
+from prompt_regress.reports import costs, json
 from prompt_regress.reports.terminal import Screen, join_blocks
 
 _MAX_REASONS = 12
@@ -84,7 +84,7 @@ def audit_as_text(found: Audit, by: str | None, show_all: bool, screen: Screen) 
         [
             screen.wrap(f"{found.log.path.name}: {size(found.log)}", "strong"),
             lines,
-            screen.paragraphs([*left_out(found.log), *sentences.usage_lines(found.usage)], "faint"),
+            screen.paragraphs([*left_out(found.log), *costs.usage_lines(found.usage)], "faint"),
             screen.paragraphs(
                 (f"{count:,} could not be checked: {why}" for why, count in errors.most_common(3)), "warn"
             ),

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from prompt_regress.gate.comparison import Comparison, Interval
-from prompt_regress.reports import sentences
+from prompt_regress.reports import naming
 
 
 class Bar(NamedTuple):
@@ -39,7 +39,7 @@ class Scale(NamedTuple):
 
 
 def heading(comparison: Comparison) -> str:
-    return f"Change in points, {sentences.pairing(comparison)}"
+    return f"Change in points, {naming.pairing(comparison)}"
 
 
 def bars_of(comparison: Comparison, most: int | None = None) -> list[Bar]:

@@ -9,7 +9,7 @@ from xml.etree import ElementTree as xml
 
 from prompt_regress.formats.amounts import listed
 from prompt_regress.gate.comparison import Comparison
-from prompt_regress.reports import figures, sentences
+from prompt_regress.reports import figures, naming, next_steps, remarks, sentences
 from prompt_regress.reports.suite import SuiteReport
 
 if TYPE_CHECKING:
@@ -59,7 +59,7 @@ def _document(suites: list[xml.Element]) -> str:
 
 def _suite(report: SuiteReport, comparison: Comparison, suite_name: str = "") -> xml.Element:
     label = ".".join(filter(None, [suite_name, comparison.candidate.side.label]))
-    suite = xml.Element("testsuite", name=": ".join(filter(None, [suite_name, sentences.pairing(comparison)])))
+    suite = xml.Element("testsuite", name=": ".join(filter(None, [suite_name, naming.pairing(comparison)])))
 
     def add(group: str, name: str, tag: str, message: str, details: list[str]) -> None:
         case = xml.SubElement(suite, "testcase", classname=f"{label}.{group}", name=name)
@@ -73,7 +73,7 @@ def _suite(report: SuiteReport, comparison: Comparison, suite_name: str = "") ->
         else {"unverified": "error", "not_compared": "skipped"}.get(comparison.verdict, "")
     )
     lost = [f"Broke: {listed(comparison.broken, 20)}"] if comparison.broken else []
-    advice = [*(sentences.gap_advice(report, gap) for gap in comparison.gaps), sentences.approval_advice(report)]
+    advice = [*(next_steps.gap_advice(report, gap) for gap in comparison.gaps), next_steps.approval_advice(report)]
     add("gate", "verdict", tag, summary, [*lost, *filter(None, map(str, advice))])
 
     broken, blocked = set(comparison.broken), comparison.blocked
@@ -89,8 +89,8 @@ def _suite(report: SuiteReport, comparison: Comparison, suite_name: str = "") ->
         add(outcome.case.category, id, tag, "; ".join([message, *failures[:1]]), [outcome.case.query, *failures])
     for case in report.selection.skipped:
         add(case.category, case.id, "skipped", case.skip, [])
-    approved = sentences.approved(report) if report.deciding.verdict == "pass" else []  # or a caution has them
+    approved = sentences.approved_in_pass(report)
     xml.SubElement(suite, "system-out").text = "\n".join(
-        [summary, *approved, sentences.scope(report), *sentences.overruled(report), *sentences.cautions(report)]
+        [summary, *approved, naming.scope(report), *remarks.overruled(report), *remarks.cautions(report)]
     )
     return suite

@@ -1,7 +1,6 @@
 """A comment for a pull request. The verdict comes first, since readers may see no more."""
 
 import re
-import shlex
 from collections.abc import Iterable, Iterator
 from itertools import chain
 from typing import TYPE_CHECKING
@@ -10,7 +9,7 @@ from prompt_regress.domain import Outcome, Tally
 from prompt_regress.formats.amounts import counted, listed
 from prompt_regress.gate.comparison import Comparison
 from prompt_regress.gate.steps import Pairing
-from prompt_regress.reports import comment, costs, figures, sentences, shifts
+from prompt_regress.reports import comment, costs, figures, naming, next_steps, remarks, sentences, shifts
 from prompt_regress.reports.intervals import bars_of
 from prompt_regress.reports.prompt_diff import changed_lines
 from prompt_regress.reports.steps import pairing_in, step_lines
@@ -58,12 +57,10 @@ def render_overview(overview: "Overview") -> str:
     detailed = {line.name: line.report for line in overview.lines if line.report and overview.is_detailed(line)}
     brief = [line for line in overview.lines if line.name not in detailed]
     top = [f"> **{escape(warning)}**" for warning in gone_since(overview.gone)]
-    for gap in overview.gaps:
-        command = shlex.join([*overview.options.program, *gap.command])
-        top.append(_advice(sentences.Advice(f"{gap.problem[0].upper()}{gap.problem[1:]}. {gap.way_out}", command)))
+    top += [_advice(next_steps.project_advice(gap, overview.options)) for gap in overview.gaps]
     for line in brief:
         notices = comment.notices(line.report) if line.report else []
-        asides = dict.fromkeys(map(sentences.closed, [*notices, *overview.asides(line)]))
+        asides = dict.fromkeys(map(naming.closed, [*notices, *overview.asides(line)]))
         top += [f"> **{escape(line.name)}:** {escape(aside)}" for aside in asides]
     top.append(table([overview.noun.title(), "Verdict", ""], rows))
     if overview.table and not all(line.report and comment.is_unchecked(line.report) for line in overview.lines):
@@ -106,7 +103,7 @@ def fitted(first: list[str], most_bytes: int, rest: Iterable[str]) -> str:
 def _in_sight(report: SuiteReport) -> Iterator[str]:
     deciding, gaps = report.deciding, report.judgement.gaps
     yield from (f"> **{escape(line)}**" for line in comment.notices(report))
-    yield from (_advice(sentences.gap_advice(report, gap), "> ") for gap in gaps[:10])
+    yield from (_advice(next_steps.gap_advice(report, gap), "> ") for gap in gaps[:10])
     if gaps[10:]:
         yield f"> ... and {len(gaps) - 10:,} more"
     if comment.is_unchecked(report):
@@ -119,7 +116,7 @@ def _in_sight(report: SuiteReport) -> Iterator[str]:
         yield from _cases(report, deciding, worst)
     for comparison in report.comparisons:
         yield from _reply_changes(report, comparison)
-    yield from map(_advice, [sentences.approval_advice(report), sentences.next_step(report)])
+    yield from map(_advice, [next_steps.approval_advice(report), next_steps.next_step(report)])
     is_one = len(report.judgement.standings) == 1
     if deciding.reference and (is_one or deciding.broken):
         yield _before_and_after(deciding, report.findings.against.base if report.findings.against else "")
@@ -127,7 +124,7 @@ def _in_sight(report: SuiteReport) -> Iterator[str]:
         yield _versions(report)
     if deciding.broken or is_one:
         yield _prompt_changes(deciding)
-    yield from (escape(note) for comparison in report.comparisons for note in sentences.notes(comparison))
+    yield from (escape(note) for comparison in report.comparisons for note in remarks.notes(comparison))
 
 
 def _reply_changes(report: SuiteReport, comparison: Comparison) -> Iterator[str]:
@@ -146,9 +143,9 @@ def _folded(report: SuiteReport) -> Iterator[str]:
     standings = report.judgement.standings
     if len(standings) > 1:
         yield "\n".join(f"- {escape(f'{name}: {sentences.standing_of(one)[0]}')}" for name, one in standings.items())
-    in_sight = {*sentences.overruled(report), *(note for one in report.comparisons for note in sentences.notes(one))}
-    about = sentences.changes if len(standings) == 1 else sentences.noise
-    lines = [*(line for one in report.comparisons for line in about(report, one)), *sentences.footnotes(report)]
+    in_sight = {*remarks.overruled(report), *(note for one in report.comparisons for note in remarks.notes(one))}
+    about = remarks.changes if len(standings) == 1 else remarks.noise
+    lines = [*(line for one in report.comparisons for line in about(report, one)), *remarks.footnotes(report)]
     yield from (escape(line) for line in lines if line not in in_sight)
     if rows := figures.stability_table(report.columns):
         yield table(rows[0], rows[1:])
@@ -159,11 +156,11 @@ def _folded(report: SuiteReport) -> Iterator[str]:
         is_deciding = comparison is report.deciding
         if groups := comment.worst_first(comparison)[_WORST if is_deciding else 0 :]:
             yield "" if is_deciding else _prompt_changes(comparison)
-            yield f"**More cases that fail now, in {escape(sentences.pairing(comparison))}**"
+            yield f"**More cases that fail now, in {escape(naming.pairing(comparison))}**"
             yield from _cases(report, comparison, groups)
 
 
-def _advice(advice: sentences.Advice, lead: str = "") -> str:
+def _advice(advice: next_steps.Advice, lead: str = "") -> str:
     words = f"{lead}{escape(advice.words)}" if advice.words else ""
     return f"{words}\n\n{_fenced('sh', visible(advice.command))}" if advice.command else words
 
@@ -188,7 +185,7 @@ def _versions(report: SuiteReport) -> str:
     overall = ["overall", *(figures.checked_score(result.overall) for result in results)]
     header, rows = ["Cases that pass", *(result.side.label for result in results)], [overall, *rows]
     for comparison in filter(figures.has_wide_interval, report.comparisons):
-        header, rows = _with_intervals(header, rows, comparison, f"Interval, {sentences.pairing(comparison)}")
+        header, rows = _with_intervals(header, rows, comparison, f"Interval, {naming.pairing(comparison)}")
     return table(header, rows)
 
 
@@ -232,7 +229,7 @@ def _prompt_changes(comparison: Comparison) -> str:
     if len(changed) > len(lines):
         lines.append(f"  ... and {len(changed) - len(lines):,} more lines")
     diff = _fenced("diff", "\n".join(lines))
-    return f"**Prompt changes, {escape(sentences.pairing(comparison))}**\n\n{diff}"
+    return f"**Prompt changes, {escape(naming.pairing(comparison))}**\n\n{diff}"
 
 
 def _cases(report: SuiteReport, comparison: Comparison, groups: list[list[Outcome]]) -> Iterator[str]:

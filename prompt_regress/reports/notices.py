@@ -3,9 +3,10 @@
 from typing import TYPE_CHECKING, Any
 
 from prompt_regress.domain import SOLE_SUITE, Usage
+from prompt_regress.formats.amounts import counted
 from prompt_regress.gate.comparison import EXIT_CODES, Verdict
-from prompt_regress.reports import costs, json, sentences, spending
-from prompt_regress.reports.report import Format, Report
+from prompt_regress.reports import costs, json, spending
+from prompt_regress.reports.report import UNTOUCHED, Format, Report
 from prompt_regress.reports.suite import heading
 from prompt_regress.reports.terminal import Screen
 
@@ -23,7 +24,7 @@ def estimates(by_suite: "dict[str, Findings]") -> Report:
 
 
 def _estimate(usage: list[Usage], amounts: spending.Spending) -> Report:
-    lines = sentences.usage_lines(usage, "to make")
+    lines = costs.usage_lines(usage, "to make")
     lines.append(
         f"With the calls to tell harm from chance: {spending.in_words(amounts)}."
         if lines
@@ -35,14 +36,16 @@ def _estimate(usage: list[Usage], amounts: spending.Spending) -> Report:
 
 def recorded_shard(shard: "Shard") -> Report:
     name = f"{shard.number}/{shard.of}"
-    lines = [gap.problem for gap in shard.gaps] + sentences.recorded_shard(name, shard.recorded, shard.usage)
+    recorded = counted(shard.recorded, "sample")
+    ending = f"Shard {name} has recorded {recorded}. For a verdict, gather all shards' files and use `run`."
+    lines = [*(gap.problem for gap in shard.gaps), *costs.usage_lines(shard.usage), ending]
     data = {"shard": name, "gaps": json.gaps(shard.gaps), "usage": costs.as_json(shard.usage, [])}
     return _notice(lines, data, exit_code=EXIT_CODES["unverified"] if shard.gaps else 0)
 
 
 def untouched() -> Report:
-    data = {"verdict": "not_compared", "reason": sentences.UNTOUCHED, "versions": {}}
-    return _notice([sentences.UNTOUCHED], data, "not_compared")
+    data = {"verdict": "not_compared", "reason": UNTOUCHED, "versions": {}}
+    return _notice([UNTOUCHED], data, "not_compared")
 
 
 def left_to_ci(reasons: list[str], options: "Options") -> Report:

@@ -1,13 +1,12 @@
 """The report on a project with suites: what its renderers work from, and its text and JSON."""
 
-import shlex
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from prompt_regress.engine.options import Options
 from prompt_regress.formats.amounts import counted, listed
 from prompt_regress.gate.comparison import EXIT_CODES, Gap, Verdict, severity
-from prompt_regress.reports import figures, sentences, text
+from prompt_regress.reports import costs, figures, naming, next_steps, remarks, sentences, text
 from prompt_regress.reports.suite import SuiteReport, heading
 from prompt_regress.reports.terminal import Screen, join_blocks
 
@@ -22,7 +21,7 @@ class Line(NamedTuple):
 
     @property
     def about(self) -> str:
-        return f"{self.reason} {sentences.closed(sentences.scope(self.report))}" if self.report else self.reason
+        return f"{self.reason} {naming.closed(naming.scope(self.report))}" if self.report else self.reason
 
     @property
     def is_wrong(self) -> bool:
@@ -64,18 +63,18 @@ class Overview(NamedTuple):
         return f"{listed(names, 8)}{', on a sample' if chosen.sample else ', on the selected cases' if chosen else ''}."
 
     @property
+    def approved(self) -> list[str]:
+        """Name each approval that a pass rests on once, though several suites may have it."""
+        reports = [line.report for line in self.lines if line.report] if self.verdict == "pass" else []
+        return list(dict.fromkeys(one for report in reports for one in sentences.approved(report)))
+
+    @property
     def verdict_line(self) -> str:
-        approved = (one for line in self.lines if line.report for one in sentences.approved(line.report))
-        return " ".join(
-            [
-                f"{figures.title(self.verdict)}: {self.deciding}",
-                *(dict.fromkeys(approved) if self.verdict == "pass" else ()),
-            ]
-        )
+        return " ".join([f"{figures.title(self.verdict)}: {self.deciding}", *self.approved])
 
     @property
     def warnings(self) -> list[str]:
-        return [*(gap_advice(gap, self.options) for gap in self.gaps), *gone_since(self.gone)]
+        return [*(str(next_steps.project_advice(gap, self.options)) for gap in self.gaps), *gone_since(self.gone)]
 
     @property
     def footnotes(self) -> list[str]:
@@ -88,12 +87,10 @@ class Overview(NamedTuple):
         """Return what must not get lost where the details are left out."""
         if not line.report:
             return []
-        advice = [] if self.gaps else [str(sentences.next_step(line.report)), *sentences.unprotected_gains(line.report)]
-        return [*sentences.commit_asides(line.report), *filter(None, advice)]
-
-
-def gap_advice(gap: Gap, options: Options) -> str:
-    return f"{gap.problem[0].upper()}{gap.problem[1:]}. {gap.way_out} {shlex.join([*options.program, *gap.command])}"
+        advice = (
+            [] if self.gaps else [str(next_steps.next_step(line.report)), *next_steps.unprotected_gains(line.report)]
+        )
+        return [*remarks.commit_asides(line.report), *filter(None, advice)]
 
 
 def gone_since(gone: Sequence[tuple[str, str]]) -> list[str]:
@@ -121,7 +118,7 @@ def as_text(overview: Overview, screen: Screen) -> str:
         elif line.report:
             summary += [" " * (name_width + 2) + screen.line(aside) for aside in overview.asides(line)]
             usage = [used for used in line.report.findings.usage if used.calls and not overview.table]
-            spent += [f"{line.name}, {spending}" for spending in sentences.usage_lines(usage)]
+            spent += [f"{line.name}, {spending}" for spending in costs.usage_lines(usage)]
     return join_blocks(
         [
             *details,
@@ -136,8 +133,8 @@ def as_text(overview: Overview, screen: Screen) -> str:
 
 def _passed_commit(overview: Overview, screen: Screen) -> str:
     reports = {line.name: line.report for line in overview.lines if line.report}
-    passed = "; ".join(f"{name}, {sentences.scope(report)}" for name, report in reports.items())
-    asides = [f"{name}: {aside}" for name, report in reports.items() for aside in sentences.commit_asides(report)]
+    passed = "; ".join(f"{name}, {naming.scope(report)}" for name, report in reports.items())
+    asides = [f"{name}: {aside}" for name, report in reports.items() for aside in remarks.commit_asides(report)]
     asides += overview.warnings
     line = " ".join([f"prompt-regress: {figures.title('pass')}: {passed}.", *asides])
     return screen.line(line, "warn" if asides else "good") + "\n"

@@ -14,6 +14,8 @@ Format = Literal["text", "json", "markdown", "junit", "html"]
 # Each format's file extension.
 FORMATS: dict[Format, str] = {"text": ".txt", "json": ".json", "markdown": ".md", "junit": ".xml", "html": ".html"}
 
+UNTOUCHED = "prompt-regress: this commit touches none of the project's files, so nothing was checked."
+
 
 class Report:
     """The result of a command, in any format. docs/library.md lists what is public."""

@@ -1,10 +1,10 @@
 """The terminal report. The verdict comes last, where the eye lands."""
 
 from prompt_regress.domain import Outcome, Result, Tally
-from prompt_regress.formats.amounts import counted, percent
-from prompt_regress.gate.comparison import Comparison
+from prompt_regress.formats.amounts import counted, listed, percent
+from prompt_regress.gate.comparison import CategoryChange, Comparison
 from prompt_regress.gate.verdict import Row
-from prompt_regress.reports import costs, figures, sentences
+from prompt_regress.reports import costs, figures, naming, next_steps, remarks, sentences
 from prompt_regress.reports.prompt_diff import changed_lines
 from prompt_regress.reports.suite import SuiteReport
 from prompt_regress.reports.terminal import Cell, Screen, join_blocks
@@ -21,16 +21,16 @@ def render(report: SuiteReport, screen: Screen) -> str:
     if report.judgement.question == "run":
         heading, body = "", _run(report, screen)
     else:
-        heading, body = f"{sentences.pairing(report.deciding)}: ", _diff(report, report.deciding, screen)
+        heading, body = f"{naming.pairing(report.deciding)}: ", _diff(report, report.deciding, screen)
     blocks = [
-        screen.wrap(heading + sentences.scope(report), "strong"),
+        screen.wrap(heading + naming.scope(report), "strong"),
         *body,
         *_stability(report, screen),
         (screen.table(rows) if (rows := costs.table(report.columns)) else [])
-        + screen.paragraphs(sentences.footnotes(report), "faint"),
-        screen.paragraphs(sentences.cautions(report), "warn"),
+        + screen.paragraphs(remarks.footnotes(report), "faint"),
+        screen.paragraphs(remarks.cautions(report), "warn"),
         _gaps(report, screen),
-        approval.lines(screen) if (approval := sentences.approval_advice(report)).command else [],
+        approval.lines(screen) if (approval := next_steps.approval_advice(report)).command else [],
         _verdict(report, screen),
     ]
     return join_blocks(blocks)
@@ -40,18 +40,18 @@ def render_for_commit(report: SuiteReport, screen: Screen) -> str:
     """Render one line when all is well, or else what broke and what to do next."""
     deciding = report.deciding
     if deciding.verdict == "pass":
-        parts = [sentences.verdict_line(report), sentences.closed(sentences.scope(report))]
-        has_news = sentences.cautions(report) or sentences.shifted(report)
+        parts = [sentences.verdict_line(report), naming.closed(naming.scope(report))]
+        has_news = remarks.cautions(report) or remarks.shifted(report)
         tone = "warn" if has_news or any(one.broken for one in report.comparisons) else "good"
-        return screen.line(" ".join(["prompt-regress:", *parts, *sentences.commit_asides(report)]), tone) + "\n"
+        return screen.line(" ".join(["prompt-regress:", *parts, *remarks.commit_asides(report)]), tone) + "\n"
     others = [c for c in report.comparisons if c.blocked and c is not deciding]
-    advice = screen.paragraphs(f"Also blocked: {sentences.pairing(comparison)}." for comparison in others)
-    if deciding.blocked or sentences.approval_advice(report).command:
-        words, command = sentences.way_past_block(report)
-        advice += sentences.Advice(f"Mend the edit and stage it again. {words}", command).lines(screen)
+    advice = screen.paragraphs(f"Also blocked: {naming.pairing(comparison)}." for comparison in others)
+    if deciding.blocked or next_steps.approval_advice(report).command:
+        words, command = next_steps.way_past_block(report)
+        advice += next_steps.Advice(f"Mend the edit and stage it again. {words}", command).lines(screen)
     return join_blocks(
         [
-            screen.wrap(f"prompt-regress stopped this commit: {sentences.scope(report)}", "strong"),
+            screen.wrap(f"prompt-regress stopped this commit: {naming.scope(report)}", "strong"),
             *(_diff(report, deciding, screen) if deciding.blocked else []),
             screen.paragraphs(sentences.about_the_anchor(report), "warn"),
             _gaps(report, screen),
@@ -63,7 +63,7 @@ def render_for_commit(report: SuiteReport, screen: Screen) -> str:
 
 def _verdict(report: SuiteReport, screen: Screen) -> list[str]:
     tone = figures.TONES[report.deciding.verdict]
-    last_line = f"{sentences.verdict_line(report)} {sentences.next_step(report)}".rstrip()
+    last_line = f"{sentences.verdict_line(report)} {next_steps.next_step(report)}".rstrip()
     return [*screen.wrap(sentences.summary(report), hang=0), screen.line(last_line, tone)]
 
 
@@ -76,7 +76,7 @@ def _stability(report: SuiteReport, screen: Screen) -> list[list[str]]:
 def _gaps(report: SuiteReport, screen: Screen) -> list[str]:
     gaps = report.judgement.gaps
     shown = gaps if report.options.all else gaps[:_GAPS]
-    lines = [line for gap in shown for line in sentences.gap_advice(report, gap).lines(screen, "warn")]
+    lines = [line for gap in shown for line in next_steps.gap_advice(report, gap).lines(screen, "warn")]
     return lines + _cut(len(gaps) - len(shown), "problem", screen)
 
 
@@ -94,7 +94,7 @@ def _diff(report: SuiteReport, comparison: Comparison, screen: Screen) -> list[l
         _prompt_changes(report, comparison, screen),
         _broken(report, comparison, screen, _CASES_IN_DIFF),
         _reply_changes(report, comparison, screen),
-        screen.paragraphs(sentences.changes(report, comparison)),
+        screen.paragraphs(remarks.changes(report, comparison)),
     ]
 
 
@@ -113,7 +113,7 @@ def _before_and_after(comparison: Comparison, screen: Screen) -> list[str]:
     def row(name: str, before: Tally, after: Tally, style: str) -> list[Cell]:
         return [(text, style) for text in (name, *map(figures.score, (before, after)), figures.change(before, after))]
 
-    labels = ("category", *sentences.headings(comparison), "change")
+    labels = ("category", *naming.headings(comparison), "change")
     marks = [figures.marks(comparison, category) for category in comparison.categories]
     rows: list[list[Cell]] = [
         [(label, "faint") for label in labels],
@@ -140,7 +140,7 @@ def _prompt_changes(report: SuiteReport, comparison: Comparison, screen: Screen)
     shown = changed if report.options.all else changed[:_PROMPT_LINES]
     version = comparison.candidate.side.version
     since = "" if comparison is report.deciding or not report.deciding.anchor else " since the anchor"
-    lines = screen.wrap(f"Changes in {sentences.changed_place(version)}{since}", "strong") if changed else []
+    lines = screen.wrap(f"Changes in {naming.changed_place(version)}{since}", "strong") if changed else []
     for mark, line in shown:
         lines += screen.wrap(f"{mark} {line}", "good" if mark == "+" else "removed", indent=2)
     return lines + _cut(len(changed) - len(shown), "changed line", screen)
@@ -158,7 +158,7 @@ def _broken(report: SuiteReport, comparison: Comparison, screen: Screen, most: i
         # A regressed category is always named with its failure mode, even when there is no room for its cases.
         has_room = report.options.all or number < most
         if has_room or category.regressed:
-            lines += screen.wrap(sentences.broken_heading(category, outcomes), "strong")
+            lines += screen.wrap(_broken_heading(category, outcomes), "strong")
         for group in _grouped(report, outcomes)[:each] if has_room else ():
             outcome = group[0]
             lines += _case(report, outcome, screen)
@@ -166,11 +166,16 @@ def _broken(report: SuiteReport, comparison: Comparison, screen: Screen, most: i
                 lines += _calls(report, comparison, outcome.case.id, screen)
             for line in step_lines(report, pairing, outcome.case.id):
                 lines += screen.wrap(line, indent=4, hang=2)
-            if recheck := sentences.recheck(comparison, outcome.case.id):
+            if recheck := remarks.recheck(comparison, outcome.case.id):
                 lines += screen.wrap(recheck, "faint", indent=4)
             lines += _others(report, group, screen)
             shown += len(group)
     return lines + _cut(len(comparison.broken) - shown, "broken case", screen)
+
+
+def _broken_heading(category: CategoryChange, outcomes: list[Outcome]) -> str:
+    modes = f" (failure mode: {listed(category.failure_modes, 3)})" if category.failure_modes else ""
+    return f"{category.name}: {counted(len(outcomes), 'case')} broke{modes}"
 
 
 def _grouped(report: SuiteReport, outcomes: list[Outcome]) -> list[list[Outcome]]:
@@ -184,7 +189,7 @@ def _others(report: SuiteReport, group: list[Outcome], screen: Screen) -> list[s
     for outcome in map(report.shown, group[1 : 1 + _CASES_IN_RUN]):
         lines += screen.wrap(f"{outcome.case.id}  {_query(report, outcome)}", indent=6, hang=4)
     rest = [outcome.case.id for outcome in group[1 + _CASES_IN_RUN :]]
-    return lines + (screen.wrap(sentences.cut(rest, 8), indent=6) if rest else [])
+    return lines + (screen.wrap(naming.cut(rest, 8), indent=6) if rest else [])
 
 
 def _query(report: SuiteReport, outcome: Outcome) -> str:
@@ -220,7 +225,7 @@ def _run(report: SuiteReport, screen: Screen) -> list[list[str]]:
     deciding = report.deciding
     if report.findings.against and all(one.overall.errors == one.overall.total for one in report.columns):
         return []  # Cases that did not run have no score.
-    notes = screen.paragraphs(sentences.unprotected_gains(report))
+    notes = screen.paragraphs(next_steps.unprotected_gains(report))
     if len(report.columns) == 1 and (
         deciding.broken
         or deciding.fixed
@@ -242,15 +247,15 @@ def _run(report: SuiteReport, screen: Screen) -> list[list[str]]:
     brief = []
     for comparison in report.comparisons:
         if comparison.broken and (report.options.all or comparison is deciding):
-            heading = screen.wrap(f"{sentences.pairing(comparison)}:", "strong")
+            heading = screen.wrap(f"{naming.pairing(comparison)}:", "strong")
             blocks.append(heading + _broken(report, comparison, screen, _CASES_IN_RUN))
         elif comparison.broken:
-            brief += screen.wrap(f"Broken in {sentences.pairing(comparison)}: {sentences.cut(comparison.broken, 5)}")
+            brief += screen.wrap(f"Broken in {naming.pairing(comparison)}: {naming.cut(comparison.broken, 5)}")
     blocks += [_reply_changes(report, comparison, screen) for comparison in report.comparisons]
     if not deciding.reference:
         blocks.append(_failing(report, deciding.candidate, screen))
-    sampled = [note for comparison in report.comparisons for note in sentences.noise(report, comparison)]
-    brief += screen.paragraphs((*sampled, *sentences.new_cases(report, deciding)))
+    sampled = [note for comparison in report.comparisons for note in remarks.noise(report, comparison)]
+    brief += screen.paragraphs((*sampled, *remarks.new_cases(report, deciding)))
     return [*blocks, brief + notes]
 
 
@@ -287,9 +292,7 @@ def _failing(report: SuiteReport, result: Result, screen: Screen) -> list[str]:
     failing = [outcome for outcome in result.outcomes.values() if outcome.status == "fail"]
     shown = _grouped(report, failing)[: report.most(_CASES_IN_RUN)]
     heading = (
-        screen.wrap(
-            f"{sentences.capital(sentences.named(result.side))} fails {counted(len(failing), 'case')}:", "strong"
-        )
+        screen.wrap(f"{naming.capital(naming.named(result.side))} fails {counted(len(failing), 'case')}:", "strong")
         if failing
         else []
     )

@@ -9,7 +9,7 @@ from importlib.resources import files
 from prompt_regress.domain import Code
 from prompt_regress.formats.amounts import counted
 from prompt_regress.gate.comparison import Comparison, Verdict
-from prompt_regress.reports import comment, costs, figures, sentences
+from prompt_regress.reports import comment, costs, figures, naming, next_steps, remarks, sentences
 from prompt_regress.reports.html.chart import chart
 from prompt_regress.reports.html.data import case_data, shown_comparisons
 from prompt_regress.reports.html.heat_map import heat_map, legend
@@ -59,7 +59,7 @@ def title(verdict: Verdict) -> str:
 def tone_of(report: SuiteReport) -> str:
     """A pass is not green if it rests on a person's word or on a gate that was loosened."""
     verdict = report.deciding.verdict
-    has_caveat = sentences.excused(report) or sentences.approved(report) or sentences.cautions(report)
+    has_caveat = remarks.excused(report) or sentences.approved(report) or remarks.cautions(report)
     return "warn" if verdict == "pass" and has_caveat else figures.TONES[verdict]
 
 
@@ -86,22 +86,22 @@ def page(name: str, content: str, script: str, more_style: str = "") -> str:
 
 
 def _header(report: SuiteReport) -> str:
-    excused = sentences.excused(report)
-    shifted = [] if report.deciding.blocked else sentences.shifted(report)
+    excused = remarks.excused(report)
+    shifted = [] if report.deciding.blocked else remarks.shifted(report)
     return f"""<header class="{tone_of(report)}">
-<p class="scope">prompt-regress · {text(sentences.scope(report))}</p>
+<p class="scope">prompt-regress · {text(naming.scope(report))}</p>
 {title(report.deciding.verdict)}
 <p class="reason">{text(sentences.summary(report))}</p>
-{"".join(f'<p class="caveat">{text(line)}</p>' for line in (*excused, *sentences.errors(report), *shifted))}
-<p>{_baseline(report)}{_compared(report)} {_with_command(sentences.next_step(report))}</p>
+{"".join(f'<p class="caveat">{text(line)}</p>' for line in (*excused, *remarks.errors(report), *shifted))}
+<p>{_baseline(report)}{_compared(report)} {_with_command(next_steps.next_step(report))}</p>
 {_unchecked(report)}
-{bullets(map(text, sentences.cautions(report)), "reasons")}
+{bullets(map(text, remarks.cautions(report)), "reasons")}
 </header>"""
 
 
 def _compared(report: SuiteReport) -> str:
     deciding = report.deciding
-    is_sentence = sentences.outcome_of(deciding) != sentences.pairing(deciding)
+    is_sentence = naming.outcome_of(deciding) != naming.pairing(deciding)
     lead = "Result" if is_sentence else "Compared" if deciding.reference else "Version"
     return f"{lead}: <strong>{text(sentences.compared(report))}</strong>"
 
@@ -112,14 +112,14 @@ def _baseline(report: SuiteReport) -> str:
 
 
 def _unchecked(report: SuiteReport) -> str:
-    gaps = [_with_command(sentences.gap_advice(report, gap)) for gap in report.judgement.gaps]
-    approval = [_with_command(advice) for advice in [sentences.approval_advice(report)] if advice.command]
+    gaps = [_with_command(next_steps.gap_advice(report, gap)) for gap in report.judgement.gaps]
+    approval = [_with_command(advice) for advice in [next_steps.approval_advice(report)] if advice.command]
     rest = bullets(gaps[_REASONS:_MAX_REASONS], "reasons")
     folded = f"<details><summary>{counted(len(gaps) - _REASONS, 'more reason')}</summary>{rest}</details>"
     return bullets(gaps[:_REASONS] + approval, "reasons") + (folded if rest else "")
 
 
-def _with_command(advice: sentences.Advice) -> str:
+def _with_command(advice: next_steps.Advice) -> str:
     return f"{text(advice.words)} <code>{text(advice.command)}</code>" if advice.command else text(advice.words)
 
 
@@ -149,7 +149,7 @@ def _standings(report: SuiteReport) -> str:
 
 def _chooser(comparisons: list[Comparison]) -> str:
     options = "".join(
-        f'<option value="{number}">{text(sentences.pairing(one))}: {figures.title(one.verdict).lower()}</option>'
+        f'<option value="{number}">{text(naming.pairing(one))}: {figures.title(one.verdict).lower()}</option>'
         for number, one in enumerate(comparisons)
     )
     hidden = " hidden" if len(comparisons) == 1 else ""
@@ -157,13 +157,13 @@ def _chooser(comparisons: list[Comparison]) -> str:
 
 
 def _comparison(report: SuiteReport, comparison: Comparison, number: int) -> str:
-    file = text(sentences.changed_place(comparison.candidate.side.version))
+    file = text(naming.changed_place(comparison.candidate.side.version))
     heading = "What changed" if comparison.reference else "The prompt"
     has_lines = comparison.reference or not isinstance(comparison.candidate.side.version.subject, Code)
     body = f"<h2>{heading} <small>{file}</small></h2>{prompt_markup(comparison)}" if has_lines else ""
     if isinstance(comparison.candidate.side.version.subject, Code):
         body = f'<div class="of-all-cases">{body}</div>'
-    notes = bullets(map(text, sentences.noise(report, comparison)))
+    notes = bullets(map(text, remarks.noise(report, comparison)))
     intervals = "".join(intervals_markup(one) for one in (comparison, comparison.anchor) if one)
     changes = body + notes + replies_markup(report, comparison)
     content = changes + intervals if is_the_news(comparison) else intervals + changes
@@ -193,7 +193,7 @@ def _cases(report: SuiteReport) -> str:
 def _appendix(report: SuiteReport) -> str:
     both = (figures.stability_table(report.columns), costs.table(report.columns))
     tables = "".join(_table(rows) for rows in both if rows)
-    notes = bullets(map(text, sentences.footnotes(report)))
+    notes = bullets(map(text, remarks.footnotes(report)))
     return f"<section><h2>About this run</h2>{tables}{notes}</section>" if tables or notes else ""
 
 

@@ -8,7 +8,7 @@ from prompt_regress.domain import Outcome, Result, address
 from prompt_regress.gate.comparison import Comparison
 from prompt_regress.project.cases.late_fields import LATE_FIELDS
 from prompt_regress.providers.attachments import in_base64
-from prompt_regress.reports import figures, sentences
+from prompt_regress.reports import figures, naming, remarks
 from prompt_regress.reports.html.replies import PREFERENCES
 from prompt_regress.reports.html.runs import Runs
 from prompt_regress.reports.suite import SuiteReport
@@ -24,7 +24,7 @@ def shown_comparisons(report: SuiteReport) -> list[Comparison]:
     for standing in report.judgement.standings.values():
         for comparison in (standing.vs_reference, standing.vs_baseline):
             if comparison.reference:
-                found.setdefault(sentences.pairing(comparison), comparison)
+                found.setdefault(naming.pairing(comparison), comparison)
     decides = report.deciding if report.deciding.verdict != "pass" else None
     ranked = sorted(found.values(), key=lambda c: (c is not decides, not c.blocked, not (c.broken or c.fixed)))
     return ranked if report.deciding.reference else [report.deciding, *ranked]
@@ -44,8 +44,8 @@ def case_data(report: SuiteReport, comparisons: list[Comparison]) -> dict[str, A
         "sides": [_side(report, result, list(ids)) for result in results.values()],
         "comparisons": [
             {
-                "name": sentences.pairing(one),
-                "headings": sentences.headings(one) if one.reference else [sentences.named(one.candidate.side)],
+                "name": naming.pairing(one),
+                "headings": naming.headings(one) if one.reference else [naming.named(one.candidate.side)],
                 "before": numbers.get(id(one.reference)),
                 "after": numbers[id(one.candidate)],
                 "broken": [ids[o.case.id] for _, outcomes in figures.broken_by_category(one) for o in outcomes],
@@ -59,7 +59,7 @@ def case_data(report: SuiteReport, comparisons: list[Comparison]) -> dict[str, A
                 },
                 "unjudged": {ids[id]: _why_unjudged(report, one, id) for id in one.unjudged},
                 "known": [category.name for category in one.categories if category.known == "failure"],
-                "rechecks": {ids[id]: sentences.recheck(one, id) for id in one.rechecks},
+                "rechecks": {ids[id]: remarks.recheck(one, id) for id in one.rechecks},
                 "runs": {ids[id]: run for id, run in runs.of(one).items()},
             }
             for one in comparisons

@@ -6,7 +6,7 @@ from typing import Literal
 from prompt_regress.domain import AcceptedSide, Result, Side, Tally, address
 from prompt_regress.gate.comparison import Comparison
 from prompt_regress.gate.verdict import Row
-from prompt_regress.reports import sentences
+from prompt_regress.reports import naming
 from prompt_regress.reports.suite import SuiteReport
 
 Note = Literal["", "accepted", "now", "baseline"]  # under a column's name
@@ -65,7 +65,7 @@ def _column(result: Result, report: SuiteReport, headline: Comparison | None) ->
 def _heading(result: Result, report: SuiteReport, headline: Comparison | None) -> tuple[str, Note]:
     name = address(result.side)
     if headline and (old := headline.reference) and (result is old or result is headline.candidate):
-        if (heading := sentences.headings(headline)[result is not old]) != result.side.label:
+        if (heading := naming.headings(headline)[result is not old]) != result.side.label:
             return heading, ""
         if result is not old and name == address(old.side):
             return name, "now"
