@@ -96,7 +96,7 @@ def _blame(task: Task, others: list[Task], arguments: Namespace) -> _Part:
             watched.note(file)
         _announce(engine, old, new)
         comparison = engine.diff(old, new)
-        anchor = comparison.anchor if comparison.anchor and comparison.anchor.blocked else None
+        anchor = comparison.blocking_anchor
         if anchor and anchor.reference:
             old, comparison = anchor.reference.side, anchor
         elif origin := true_reference(comparison, engine):

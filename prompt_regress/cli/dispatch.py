@@ -173,69 +173,40 @@ def _dispatch(argv: Sequence[str]) -> int:
 
 def _load(name: str) -> Command:
     """Import only the command that is asked for."""
+    module: Command
     match name:
         case "run":
-            from prompt_regress.cli import run
-
-            return run
+            from prompt_regress.cli import run as module
         case "diff":
-            from prompt_regress.cli import diff
-
-            return diff
+            from prompt_regress.cli import diff as module
         case "stage":
-            from prompt_regress.cli import stage
-
-            return stage
+            from prompt_regress.cli import stage as module
         case "accept":
-            from prompt_regress.cli import accept
-
-            return accept
+            from prompt_regress.cli import accept as module
         case "approve":
-            from prompt_regress.cli import approve
-
-            return approve
+            from prompt_regress.cli import approve as module
         case "blame":
-            from prompt_regress.cli import blame
-
-            return blame
+            from prompt_regress.cli import blame as module
         case "show":
-            from prompt_regress.cli import show
-
-            return show
+            from prompt_regress.cli import show as module
         case "hook":
-            from prompt_regress.cli import hook
-
-            return hook
+            from prompt_regress.cli import hook as module
         case "init":
-            from prompt_regress.cli import init
-
-            return init
+            from prompt_regress.cli import init as module
         case "add":
-            from prompt_regress.cli import add
-
-            return add
+            from prompt_regress.cli import add as module
         case "import":
-            from prompt_regress.cli import import_
-
-            return import_
+            from prompt_regress.cli import import_ as module
         case "audit":
-            from prompt_regress.cli import audit
-
-            return audit
+            from prompt_regress.cli import audit as module
         case "coverage":
-            from prompt_regress.cli import coverage
-
-            return coverage
+            from prompt_regress.cli import coverage as module
         case "lint":
-            from prompt_regress.cli import lint
-
-            return lint
+            from prompt_regress.cli import lint as module
         case "review":
-            from prompt_regress.cli import review
-
-            return review
+            from prompt_regress.cli import review as module
         case "carry":
-            from prompt_regress.cli import carry
-
-            return carry
-    raise AssertionError(f"no command {name}")
+            from prompt_regress.cli import carry as module
+        case _:
+            raise AssertionError(f"no command {name}")
+    return module

@@ -7,7 +7,6 @@ examples:
   prompt-regress lint
 """
 
-import sys
 from argparse import ArgumentParser, Namespace
 from dataclasses import asdict
 
@@ -20,7 +19,7 @@ from prompt_regress.formats.amounts import counted, percent
 from prompt_regress.formats.template import without_tags
 from prompt_regress.project.load import Suite
 from prompt_regress.reports import json
-from prompt_regress.reports.terminal import Screen, join_blocks, screen_of
+from prompt_regress.reports.terminal import Screen, join_blocks
 from prompt_regress.targets.estimates import estimate_tokens
 
 _MAX_SHOWN = 50
@@ -53,7 +52,7 @@ def _lint(suite: Suite, arguments: Namespace) -> tuple[str, bool]:
         data = {"findings": findings, "estimated_tokens": tokens, "detectable_drops": detectable}
         return json.dumps(data), bool(found)
 
-    screen = screen_of(sys.stdout)
+    screen = console.screen()
     shown = found if arguments.all else found[:_MAX_SHOWN]
     blocks = [
         screen.table([["prompt", "estimated tokens"], *([version, f"{count:,}"] for version, count in tokens.items())]),

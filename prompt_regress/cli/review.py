@@ -74,10 +74,10 @@ def execute(options: Options, arguments: Namespace) -> int:
     with engine:
         is_about_replies = arguments.replies or arguments.verdict or arguments.portion or arguments.all
         cases = [case for case in engine.selection.unreviewed if arguments.show_holdout or not case.held_out]
-        if cases and not is_about_replies:
-            walk_through_cases(cases, side_at(address, engine), engine)
-            return 0
         side = side_at(address, engine)
+        if cases and not is_about_replies:
+            walk_through_cases(cases, side, engine)
+            return 0
         return _review(_Reviewer(engine, side, _compared(engine, side, address)), arguments)
 
 

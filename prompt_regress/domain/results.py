@@ -51,6 +51,11 @@ class Failure(NamedTuple):
     field: str = ""  # of the check, which several may share a name with
     is_outage: bool = False  # as a `NoReply` has it
 
+    @property
+    def is_lasting(self) -> bool:
+        """Tell whether the target gave no reply, and not just because it is busy or down for now."""
+        return self.check == "reply" and not self.is_outage
+
 
 class Opinion(NamedTuple):
     """The judge's answer to one criterion."""
@@ -170,9 +175,11 @@ class Result(NamedTuple):
     categories: dict[str, Tally]
     states: Mapping[str, CaseState] = MappingProxyType({})  # only of accepted results
     approved: frozenset[str] = frozenset()  # the categories, cases or "overall" whose loss a person has accepted
-    other_sides: Mapping[str, Side] = MappingProxyType(
-        {}
-    )  # of an anchor: the cases that are compared with a later state
+    other_sides: Mapping[str, Side] = MappingProxyType({})  # of an anchor's cases that are held to a later state
+
+    def draw(self, id: str, sample: int, reworded: bool) -> Draw:
+        """Return a further draw of a case, on the side that answered it."""
+        return Draw(self.other_sides.get(id, self.side), self.outcomes[id].case, sample, reworded)
 
     def counts(self, id: str) -> bool:
         """Tell whether a case counts for the thresholds, which it does unless its loss is approved."""

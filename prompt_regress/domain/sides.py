@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from prompt_regress.domain.subjects import Subject, Template
+from prompt_regress.domain.subjects import Code, Subject, Template
 from prompt_regress.domain.targets import Target
 
 
@@ -71,3 +71,22 @@ def identity_of(side: Side) -> str:
 def is_kept(side: Side) -> bool:
     """Tell whether the side is the version in use, so that later edits will be compared with its samples too."""
     return isinstance(side, AcceptedSide | BaseSide)
+
+
+def sides_differ(old: Side, new: Side) -> bool:
+    return old.version.subject != new.version.subject or identity_of(old) != identity_of(new)
+
+
+def can_be_asked(side: Side) -> bool:
+    return not side.target.retired and identity_of(side) == side.target.identity
+
+
+def can_be_sampled_beside(old: Side, new: Side) -> bool:
+    """Tell whether fresh samples of the old side can be had, and would be other ones than those of the new side."""
+    return can_be_asked(old) and sides_differ(old, new)
+
+
+def may_be_gone(old: Side, new: Side) -> bool:
+    """Tell whether the side is an earlier model or earlier code, which need not answer any more."""
+    is_other_code = isinstance(old.version.subject, Code) and old.version.subject != new.version.subject
+    return not isinstance(old, LiveSide) and (identity_of(old) != identity_of(new) or is_other_code)

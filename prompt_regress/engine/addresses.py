@@ -57,7 +57,7 @@ def past_trees(addresses: Iterable[Address], suite: Suite) -> dict[str, Tree]:
     from prompt_regress.files.git import Repository
 
     repository = Repository(suite.tree.root)
-    return {revision: repository.revision(revision).at(repository.prefix) for revision in revisions}
+    return {revision: repository.project_at(revision) for revision in revisions}
 
 
 def pair_at(addresses: list[Address], engine: Engine) -> tuple[Side, Side]:

@@ -3,20 +3,24 @@
 from contextlib import suppress
 from typing import NamedTuple
 
-from prompt_regress.domain import AcceptedSide, Code, Result, identity_of
+from prompt_regress.domain import AcceptedSide, Code, Result, identity_of, sides_differ
 from prompt_regress.engine.new_cases import completed
 from prompt_regress.engine.references import References
 from prompt_regress.errors import UserError
 from prompt_regress.gate.comparison import Comparison, Gap
-from prompt_regress.gate.gaps import sides_differ
 from prompt_regress.gate.standing import Standing
 from prompt_regress.store.anchors import Anchor
 
 
 class Anchored(NamedTuple):
-    result: Result | None  # None if none of its cases has an answer
+    """The anchor's result, and what could not be had of it."""
+
+    result: Result | None  # None if there is no anchor, or none of its cases has an answer
     gaps: list[Gap]
     notes: list[Gap]
+
+
+NO_ANCHOR = Anchored(None, [], [])
 
 
 def alters_a_request(reference: Result, candidate: Result) -> bool:
@@ -28,15 +32,15 @@ def alters_a_request(reference: Result, candidate: Result) -> bool:
     return sides_differ(old, new)
 
 
-def anchor_for(reference: Result, candidate: Result, references: References) -> Anchored | None:
+def anchor_for(reference: Result, candidate: Result, references: References) -> Anchored:
     """Return the anchor's result if what ships is being replaced, unless the change alters no request."""
     old, new = reference.side, candidate.side
     is_replaced = new.version.name == references.suite.baseline and references.has_shipped(old)
     if not (
         is_replaced and alters_a_request(reference, candidate) and (side := references.anchor(old.target.name, new))
     ):
-        return None
-    anchor, unanswered, _ = completed(references.result(side), candidate, references.runner, ())
+        return NO_ANCHOR
+    anchor, unanswered, _ = completed(references.result(side), candidate, references.runner)
     outcomes = {id: one for id, one in anchor.outcomes.items() if one.status != "error"}
     # What an earlier run could not get is not recorded, so only a fault of today is a gap.
     return Anchored(anchor._replace(outcomes=outcomes), [gap for gap in unanswered if gap.kind == "error"], [])

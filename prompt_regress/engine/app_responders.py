@@ -145,8 +145,7 @@ class AppResponders:
         read = tree.reads[self.suite.name].files.copy()
         if outside := [path for path in read if path.startswith("../") and (tree.root / path).is_file()]:
             with suppress(UserError):  # there is no commit yet
-                repository = Repository(tree.root)
-                return list(listing(repository.revision("HEAD").at(repository.prefix), outside).values())
+                return list(listing(Repository(tree.root).project_at("HEAD"), outside).values())
         return []
 
     def _accepted_requests(self, side: Side, case_id: str) -> list[Sent]:

@@ -40,7 +40,7 @@ class Approvals(NamedTuple):
 
 
 class Base:
-    """Git is asked only when something is needed, since some commands can do without the base."""
+    """The project at the base. Git is asked only when something is needed, since some commands can do without."""
 
     def __init__(self, now: Tree, against: str, suites_now: Sequence[str]) -> None:
         self.now = now
@@ -64,8 +64,8 @@ class Base:
     @cached_property
     def tree(self) -> GitTree:
         """Return the project at the base, also if the change moves it to another folder."""
-        snapshot = self.repository.revision(self.commit)
-        here = snapshot.at(self.repository.prefix)
+        here = self.repository.project_at(self.commit)
+        snapshot = here.snapshot
         with suppress(UserError):  # A broken config is reported where it is loaded.
             if not is_project(here):
                 configs = (path for path, _ in snapshot.walk("") if posixpath.basename(path) in (OWN_FILE, PYPROJECT))
@@ -108,7 +108,7 @@ class Base:
 
     @cached_property
     def approvals(self) -> Approvals:
-        """An approval counts only in the change that adds it, so not if it is renamed or brought back."""
+        """Return the approvals that the change adds. One that is only renamed or brought back does not count."""
         found = Approvals([], [])
         for path in sorted(approval_files(self.now) - approval_files(self.tree)):
             approval = read_approval(self.now, path)

@@ -3,8 +3,8 @@
 from fractions import Fraction
 from functools import cached_property
 
-from prompt_regress.domain import BaseSide, Case, Outcome, Result, Rules, Side, result_of
-from prompt_regress.engine.anchors import Anchored, alters_a_request
+from prompt_regress.domain import BaseSide, Case, Outcome, Result, Rules, Side, result_of, sides_differ
+from prompt_regress.engine.anchors import NO_ANCHOR, Anchored, alters_a_request
 from prompt_regress.engine.base import Base
 from prompt_regress.engine.git_anchor import History, history_of
 from prompt_regress.engine.new_cases import Completed, completed
@@ -18,7 +18,7 @@ from prompt_regress.project.prompts.requests import fits
 
 
 class BaseReference:
-    """One for each suite of a command. The runner that is passed in decides whose cases and checks count."""
+    """The base of one suite. The runner that a method is given decides whose cases and checks count."""
 
     def __init__(self, base: Base, responders: Responders) -> None:
         self.base = base
@@ -50,8 +50,8 @@ class BaseReference:
             candidate = candidate._replace(approved=candidate.approved - self.loosened)
         if candidate.overall.errors == candidate.overall.total:
             return Completed(known, [], []), candidate
-        if gaps.sides_differ(old, new) or (self.responders.options.refresh and not known.deterministic):
-            return completed(known, self._for_former_prompt(candidate, old), runner, ()), candidate
+        if sides_differ(old, new) or (self.responders.options.refresh and not known.deterministic):
+            return completed(known, self._for_former_prompt(candidate, old), runner), candidate
         return Completed(runner.run([old], cases)[0], [], []), candidate
 
     def _for_former_prompt(self, candidate: Result, old: Side) -> Result:
@@ -86,12 +86,12 @@ class BaseReference:
         then = self.base.former(self.suite)
         return history_of(self.base, self.suite, then, self.target_name) if then else None
 
-    def anchor(self, reference: Result, candidate: Result, runner: Runner, rules: Rules, rule: str) -> Anchored | None:
+    def anchor(self, reference: Result, candidate: Result, runner: Runner, rules: Rules, rule: str) -> Anchored:
         """Return the anchor's result. What it cannot answer is only a note, unless a fault of today is the cause."""
         old = reference.side
         is_base = isinstance(old, BaseSide) and old.revision == self.base.commit
         if not (is_base and alters_a_request(reference, candidate) and (history := self.history)):
-            return None
+            return NO_ANCHOR
         states = {id: history.state_for(one.case, rules, self.whole, rule) for id, one in reference.outcomes.items()}
         sides: dict[str, Side] = {}
         outcomes: dict[str, Outcome] = {}
@@ -100,14 +100,12 @@ class BaseReference:
         for commit, state in {state.commit.id: state for state in states.values()}.items():
             self.responders.add_past(commit, state.tree, state.config)
             wanted = {id: candidate.outcomes[id] for id in states if states[id] is state}
-            if same := next(
-                (one for one in (reference, candidate) if not gaps.sides_differ(state.side, one.side)), None
-            ):
+            if same := next((one for one in (reference, candidate) if not sides_differ(state.side, one.side)), None):
                 outcomes |= {id: same.outcomes[id] for id in wanted}
                 sides |= dict.fromkeys(wanted, same.side)
                 continue
             asked = self._for_former_prompt(candidate._replace(outcomes=wanted), state.side)
-            found = completed(runner.result(state.side, []), asked, runner, ())
+            found = completed(runner.result(state.side, []), asked, runner)
             outcomes |= found.reference.outcomes
             sides |= dict.fromkeys(wanted, state.side)
             earlier += [state.side] if found.reference.outcomes else []

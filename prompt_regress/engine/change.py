@@ -109,7 +109,7 @@ def _differs(then: Suite, now: Suite, relaxation: Relaxation) -> bool:
 
 
 def _former_engine(engine: Engine, base: BaseReference, then: Suite, new: Side) -> Engine | None:
-    """A grader or a floor whose change is approved is today's, since the former one may be gone or out of reach."""
+    """Return an engine on the base's cases and rules, but without a grader or a min_score whose change is approved."""
     config, today = then.config, engine.suite.config
     if "judge" in base.losses:
         config = config._replace(judge=today.judge or config.judge)
@@ -163,7 +163,7 @@ def _loosened(then: Suite, now: Suite, relaxation: Relaxation, seen: Comparison 
 
 
 def _overruled(then: Suite, now: Suite, seen: Comparison | None) -> Iterator[str]:
-    """A verdict for a reply that nobody has seen yet counts too, since it may wait for the next change."""
+    """Yield the cases whose reviews became more lenient, also for a reply that only a later change may bring."""
     if then.reviews == now.reviews:
         return
     samples = (sample for outcome in (seen.candidate.outcomes.values() if seen else ()) for sample in outcome.samples)

@@ -52,6 +52,6 @@ def _where_blocks_are_kept(runner: Runner) -> Store:
 
 
 def _without_approved(block: Confirmed, candidate: Result) -> Confirmed:
-    """Without the approved cases, the overall score is another one than that which was blocked."""
+    """Forget the blocks that are approved, and the overall one, since that score no longer has the same cases."""
     gone = {*candidate.approved, "overall"} if candidate.approved else set()
     return block._replace(drops=frozenset(drop for drop in block.drops if drop[1] not in gone))

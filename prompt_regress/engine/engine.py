@@ -19,7 +19,7 @@ from prompt_regress.domain import (
     Usage,
     is_kept,
 )
-from prompt_regress.engine.anchors import Anchored, anchor_for, edits_since_anchor
+from prompt_regress.engine.anchors import NO_ANCHOR, Anchored, anchor_for, edits_since_anchor
 from prompt_regress.engine.findings import Findings
 from prompt_regress.engine.forecast import Further, to_confirm_all
 from prompt_regress.engine.new_cases import Completed, completed
@@ -183,40 +183,38 @@ class Engine:
         """Tell harm from chance, and hold the candidate to the anchor."""
         assert plain.reference
         may_add_up = purpose != "show" and not self.options.dry_run
-        anchor = self._anchor(plain.reference, plain.candidate) if may_add_up else None
-        weighed = self._sampled(plain, anchor.result if anchor else None, purpose, is_certain)
+        anchor = self._anchor(plain.reference, plain.candidate) if may_add_up else NO_ANCHOR
+        weighed = self._sampled(plain, anchor.result, purpose, is_certain)
         if any(case.compare for case in self.selection.cases):
             from prompt_regress.engine.pairs import with_preferences
 
             floors = self.base.floors(plain.candidate, self.rules) if self.base else []
-            weighed = with_preferences(weighed, anchor.result if anchor else None, floors, self.rules, self.runner)
-        return weighed.with_gaps(anchor.gaps).with_notes(anchor.notes) if anchor else weighed
+            weighed = with_preferences(weighed, anchor.result, floors, self.rules, self.runner)
+        return weighed.with_gaps(anchor.gaps).with_notes(anchor.notes)
 
-    def _anchor(self, reference: Result, candidate: Result, rule: str = "") -> Anchored | None:
+    def _anchor(self, reference: Result, candidate: Result, rule: str = "") -> Anchored:
         if self.base:
             return self.base.anchor(reference, candidate, self.runner, self.rules, rule)
         return anchor_for(reference, candidate, self.references)
 
     def _sampled(self, plain: Comparison, anchor: Result | None, purpose: Purpose, is_certain: bool) -> Comparison:
         assert plain.reference
-        if is_certain:
-            return held_to_anchor(plain, anchor, self.rules) if anchor else plain
-        from prompt_regress.engine.confirming import confirmed
-        from prompt_regress.gate.sampling.confirmation import unconfirmed
-        from prompt_regress.gate.sampling.examination import Inquiry
+        if not is_certain:
+            from prompt_regress.engine.confirming import confirmed
+            from prompt_regress.gate.sampling.confirmation import unconfirmed
+            from prompt_regress.gate.sampling.examination import Inquiry
 
-        inquiry = Inquiry(
-            self.rules,
-            self.runner.repeat,
-            decides=purpose != "show",
-            protects=purpose == "protect",
-            anchor=anchor,
-            keeps_evidence=is_kept(plain.reference.side),
-        )
-        if self.rules.confirm:
-            return confirmed(plain, inquiry, self.runner)
-        at_its_word = unconfirmed(plain, inquiry._replace(anchor=None))
-        return held_to_anchor(at_its_word, anchor, self.rules) if anchor else at_its_word
+            inquiry = Inquiry(
+                self.rules,
+                self.runner.repeat,
+                decides=purpose != "show",
+                protects=purpose == "protect",
+                keeps_evidence=is_kept(plain.reference.side),
+            )
+            if self.rules.confirm:
+                return confirmed(plain, inquiry._replace(anchor=anchor), self.runner)
+            plain = unconfirmed(plain, inquiry)
+        return held_to_anchor(plain, anchor, self.rules) if anchor else plain
 
     def _with_floor(self, comparison: Comparison) -> Comparison:
         floor, rules = self.rules.min_score, self.rules

@@ -3,9 +3,8 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from prompt_regress.domain import Rules, Side, is_kept
+from prompt_regress.domain import Rules, Side, is_kept, sides_differ
 from prompt_regress.engine.references import References
-from prompt_regress.gate.gaps import sides_differ
 from prompt_regress.gate.verdict import Judgement
 
 

@@ -39,7 +39,7 @@ class History(NamedTuple):
     is_cut_short: bool  # by a shallow clone
 
     def state_for(self, case: Case, rules: Rules, suite: str, rule: str) -> State:
-        """An approval of `overall` says nothing of a critical category. That of a `rule` moves its own anchor."""
+        """Return the state of the case's or the rule's last approval. That of `overall` covers no critical category."""
         names = {case.id, case.category, suite, rule}
         names |= set() if rules.is_critical(case.category) else {"overall"}
         return next((state for state, approved in self.approved if approved & names), self.anchor)

@@ -72,8 +72,7 @@ class ProjectHistory:
         return [], {}
 
     def _head_tree(self) -> Tree:
-        repository = Repository(self.suite.tree.root)
-        return repository.revision("HEAD").at(repository.prefix)
+        return Repository(self.suite.tree.root).project_at("HEAD")
 
 
 def _order_in(request: Request) -> list[list[str]]:

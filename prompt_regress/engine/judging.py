@@ -3,10 +3,9 @@
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-from prompt_regress.domain import Result, Side, Version
+from prompt_regress.domain import Result, Side, Version, sides_differ
 from prompt_regress.engine.engine import Engine, Purpose
 from prompt_regress.gate.comparison import Gap
-from prompt_regress.gate.gaps import sides_differ
 from prompt_regress.gate.losses import with_gains_of
 from prompt_regress.gate.standing import Situation, standing_in
 from prompt_regress.gate.verdict import Judgement, judge_run

@@ -19,7 +19,7 @@ class NeedsTrueReply(Exception):
 
 
 class KeptResults(Recorder[str, Reply]):
-    """A result is one word, since a check's message may quote a part of the secret."""
+    """A recorder of checks' results. Each is one word, since a check's message may quote a part of the secret."""
 
     def problem(self, case: Case, check: Check, test: _Test, answer: Answer) -> tuple[str | None, form.Form | None]:
         """Return what is wrong with the true reply, in words that are safe to show, and whether only its form is."""

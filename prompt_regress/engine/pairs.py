@@ -6,9 +6,8 @@ from typing import NamedTuple
 
 from prompt_regress.checks import preference
 from prompt_regress.checks.answer import quote
-from prompt_regress.domain import Draw, Failure, Job, NoReply, Outcome, Preference, Result, Rules
+from prompt_regress.domain import Failure, Job, NoReply, Outcome, Preference, Result, Rules, can_be_sampled_beside
 from prompt_regress.engine.runner import Runner
-from prompt_regress.gate import gaps
 from prompt_regress.gate.approvals import Floor
 from prompt_regress.gate.comparison import Comparison
 from prompt_regress.gate.pairs.findings import held_to_preferences
@@ -45,7 +44,7 @@ def judge_matches(matches: Sequence[Match], owner: str, runner: Runner) -> list[
 
 
 def _is_whole(outcome: Outcome) -> bool:
-    """A reply that is empty or cut off has failed already."""
+    """Tell whether there is a reply to judge. One that is empty or cut off has failed already."""
     return outcome.status != "error" and all(one.check != "reply" for one in (*outcome.failures, *outcome.excused))
 
 
@@ -76,9 +75,11 @@ def _ask(matches: list[Match], owner: str, runner: Runner) -> list[preference.Ch
 def verdict_of(
     first: preference.Choice | Failure, second: preference.Choice | Failure, old: Outcome, new: Outcome
 ) -> Judged:
-    """The former reply stood first in the first question, and second in the second."""
-    if isinstance(first, Failure) or isinstance(second, Failure):
-        return first if isinstance(first, Failure) else second if isinstance(second, Failure) else None
+    """Combine the judge's two choices. The former reply stood first for the first, and second for the second."""
+    if isinstance(first, Failure):
+        return first
+    if isinstance(second, Failure):
+        return second
     picks = first.better, second.better
     if picks == ("first", "second"):
         found = Preference("worse", first.reason)
@@ -97,8 +98,6 @@ def with_preferences(
 ) -> Comparison:
     assert comparison.reference
     candidate = comparison.candidate
-    if runner.responders.options.dry_run:
-        rules = rules._replace(confirm=False)
     pairs = _pairs(runner, comparison.reference, candidate, candidate.outcomes)
     with_anchor = partial(_pairs, runner, anchor) if anchor else None
     return held_to_preferences(comparison, pairs, with_anchor, floors, rules)
@@ -116,17 +115,12 @@ def _pairs(runner: Runner, reference: Result, candidate: Result, ids: Container[
 
     def fresh(wanted: list[tuple[str, int]]) -> list[Judged]:
         """Both sides are asked anew, so that a drift of the model cannot pass for harm."""
-        news = [Draw(candidate.side, candidate.outcomes[id].case, start + n, reworded=True) for id, n in wanted]
-        olds = [
-            draw._replace(
-                side=reference.other_sides.get(draw.case.id, reference.side), case=reference.outcomes[draw.case.id].case
-            )
-            for draw in news
-        ]
-        outcomes = runner.draw([*olds, *news])
-        numbers = (draw.sample for draw in news)
-        return judge_matches(list(map(Match, outcomes, outcomes[len(olds) :], numbers)), owner, runner)
+        outcomes = runner.draw(
+            [one.draw(id, start + n, reworded=True) for one in (reference, candidate) for id, n in wanted]
+        )
+        numbers = (start + n for _, n in wanted)
+        return judge_matches(list(map(Match, outcomes, outcomes[len(wanted) :], numbers)), owner, runner)
 
     first = zip((match.new.case.id for match in matches), judge_matches(matches, owner, runner), strict=True)
-    has_fresh = gaps.can_be_asked(reference.side) and gaps.sides_differ(reference.side, candidate.side)
+    has_fresh = can_be_sampled_beside(reference.side, candidate.side)
     return Pairs(reference, candidate, first, fresh if has_fresh else None)

@@ -17,11 +17,11 @@ from prompt_regress.domain import (
     Side,
     Step,
     Transcript,
+    can_be_asked,
     replies_in,
 )
 from prompt_regress.engine.conversations import next_job
 from prompt_regress.engine.runner import Runner
-from prompt_regress.gate.gaps import can_be_asked
 from prompt_regress.project.cases.late_fields import LATE_FIELDS
 from prompt_regress.project.config.targets import stored_target
 from prompt_regress.project.prompts.requests import fits, missing_variables, used_variables

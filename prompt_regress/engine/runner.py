@@ -3,13 +3,12 @@
 from collections.abc import Callable
 from typing import TYPE_CHECKING, TypeVar
 
-from prompt_regress.domain import App, Case, Draw, Outcome, Result, Side, result_of
+from prompt_regress.domain import App, Case, Draw, Outcome, Result, Side, can_be_asked, result_of
 from prompt_regress.engine.conversations import converse
 from prompt_regress.engine.grading import NEEDS_TRUE_REPLY, Answered, grade
 from prompt_regress.engine.responders import Responders
 from prompt_regress.errors import raise_all
 from prompt_regress.gate.compare import combine
-from prompt_regress.gate.gaps import can_be_asked
 from prompt_regress.project.load import Suite
 from prompt_regress.project.prompts.requests import missing_variables
 

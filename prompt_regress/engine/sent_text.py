@@ -120,8 +120,7 @@ class SentText:
         """Return the files that may only be new to `sources`."""
         if files:
             with suppress(UserError):  # There is no commit.
-                repository = self.repository()
-                tree = repository.revision(old.revision if isinstance(old, PastSide) else "HEAD").at(repository.prefix)
+                tree = self.repository().project_at(old.revision if isinstance(old, PastSide) else "HEAD")
                 return {one.path for one in files if one in listing(tree, [one.path]).values()}
         return set()
 

@@ -18,7 +18,7 @@ def with_shifts(
     comparison: Comparison,
     references: References,
     rules: Rules,
-    anchor_of: Callable[[Result], Anchored | None],
+    anchor_of: Callable[[Result], Anchored],
     is_certain: bool,
 ) -> Comparison:
     candidate, runner = comparison.candidate, references.runner
@@ -34,8 +34,7 @@ def with_shifts(
     if not reference:
         return comparison
     anchor = anchor_of(reference)
-    comparison = comparison.with_gaps(anchor.gaps if anchor else [])
-    limits = Limits(comparison, reference, _measured(anchor and anchor.result, references), rules)
+    limits = Limits(comparison.with_gaps(anchor.gaps), reference, _measured(anchor.result, references), rules)
     if is_certain or not rules.confirm:
         return limits.at_their_word(is_certain)
     # Against another reference, the candidate is mostly timed anew too.
@@ -49,7 +48,7 @@ def _measured(result: Result | None, references: References) -> Result | None:
 
 
 def _unchecked(draws: list[Draw], runner: Runner) -> list[Outcome]:
-    """Traits need no check, and so no judge is paid. Only a missing reply is graded, for its cause."""
+    """Get replies without grading them, so that no judge is paid. Only a missing one is graded, for its cause."""
     answered = zip(draws, converse(draws, runner.responders), strict=True)
     outcomes = [(draw, Outcome(draw.case, transcript, "pass")) for draw, transcript in answered]
     failed = iter(runner.grade([(draw, one.transcript) for draw, one in outcomes if not one.is_answered]))

@@ -1,6 +1,7 @@
 """Before a pass, each edited line of prompt text must have been sent, by any suite."""
 
 from collections.abc import Collection, Mapping, Sequence
+from functools import partial
 from typing import TYPE_CHECKING
 
 from prompt_regress.domain import Template, Version
@@ -8,10 +9,9 @@ from prompt_regress.engine.findings import Findings
 from prompt_regress.engine.options import Options
 from prompt_regress.engine.work import Task
 from prompt_regress.gate.comparison import Comparison
-from prompt_regress.gate.verdict import Judgement, judge_diff, judge_run
+from prompt_regress.gate.verdict import Judgement, judge_anew
 
 if TYPE_CHECKING:
-    from prompt_regress.engine.sent_text import SentText
     from prompt_regress.formats.passages import Passage
 
 
@@ -24,7 +24,11 @@ def accounted(judged: Sequence[tuple[Task, Judgement]], options: Options) -> lis
     sent = SentText(
         [(task.suite, _all(judgement)) for task, judgement in judged], bool(options.filter or options.suite)
     )
-    return [_judged_anew(task, judgement, sent) for task, judgement in judged]
+
+    def revised(task: Task, comparison: Comparison) -> Comparison:
+        return sent.accounted(task.suite, comparison) if _may_hide_an_edit(comparison) else comparison
+
+    return [judge_anew(judgement, partial(revised, task)) for task, judgement in judged]
 
 
 def with_unsent_edits(found: Sequence[tuple[Task, Findings]], options: Options) -> list[Findings]:
@@ -54,18 +58,6 @@ def never_sent(judged: Sequence[tuple[Task, Judgement]], options: Options) -> li
 
 def _all(judgement: Judgement) -> list[Comparison]:
     return [standing.vs_reference for standing in judgement.standings.values()]
-
-
-def _judged_anew(task: Task, judgement: Judgement, sent: "SentText") -> Judgement:
-    standings = [
-        one._replace(vs_reference=sent.accounted(task.suite, one.vs_reference))
-        if _may_hide_an_edit(one.vs_reference)
-        else one
-        for one in judgement.standings.values()
-    ]
-    if judgement.question == "diff":
-        return judge_diff(standings[0].vs_reference)
-    return judge_run(judgement.baseline, standings)
 
 
 def _may_hide_an_edit(comparison: Comparison) -> bool:

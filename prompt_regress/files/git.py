@@ -204,6 +204,10 @@ class Repository:
     def revision(self, name: str) -> "Snapshot":
         return Snapshot(self, self._git("rev-parse", "--verify", f"{self._object_of(name)}^{{tree}}").strip())
 
+    def project_at(self, name: str) -> "GitTree":
+        """Return the folder that this was opened in, as it is at a revision."""
+        return self.revision(name).at(self.prefix)
+
     @contextmanager
     def preview(self) -> Iterator["Snapshot"]:
         """Yield what `git add --all` would stage. The index and the new objects are temporary, so git keeps nothing."""

@@ -29,19 +29,15 @@ def with_findings(
         return comparison
     assert comparison.reference and since_anchor.reference
 
-    def found(reference: Result, as_confirmed: bool) -> list[Drop]:
-        every = (drop for drop in scopes(reference, comparison.candidate, rules) if drop.key in findings)
-        return [
-            drop._replace(
-                finding="confirmed" if as_confirmed and findings[drop.key] == "added_up" else findings[drop.key]
-            )
-            for drop in every
-        ]
+    def found(reference: Result) -> list[Drop]:
+        every = scopes(reference, comparison.candidate, rules)
+        return [drop._replace(finding=findings[drop.key]) for drop in every if drop.key in findings]
 
+    # What has added up for this edit is a plain drop from the anchor's point of view.
+    since = [one._replace(finding="confirmed") if one.blocks else one for one in found(since_anchor.reference)]
     others = [drop for drop in comparison.drops if drop.key not in findings]
-    since_anchor = since_anchor.with_drops(found(since_anchor.reference, as_confirmed=True))
-    comparison = comparison.with_drops([*others, *found(comparison.reference, as_confirmed=False)])
-    return comparison._replace(anchor=since_anchor, changes=comparison.changes._replace(moves_anchor=False))
+    comparison = comparison.with_drops([*others, *found(comparison.reference)])
+    return comparison._replace(anchor=since_anchor.with_drops(since)).moving_anchor(False)
 
 
 def held_to_anchor(comparison: Comparison, anchor: Result, rules: Rules) -> Comparison:

@@ -183,6 +183,9 @@ class Comparison(NamedTuple):
     def with_notes(self, more: list[Gap]) -> "Comparison":
         return self._replace(caveats=tuple(dict.fromkeys([*self.caveats, *more])))
 
+    def moving_anchor(self, moves: bool) -> "Comparison":
+        return self._replace(changes=self.changes._replace(moves_anchor=moves))
+
     def with_drops(self, drops: list[Drop]) -> "Comparison":
         """Set the drops, and mark each category according to its own."""
         by_category = {drop.name: drop for drop in drops if drop.scope == "category"}
@@ -226,6 +229,11 @@ class Comparison(NamedTuple):
     @property
     def blocked(self) -> bool:
         return bool(self.breaches) or any(drop.blocks for drop in self.drops)
+
+    @property
+    def blocking_anchor(self) -> "Comparison | None":
+        """Return the comparison with the anchor, if the losses that add up since then block."""
+        return self.anchor if self.anchor and self.anchor.blocked else None
 
     @property
     def flaky(self) -> list[str]:

@@ -13,7 +13,6 @@ from prompt_regress.domain import (
     Rules,
     Side,
     Tally,
-    identity_of,
     property_order,
 )
 from prompt_regress.formats.amounts import counted, listed
@@ -24,19 +23,22 @@ TO_APPROVE = "Whether this is intended is a person's decision. If it is, they ca
 
 
 def or_accept(way_out: str, what: str) -> str:
-    """A coding agent follows advice, so it must be told which way is not its own to take."""
+    """Add the way of accepting as a person's decision, since a coding agent would follow any other advice."""
     return f"{way_out}. Or, if a person decides to accept {what}:"
 
 
 def errors(outcomes: Iterable[Outcome]) -> list[Gap]:
-    """Return one gap for each cause, however many cases it hit."""
-    causes: dict[Failure, dict[str, None]] = {}
-    for outcome in outcomes:
-        if outcome.status == "error":
-            causes.setdefault(outcome.failures[-1], {})[outcome.case.id] = None
+    causes = ((outcome.case.id, outcome.failures[-1]) for outcome in outcomes if outcome.status == "error")
+    return by_cause(causes, "{} could not be checked")
+
+
+def by_cause(causes: Iterable[tuple[str, Failure]], what: str) -> list[Gap]:
+    """Return one gap for each cause, however many cases it hit. Their number takes the place of {} in `what`."""
+    hit: dict[Failure, dict[str, None]] = {}
+    for id, cause in causes:
+        hit.setdefault(cause, {})[id] = None
     return [
-        unanswered(f"{counted(len(ids), 'case')} could not be checked ({listed(ids, 3)})", cause)
-        for cause, ids in causes.items()
+        unanswered(f"{what.format(counted(len(ids), 'case'))} ({listed(ids, 3)})", cause) for cause, ids in hit.items()
     ]
 
 
@@ -60,14 +62,6 @@ def with_new_rule_gaps(comparison: Comparison, found: list[Gap], since_format: i
         return comparison.with_gaps(found)
     noted = comparison.with_notes([gap for gap in found if gap.kind != "error"])
     return noted.with_gaps([gap for gap in found if gap.kind == "error"])
-
-
-def can_be_asked(side: Side) -> bool:
-    return not side.target.retired and identity_of(side) == side.target.identity
-
-
-def sides_differ(old: Side, new: Side) -> bool:
-    return old.version.subject != new.version.subject or identity_of(old) != identity_of(new)
 
 
 def undecided(name: str, old: Side, new: Side) -> Gap:

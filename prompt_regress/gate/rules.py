@@ -3,11 +3,11 @@
 A new rule is a field of `Rules`, a function here, and a line in `RULES`.
 """
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from fractions import Fraction
 from typing import Any, NamedTuple
 
-from prompt_regress.domain import Rules
+from prompt_regress.domain import Result, Rules
 from prompt_regress.formats.amounts import counted, listed, percent
 from prompt_regress.gate.comparison import Breach, Comparison, Drop
 from prompt_regress.gate.losses import still_lost
@@ -26,12 +26,17 @@ def under_min_score(comparison: Comparison, floor: Fraction) -> Breach:
     )
 
 
-def _single_cases(comparison: Comparison, rules: Rules) -> Iterator[Drop]:
-    for id in comparison.broken:
-        if comparison.candidate.outcomes[id].case.must_pass:
+def single_cases(broken: Iterable[str], candidate: Result, rules: Rules) -> Iterator[Drop]:
+    """Yield a drop for each of the broken cases that would block by itself."""
+    for id in (id for id in broken if id not in candidate.approved):
+        if candidate.outcomes[id].case.must_pass:
             yield Drop("pinned", id, [id], Fraction(0), 1)
-        elif rules.strict and comparison.candidate.counts(id):
+        elif rules.strict and candidate.counts(id):
             yield Drop("case", id, [id], Fraction(0), 1)
+
+
+def _strict(comparison: Comparison, rules: Rules) -> Iterator[Drop]:
+    return single_cases(comparison.broken, comparison.candidate, rules)
 
 
 def _must_pass(comparison: Comparison, rules: Rules) -> Iterator[Drop]:
@@ -100,7 +105,7 @@ RULES = (
     Rule("must_pass", _must_pass, None, after_sampling=True),
     Rule("max_broken", _max_broken, _raised, after_sampling=True),
     Rule("max_change", None, _widened),  # gate/shifts/limits.py takes its own samples
-    Rule("strict", _single_cases, _switched_off),
+    Rule("strict", _strict, _switched_off),
     Rule("reword", None, _switched_on),
     Rule("loose_labels", None, _switched_on),
 )
@@ -110,12 +115,8 @@ def apply_rules(comparison: Comparison, rules: Rules, after_sampling: bool) -> C
     finders = (rule.find for rule in RULES if rule.find and rule.after_sampling == after_sampling)
     if not (found := [one for find in finders for one in find(comparison, rules)]):
         return comparison
-    drops = {
-        (one.scope, one.name): one
-        for one in found
-        if isinstance(one, Drop) and one.name not in comparison.candidate.approved
-    }
-    others = [drop for drop in comparison.drops if (drop.scope, drop.name) not in drops]
+    drops = {one.key: one for one in found if isinstance(one, Drop) and one.name not in comparison.candidate.approved}
+    others = [drop for drop in comparison.drops if drop.key not in drops]
     breaches = [*comparison.breaches, *(one for one in found if isinstance(one, Breach))]
     return comparison.with_drops([*others, *drops.values()])._replace(breaches=breaches)
 

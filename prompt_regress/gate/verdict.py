@@ -1,6 +1,6 @@
 """The answer to `run` or `diff`, with every mark that a report shows."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Literal, NamedTuple
 
 from prompt_regress.domain import Result, Rules, natural_order
@@ -71,15 +71,20 @@ def judge_alone(result: Result, rules: Rules) -> Judgement:
     return judge_run(result, [Standing(comparison, comparison, False, [])])
 
 
+def judge_anew(judgement: Judgement, revise: Callable[[Comparison], Comparison]) -> Judgement:
+    """Revise the comparison that counts for each version, and decide again."""
+    if judgement.question == "diff":
+        return judge_diff(revise(judgement.deciding))
+    standings = [one._replace(vs_reference=revise(one.vs_reference)) for one in judgement.standings.values()]
+    return judge_run(judgement.baseline, standings)
+
+
 def judge_first_results(judgement: Judgement, rules: Rules) -> Judgement:
     """Give results that have no reference yet the gaps that they would have as their own reference."""
-    standings = []
-    for standing in judgement.standings.values():
-        comparison = standing.vs_reference
-        if not comparison.reference:
-            comparison = comparison.with_gaps(compare(standing.result, standing.result, rules).gaps)
-        standings.append(standing._replace(vs_reference=comparison))
-    return judge_run(judgement.baseline, standings)
+    return judge_anew(
+        judgement,
+        lambda one: one if one.reference else one.with_gaps(compare(one.candidate, one.candidate, rules).gaps),
+    )
 
 
 def _judge(question: Literal["run", "diff"], baseline: Result, standings: list[Standing]) -> Judgement:
@@ -122,11 +127,3 @@ def _regressed_columns(comparisons: list[Comparison]) -> dict[str, list[str]]:
         for name in comparison.regressed:
             labels.setdefault(name, []).append(comparison.candidate.side.label)
     return labels
-
-
-def with_gaps(judgement: Judgement, gaps: Iterable[Gap]) -> Judgement:
-    """Add gaps that belong to the project as a whole."""
-    if judgement.question == "diff":
-        return judge_diff(judgement.deciding.with_gaps(list(gaps)))
-    standings = [s._replace(vs_reference=s.vs_reference.with_gaps(list(gaps))) for s in judgement.standings.values()]
-    return judge_run(judgement.baseline, standings)

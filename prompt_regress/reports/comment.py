@@ -77,7 +77,7 @@ def finding(report: SuiteReport) -> str:
 
 
 def _worse(comparison: Comparison) -> list[str]:
-    since = comparison.anchor if comparison.anchor and comparison.anchor.blocked else None
+    since = comparison.blocking_anchor
     shown, how = (since, "got worse over several changes") if since else (comparison, "got worse")
     drops = [drop for drop in shown.drops if drop.blocks or since]
     fallen = [drop.name for drop in drops if drop.scope == "category"]

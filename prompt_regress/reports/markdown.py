@@ -14,7 +14,7 @@ from prompt_regress.reports.intervals import bars_of
 from prompt_regress.reports.prompt_diff import changed_lines
 from prompt_regress.reports.steps import pairing_in, step_lines
 from prompt_regress.reports.suite import SuiteReport
-from prompt_regress.reports.terminal import visible
+from prompt_regress.reports.terminal import clipped, visible
 from prompt_regress.reports.tool_calls import both_sides
 
 if TYPE_CHECKING:
@@ -42,7 +42,7 @@ _ENTITIES = {
 
 
 def escape(text: str, longest: int = _LONGEST_TEXT) -> str:
-    text = visible(text if len(text) <= longest else text[:longest] + "...").strip()
+    text = visible(clipped(text, longest)).strip()
     return _SPECIAL.sub(lambda found: _ENTITIES.get(found[0], f"\\{found[0]}"), text)
 
 
@@ -75,7 +75,7 @@ def render_overview(overview: "Overview") -> str:
 
 
 def _part(heading: str, report: SuiteReport, most_bytes: int) -> str:
-    """The fold is fitted by itself, so that no cut leaves it open."""
+    """Render one suite. Its folded part is cut to size by itself, so that no cut leaves the fold open."""
     top = fitted([heading], most_bytes, _in_sight(report))
     if comment.is_unchecked(report) or top.endswith(f"{_CUT}\n"):
         return top

@@ -45,7 +45,7 @@ def answerer_of(side: Side) -> str:
 
 
 def named(side: Side) -> str:
-    """A prompt that is guarded where it lives, or an app, has no name that its user chose."""
+    """Return the side's label, or a plain noun for an app or a prompt in code, which the user has not named."""
     if side.label != CURRENT:
         return side.label
     return "the app" if isinstance(side.version.subject, App) else "the prompt"

@@ -148,8 +148,8 @@ def _overall(comparison: Comparison) -> str:
 
 
 def blocks_of(comparison: Comparison) -> list[str]:
-    if comparison.anchor and comparison.anchor.blocked:
-        return [f"small losses add up: {_since_anchor(comparison.anchor)}", *blocks_by_rules(comparison, [])]
+    if since := comparison.blocking_anchor:
+        return [f"small losses add up: {_since_anchor(since)}", *blocks_by_rules(comparison, [])]
     drops = [drop for drop in comparison.drops if drop.blocks]
     fallen = {drop.name: drop for drop in drops if drop.scope == "category"}
     blocks = [_fall(category, fallen[category.name]) for category in comparison.categories if category.name in fallen]

@@ -12,7 +12,7 @@ from prompt_regress.gate.comparison import Comparison
 from prompt_regress.gate.shifts.changes import Shift
 from prompt_regress.reports import figures
 from prompt_regress.reports.suite import SuiteReport
-from prompt_regress.reports.terminal import Screen
+from prompt_regress.reports.terminal import Screen, clipped
 
 _WORD = re.compile(r"```|\w+(?:['\u2019]\w+|[.,]\d+)?")
 _FOR_PHRASES, _FOR_PAIRS = 60, 300  # changed cases that are read, so that a large suite stays fast
@@ -141,7 +141,7 @@ def excerpts(pair: Pair, longest: int | None = _EXCERPT) -> list[tuple[str, str]
     if longest and (shared := shared_start(old, new)) > longest // 2:
         old, new = (f"...{text[shared - longest // 4 :]}" for text in (old, new))
     return [
-        (label, f"{text[:longest]}..." if longest and text[longest:] else text or "(no text)")
+        (label, clipped(text, longest) or "(no text)")
         for label, text in (("query", query.strip()), ("before", old), ("now", new))
     ] + ([("judge", pair.judged)] if pair.judged else [])
 

@@ -5,6 +5,7 @@ from prompt_regress.formats.values import shared_start
 from prompt_regress.gate.comparison import Comparison
 from prompt_regress.gate.steps import AppStep, Pairing, StepPair, parting
 from prompt_regress.reports.suite import SuiteReport
+from prompt_regress.reports.terminal import clipped
 
 _LONGEST = 100  # characters of a quoted text
 _MOST_LONE_STEPS = 3
@@ -24,7 +25,7 @@ def shown_pairs(report: SuiteReport, pairing: Pairing | None, id: str) -> list[S
 
 def title(step: AppStep) -> str:
     first_line = step.prompt.strip().partition("\n")[0]
-    return f"step {step.number} ({_cut(first_line, 50)})" if first_line else f"step {step.number}"
+    return f"step {step.number} ({clipped(first_line, 50)})" if first_line else f"step {step.number}"
 
 
 def difference(pair: StepPair) -> str:
@@ -51,16 +52,12 @@ def step_lines(report: SuiteReport, pairing: Pairing | None, id: str) -> list[st
             both = align_replacing(was.split("\n"), now.split("\n")) if was != now else ()
             if found := next(((a or "", b or "") for a, b in both if (a or "") != (b or "")), None):
                 start = max(shared_start(*found) - _LONGEST // 2, 0)
-                before, after = (f'"{_cut(line[start:], _LONGEST)}"' if line else "nothing" for line in found)
+                before, after = (f'"{clipped(line[start:], _LONGEST)}"' if line else "nothing" for line in found)
                 lines.append(f"{name}: {before} before, {after} now")
     lone = [f"{title(pair.step)}: {difference(pair)}" for pair in pairs[position + 1 :] if not all(pair)]
-    shown = lone if report.options.all else lone[:_MOST_LONE_STEPS]
+    shown = lone[: report.most(_MOST_LONE_STEPS)]
     return lines + shown + ["..."] * (len(shown) < len(lone))
 
 
 def _texts(step: AppStep) -> tuple[str, str]:
     return "\n".join((step.sent.system, step.sent.rest, step.sent.settings)), step.reply
-
-
-def _cut(text: str, length: int) -> str:
-    return text if len(text) <= length else f"{text[:length]}..."

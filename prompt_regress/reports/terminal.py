@@ -18,6 +18,10 @@ def visible(text: str) -> str:
     return text if text.isprintable() else re.sub(_UNSAFE, lambda found: ascii(found[0])[1:-1], text)
 
 
+def clipped(text: str, longest: int | None) -> str:
+    return f"{text[:longest]}..." if longest and text[longest:] else text
+
+
 def width_of(text: str) -> int:
     return len(text) if text.isascii() else sum(map(_character_width, text))
 

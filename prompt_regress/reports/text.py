@@ -7,7 +7,7 @@ from prompt_regress.gate.verdict import Row
 from prompt_regress.reports import costs, figures, naming, next_steps, remarks, sentences
 from prompt_regress.reports.prompt_diff import changed_lines
 from prompt_regress.reports.suite import SuiteReport
-from prompt_regress.reports.terminal import Cell, Screen, join_blocks
+from prompt_regress.reports.terminal import Cell, Screen, clipped, join_blocks
 
 _CASES_IN_DIFF = 12
 _CASES_IN_RUN = 3
@@ -75,7 +75,7 @@ def _stability(report: SuiteReport, screen: Screen) -> list[list[str]]:
 
 def _gaps(report: SuiteReport, screen: Screen) -> list[str]:
     gaps = report.judgement.gaps
-    shown = gaps if report.options.all else gaps[:_GAPS]
+    shown = gaps[: report.most(_GAPS)]
     lines = [line for gap in shown for line in next_steps.gap_advice(report, gap).lines(screen, "warn")]
     return lines + _cut(len(gaps) - len(shown), "problem", screen)
 
@@ -135,9 +135,9 @@ def _intervals(report: SuiteReport, comparison: Comparison, screen: Screen) -> l
 
 
 def _prompt_changes(report: SuiteReport, comparison: Comparison, screen: Screen) -> list[str]:
-    comparison = comparison.anchor if comparison.anchor and comparison.anchor.blocked else comparison
+    comparison = comparison.blocking_anchor or comparison
     changed = changed_lines(comparison)
-    shown = changed if report.options.all else changed[:_PROMPT_LINES]
+    shown = changed[: report.most(_PROMPT_LINES)]
     version = comparison.candidate.side.version
     since = "" if comparison is report.deciding or not report.deciding.anchor else " since the anchor"
     lines = screen.wrap(f"Changes in {naming.changed_place(version)}{since}", "strong") if changed else []
@@ -193,8 +193,7 @@ def _others(report: SuiteReport, group: list[Outcome], screen: Screen) -> list[s
 
 
 def _query(report: SuiteReport, outcome: Outcome) -> str:
-    query = outcome.case.query.strip()
-    return query[:_QUERY_CHARACTERS] + "..." if query[_QUERY_CHARACTERS:] and not report.options.all else query
+    return clipped(outcome.case.query.strip(), report.most(_QUERY_CHARACTERS))
 
 
 def _calls(report: SuiteReport, comparison: Comparison, id: str, screen: Screen) -> list[str]:

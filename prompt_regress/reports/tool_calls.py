@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from prompt_regress.domain import Message, Outcome, ToolCall, ToolResult
 from prompt_regress.gate.comparison import Comparison
 from prompt_regress.reports.suite import SuiteReport
+from prompt_regress.reports.terminal import clipped
 
 _AROUND = 4  # calls that are shown before and after the first difference
 _LONGEST = 200
@@ -45,9 +46,7 @@ def both_sides(report: SuiteReport, comparison: Comparison, id: str) -> list[tup
 
 
 def _lines(outcome: Outcome, position: int | None, in_full: bool) -> list[Line]:
-    texts = [
-        text if in_full or len(text) <= _LONGEST else text[:_LONGEST] + "..." for text in map(spelled, outcome.calls)
-    ]
+    texts = [clipped(spelled(call), None if in_full else _LONGEST) for call in outcome.calls]
     lines = [Line(text, n == position) for n, text in enumerate(texts)]
     if position == len(lines):
         lines.append(Line("no further call" if lines else "no call", differs=True))

@@ -7,7 +7,7 @@ from prompt_regress.engine.findings import Findings
 from prompt_regress.engine.options import Listener, Options
 from prompt_regress.engine.work import Work
 from prompt_regress.gate.comparison import EXIT_CODES
-from prompt_regress.gate.verdict import with_gaps
+from prompt_regress.gate.verdict import judge_anew
 from prompt_regress.reports import text
 from prompt_regress.reports.report import Format, Report
 from prompt_regress.reports.suite import SuiteReport
@@ -37,7 +37,9 @@ def report_on_work(
 
             listener.warn(" ".join(gone_since(gone)))
         if work.gaps:
-            findings = findings._replace(judgement=with_gaps(findings.judgement, work.gaps))
+            findings = findings._replace(
+                judgement=judge_anew(findings.judgement, lambda one: one.with_gaps([*work.gaps]))
+            )
         return verdict_report(SuiteReport(findings, options._replace(base=work.base), command))
     from prompt_regress.reports.overview import Line, Overview, line_of
 

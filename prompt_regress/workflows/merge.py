@@ -37,7 +37,7 @@ def _accepted_on_both_branches(store: Store, repository: Repository) -> Iterator
     """Yield the accepted files that both branches changed, even if git saw no conflict or someone took one side."""
     if not (merge_base := repository.merge_base("MERGE_HEAD")):
         return
-    trees = [repository.revision(name).at(repository.prefix) for name in (merge_base, "HEAD", "MERGE_HEAD")]
+    trees = [repository.project_at(name) for name in (merge_base, "HEAD", "MERGE_HEAD")]
     for path in trees[-1].files(accepted_folder(store)):
         conflict = Conflict(*(tree.read(path) if tree.is_file(path) else None for tree in trees))
         if is_accepted_file(store, path) and conflict.ours and len(set(conflict)) == len(conflict):

@@ -15,6 +15,7 @@ from prompt_regress.domain import (
     Template,
     Version,
     address,
+    can_be_asked,
 )
 from prompt_regress.engine.addresses import Address, past_side
 from prompt_regress.engine.conversations import next_job
@@ -25,7 +26,7 @@ from prompt_regress.engine.relaxation import suite_at
 from prompt_regress.engine.runner import Runner
 from prompt_regress.errors import UserError
 from prompt_regress.files.tree import Tree
-from prompt_regress.gate.gaps import can_be_asked
+from prompt_regress.formats.amounts import counted
 from prompt_regress.gate.sampling.effort import MOST_OF_A_CASE
 from prompt_regress.gate.verdict import Judgement
 from prompt_regress.project.cases.selection import select
@@ -42,7 +43,15 @@ from prompt_regress.store.recordings import recorded_targets
 _PUT_ASIDE = (".bak", ".backup", ".old", ".orig", ".off", ".disabled", ".skip", ".tmp")
 
 
-def prune(engine: Engine) -> int:
+def prune(engine: Engine, judgement: Judgement) -> None:
+    where = f" in {engine.suite.name}" if engine.suite.name else ""
+    if reason := _reason_not_to_prune(engine.suite, judgement):
+        engine.listener.warn(f"nothing was pruned{where}, since {reason}")
+    else:
+        engine.listener.inform(f"Pruned {counted(_drop_unused(engine), 'recorded reply', 'recorded replies')}{where}.")
+
+
+def _drop_unused(engine: Engine) -> int:
     """Drop the unused replies of the engine's target, and those of the judge and embeddings that were made for it."""
     config, target, responders = engine.suite.config, engine.baseline.target, engine.runner.responders
     replay = Runner(engine.suite, responders.replaying({}))
@@ -54,7 +63,7 @@ def prune(engine: Engine) -> int:
     return sum(recorders.own(name).prune(used, target.name, recorders.cache.add_rows) for name in names)
 
 
-def reason_not_to_prune(suite: Suite, judgement: Judgement) -> str | None:
+def _reason_not_to_prune(suite: Suite, judgement: Judgement) -> str | None:
     """Return why pruning is unsafe, if it is: whatever is missing for now would make its replies look unused."""
     if not judgement.is_answered:
         return "some cases could not be checked"
@@ -114,20 +123,13 @@ def _replay_all_in_use(
     if isinstance(baseline.version.subject, Code):
         _replay_code(replay, baseline, targets, past, accepted)
         return keys
-    _replay(
-        replay, [side for side in (*sides, *others) if not isinstance(side.version.subject, Code)], suite.cases, looks
-    )
+    _replay(replay, [*sides, *others], suite.cases, looks)
     if any(case.compare for case in suite.cases):
         _replay_comparisons(replay, baseline, list(suite.versions), past)
     for _, then in former:
         today = {(case.input_digest, repr(case.turns)) for case in suite.cases}
         cases = [case for case in then.cases if (case.input_digest, repr(case.turns)) not in today]
-        _replay(
-            Runner(suite._replace(config=then.config), replay.responders),
-            [side for side in (baseline, *past) if not isinstance(side.version.subject, Code)],
-            cases,
-            looks,
-        )
+        _replay(Runner(suite._replace(config=then.config), replay.responders), [baseline, *past], cases, looks)
     return keys
 
 
@@ -145,17 +147,17 @@ def _replay_code(
 ) -> None:
     """Replay only the comparisons that will be asked for, since code is slow to start for each sample."""
     suite = replay.suite
-    engine = Engine(replay, select(suite.cases, Filter()), suite.config.rules)
+    every = select(suite.cases, Filter()).cases
     recorded = recorded_targets(suite.store)
     for target in targets:
         if target.name in recorded and target.name != baseline.target.name and not needs_model(target):
-            replay.run([suite.side(baseline.version.name, target.name)], engine.selection.cases)
+            replay.run([suite.side(baseline.version.name, target.name)], every)
     for stored in accepted:  # The next edit will want the samples that are kept of them.
-        cases, number = [case for case in engine.selection.cases if fits(stored, case)], 0
+        cases, number = [case for case in every if fits(stored, case)], 0
         while cases and can_be_asked(stored) and not stored.target.can.is_simulated and number < MOST_OF_A_CASE:
             number += 1
             outcomes = replay.draw(
-                [Draw(stored, case, number, engine.rules.reword and not case.must_pass) for case in cases]
+                [Draw(stored, case, number, suite.config.rules.reword and not case.must_pass) for case in cases]
             )
             cases = [outcome.case for outcome in outcomes if outcome.is_answered]
     _replay_comparisons(replay, baseline, [baseline.version.name], past)
@@ -171,11 +173,12 @@ def _replay_comparisons(replay: Runner, baseline: LiveSide, versions: list[str],
 
 
 def _replay(replay: Runner, sides: list[Side], cases: list[Case], looks: set[int]) -> None:
-    """Replay each recorded sample to its end, since its later turns and its judge depend on its replies.
+    """Replay each recorded sample of a template to its end, since its later turns and its judge depend on its replies.
 
     Of the fresh looks, only `looks` are wanted. Each has a hundred sample numbers.
     """
-    for side in {(side_key(side), side.target.name, _simulator_of(side)): side for side in sides}.values():
+    templates = (side for side in sides if not isinstance(side.version.subject, Code))
+    for side in {(side_key(side), side.target.name, _simulator_of(side)): side for side in templates}.values():
         draws = [Draw(side, case) for case in cases if fits(side, case)]
         if not side.target.can.is_simulated:
             recordings, keys = replay.responders.recorders.own(side.target.name), possible_keys(side.target)

@@ -7,8 +7,6 @@ from prompt_regress.engine.options import Listener, Options
 from prompt_regress.engine.unsent import with_unsent_edits
 from prompt_regress.engine.work import Task, Work, open_work
 from prompt_regress.files.tree import Tree
-from prompt_regress.formats.amounts import counted
-from prompt_regress.gate.verdict import Judgement
 from prompt_regress.reports.report import Report
 from prompt_regress.reports.work import report_on_work
 
@@ -28,7 +26,9 @@ def report_on_run(options: Options, listener: Listener, tree: Tree | None = None
         return report_on_work(commit.work, commit.findings, options, listener, "run", commit.gone)
     work = open_work(options, listener, tree)
     if options.shard:
-        return _record_shards(work, listener, *options.shard)
+        from prompt_regress.workflows.shard import record_shards
+
+        return record_shards(work, listener, *options.shard)
     if work.base:
         from prompt_regress.workflows.against import report_on_change
 
@@ -41,27 +41,7 @@ def _run(task: Task, listener: Listener) -> Findings:
     with task.named_in_errors(), Engine.open(task.suite, task.options, listener) as engine:
         judgement = judge_versions(engine, chosen_versions(engine))
         if task.options.prune:
-            _prune(engine, judgement)
+            from prompt_regress.workflows.prune import prune
+
+            prune(engine, judgement)
         return engine.findings(judgement)
-
-
-def _record_shards(work: Work, listener: Listener, number: int, of: int) -> Report:
-    from prompt_regress.reports import notices
-    from prompt_regress.workflows.shard import record_shard
-
-    reports = {}
-    on_models = [task for task in work.tasks if not task.suite.target(task.options.target).can.is_simulated]
-    for task in on_models or work.tasks:
-        with task.named_in_errors(), Engine.open(task.suite, task.options, listener) as engine:
-            reports[task.name] = notices.recorded_shard(record_shard(engine, number, of))
-    return notices.of_suites(reports)
-
-
-def _prune(engine: Engine, judgement: Judgement) -> None:
-    from prompt_regress.workflows.prune import prune, reason_not_to_prune
-
-    where = f" in {engine.suite.name}" if engine.suite.name else ""
-    if reason := reason_not_to_prune(engine.suite, judgement):
-        engine.listener.warn(f"nothing was pruned{where}, since {reason}")
-    else:
-        engine.listener.inform(f"Pruned {counted(prune(engine), 'recorded reply', 'recorded replies')}{where}.")

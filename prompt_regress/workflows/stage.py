@@ -50,7 +50,7 @@ class _WorkTree:
     def past(self) -> dict[str, Tree]:
         """Return the revisions that the hook and a pull request compare with."""
         base = self.repository.merge_base(*MAIN_BRANCHES)
-        trees = {"HEAD": self.head, "base": self.repository.revision(base).at(self.repository.prefix) if base else None}
+        trees = {"HEAD": self.head, "base": self.repository.project_at(base) if base else None}
         by_content = {tree.snapshot.id: (name, tree) for name, tree in trees.items() if tree}
         return dict(by_content.values())
 

@@ -21,12 +21,12 @@ from prompt_regress.domain import (
     Template,
     Version,
     result_of,
+    sides_differ,
 )
 from prompt_regress.engine.options import Listener, Options
 from prompt_regress.errors import Place
 from prompt_regress.gate import losses, retries
 from prompt_regress.gate.compare import compare
-from prompt_regress.gate.gaps import sides_differ
 from prompt_regress.gate.rules import apply_rules
 from prompt_regress.gate.sampling.confirmation import confirm
 from prompt_regress.gate.sampling.examination import Inquiry

@@ -2,13 +2,12 @@
 
 from contextlib import suppress
 
-from prompt_regress.domain import AcceptedSide, Side
+from prompt_regress.domain import AcceptedSide, Side, sides_differ
 from prompt_regress.engine.addresses import Address, past_trees, side_at
 from prompt_regress.engine.engine import Engine
 from prompt_regress.errors import UserError
 from prompt_regress.files.git import Repository
 from prompt_regress.gate.comparison import Comparison
-from prompt_regress.gate.gaps import sides_differ
 from prompt_regress.store.accepted import read_accepted
 
 _MOST_COMMITS = 30

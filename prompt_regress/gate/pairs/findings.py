@@ -1,16 +1,17 @@
 """Hold the judged pairs to the thresholds, to approved scores and to the anchor."""
 
 from collections.abc import Callable, Container, Iterator
-from fractions import Fraction
 from math import comb
 
-from prompt_regress.domain import BaseSide, Failure, Result, Rules, tally
+from prompt_regress.domain import BaseSide, Result, Rules, sides_differ, tally
 from prompt_regress.formats.amounts import counted, listed
 from prompt_regress.gate import anchor, gaps
 from prompt_regress.gate.approvals import Floor
 from prompt_regress.gate.comparison import Comparison, Drop, Finding, Gap, ScopeKey
+from prompt_regress.gate.losses import tolerated_losses
 from prompt_regress.gate.pairs.counting import counted_in, scopes_with
 from prompt_regress.gate.pairs.sampled import Answer, Pairs, Question
+from prompt_regress.gate.rules import single_cases
 from prompt_regress.gate.sampling.statistics import CONVINCING, chance_of_flips
 
 PairsOf = Callable[[Result, Container[str]], Pairs]  # has these cases of a result judged against the anchor
@@ -23,15 +24,16 @@ _TO_TELL_A_LOSS = 2  # fresh pairs of each case, once it is past the threshold s
 def held_to_preferences(
     comparison: Comparison, pairs: Pairs, with_anchor: PairsOf | None, floors: list[Floor], rules: Rules
 ) -> Comparison:
-    """Take the comparison that the other checks gave. A judge's preference can add a block, but lifts none."""
+    """Add the judge's preferences to the comparison of the other checks. They can add a block, but lift none."""
     every = scopes_with(pairs.preferences, comparison, rules)
-    held = _held(comparison, pairs, [*every, *_single_cases(pairs, rules)], rules, is_urgent=True)
+    worse = (id for id, one in pairs.preferences.items() if one.loss > 0)
+    held = _held(comparison, pairs, [*every, *single_cases(worse, pairs.candidate, rules)], rules, is_urgent=True)
     held = _under_floors(held, pairs, floors, rules)
     if with_anchor and not held.blocked and not pairs.errors:
         held = _with_anchor(held, pairs, with_anchor, every, rules)
     if not held.blocked and (held.changes.moves_anchor or _is_better(pairs)):
         since = with_anchor(pairs.candidate, pairs.losses) if with_anchor else pairs
-        held = held._replace(changes=held.changes._replace(moves_anchor=_moves_anchor(held, since, every)))
+        held = held.moving_anchor(_moves_anchor(held, since, every))
     return held._replace(unjudged=pairs.first_errors).with_gaps(list(_gaps(pairs, held)))
 
 
@@ -61,17 +63,8 @@ def _held(comparison: Comparison, pairs: Pairs, scopes: list[Drop], rules: Rules
     return held.with_drops(list(drops.values()))
 
 
-def _single_cases(pairs: Pairs, rules: Rules) -> Iterator[Drop]:
-    candidate = pairs.candidate
-    for id in (id for id, one in pairs.preferences.items() if one.loss > 0 and id not in candidate.approved):
-        if candidate.outcomes[id].case.must_pass:
-            yield Drop("pinned", id, [id], Fraction(0), 1)
-        elif rules.strict and candidate.counts(id):
-            yield Drop("case", id, [id], Fraction(0), 1)
-
-
 def _allowed(drop: Drop, comparison: Comparison, pairs: Pairs) -> float:
-    """What the other checks have surely lost or gained is taken off first, unless the judge counts it too."""
+    """Return the loss that the threshold leaves for the judge, after the confirmed flips that it does not count."""
     if drop.scope in ("pinned", "case"):
         return _OF_ONE_CASE
     flips = {id: (id in comparison.changes.lost) - (id in comparison.changes.gained) for id in drop.ids}
@@ -91,7 +84,7 @@ def _under_floors(comparison: Comparison, pairs: Pairs, floors: list[Floor], rul
 
 
 def _with_anchor(comparison: Comparison, pairs: Pairs, judged: PairsOf, every: list[Drop], rules: Rules) -> Comparison:
-    """Spare the judge where this edit adds to no loss. A step may be too small to see, so "same" is not enough."""
+    """Hold the losing scopes to the anchor. Each "same" is judged against it too, as a small step may not show."""
     candidate = comparison.candidate
     alike = judged(candidate, {id for id, one in pairs.preferences.items() if one.verdict == "same"})
     losing = {one.key: one for one in every if max(own.at_first(one.ids).loss for own in (pairs, alike)) > 0}
@@ -115,8 +108,7 @@ def _with_anchor(comparison: Comparison, pairs: Pairs, judged: PairsOf, every: l
 
 
 def _lost(comparison: Comparison) -> set[str]:
-    states = comparison.reference.states if comparison.reference else {}
-    return {*comparison.changes.lost, *(id for id, state in states.items() if state == "lost")}
+    return tolerated_losses(comparison.reference) | comparison.changes.lost
 
 
 def _loss(pairs: Pairs, drop: Drop, rules: Rules) -> Answer:
@@ -129,7 +121,7 @@ def _is_better(pairs: Pairs) -> bool:
 
 
 def _moves_anchor(comparison: Comparison, since: Pairs, scopes: list[Drop]) -> bool:
-    """A gain by the other checks must not write off a decline by this one, nor the other way round."""
+    """Tell whether the anchor moves. A gain by the other checks writes off no decline by the judge, nor the reverse."""
     if not since.ask or comparison.has_drifted or any(note.kind == "no_anchor" for note in comparison.caveats):
         return comparison.changes.moves_anchor
     if comparison.anchor or since.errors or any(since.at_first(one.ids).loss > one.allowed / 3 for one in scopes):
@@ -138,13 +130,8 @@ def _moves_anchor(comparison: Comparison, since: Pairs, scopes: list[Drop]) -> b
 
 
 def _gaps(pairs: Pairs, comparison: Comparison) -> Iterator[Gap]:
-    causes: dict[Failure, list[str]] = {}
-    for id, cause in (pairs.first_errors if comparison.blocked else pairs.errors).items():
-        causes.setdefault(cause, []).append(id)
-    for cause, ids in causes.items():
-        yield gaps.unanswered(
-            f"the replies to {counted(len(ids), 'case')} could not be compared ({listed(ids, 3)})", cause
-        )
+    errors = pairs.first_errors if comparison.blocked else pairs.errors
+    yield from gaps.by_cause(errors.items(), "the replies to {} could not be compared")
 
     counting = {id: one for id, one in pairs.preferences.items() if pairs.candidate.counts(id)}
     if swayed := [id for id, one in counting.items() if one.verdict == "swayed"]:
@@ -163,10 +150,10 @@ def _gaps(pairs: Pairs, comparison: Comparison) -> Iterator[Gap]:
 
 
 def _undecided(pairs: Pairs, comparison: Comparison) -> Iterator[Gap]:
-    """With stored replies alone, a loss may be luck. It passes only where luck is a good excuse."""
+    """Yield a gap for each loss against stored replies that cannot be confirmed, but is unlikely to be luck."""
     old, new = pairs.reference.side, pairs.candidate.side
     has_no_gain = min(pairs.losses.values(), default=0) >= 0
-    unlikely = 0.1 if gaps.sides_differ(old, new) else 0.01  # The same sides are compared every night.
+    unlikely = 0.1 if sides_differ(old, new) else 0.01  # The same sides are compared every night.
     for drop in comparison.drops:
         is_past = drop.finding == "undecided" and pairs.at_first(drop.ids).loss > drop.allowed
         if is_past and (has_no_gain or pairs.chance_at_first(drop.ids) < unlikely):
@@ -174,7 +161,7 @@ def _undecided(pairs: Pairs, comparison: Comparison) -> Iterator[Gap]:
 
 
 def _is_most(splits: int, pairs: int) -> bool:
-    """Among few pairs, a usable judge contradicts itself on most by chance."""
+    """Tell whether the judge contradicted itself on most pairs, and on more than a usable one would by chance."""
     if pairs > 100 or splits == pairs:
         return splits > max(pairs / 2, 2)
     chances = (comb(pairs, n) * _USUAL_SPLITS**n * (1 - _USUAL_SPLITS) ** (pairs - n) for n in range(splits, pairs + 1))

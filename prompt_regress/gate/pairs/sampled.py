@@ -5,9 +5,8 @@ from math import exp, log, sqrt
 from statistics import fmean, variance
 from typing import NamedTuple
 
-from prompt_regress.domain import Failure, Preference, Result, digest
+from prompt_regress.domain import Failure, Preference, Result, digest, may_be_gone
 from prompt_regress.gate.comparison import Finding
-from prompt_regress.gate.sampling.examination import may_be_gone
 from prompt_regress.gate.sampling.statistics import CONVINCING, chance_of_flips
 
 Judged = Preference | Failure | None  # None if there was nothing to ask the judge
@@ -126,7 +125,7 @@ class Pairs:
         return max(fmean(again), 0) if again else 1
 
     def _measured(self, question: Question) -> Answer:
-        """Some replies are truly worse. Others may be better, so the size of the loss takes all cases."""
+        """Measure a loss that is known to be real. That takes all cases, since some replies may be better."""
         found = self.at_first(question.ids)
         if found.loss - 2 * found.error > question.allowed:
             return found._replace(finding="confirmed")
@@ -139,7 +138,7 @@ class Pairs:
         return found._replace(finding="unanswered" if any(id in self.errors for id in question.ids) else "dismissed")
 
     def _open(self, ids: Iterable[str]) -> list[str]:
-        """A person's word on a case's reply settles that case."""
+        """Return the cases that can be sampled: those without an error, and that no person has overruled."""
         overruled = {id for id, one in self.preferences.items() if one.verdict == "overruled"}
         return [id for id in ids if id in self.losses and id not in self.errors and id not in overruled]
 
@@ -153,6 +152,6 @@ class Pairs:
             elif id not in self.errors:
                 self.fresh.setdefault(id, []).append(judged.loss if judged else 0)
         causes = [self.errors.get(id) for id in counts]
-        is_silent = all(cause and cause.check == "reply" and not cause.is_outage for cause in causes)
+        is_silent = all(cause and cause.is_lasting for cause in causes)
         if is_silent and not self.fresh and may_be_gone(self.reference.side, self.candidate.side):
             self.ask, self.errors = None, dict(self.first_errors)

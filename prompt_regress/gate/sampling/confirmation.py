@@ -1,10 +1,9 @@
 """Tell harm from chance on a real model. docs/noise.md explains the method."""
 
-from prompt_regress.domain import identity_of
+from prompt_regress.domain import can_be_sampled_beside, identity_of, may_be_gone, sides_differ
 from prompt_regress.gate.comparison import Comparison
-from prompt_regress.gate.gaps import can_be_asked, sides_differ
 from prompt_regress.gate.sampling import steady, stored, varying
-from prompt_regress.gate.sampling.examination import Examination, Inquiry, may_be_gone
+from prompt_regress.gate.sampling.examination import Examination, Inquiry
 from prompt_regress.gate.sampling.samples import Sampling
 
 
@@ -15,7 +14,7 @@ def confirm(plain: Comparison, inquiry: Inquiry) -> Sampling[Comparison]:
     old, new = plain.reference.side, plain.candidate.side
     if not (sides_differ(old, new) or plain.broken or plain.fixed):
         return plain
-    if can_be_asked(old) and sides_differ(old, new):
+    if can_be_sampled_beside(old, new):
         exam = Examination(plain, inquiry)
         examined = (yield from steady.examine(exam)) or (yield from varying.examine(exam))
         # A former model may be gone, or its server may answer with the new one under any name.

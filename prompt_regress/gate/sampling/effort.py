@@ -19,7 +19,7 @@ class Effort(NamedTuple):
 
 
 def effort_for(cases: int, keeps_evidence: bool) -> Effort:
-    """Samples of a reference that later edits are held against too are worth more than those of a single `diff`."""
+    """Return the budget. It is larger if later edits can use the reference's samples too."""
     size = max(cases, _SMALLEST_SET)
     if keeps_evidence:
         return Effort(_OLD_FOR_NEW, 2 * size, 15 * size)

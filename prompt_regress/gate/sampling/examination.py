@@ -5,7 +5,7 @@ from fractions import Fraction
 from math import sqrt
 from typing import NamedTuple
 
-from prompt_regress.domain import Code, Failure, LiveSide, Result, Rules, Side, identity_of
+from prompt_regress.domain import Failure, Result, Rules, may_be_gone
 from prompt_regress.gate import gaps
 from prompt_regress.gate.anchor import compare_with_anchor
 from prompt_regress.gate.compare import scopes
@@ -35,12 +35,6 @@ class Inquiry(NamedTuple):
 class Anchored(NamedTuple):
     plain: Comparison
     pair: Pair
-
-
-def may_be_gone(old: Side, new: Side) -> bool:
-    """Tell whether the side is an earlier model or earlier code, which need not answer any more."""
-    is_other_code = isinstance(old.version.subject, Code) and old.version.subject != new.version.subject
-    return not isinstance(old, LiveSide) and (identity_of(old) != identity_of(new) or is_other_code)
 
 
 def threshold_of(drop: Drop) -> float:
@@ -101,7 +95,7 @@ class Examination:
         return drop.lost - 2 * sqrt(broken + fixed) > drop.allowed and chance_of_flips(broken, fixed) < _BEYOND_DOUBT
 
     def give_up_a_gone_anchor(self) -> None:
-        """A model that is merely busy is not gone, and its anchor must not be lost over that."""
+        """Go on without an anchor whose model or code no longer answers. A mere outage is a gap instead."""
         old = self.anchored.pair.old if self.anchored else None
         if not (old and old.has_failed and may_be_gone(old.result.side, self.candidate.side)):
             return
@@ -191,7 +185,7 @@ class Examination:
     def finished(self, examined: Comparison) -> Comparison:
         examined = self.with_rechecks(examined, self.pair).with_notes(self.notes)
         if self.inquiry.anchor and not self.anchored:
-            examined = examined._replace(changes=examined.changes._replace(moves_anchor=True))
+            examined = examined.moving_anchor(True)
         if examined.blocked:
             return examined
         return gaps.with_new_rule_gaps(examined.with_gaps(self.gaps), [] if self.gaps else self.missing, since_format=3)

@@ -4,8 +4,9 @@ from collections.abc import Collection
 from fractions import Fraction
 from math import isqrt, sqrt
 
+from prompt_regress.domain import sides_differ
 from prompt_regress.gate.comparison import Breach, Comparison
-from prompt_regress.gate.gaps import sides_differ, unanswered
+from prompt_regress.gate.gaps import unanswered
 from prompt_regress.gate.rules import under_min_score
 from prompt_regress.gate.sampling.samples import Sampling, Series, take_each
 

@@ -18,6 +18,11 @@ _NONE: Counts = (0, 0)
 _belief = lru_cache(maxsize=500)(Belief)
 
 
+def further_draw(result: Result, id: str, sample: int, reword: bool) -> Draw:
+    """Return a draw to confirm a finding with. A case that must pass is never reworded."""
+    return result.draw(id, sample, reword and not result.outcomes[id].case.must_pass)
+
+
 class Series:
     """A side's samples from one number on. A case's series ends at its first error."""
 
@@ -38,9 +43,8 @@ class Series:
 
     def draws(self, id: str, count: int) -> list[Draw]:
         """Return the draws that bring a case up to so many samples."""
-        side, case = self.result.other_sides.get(id, self.result.side), self.result.outcomes[id].case
         numbers = () if id in self.errors else range(len(self.of(id)), count)
-        return [Draw(side, case, self.first + n, self.reword and not case.must_pass) for n in numbers]
+        return [further_draw(self.result, id, self.first + n, self.reword) for n in numbers]
 
     def note(self, outcome: Outcome) -> None:
         id = outcome.case.id

@@ -90,21 +90,21 @@ def _sample(pair: Pair, doubtful: list[tuple[Question, Belief]], old_for_new: in
     of_old: dict[str, int] = {}
     of_new: dict[str, int] = {}
 
-    def due(id: str, taken: int) -> int:
+    def due(taken: int) -> int:
         samples = old_for_new * (new.first + taken)
         return min(samples, max(MOST_KEPT, new.first + taken)) - old.first
 
     for question, belief in doubtful:
-        behind = [id for id in old.answered(question.ids) if len(old.of(id)) < due(id, len(new.of(id)))]
+        behind = [id for id in old.answered(question.ids) if len(old.of(id)) < due(len(new.of(id)))]
         if behind and old_for_new > 1:
-            of_old |= {id: min(due(id, len(new.of(id))), 2 * len(old.of(id)) + old.first) for id in behind}
+            of_old |= {id: min(due(len(new.of(id))), 2 * len(old.of(id)) + old.first) for id in behind}
             continue
         for id, more in _most_doubtful(pair, question, belief, set(behind)).items():
             if id in behind:
                 of_old[id] = max(of_old.get(id, 0), min(len(old.of(id)) + more, len(new.of(id))))
             else:
                 of_new[id] = max(of_new.get(id, 0), min(len(new.of(id)) + more, MOST_OF_A_CASE))
-                of_old[id] = due(id, of_new[id]) if old_for_new > 1 else 0
+                of_old[id] = due(of_new[id]) if old_for_new > 1 else 0
     return (yield from take((old, of_old), (new, of_new)))
 
 

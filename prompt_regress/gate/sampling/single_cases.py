@@ -44,12 +44,12 @@ def lasting_flips(
     return broken, fixed
 
 
-def find_losses_against_stored(comparison: Comparison, new: Series, sides_differ: bool) -> Sampling[set[str]]:
-    """Where the old side cannot be sampled, a case is lost only if it never passes again."""
+def find_losses_against_stored(comparison: Comparison, new: Series, is_edited: bool) -> Sampling[set[str]]:
+    """Return the cases that never pass again, which is what counts as lost if the old side cannot be sampled."""
     assert comparison.reference
     states, tolerated = comparison.reference.states, tolerated_losses(comparison.reference)
     failing = (id for id, outcome in comparison.candidate.outcomes.items() if outcome.status == "fail")
-    unlucky = [id for id in failing if sides_differ and states.get(id) == "flaky"]
+    unlucky = [id for id in failing if is_edited and states.get(id) == "flaky"]
     ids = [id for id in dict.fromkeys([*comparison.broken, *unlucky]) if id not in tolerated]
     ids, _ = yield from lasting_flips(ids, [], new, NEVER_AGAIN)
     flaky = [id for id in ids if states.get(id) == "flaky"]
@@ -58,7 +58,7 @@ def find_losses_against_stored(comparison: Comparison, new: Series, sides_differ
 
 
 def find_gains(comparison: Comparison, pair: Pair, samples_both: bool) -> Sampling[set[str]]:
-    """A gain passes every time now, and never did before. A lost case is back if it passes half of the time."""
+    """Return the cases that always pass now and never did before, and the lost ones that pass half of the time."""
     states, tolerated = pair.old.result.states, tolerated_losses(pair.old.result)
     old, new = pair.old.further, pair.new.further
     ids = [id for id in comparison.fixed if id not in tolerated and states.get(id) != "flaky" and not pair.varies(id)]
@@ -72,7 +72,7 @@ def find_gains(comparison: Comparison, pair: Pair, samples_both: bool) -> Sampli
 
 
 def passing_at_times(ids: list[str], result: Result, first_sample: int, reword: bool) -> Sampling[set[str]]:
-    """Of failing cases that are about to be accepted. One unlucky sample must not cost a case its protection."""
+    """Return the failing cases that pass when asked again, so that one unlucky sample is not accepted as a failure."""
     series = Series(result, first_sample, reword)
     yield from lasting_flips(ids, [], series, _FOR_A_NEW_FAILURE)
     return {id for id, passes in series.passes.items() if any(passes)}

@@ -23,7 +23,7 @@ class Evidence(NamedTuple):
 
     @property
     def variance(self) -> float:
-        """Of `drop`, if the two sides were alike."""
+        """Return the variance that `drop` would have if the two sides were alike."""
         passes, draws = self.before + self.after, 2 * self.samples
         return 4 * passes * (draws - passes) / (draws**2 * (draws - 1))
 

@@ -3,11 +3,12 @@
 from collections.abc import Container, Iterable
 from math import ceil
 
+from prompt_regress.domain import may_be_gone
 from prompt_regress.gate import anchor, gaps
 from prompt_regress.gate.compare import scopes
 from prompt_regress.gate.comparison import Changes, Comparison, Drop, Finding, ScopeKey
 from prompt_regress.gate.sampling.effort import Effort, effort_for
-from prompt_regress.gate.sampling.examination import Examination, may_be_gone, threshold_of
+from prompt_regress.gate.sampling.examination import Examination, threshold_of
 from prompt_regress.gate.sampling.samples import Pair, Sampling, take_each
 from prompt_regress.gate.sampling.sequential import SURE, decide
 from prompt_regress.gate.sampling.single_cases import find_gains, find_losses
@@ -80,7 +81,7 @@ def _past_since_anchor(exam: Examination, effort: Effort) -> Sampling[list[Scope
 
 
 def _with_anchor(exam: Examination, examined: Comparison, past: list[ScopeKey]) -> Sampling[Comparison]:
-    """An edit that passes as often as what ships only gets a warning. A second try does not have that benefit."""
+    """Add the drops since the anchor. They only warn if the edit loses nothing itself, and was not blocked before."""
     assert exam.anchored
     old, new = exam.pair.old.further, exam.pair.new.further
     findings: dict[ScopeKey, Finding] = dict.fromkeys(past, "added_up")

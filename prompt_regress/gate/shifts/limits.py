@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 from math import sqrt
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
-from prompt_regress.domain import MEANS, SHARES, Result, Rules, Trait
+from prompt_regress.domain import MEANS, SHARES, Result, Rules, Trait, sides_differ
 from prompt_regress.gate import gaps
-from prompt_regress.gate.comparison import Breach, Comparison, Gap
+from prompt_regress.gate.comparison import Breach, Comparison, Finding, Gap
 from prompt_regress.gate.sampling.samples import Sampling
 from prompt_regress.gate.sampling.statistics import CONVINCING
 from prompt_regress.gate.shifts.chance import chance_of_rise, mean, moves, standard_error
@@ -17,8 +17,6 @@ from prompt_regress.gate.shifts.traits import Measured, Values, is_answered
 NAME = "max_change"  # of the rule, and so of its approval
 FEWEST_CASES = 5  # of a category that is held to the limits by itself
 _ROUNDING = 1e-11
-
-Finding = Literal["open", "confirmed", "dismissed", "undecided"]
 
 
 class Question(NamedTuple):
@@ -64,7 +62,7 @@ class Question(NamedTuple):
         return chance_of_rise([self.direction * weight for weight in moves(*pairs)])
 
     def is_suspect(self, pairs: Paired) -> bool:
-        """The first pass may have been lucky, but the many small categories must not all cost samples."""
+        """Tell whether to take samples. A first pass may be lucky, but not every small category may cost some."""
         excess = self.excess(pairs)
         if self.category:
             return mean(excess) > 0 and self.chance(pairs) < 0.1
@@ -82,7 +80,7 @@ class Question(NamedTuple):
 
 
 def _error(values: list[float], cases: int) -> float:
-    """Once each case has several samples, how the cases differ from one another is no longer chance."""
+    """Return the standard error of the mean. With several samples of each case, only their own spread counts."""
     if len(values) == cases:
         return standard_error(values)
     return sqrt(sum(standard_error(values[n::cases]) ** 2 for n in range(cases))) / cases
@@ -113,15 +111,16 @@ class Limits:
         candidate = comparison.candidate
         self.comparison, self.rules = comparison, rules
         self.new, self.reference = Replies(candidate, candidate), Replies(reference, candidate)
+        self.is_edited = sides_differ(reference.side, candidate.side)
         self.olds = [self.reference]
-        if anchor and gaps.sides_differ(anchor.side, candidate.side):
+        if anchor and sides_differ(anchor.side, candidate.side):
             self.olds.append(Replies(anchor, candidate))
         self.blocked: set[Trait] = set()
         if comparison.changes.moves_anchor and not comparison.has_drifted and self._has_used_up_some():
-            self.comparison = comparison._replace(changes=comparison.changes._replace(moves_anchor=False))
+            self.comparison = comparison.moving_anchor(False)
 
     def _has_used_up_some(self) -> bool:
-        """Then the anchor stays, or each gain in the checks would write off a rise."""
+        """Tell whether a fifth of a limit is used up. The anchor then stays, or a gain would write off the shift."""
         oldest = self.olds[-1]
         return not oldest.is_stored and any(
             mean(question._replace(limit=question.limit / 5).excess(pairs)) > 0
@@ -187,7 +186,7 @@ class Limits:
         return list(dict.fromkeys([question.old, self.reference, self.new]))
 
     def _slots(self, question: Question, round: int) -> list[Slot]:
-        """A stored reply can stand in only one pair."""
+        """Return the samples that a round wants. A stored reply can stand in only one pair."""
         return slots_of(question.ids, round, 1 if question.old.is_stored else MOST_OF_A_CASE)
 
     def _look_at(self, question: Question, round: int) -> Finding:
@@ -205,10 +204,8 @@ class Limits:
         elif finding == "undecided":
             problem = f"{self._reason(question, pairs)}, but the samples neither confirm that nor rule it out"
             gap = Gap("undecided", problem, gaps.or_accept("Undo the change", "it"), names=(NAME,))
-            if old is self.reference and old.is_stored and self._sides_differ():
-                self.comparison = self.comparison.with_gaps(
-                    [gap._replace(command=gaps.accept_command(self.new.result.side))]
-                )
+            if old is self.reference and old.is_stored and self.is_edited:
+                self._ask_a_person(gap)
             else:
                 self.comparison = self.comparison.with_notes([gap])
         return finding
@@ -234,23 +231,19 @@ class Limits:
     def _cannot_measure(self, question: Question, why: str) -> None:
         if question.old is not self.reference:
             self.comparison = self.comparison.with_notes([gaps.no_anchor(f"for {question.trait}, {why}")])
-        elif self._sides_differ():
-            way_out, command = (
-                "If a person decides to accept the change unchecked:",
-                gaps.accept_command(self.new.result.side),
-            )
-            gap = _not_measured(question.trait, why)._replace(way_out=way_out, command=command)
-            self.comparison = self.comparison.with_gaps([gap])
+        elif self.is_edited:
+            way_out = "If a person decides to accept the change unchecked:"
+            self._ask_a_person(_not_measured(question.trait, why)._replace(way_out=way_out))
 
-    def _sides_differ(self) -> bool:
-        return gaps.sides_differ(self.reference.result.side, self.new.result.side)
+    def _ask_a_person(self, gap: Gap) -> None:
+        self.comparison = self.comparison.with_gaps([gap._replace(command=gaps.accept_command(self.new.result.side))])
 
     def _was_timed_today(self, old: Replies) -> bool:
         changes = self.comparison.reply_changes
         return old is self.reference and changes is not None and "latency" in changes.values
 
     def _list_latency(self) -> None:
-        """Samples that were taken side by side tell of time, whichever limit asked for them."""
+        """List a shift of latency if the fresh samples show one, whichever limit asked for them."""
         slots = [slot for slot in self.new.fresh if slot in self.reference.fresh]
         if (before := self.reference.afresh("latency", slots)) and (after := self.new.afresh("latency", slots)):
             shift = Paired(before, after).shift("latency")

@@ -3,10 +3,8 @@
 from collections.abc import Iterable, Sequence
 from math import ceil
 
-from prompt_regress.domain import Draw, Failure, Outcome, Result, Trait, digest
-from prompt_regress.gate.gaps import can_be_asked, sides_differ
-from prompt_regress.gate.sampling.examination import may_be_gone
-from prompt_regress.gate.sampling.samples import Sampling
+from prompt_regress.domain import Failure, Outcome, Result, Trait, can_be_sampled_beside, digest, may_be_gone
+from prompt_regress.gate.sampling.samples import Sampling, further_draw
 from prompt_regress.gate.shifts.traits import Measured, Values
 
 Slot = tuple[str, int]  # a case, and which of its fresh samples
@@ -36,7 +34,7 @@ class Replies:
         self.fresh: dict[Slot, Outcome] = {}
         self.errors: list[Failure] = []
         # Its first pass has to do, if it is gone or if it would answer as the candidate does.
-        self.is_stored = result is not candidate and not (can_be_asked(old) and sides_differ(old, new))
+        self.is_stored = result is not candidate and not can_be_sampled_beside(old, new)
         self.may_be_gone = may_be_gone(old, new)
 
     def at_first(self, trait: Trait, ids: Iterable[str]) -> Values | None:
@@ -47,15 +45,10 @@ class Replies:
             return None if trait == "latency" else self.at_first(trait, (id for id, _ in slots))
         return Measured(map(self.fresh.__getitem__, slots), self.result.side.target).of(trait)
 
-    def draw(self, slot: Slot, first: int, reword: bool) -> Draw:
-        id, number = slot
-        side, case = self.result.other_sides.get(id, self.result.side), self.result.outcomes[id].case
-        return Draw(side, case, first + number, reword and not case.must_pass)
-
     def note(self, slot: Slot, outcome: Outcome) -> None:
         if outcome.is_answered:
             self.fresh[slot] = outcome
-        elif (cause := outcome.failures[-1]).check == "reply" and self.may_be_gone and not cause.is_outage:
+        elif (cause := outcome.failures[-1]).is_lasting and self.may_be_gone:
             self.is_stored = True
         else:
             self.errors.append(cause)
@@ -70,6 +63,7 @@ def take(wanted: Iterable[tuple[Sequence[Replies], Sequence[Slot]]], first: int,
         for side in (reversed(sides) if n % 2 else sides)
         if not (side.is_stored or slot in side.fresh)
     }
-    outcomes = (yield [side.draw(slot, first, reword) for side, slot in missing]) if missing else []
+    draws = [further_draw(side.result, id, first + number, reword) for side, (id, number) in missing]
+    outcomes = (yield draws) if draws else []
     for (side, slot), outcome in zip(missing, outcomes, strict=True):
         side.note(slot, outcome)
