@@ -9,7 +9,6 @@ examples:
   prompt-regress carry router --drop       after deleting a suite
 """
 
-import shlex
 from argparse import ArgumentParser, Namespace
 
 from prompt_regress.cli import console
@@ -17,6 +16,7 @@ from prompt_regress.engine.lost_results import TOP
 from prompt_regress.engine.options import Options
 from prompt_regress.errors import UserError
 from prompt_regress.formats.amounts import counted, listed
+from prompt_regress.formats.shell import command_line
 from prompt_regress.workflows.carry import carry
 
 
@@ -35,8 +35,8 @@ def execute(options: Options, arguments: Namespace) -> int:
     if done.given_up:
         console.say(f"Deleted {counted(len(done.given_up), 'accepted case')}: {listed(done.given_up, 20)}", "warn")
     if done.left:
-        drop = shlex.join([*options.program, "carry", arguments.source, "--drop"])
+        drop = command_line([*options.program, "carry", arguments.source, "--drop"])
         console.say(f"Still without a suite: {listed(done.left, 20)}. Carry them too, or delete them: {drop}", "warn")
     else:
-        console.say(f"Next: {shlex.join([*options.program, 'stage'])}")
+        console.say(f"Next: {command_line([*options.program, 'stage'])}")
     return 0

@@ -22,6 +22,7 @@ from prompt_regress.errors import UserError
 from prompt_regress.files.git import Repository
 from prompt_regress.files.tree import DiskTree
 from prompt_regress.files.writing import write_atomically, writing
+from prompt_regress.formats.shell import command_line
 from prompt_regress.project.config.layout import Layout
 from prompt_regress.project.config.load import Config, load_configs
 from prompt_regress.project.load import nearest_project
@@ -105,7 +106,7 @@ def execute(options: Options, arguments: Namespace) -> int:
     layouts = [config.layout for config in configs] or [Layout()]
     is_against = any(config.against for config in configs)
     if not is_against and not all(tree.is_folder(accepted_folder(Store(tree, layout.stored))) for layout in layouts):
-        console.say(f"It needs results to compare with. Next: {shlex.join([*options.program, 'stage'])}")
+        console.say(f"It needs results to compare with. Next: {command_line([*options.program, 'stage'])}")
     return 0
 
 

@@ -11,7 +11,6 @@ examples:
 """
 
 import json
-import shlex
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
@@ -24,6 +23,7 @@ from prompt_regress.errors import UserError
 from prompt_regress.files.tree import DiskTree
 from prompt_regress.files.writing import writing
 from prompt_regress.formats.amounts import listed
+from prompt_regress.formats.shell import command_line
 from prompt_regress.project.config.load import OWN_FILE, config_file
 from prompt_regress.project.config.targets import find_target
 from prompt_regress.project.folders import is_ignored
@@ -136,7 +136,7 @@ def _write_project(tree: DiskTree, options: Options, arguments: Namespace) -> No
         console.say(f"Kept what was there: {listed(present)}")
     program = options.program if arguments.folder == "." else ("prompt-regress", "-C", arguments.folder)
     chosen = ("--target", target.name) if existing and not target.can.is_simulated else ()
-    console.say(f"Next: {shlex.join([*program, 'run', *chosen])}")
+    console.say(f"Next: {command_line([*program, 'run', *chosen])}")
 
 
 def _models(target: Target, judge: Target | None, base_url: str | None) -> str:

@@ -1,7 +1,6 @@
 """What a caller asks of the engine. The command line and the library both end up here."""
 
 import re
-import shlex
 from collections.abc import Callable, Sequence
 from fractions import Fraction
 from pathlib import Path
@@ -10,6 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from prompt_regress.domain import Filter, Rules
 from prompt_regress.errors import UserError
 from prompt_regress.formats.amounts import abbreviated
+from prompt_regress.formats.shell import command_line
 from prompt_regress.net.client import Budget
 from prompt_regress.store.replies import Mode
 
@@ -82,7 +82,7 @@ class Options(NamedTuple):
     def command(self, *arguments: str) -> str:
         """Spell out another command on the same project and suites, for use in advice."""
         suites = [word for name in self.suite for word in ("--suite", name)]
-        return shlex.join([*self.program, *arguments, *suites])
+        return command_line([*self.program, *arguments, *suites])
 
     def applied_to(self, rules: Rules) -> Rules:
         return rules._replace(

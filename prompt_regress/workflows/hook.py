@@ -1,7 +1,6 @@
 """`run --staged`: judge exactly what git is about to commit."""
 
 import posixpath
-import shlex
 from collections.abc import Iterable
 from contextlib import suppress
 from typing import TYPE_CHECKING, NamedTuple
@@ -24,6 +23,7 @@ from prompt_regress.files.git import (
     upwards,
 )
 from prompt_regress.files.tree import DiskTree
+from prompt_regress.formats.shell import command_line
 from prompt_regress.project.config.load import OWN_FILE, PYPROJECT, config_file, load_config
 from prompt_regress.project.load import Suite, is_project
 from prompt_regress.project.prompts.versions import versions_of
@@ -184,7 +184,7 @@ def _judge(task: Task, tree: GitTree, head: GitTree | None, changed: set[str], l
         if judgement.verdict != "pass" and _has_unstaged_results(suite.store):
             listener.warn(f"accepted results are not staged: git add {posixpath.join(tree.prefix, FOLDER)}")
         if judgement.verdict != "pass" and (unstaged := _unstaged_inputs(suite, tree)):
-            add = shlex.join(["git", "add", *unstaged])
+            add = command_line(["git", "add", *unstaged])
             listener.warn(f"`stage` reads changes that are not staged. To commit them too: {add}")
         only_prompts = without_clutter(changed) <= {tree.locate(version.file) for version in edited}
         return engine.findings(judgement, None if only_prompts or not head else _relaxation(engine, head))

@@ -4,11 +4,14 @@ import json
 import os
 import subprocess
 from pathlib import Path
+from xml.etree import ElementTree
 
 import pytest
 
 from tests.support.apps import URLLIB_CLIENT
 from tests.support.project import REPOSITORY, Project
+from tests.support.prose import prose
+from tests.support.team import PROMPT, obedient
 
 HOME = os.environ.get("PROMPT_REGRESS_TEST_WINDOWS", "")
 pytestmark = pytest.mark.skipif(not HOME, reason="set PROMPT_REGRESS_TEST_WINDOWS to the folder of a Windows Python")
@@ -61,6 +64,14 @@ class WindowsProject(Project):
     def __call__(self, *arguments, **options):
         return self.python("-m", "prompt_regress", *arguments, **options)
 
+    def crlf(self, path, text):
+        return self.write(path, text.replace("\n", "\r\n").encode())
+
+    def all_crlf(self):
+        for file in self.root.rglob("*.*"):
+            self.crlf(file, self.read(file))
+        return self
+
     def command(self, words, settings=""):
         self.config(f'target = "t"\n[targets.t]\napi = "command"\ncommand = {json.dumps(words)}\n{settings}')
         return self.write("prompts/v1.txt", "p").write("golden/a.json", [{"query": "q", "expected_output": "ok"}])
@@ -68,7 +79,7 @@ class WindowsProject(Project):
 
 @pytest.fixture
 def project(tmp_path):
-    return WindowsProject(tmp_path / "my project")
+    return WindowsProject(tmp_path / "my café 项目")
 
 
 def test_a_new_project(project):
@@ -81,10 +92,60 @@ def test_a_new_project(project):
     assert not any(b"\r" in file.read_bytes() for file in project.stored_files("baselines"))
 
 
-def test_a_regression_is_found_and_blamed(example):
-    example("diff", "v1", "v4", "-o", "out\\report.html").expect(1, "DO NOT PROMOTE")
-    assert "DO NOT PROMOTE" in example.read("out/report.html")
-    example("blame", "v1", "v4").expect(0, "Document routing takes priority")
+def test_a_regression_is_reported_blamed_and_overruled(project, server):
+    server.respond = lambda call: obedient(call).replace("wrong", "错了")
+    project.model(server, cases=3).write(PROMPT, "Sois poli, 请.\nBe brief.\n").all_crlf()("accept").expect(0)
+    project.crlf(PROMPT, "Sois poli, 请.\nbreak q1. 退款\nBe brief.\nMerci à toi.\n")
+    files = {kind: f"my reports\\报告.{kind}" for kind in ("html", "md", "xml", "json")}
+    project("diff", *(word for file in files.values() for word in ("-o", file))).expect(1, "错了")
+    html, markdown, junit, data = (project.read(file.replace("\\", "/")) for file in files.values())
+    assert "错了" in markdown and ("错了" in html or json.dumps("错了")[1:-1] in html)
+    assert "错了" in ElementTree.fromstring(junit).find(".//testcase[@name='c1']/failure").text
+    assert json.loads(data)["broken"] == ["c1"]
+    project("show", "c1").expect(0, "break q1. 退款", "错了")
+
+    broken = (project.root / PROMPT).read_bytes()
+    project("blame", "--fix").expect(0, "break q1. 退款")
+    assert (project.root / PROMPT).read_bytes() == "Sois poli, 请.\r\nBe brief.\r\nMerci à toi.\r\n".encode()
+    project.write(PROMPT, broken)("review", stdin="p\r\nça va\r\n").expect(0, "Stored 1 review.")
+    project("run").expect(0, "ça va")
+    assert not any("\r" in call.system for call in server.calls)
+
+
+def test_from_a_scan_and_a_log_to_coverage(project, server):
+    server.respond = lambda call: "oui" if "café" in call.system else "non"
+    rules = "You are the assistant of a shop, and answer its customers.\nAlways offer a café.\nNever be rude."
+    project.crlf("my shop/店.py", f'SYSTEM_PROMPT = """{rules}"""\n')
+    project("init", "--scan", "--use", "--target", "openai:m", "--base-url", server.url).expect(0, "my shop/店.py")
+    log = "".join(json.dumps({"q": query, "a": "oui"}, ensure_ascii=False) + "\n" for query in ("退款", "thé"))
+    project.all_crlf().crlf("my logs/日志.jsonl", log)
+    project("import", "my logs\\日志.jsonl", "--map", "query=q", "--map", "reply=a", "--expect", "output").expect(0)
+    project("review", stdin="y\r\ny\r\n").expect(0, "退款")
+    project("coverage", "-o", "coverage.md").expect(0, "1 of 3")
+    assert "Never be rude." in project.read("coverage.md")
+    assert {"退款", "thé"} <= {call.query for call in server.calls} and server.calls[0].system == rules
+
+
+def test_compare_max_change_and_approve(project, server):
+    prose(project, server, top="max_change = { length = 0.01 }").all_crlf()("accept").expect(0)
+    project.crlf(PROMPT, "first prompt\nSnub all. Très sec.\n")
+    project("run").expect(1, "worse than before: One is curt.", "max_change allows")
+    project("approve", "help=0%", "--reason", "décidé 退款").expect(0, "Commit .prompt-regress/approvals/")
+    (approval,) = (project.root / ".prompt-regress/approvals").glob("*.jsonl")
+    assert "décidé 退款" in approval.read_text("utf-8") and b"\r" not in approval.read_bytes()
+
+
+@pytest.mark.parametrize(
+    ("folder", "spelled"), [("my 店\\l'été & co", '"my 店\\l\'été & co"'), ("a $b", "'a $b'"), ("a b\\", "'a b\\'")]
+)
+def test_an_offered_command_has_double_quotes_where_every_shell_reads_them_alike(project, folder, spelled):
+    project("init", folder).expect(0, f"Next: prompt-regress -C {spelled} run")
+
+
+def test_an_offered_command_runs_in_cmd(project):
+    offered = project("init", "my shop & co").last_line.removeprefix("Next: prompt-regress")
+    project.crlf("paste.cmd", f"@python -m prompt_regress {offered}\n")
+    project.call("wine", "cmd", "/c", "paste.cmd").expect(0, "overall")
 
 
 def test_os_exit_verifies_nothing(project):
@@ -137,7 +198,7 @@ def test_an_application(project, server):
     )
     project.write("shop/app.py", URLLIB_CLIENT + "def answer(query):\n    return ask('Be brief.', query)\n")
     project.write("golden/a.json", [{"query": f"退款 {n}", "expected_output": "ok"} for n in range(2)])
-    project("accept").expect(0)
+    project.all_crlf()("accept").expect(0)
     assert {call.query for call in server.calls} == {"退款 0", "退款 1"}
     project.replace("shop/app.py", "query)\n", "query) + ' no'\n")("run", "--offline").expect(1)
 

@@ -1,10 +1,10 @@
 """What the page's script needs to list the cases."""
 
-import shlex
 from typing import Any
 
 from prompt_regress.checks.answer import spelling
 from prompt_regress.domain import Outcome, Result, address
+from prompt_regress.formats.shell import quoted
 from prompt_regress.gate.comparison import Comparison
 from prompt_regress.project.cases.late_fields import LATE_FIELDS
 from prompt_regress.providers.attachments import in_base64
@@ -90,7 +90,7 @@ def _case(outcome: Outcome) -> dict[str, Any]:
     return {
         "id": case.id,
         "title": figures.case_heading(outcome),
-        "flag": shlex.quote(f"--case={case.id}"),
+        "flag": quoted(f"--case={case.id}"),
         "category": case.category,
         "queries": [turn.query for turn in case.turns],
         "attachments": [[[one.path, one.digest[:16]] for one in turn.attachments] for turn in case.turns],
