@@ -33,7 +33,8 @@ def with_errors_hidden(outcomes: list[Outcome], cases: list[Case]) -> list[Outco
     }
 
     def shown(failure: Failure) -> Failure:
-        return failure if failure in harmless or failure.check in _OUR_OWN_WORDS else Failure(failure.check, _HIDDEN)
+        is_safe = failure in harmless or failure.check in _OUR_OWN_WORDS
+        return failure if is_safe else Failure(failure.check, _HIDDEN, is_outage=failure.is_outage)
 
     return [
         one._replace(failures=tuple(map(shown, one.failures))) if one.status == "error" else one for one in outcomes

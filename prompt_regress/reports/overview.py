@@ -116,7 +116,8 @@ def as_text(overview: Overview, screen: Screen) -> str:
         if line.report and overview.is_detailed(line):
             details.append([heading(line.name, screen), render(line.report, screen).rstrip("\n")])
         elif line.report:
-            summary += [" " * (name_width + 2) + screen.line(aside) for aside in overview.asides(line)]
+            asides = [*_doubts(line.report), *overview.asides(line)]
+            summary += [" " * (name_width + 2) + screen.line(aside) for aside in asides]
             usage = [used for used in line.report.findings.usage if used.calls and not overview.table]
             spent += [f"{line.name}, {spending}" for spending in costs.usage_lines(usage)]
     return join_blocks(
@@ -131,11 +132,20 @@ def as_text(overview: Overview, screen: Screen) -> str:
     )
 
 
+def _doubts(report: SuiteReport) -> list[str]:
+    """Return what a suite's own verdict line would have left open."""
+    return [doubt] if (doubt := sentences.not_ruled_out(report.comparisons)) else []
+
+
 def _passed_commit(overview: Overview, screen: Screen) -> str:
     reports = {line.name: line.report for line in overview.lines if line.report}
     passed = "; ".join(f"{name}, {naming.scope(report)}" for name, report in reports.items())
-    asides = [f"{name}: {aside}" for name, report in reports.items() for aside in remarks.commit_asides(report)]
-    asides += overview.warnings
+    asides = [
+        f"{name}: {aside}"
+        for name, report in reports.items()
+        for aside in (*_doubts(report), *remarks.commit_asides(report))
+    ]
+    asides = [*overview.approved, *asides, *overview.warnings]
     line = " ".join([f"prompt-regress: {figures.title('pass')}: {passed}.", *asides])
     return screen.line(line, "warn" if asides else "good") + "\n"
 

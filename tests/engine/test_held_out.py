@@ -111,3 +111,11 @@ def test_tool_calls(project, server):
     )
     assert_hidden(project.write("prompts/v1.txt", "second prompt"))
     assert "ZEBRA" not in project("blame").text
+
+
+def test_a_hidden_outage_is_not_taken_for_a_model_that_is_gone(project, server):
+    project.model(server, cases=2, settings="retries = 0")("accept").expect(0)
+    hold_out(project).replace("prompt-regress.toml", 'model = "m"', 'model = "next"')
+    server.respond = lambda call: refusal(503, call.query) if call.body["model"] == "m" else "ok"
+    for flags in (["--show-holdout"], []):
+        assert [gap["kind"] for gap in project.json("run", *flags)["gaps"]] == ["error"]

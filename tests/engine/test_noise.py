@@ -151,3 +151,8 @@ def test_drift_beside_an_edit_is_no_pass(project, server):
     project.model(server, cases=3)("accept").expect(0)
     server.respond = lambda call: "wrong" if call.query == "q0" else "ok"
     project.write("prompts/v1.txt", "harmless")("run").expect(3, "accepted prompt now fails c0 as well")
+
+
+def test_a_drop_that_is_not_ruled_out_is_named_among_several_candidates_too(project, server):
+    scripted(project, server, {("new", "q0"): "fp"}).write("prompts/v3.txt", project.read("prompts/v2.txt"))
+    project("diff", "v1", "v2", "v3").expect(0, "Not ruled out: a drop of up to")

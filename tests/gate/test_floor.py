@@ -2,6 +2,7 @@ from fractions import Fraction
 
 import pytest
 
+from prompt_regress.gate.comparison import Breach
 from prompt_regress.gate.sampling.floor import with_sampled_floor
 from tests.support.gate_records import answered, since_accepted
 
@@ -35,3 +36,11 @@ def test_a_first_pass_under_min_score_is_overruled_only_by_samples(script, verdi
 
 def test_a_lucky_first_pass_does_not_lift_a_score_over_min_score():
     assert held("fppp", {"a0": "f", "a1": "fp"}, {"a1": "flaky"})[0] == "regression"
+
+
+def test_an_outage_puts_only_its_own_floor_in_doubt():
+    other = Breach("the replies got longer", "", False, "max_change")
+    comparison = since_accepted("ffpp", "ffpp", min_score=FLOOR)
+    comparison = comparison._replace(breaches=[other, *comparison.breaches])
+    comparison, _ = answered(with_sampled_floor(comparison, FLOOR, reword=False), lambda draw: "e")
+    assert (comparison.verdict, comparison.breaches) == ("regression", [other])

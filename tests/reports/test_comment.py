@@ -108,3 +108,16 @@ def test_a_critical_loss_is_named_even_where_the_overall_score_rose(project):
     first_line = project("diff", "v1", "v2", "--format", "markdown").expect(1).out.splitlines()[0]
     assert first_line.startswith("### FALSE IMPROVEMENT: refund got worse: 1 of its 3 cases passes, down from 3.")
     assert "rose from 42.9% to 71.4%" in first_line
+
+
+def test_with_suites_the_hook_names_the_approval_that_its_pass_rests_on(project, server):
+    branch(on_main(project, server), "main")
+    for folder, file in (("golden", "cases.json"), ("prompts", "v1.txt")):
+        (project.root / folder / "bot").mkdir()
+        project.git("mv", f"{folder}/{file}", f"{folder}/bot")
+    project.replace(CONFIG, "[targets.local]", "[suites.bot]\n[targets.local]").commit_all()
+    branch(project).write("prompts/bot/v1.txt", HARM)
+    project(*commands(reports(project, 1))[0]).expect(0)
+    project("run").expect(0)
+    project.git("add", "-A")
+    project("run", "--staged").expect(0, "PASS", "Approved: refund falls from 10/10 to 7/10")

@@ -29,6 +29,7 @@ def held_to_floor(
     statuses = [result.outcomes[id].status for id in ids]
     if "error" in statuses or statuses.count("pass") >= floor * len(ids) + isqrt(flaky):
         return comparison
+    others = [one for one in comparison.breaches if one != breach]
     series = Series(result, 1, reword)
     for count in _ROUNDS:
         yield from take_each(ids, count, series)
@@ -36,9 +37,8 @@ def held_to_floor(
             # Where samples are only not recorded, as by an earlier release, the first pass stands.
             causes = {cause for cause in series.errors.values() if cause.check not in ("recording", "staging")}
             found = [unanswered(f"the score could not be held against {breach.name}", one) for one in sorted(causes)]
-            return comparison._replace(breaches=[]).with_gaps(found) if found else comparison
+            return comparison._replace(breaches=others).with_gaps(found) if found else comparison
         shares = [(result.outcomes[id].passes + sum(series.of(id))) / (count + 1) for id in ids]
         if abs(sum(shares) - least) >= _DECISIVE * sqrt(sum(share * (1 - share) for share in shares) / count):
             break
-    others = [one for one in comparison.breaches if one != breach]
     return comparison._replace(breaches=[*others, breach] if sum(shares) < least - 1e-9 else others)
