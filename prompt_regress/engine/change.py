@@ -187,8 +187,7 @@ def gone_suites(work: Work, base: Base) -> tuple[list[str], list[Gap]]:
     for suite in gone:
         if (name := suite or "overall") not in base.approvals.losses(suite):
             problem = f"the change deletes the suite {suite}" if suite else f"no suite has the cases of {base.label}"
-            way_out = TO_APPROVE
-            gaps.append(Gap("case_gone", problem, way_out, ("approve", name, *approvals.REASON), (name,)))
+            gaps.append(Gap("case_gone", problem, TO_APPROVE, ("approve", name, *approvals.REASON), (name,)))
     return gone, gaps
 
 

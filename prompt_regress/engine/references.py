@@ -166,10 +166,8 @@ class References:
             return result
         from prompt_regress.store.format_1 import possible_keys
 
-        stores, keys = (
-            self.runner.responders.recorders.committed(result.side.target.name),
-            possible_keys(result.side.target),
-        )
+        stores = self.runner.responders.recorders.committed(result.side.target.name)
+        keys = possible_keys(result.side.target)
 
         def counted(draw: Draw, earlier: Transcript, steps: tuple[Step, ...], reply: Reply) -> Reply:
             wanted = keys(next_job(draw, earlier, steps))
@@ -245,10 +243,8 @@ class References:
         if version.template.syntax == "jinja":
             from prompt_regress.project.prompts.jinja import with_interpreter
 
-            ready, subject = (
-                with_interpreter(version.template, self.suite.tree, self.suite.config.source.python),
-                version.subject,
-            )
+            ready = with_interpreter(version.template, self.suite.tree, self.suite.config.source.python)
+            subject = version.subject
             version = version._replace(
                 subject=subject._replace(template=ready) if isinstance(subject, PromptFunction) else ready
             )

@@ -5,6 +5,7 @@ from prompt_regress.domain import (
     App,
     BaseSide,
     Code,
+    Filter,
     Side,
     Target,
     Version,
@@ -109,3 +110,8 @@ def scope(report: SuiteReport) -> str:
 def changed_place(version: Version) -> str:
     """Name where a version's lines stand, which for an application may be any of its files."""
     return f"the requests of {version.file}" if isinstance(version.subject, Code) else version.file
+
+
+def extent(chosen: Filter) -> str:
+    """Return the words that keep a filtered pass from reading as a whole one."""
+    return f", on {'a sample' if chosen.sample else 'the selected cases'}" if chosen else ""

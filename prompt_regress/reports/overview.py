@@ -59,8 +59,7 @@ class Overview(NamedTuple):
             return f"{names[0]}."
         if self.verdict != "pass":
             return f"{listed(names, 8)} ({len(names)} of {counted(len(self.lines), self.noun)})."
-        chosen = self.options.filter
-        return f"{listed(names, 8)}{', on a sample' if chosen.sample else ', on the selected cases' if chosen else ''}."
+        return f"{listed(names, 8)}{naming.extent(self.options.filter)}."
 
     @property
     def approved(self) -> list[str]:

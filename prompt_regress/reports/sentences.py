@@ -16,6 +16,7 @@ from prompt_regress.reports.figures import TONES, counts, title
 from prompt_regress.reports.naming import (
     closed,
     cut,
+    extent,
     is_against_own,
     outcome_of,
     pairing,
@@ -54,12 +55,12 @@ def verdict_line(report: SuiteReport) -> str:
 
 def compared(report: SuiteReport) -> str:
     """Name the comparison that gave the verdict."""
-    deciding, chosen = report.deciding, report.selection.filter
+    deciding = report.deciding
     if deciding.blocked:
         return f"{outcome_of(deciding)}. {do_not_promote(deciding.candidate.side)}"
     if deciding.verdict != "pass":
         return f"{pairing(deciding)}."
-    where = f", on {'a sample' if chosen.sample else 'the selected cases'}" if chosen else ""
+    where = extent(report.selection.filter)
     return " ".join(filter(None, [f"{_passed(report)}{where}.", *approved(report), not_ruled_out(report.comparisons)]))
 
 

@@ -289,11 +289,11 @@ def _categories_by_versions(report: SuiteReport, screen: Screen) -> list[str]:
 def _failing(report: SuiteReport, result: Result, screen: Screen) -> list[str]:
     """List the failing cases, which are the news when there is nothing to compare with."""
     failing = [outcome for outcome in result.outcomes.values() if outcome.status == "fail"]
+    if not failing:
+        return []
     shown = _grouped(report, failing)[: report.most(_CASES_IN_RUN)]
-    heading = (
-        screen.wrap(f"{naming.capital(naming.named(result.side))} fails {counted(len(failing), 'case')}:", "strong")
-        if failing
-        else []
+    heading = screen.wrap(
+        f"{naming.capital(naming.named(result.side))} fails {counted(len(failing), 'case')}:", "strong"
     )
     lines = [line for group in shown for line in _case(report, group[0], screen) + _others(report, group, screen)]
     return heading + lines + _cut(len(failing) - sum(map(len, shown)), "failing case", screen)
