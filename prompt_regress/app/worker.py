@@ -194,6 +194,8 @@ def main(file: str, name: str, work_tree: str) -> None:
 
 def _is_safe_to_fork() -> bool:
     """Tell whether starting left no thread or connection that the copies would share. Only Linux can tell."""
+    if not hasattr(os, "fork"):
+        return False
     try:
         handles = [os.path.realpath(f"/proc/self/fd/{name}") for name in os.listdir("/proc/self/fd")]
         return len(os.listdir("/proc/self/task")) == 1 and not any("socket:" in handle for handle in handles)

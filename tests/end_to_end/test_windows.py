@@ -3,6 +3,7 @@
 import json
 import os
 import subprocess
+import tempfile
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -201,6 +202,17 @@ def test_an_application(project, server):
     project.all_crlf()("accept").expect(0)
     assert {call.query for call in server.calls} == {"退款 0", "退款 1"}
     project.replace("shop/app.py", "query)\n", "query) + ' no'\n")("run", "--offline").expect(1)
+
+
+def test_an_application_on_another_drive_than_the_tool():
+    """From there, wine shows a /proc that seems to allow a fork."""
+    with tempfile.TemporaryDirectory(dir=f"{HOME}/wine/drive_c") as folder:
+        project = WindowsProject(Path(folder)).write("app.py", "answer = lambda query: 'ok'")
+        project.config(
+            'target = "t"\napp = "app.py:answer"\n[targets.t]\napi = "openai"\nbase_url = "http://127.0.0.1:9"'
+        )
+        project.write("golden/a.json", [{"query": "q", "no_model": True, "expected_output": "ok"}])
+        project("run", "--offline").expect(0)
 
 
 def test_a_command_in_a_workspace_and_a_server(project):
