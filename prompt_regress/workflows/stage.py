@@ -26,7 +26,8 @@ from prompt_regress.workflows.vouching import said_by
 
 _ONLY_IN_THE_WORK_TREE = (
     "the closing check failed, as the hook would. It runs the app in a checkout of what git would stage, which can "
-    "differ from the work tree in line ends, empty folders and installed paths"
+    "differ from the work tree in line ends, empty folders and installed paths. If line ends are the cause, "
+    "put `* text=auto eol=lf` into .gitattributes, and save the files that the app reads with LF"
 )
 
 

@@ -70,7 +70,8 @@ class WindowsProject(Project):
 
     def all_crlf(self):
         for file in self.root.rglob("*.*"):
-            self.crlf(file, self.read(file))
+            if file.is_file() and file.suffix != ".pyc":
+                self.crlf(file, self.read(file))
         return self
 
     def command(self, words, settings=""):
@@ -87,10 +88,10 @@ def test_a_new_project(project):
     project("init").expect(0)
     project("add", "退款 café", "--category", "退款", "--must-not-contain", "sorry").expect(0)
     project("accept").expect(0)
-    project("run").expect(0, "退款")
+    assert not any(b"\r" in file.read_bytes() for file in project.stored_files("baselines"))
+    project.all_crlf()("run").expect(0, "退款")
     project("lint").expect(0)
     assert any("退款 café" in file.read_text("utf-8") for file in (project.root / "golden").iterdir())
-    assert not any(b"\r" in file.read_bytes() for file in project.stored_files("baselines"))
 
 
 def test_a_regression_is_reported_blamed_and_overruled(project, server):

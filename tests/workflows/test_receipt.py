@@ -94,6 +94,14 @@ def test_converted_line_ends_keep_the_receipt(project, counted):
     one.hook(starts=False).expect(0, "PASS")
 
 
+def test_an_app_that_sends_converted_line_ends_is_shown_the_way_out(project, server):
+    app(project, server, APP.replace("ask(RULES,", "ask(open('rules.txt', newline='').read(),"))
+    project.git("init", "-qb", "main")
+    project.git("config", "core.autocrlf", "true")
+    project.write("rules.txt", b"Mind q0.\r\n")("stage").expect(3, "`* text=auto eol=lf`")
+    project.write(".gitattributes", "* text=auto eol=lf\n").write("rules.txt", b"Mind q0.\n")("stage").expect(0)
+
+
 def test_each_work_tree_has_its_own_receipt(project, counted, tmp_path):
     one = counted()
     project.git("worktree", "add", "-q", str(tmp_path / "other"))
