@@ -344,3 +344,17 @@ def test_a_commands_recordings_of_format_1_replay_until_its_files_change(project
     project.write(".gitignore", "").commit_all().expect(0)
     assert project("run", "--offline").expect(0).err.count("warning") == 1
     project.write("app.py", "print('no')")("run", "--offline").expect(3)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only there is a process copied")
+@pytest.mark.parametrize(("top", "starts"), [("", 1), ('env = { OPENBLAS_NUM_THREADS = "2" }', 3)])
+def test_a_library_with_a_thread_pool_does_not_make_each_sample_start_the_app(project, server, top, starts):
+    like_numpy = (
+        "import os, threading, time\n"
+        "open('starts.log', 'a').write('x')\n"
+        "if os.environ.get('OPENBLAS_NUM_THREADS') != '1':\n"
+        "    threading.Thread(target=time.sleep, args=[600], daemon=True).start()\n"
+    )
+    app(project, server, like_numpy + APP, cases=1, top=f'sources = ["shop"]\n{top}')("run", "--repeat", "3").expect(0)
+    project.write("starts.log", "")("run", "--repeat", "3", "--offline").expect(0)
+    assert len(project.read("starts.log")) == starts

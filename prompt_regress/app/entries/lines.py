@@ -18,6 +18,12 @@ from prompt_regress.domain import Job, LineProgram, NodeFunction, PythonFunction
 
 WORKER = Path(__file__).parent.with_name("worker.py")
 _NODE_WORKER = WORKER.with_suffix(".mjs")
+# Importing NumPy, numexpr or PyArrow starts threads, and a worker with threads must start over for each sample.
+_NO_THREAD_POOLS = {
+    "OPENBLAS_NUM_THREADS": "1",
+    "NUMEXPR_NUM_THREADS": "1",
+    "JE_ARROW_MALLOC_CONF": "background_thread:false",
+}
 _NODE_MARK = "prompt-regress:"  # Node cannot move its stdout aside, so the worker marks its own lines
 _LEAST_SECONDS_TO_START = 30
 
@@ -90,7 +96,7 @@ class _Worker(_Exchange):
 class PythonWorker(_Worker):
     def __init__(self, runtime: Runtime, entry: PythonFunction, environment: dict[str, str]) -> None:
         words = [program_of(runtime, "python"), str(WORKER), entry.file, entry.name, str(runtime.work_root)]
-        super().__init__(runtime, words, environment)
+        super().__init__(runtime, words, _NO_THREAD_POOLS | environment)
 
 
 class NodeWorker(_Worker):
