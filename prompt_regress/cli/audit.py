@@ -37,7 +37,7 @@ def execute(options: Options, arguments: Namespace) -> int:
     new = log_flags.new_cases(task.suite, arguments)
     found = audit(task, console.LISTENER, log, reader, arguments.by, log_flags.masking(task.suite, arguments))
     if not found.checked:
-        hint = " ".join([*intake.left_out(log), "Say where its lines have things: --map query=PATH --map reply=PATH"])
+        hint = " ".join([*intake.left_out(log), intake.how_to_map(log)])
         raise UserError("no line of the log has a query and a reply", hint)
     if arguments.save:
         save_failures(found, new)

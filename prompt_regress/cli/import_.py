@@ -48,7 +48,7 @@ def execute(options: Options, arguments: Namespace) -> int:
     console.say(intake.added(new), "good" if new.entries else "")
     if new.entries:
         confirm = f"Confirm them with: {options.command('review')}   Then" if is_log else "Next"
-        console.say(f"{confirm}: {options.command('stage')}")
+        console.say(f"{confirm}: {options.command('run' if new.suite.config.against else 'stage')}")
     return 0
 
 
@@ -69,8 +69,7 @@ def _from_log(new: NewCases, options: Options, arguments: Namespace) -> None:
     elif not new.entries and log.left_out.total() == log.left_out[DAMAGED] == log.lines:
         raise UserError(f"{log.path} has no JSON object", "A log is JSON Lines or JSON, in UTF-8.")
     elif not new.entries and KNOWN not in log.left_out:
-        hint = "Say where its lines have things, as in: --map query=input.text --map reply=output"
-        raise UserError("no line of the log gives a case", hint)
+        raise UserError("no line of the log gives a case", intake.how_to_map(log))
 
 
 def _from_promptfoo(new: NewCases, arguments: Namespace) -> None:

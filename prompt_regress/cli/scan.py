@@ -109,6 +109,8 @@ def _show(apps: list[Proposal], prompts: list[Found], built: list[Built], everyt
     shown = built if everything else built[: _MAX_PROMPTS - len(prompts)]
     rows += [(one.place, "code", one.text) for one in shown]
     width = max((len(row[0]) for row in rows), default=0)
+    if rows:
+        console.say("Prompts, with the syntax of their variables and their first words:")
     for pointer, syntax, text in rows:
         console.say(f"{pointer:<{width}}  {syntax:<6}  {' '.join(text.split())[:_EXCERPT]}".rstrip())
     if built:

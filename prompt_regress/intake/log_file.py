@@ -32,6 +32,7 @@ class LogFile:
         self.checksum = 0
         self.left_out: Counter[str] = Counter()  # by the reason
         self.first_lines: dict[str, int] = {}
+        self.first_fields: list[str] = []  # the keys of the first record
 
     def leave_out(self, reason: str, line: int) -> None:
         self.left_out[reason] += 1
@@ -47,6 +48,7 @@ class LogFile:
             if (record := _parsed(content)) is None:
                 self.leave_out(DAMAGED, number)
             else:
+                self.first_fields = self.first_fields or [key[:40] for key in record]
                 yield number, record
 
     def records_on(self, numbers: Collection[int]) -> Iterator[tuple[int, dict[str, Any]]]:

@@ -29,6 +29,11 @@ def left_out(log: LogFile) -> Iterator[str]:
         yield f"Left out: {rest:,} for other reasons."
 
 
+def how_to_map(log: LogFile) -> str:
+    fields = f" The first record has the fields {listed(log.first_fields, 12)}." if log.first_fields else ""
+    return f"Name the fields to read, with --map query=FIELD and --map reply=FIELD.{fields}"
+
+
 def not_carried_over(losses: Losses) -> Iterator[str]:
     for what, tests in losses.items():
         yield f"Not carried over: {what}" + (

@@ -129,7 +129,9 @@ def reason(comparison: Comparison) -> str:
     if comparison.gaps:
         return f"Nothing blocks, but not everything could be checked: {_GAPS[comparison.gaps[0].kind]}."
     if not comparison.reference:
-        return f"{overall}, and there is nothing to compare it with yet."
+        waiting = any(outcome.case.compare for outcome in comparison.candidate.outcomes.values())
+        caveat = " Until there is, `compare` passes any reply." if waiting else ""
+        return f"{overall}, and there is nothing to compare it with yet.{caveat}"
     if any(drop.unconfirmed and drop.finding == "undecided" for drop in comparison.drops):
         return f"{overall}; fresh samples neither confirmed that drop nor ruled it out."
     if any(drop.unconfirmed for drop in comparison.drops):

@@ -43,10 +43,10 @@ def in_words(amounts: Spending) -> str:
 
 
 def in_samples(least: int, further: Further) -> str:
-    return (
-        f"at least {counted(least, 'sample')}, usually {least + further.usual:,} and at most {least + further.most:,}. "
-        "Each is a call or more, unless it is recorded."
-    )
+    amount = counted(least, "sample")
+    if further.most:
+        amount = f"at least {amount}, usually {least + further.usual:,} and at most {least + further.most:,}"
+    return f"{amount}. Each is a call or more, unless it is recorded."
 
 
 def _of_samples(count: int, findings: Findings) -> list[Amount]:

@@ -236,3 +236,10 @@ def test_a_judge_shares_the_server_only_if_it_has_the_same_api(project):
         judge = config["targets"][config["judge"]]
         assert (judge["api"], judge["model"], judge.get("base_url")) == (api, "j", url)
     project("init", "openai", "--target", "openai:m", "--judge", "openai:k").expect(2, "Set judge in its config")
+
+
+def test_prompts_called_instructions_are_named_after_their_files(project):
+    for name in ("billing", "research"):
+        project.write(f"agents/{name}.py", f"instructions = 'You are a helpful assistant for {name} and nothing else.'")
+    project("init", "--scan").expect(0, "Prompts, with the syntax of their variables")
+    assert sorted(tomllib.loads(uncommented(project))["suites"]) == ["billing", "research"]

@@ -247,3 +247,8 @@ def test_a_case_that_fails_another_check_is_compared_too(team):
 
 def test_the_comment_gives_the_judges_reason(team):
     snub(team, 1, 2)("run", "--format", "markdown").expect(1, "Why it fails: compare: worse than before: One is curt.")
+
+
+def test_a_first_run_says_that_its_score_rests_on_no_comparison(project, server):
+    said = prose(project, server, cases=2)("run").expect(0).out
+    assert "Until there is, `compare` passes any reply." in " ".join(said.split())

@@ -39,7 +39,7 @@ def test_any_lines_through_map_and_where(project):
     reply = {"order": {"total": 12.5, "note": ">5"}, "n": 3}
     rows = [{"in": {"text": f"q{n}", "plan": "pro"}, "out": reply, "ok": n < 2} for n in range(4)]
     bare(project).write("a.jsonl", lines(*rows)).write("simulators/default.py", f"simulate = lambda _: {reply}")
-    project("import", "a.jsonl", "--expect", "n").expect(2, "no line of the log gives a case", "--map")
+    project("import", "a.jsonl", "--expect", "n").expect(2, "gives a case", "--map", "the fields in, out")
     flags = ["--map", "query=in.text", "--map", "reply=out", "--map", "plan=in.plan", "--where", "ok=true"]
     project("import", "a.jsonl", *flags).expect(2, "would have no check")
     project("import", "a.jsonl", *flags, "--expect", "order.total", "--expect", "order.note", "--expect", "n").expect(0)

@@ -135,3 +135,11 @@ def test_an_agents_span_and_its_child_count_once(project, step):
     child = {"traceId": "t", "spanId": "2", "parentSpanId": "1", "attributes": wrapped}
     bare(project, CHECK).write("a.jsonl", lines(*[agent, child][::step], agent | {"traceId": "u"}))
     assert project.json("audit", "a.jsonl")["replies"] == 2
+
+
+@pytest.mark.parametrize(("top", "command"), [("", "stage"), ('against = "main"', "run")])
+def test_import_names_the_next_command_of_the_project_s_way_of_working(project, top, command):
+    bare(project, f"{top}\n{CHECK}").write("a.jsonl", lines(call("q", "fine")))
+    project.git("init", "-qb", "main")
+    project.git("commit", "-q", "--allow-empty", "-m", "Start")
+    assert project("import", "a.jsonl").expect(0).out.split()[-1] == command

@@ -85,3 +85,5 @@ def test_blame_says_what_it_may_spend_before_its_first_call(project, server):
     said = " ".join(project("blame", "v1", "v2", "--max-calls", "0").expect(3).err.split())
     assert f"at least 8 samples, usually 8 and at most {8 + extra_samples(4, 1, False, False)[1]:,}" in said
     assert "samples" not in project("blame", "v1", "v2", "--offline").err
+    said = project("blame", "v1", "v2", "--max-calls", "0", "--no-confirm").expect(3).err
+    assert "Comparing takes 8 samples." in " ".join(said.split())

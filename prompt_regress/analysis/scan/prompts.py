@@ -45,6 +45,7 @@ _PARSERS: dict[str, Callable[[str], Any]] = {
     ".toml": tomllib.loads,
 }
 _STOP_WORDS = {"prompt", "prompts", "template", "templates", "system", "default", "message", "messages", "build", "get"}
+_STOP_WORDS |= {"instruction", "instructions"}
 
 
 class Found(NamedTuple):
