@@ -93,7 +93,7 @@ class Case(NamedTuple):
     @property
     def compare(self) -> Check | None:
         """Return the check that compares the reply with the reference's. It expects the list of what matters."""
-        return next((check for check in self.turns[-1].checks if check.field == "compare"), None)
+        return next((check for turn in self.turns[-1:] for check in turn.checks if check.field == "compare"), None)
 
     @property
     def needs_judge(self) -> bool:
