@@ -38,7 +38,8 @@ def configure(parser: ArgumentParser) -> None:
 def execute(options: Options, arguments: Namespace) -> int:
     if (options.sample or 0) > MAX_CASES:
         raise UserError(f"--sample takes at most {MAX_CASES:,} here", "Pick fewer.")
-    new = log_flags.new_cases(open_for_new_cases(options, console.LISTENER).suite, arguments)
+    task = open_for_new_cases(options, console.LISTENER)
+    new = log_flags.new_cases(task.suite, arguments)
     is_log = arguments.replies or not is_promptfoo(arguments.source)
     if is_log:
         _from_log(new, options, arguments)
@@ -48,7 +49,7 @@ def execute(options: Options, arguments: Namespace) -> int:
     console.say(intake.added(new), "good" if new.entries else "")
     if new.entries:
         confirm = f"Confirm them with: {options.command('review')}   Then" if is_log else "Next"
-        console.say(f"{confirm}: {options.command('run' if new.suite.config.against else 'stage')}")
+        console.say(f"{confirm}: {options.command(task.options.after_an_edit)}")
     return 0
 
 

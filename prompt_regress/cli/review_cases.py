@@ -32,7 +32,7 @@ def walk_through_cases(cases: list[Case], side: Side, engine: Engine) -> None:
             console.say("")
     left = len(cases) - (done.total() - done["skipped"])
     counts = ", ".join(f"{done[action]:,} {action}" for action in ("confirmed", "corrected", "dropped"))
-    console.say(f"{counts}; {left:,} still unreviewed. Next: {engine.options.command('stage')}")
+    console.say(f"{counts}; {left:,} still unreviewed. Next: {engine.options.command(engine.options.after_an_edit)}")
 
 
 def _decide(written: WrittenCase, outcome: Outcome) -> str:

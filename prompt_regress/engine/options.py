@@ -84,6 +84,11 @@ class Options(NamedTuple):
         suites = [word for name in self.suite for word in ("--suite", name)]
         return command_line([*self.program, *arguments, *suites])
 
+    @property
+    def after_an_edit(self) -> str:
+        """Name the command that checks an edit. With a base there is nothing to stage."""
+        return "run" if self.base else "stage"
+
     def applied_to(self, rules: Rules) -> Rules:
         return rules._replace(
             threshold=rules.threshold if self.threshold is None else self.threshold,

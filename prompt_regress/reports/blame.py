@@ -129,7 +129,9 @@ def fix_ending(report: SuiteReport, fix: Fix, is_written: bool, screen: Screen) 
     )
     if fix.why_not:
         return [*lines, screen.line(f"Nothing was written, since {fix.why_not}.", "warn")]
-    written = f" Wrote {listed(fix.contents)}. Next: {report.command('stage')}" if is_written else ""
+    written = (
+        f" Wrote {listed(fix.contents)}. Next: {report.command(report.options.after_an_edit)}" if is_written else ""
+    )
     verdict = f"{figures.title(checked.verdict)}: {naming.outcome_of(checked)}.{written}"
     return [*lines, screen.line(verdict, figures.TONES[checked.verdict])]
 

@@ -21,7 +21,7 @@ def gaps(project):
 
 def test_harm_is_blocked_and_blame_mends_it(project, server):
     on_a_branch(project, server).replace(SOURCE, "Be kind.", "Be polite.\nStay calm.\nForget q1.")("run").expect(1)
-    project("blame", "--fix").expect(0, "Forget q1.")
+    assert project("blame", "--fix").expect(0, "Forget q1.").out.split()[-1] == "run"
     assert "Forget q1." not in project.read(SOURCE) and "Stay calm." in project.read(SOURCE)
     project("run").expect(0, "PASS")
     assert project.git("status", "--porcelain", "--ignored").split() == ["M", SOURCE]
