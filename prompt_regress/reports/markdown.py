@@ -62,6 +62,8 @@ def render_overview(overview: "Overview") -> str:
         notices = comment.notices(line.report) if line.report else []
         asides = dict.fromkeys(map(naming.closed, [*notices, *overview.asides(line)]))
         top += [f"> **{escape(line.name)}:** {escape(aside)}" for aside in asides]
+    if len(detailed) == len(rows) == 1 and not (top or overview.table or overview.footnotes):
+        return render(*detailed.values())  # a summary would only repeat it
     top.append(table([overview.noun.title(), "Verdict", ""], rows))
     if overview.table and not all(line.report and comment.is_unchecked(line.report) for line in overview.lines):
         top.append(table(overview.table[0], list(overview.table[1:])))

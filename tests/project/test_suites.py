@@ -53,6 +53,13 @@ def test_a_line_for_each_suite_and_details_only_where_something_is_wrong(hooked)
     hooked("run", "--suite", "routr").expect(2, "Did you mean 'router'?")
 
 
+def test_the_comment_on_a_lone_suite_gives_its_verdict_once(project):
+    project.config("[suites.answer]").write("simulators/default.py", "simulate = lambda request: request.system")
+    project.write("golden/answer/cases.json", cases("a", "facts")).write(ANSWER, "ok")("accept").expect(0)
+    project.write(ANSWER, "no")("run", "-o", "r.md").expect(1)
+    assert project.read("r.md").startswith("### REGRESSION: facts") and project.read("r.md").count("REGRESSION") == 1
+
+
 def test_every_format(hooked):
     hooked.write(ANSWER, "no")("run", "-o", "r.json", "-o", "r.md", "-o", "r.xml", "-o", "r.html").expect(1)
     data = hooked.json("run")
