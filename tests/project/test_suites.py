@@ -172,7 +172,7 @@ def test_suites_that_came_or_went_since_a_revision(hooked):
     hooked.write("golden/new/cases.json", cases("n", "x")).write("prompts/new/v1.txt", "ok")
     hooked.git("rm", "-rq", "golden/answer")
     hooked.config("[suites.router]\n[suites.new]")("run").expect(3, "carry answer --drop")
-    hooked("carry", "answer", "--drop").expect(0, "Gave up 2")
+    hooked("carry", "answer", "--drop").expect(0, "Deleted 2")
     hooked("diff", "HEAD:", "-o", "r.html", "-o", "r.xml", "-o", "r.md").expect(
         0, "HEAD does not have this suite", "the suite answer was deleted"
     )
