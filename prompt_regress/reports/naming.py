@@ -60,7 +60,8 @@ def pairing(comparison: Comparison) -> str:
         return f"{name} against its last accepted results"
     if isinstance(comparison.reference.side, BaseSide) and comparison.candidate.side.label == CURRENT:
         name = "this change"
-    return f"{name} against {comparison.reference.side.label.replace(f'{CURRENT} as accepted', 'the results accepted')}"
+    old = comparison.reference.side.label.replace(f"{CURRENT} as accepted", "the results accepted")
+    return f"{name} against {old.removesuffix(f':{CURRENT}')}"
 
 
 def _is_since_accepted(comparison: Comparison) -> bool:
@@ -76,8 +77,10 @@ def is_against_own(comparison: Comparison) -> bool:
 def headings(comparison: Comparison) -> tuple[str, str]:
     """Name the columns of a comparison."""
     assert comparison.reference
-    labels = comparison.reference.side.label, comparison.candidate.side.label
-    return ("before", "now") if labels == (f"{CURRENT} as accepted", CURRENT) else labels
+    old, new = comparison.reference.side.label, comparison.candidate.side.label
+    if new != CURRENT:
+        return old, new
+    return "before" if old == f"{CURRENT} as accepted" else old.removesuffix(f":{CURRENT}"), "now"
 
 
 def outcome_of(comparison: Comparison) -> str:

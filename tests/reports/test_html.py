@@ -587,8 +587,9 @@ def test_each_version_and_candidate_has_the_score_that_compare_gave_it(show, pro
     assert re.search(r"v2 +\| +v3[^#]*10/10.*7/10.* 0/10", project("run", "--format", "markdown").out)
     page = show(project, "diff", "v1", "v2", "v3")
     assert re.findall(r"\d+/10", page.inner_text(".candidates")) == ["10/10", "7/10", "0/10"]
-    page.goto(f"{page.url}#v3&changed=yes")
-    page.reload()
+    address = f"{page.url.partition('#')[0]}#v3&changed=yes"
+    page.goto("about:blank")  # Or the page would reload by itself, at a time that the test cannot know.
+    page.goto(address)
     assert page.is_checked("#changed") and page.locator(".badge.broken").count() == 10
 
 

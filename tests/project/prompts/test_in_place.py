@@ -62,7 +62,7 @@ def test_what_reaches_the_model(project, server, pointer, content, top, sent):
         ("a.py:PROMT", "PROMPT = 'S'\nclass C: p = 'T'", "", ["Did you mean 'PROMPT'?", "PROMPT, C.p"]),
         ("a.py:C.q", "class C: p = 'T'", "", ["there is no 'C.q'", "C.p"]),
         ("a.yaml:a.c", "a: {b: S}", "", ["a.yaml", "there: a.b"]),
-        ("a.yaml", "a: {b: S}", "", ["needs a name", "a.b"]),
+        ("a.yaml", "a: {b: S}", "", ["name the prompt in this file", "a.b"]),
         ("a.py:P", "P = (", "", ["a.py:1", "SyntaxError"]),
         ("a.py:P", "import nowhere\nP = nowhere.P", "", ["ModuleNotFoundError", sys.executable]),
         ("a.txt", 'As {"a": 1}', 'syntax = "format"', ["written twice"]),
