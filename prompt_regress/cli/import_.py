@@ -65,6 +65,8 @@ def _from_log(new: NewCases, options: Options, arguments: Namespace) -> None:
         console.say(f"Added the logged params to {new.suite.config.table.file}: {', '.join(params)}.")
     elif params:
         console.say_all((line, "warn") for line in intake.lacking_params(params))
+    elif arguments.params:
+        console.say("Added no params: the requests of new cases share none that the config lacks.")
     if params is None:
         console.say("This was imported before." + (" Another --seed picks more." if options.sample else ""))
     elif not new.entries and log.left_out.total() == log.left_out[DAMAGED] == log.lines:

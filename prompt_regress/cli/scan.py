@@ -30,6 +30,8 @@ def write_suites(tree: Tree, new_config: str, has_model: bool, everything: bool,
     file = config_file(tree) or OWN_FILE
     old = tree.read(file) if tree.is_file(file) else b""
     known = old.decode(errors="replace")
+    if old and has_model:
+        console.say(f"{file} is there already, so --target was not written. Set `target` in it yourself.", "warn")
     sources = Sources(tree)
     all_apps, (all_prompts, built) = find_apps(sources), find_prompts(sources)
     ranked = sorted(all_prompts, key=promise, reverse=True)

@@ -197,5 +197,5 @@ def _about_dependencies(old: Side, new: Side) -> list[Gap]:
         return []
     changed = {file.path for file in set(before.sources) ^ set(after.sources)}
     files = sorted(path for path in changed if any(map(PurePosixPath(path).match, _LOCK_FILES)))
-    problem = f"both sides ran with today's packages, so the change of {listed(files, 3)} was not compared"
+    problem = f"both versions ran with today's packages, so the change of {listed(files, 3)} was not compared"
     return [Gap("dependencies", problem, "")] if files else []

@@ -13,6 +13,7 @@ from prompt_regress.domain import LiveSide
 from prompt_regress.files.tree import Tree
 from prompt_regress.formats.amounts import counted, listed
 from prompt_regress.gate.comparison import Comparison
+from prompt_regress.project.prompts.versions import CURRENT
 from prompt_regress.reports import figures, json, naming, next_steps, remarks, sentences
 from prompt_regress.reports.suite import SuiteReport
 from prompt_regress.reports.terminal import Screen, join_blocks
@@ -149,7 +150,7 @@ def as_patch(fix: Fix, tree: Tree) -> bytes:
 
 
 def _verdict_without(without: Comparison, held_out: int) -> str:
-    label = without.candidate.side.label
+    label = without.candidate.side.label.replace(f"{CURRENT} without the", "The edit without the")
     if without.verdict == "pass":
         cases = counted(len(without.candidate.outcomes), "case")
         return f"{label} would pass on all {cases}{' that are not held out' if held_out else ''}."

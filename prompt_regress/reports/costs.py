@@ -3,10 +3,10 @@
 from math import ceil
 from typing import Any, NamedTuple
 
-from prompt_regress.domain import Result, Usage, cache_tokens, replies_in
+from prompt_regress.domain import Result, Side, Usage, cache_tokens, replies_in
 from prompt_regress.formats.amounts import counted, percent
 from prompt_regress.reports.figures import duration, money, without_empty_columns
-from prompt_regress.reports.naming import answerer
+from prompt_regress.reports.naming import answerer, named
 
 _HEADER = ["usage", "calls", "replayed", "tokens in", "tokens out", "median", "p95", "cost"]
 
@@ -48,8 +48,8 @@ def _total(counts: list[int | None]) -> int | None:
     return None if None in counts or not counts else sum(filter(None, counts))
 
 
-def _on_models(results: list[Result]) -> list[tuple[str, SideCosts]]:
-    return [(result.side.label, side_costs(result)) for result in results if result.recorded]
+def _on_models(results: list[Result]) -> list[tuple[Side, SideCosts]]:
+    return [(result.side, side_costs(result)) for result in results if result.recorded]
 
 
 def cells(costs: SideCosts) -> list[str]:
@@ -60,7 +60,7 @@ def cells(costs: SideCosts) -> list[str]:
 def table(results: list[Result]) -> list[list[str]]:
     """Tabulate each side's costs, without the columns of which nothing is known. Simulators have no rows."""
     sides = _on_models(results)
-    rows = [[label, *cells(costs)] for label, costs in sides]
+    rows = [[named(side), *cells(costs)] for side, costs in sides]
     if len(sides) == 2:
         pairs: list[tuple[Any, Any]] = list(zip(sides[0][1], sides[1][1], strict=True))
         counts = (f"{new - old:+,}" for old, new in pairs[:2])
@@ -89,7 +89,7 @@ def as_json(usage: list[Usage], results: list[Result]) -> dict[str, Any]:
     return {
         **totals(usage),
         "targets": {name: totals([used for used in usage if used.target.name == name]) for name in names},
-        "sides": {label: costs._asdict() for label, costs in _on_models(results)},
+        "sides": {side.label: costs._asdict() for side, costs in _on_models(results)},
     }
 
 

@@ -1,9 +1,12 @@
 """The cells of tables and the order of their rows, and the table that `--repeat` adds."""
 
+import re
+
 from prompt_regress.domain import Failure, Opinion, Outcome, Result, Tally, tally_by_category
 from prompt_regress.formats.amounts import counted, listed, percent
 from prompt_regress.gate.comparison import CategoryChange, Comparison, Mark, Verdict
 from prompt_regress.gate.sampling.statistics import interval
+from prompt_regress.reports.naming import named
 
 _FEWEST_ALIKE = 3
 _LONGEST_LABEL = 40
@@ -120,18 +123,22 @@ def alike(outcomes: list[Outcome]) -> list[list[Outcome]]:
     """Group the cases that fail the same checks in the same way. The first of a group can stand for it."""
     groups: dict[object, list[Outcome]] = {}
     for outcome in outcomes:
-        groups.setdefault(tuple(map(_way_of_failing, outcome.failures)), []).append(outcome)
+        # To group a held-out case by its messages would tell what it expects and what it got.
+        ways = (one.check if outcome.case.held_out else _way_of_failing(one) for one in outcome.failures)
+        groups.setdefault((outcome.case.held_out, outcome.case.must_pass, *ways), []).append(outcome)
     found = []
     for group in groups.values():
-        is_many = len(group) >= _FEWEST_ALIKE
-        found += [sorted(group, key=lambda one: one.case.held_out)] if is_many else [[one] for one in group]
+        found += [group] if len(group) >= _FEWEST_ALIKE else [[one] for one in group]
     return found
 
 
-def _way_of_failing(failure: Failure) -> tuple[str, str]:
-    """A wrong label says how a case fails, but a whole reply is never the same twice."""
+def _way_of_failing(failure: Failure) -> tuple[str, ...]:
+    """A wrong label or tool says how a case fails, but a whole reply is never the same twice."""
     expected, _, got = failure.message.partition(", got ")
-    return failure.check, expected if len(got) > _LONGEST_LABEL else failure.message
+    if len(got) <= _LONGEST_LABEL:
+        return failure.check, failure.message
+    parts = [got] if got.startswith('"') else got.split(", then ")
+    return failure.check, expected, *(re.split(r'["{[]', part)[0] for part in parts)
 
 
 def samples_by_category(result: Result) -> dict[str, Tally]:
@@ -141,7 +148,7 @@ def samples_by_category(result: Result) -> dict[str, Tally]:
 
 def stability_table(results: list[Result]) -> list[list[str]]:
     """Tabulate each category's score over all samples, with its interval."""
-    columns = [(result.side.label, spread) for result in results if (spread := samples_by_category(result))]
+    columns = [(named(result.side), spread) for result in results if (spread := samples_by_category(result))]
     if not columns:
         return []
     rows = [[name, *(_share_with_interval(spread.get(name)) for _, spread in columns)] for name in columns[-1][1]]
@@ -163,6 +170,6 @@ def unsteady_cases(results: list[Result], most: int | None) -> list[str]:
             f"{outcome.case.id} ({outcome.passes}/{len(outcome.repeats)})" for outcome in repeated if outcome.flaky
         ]
         if repeated:
-            steady = f"{result.side.label}: {counted(len(repeated) - len(flaky), 'case')} stable"
+            steady = f"{named(result.side)}: {counted(len(repeated) - len(flaky), 'case')} stable"
             lines.append(f"{steady}; flaky: {listed(flaky, most)}" if flaky else steady)
     return lines

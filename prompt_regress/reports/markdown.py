@@ -185,7 +185,7 @@ def _versions(report: SuiteReport) -> str:
         for name in report.judgement.baseline.categories
     ]
     overall = ["overall", *(figures.checked_score(result.overall) for result in results)]
-    header, rows = ["Cases that pass", *(result.side.label for result in results)], [overall, *rows]
+    header, rows = ["Cases that pass", *(naming.named(result.side) for result in results)], [overall, *rows]
     for comparison in filter(figures.has_wide_interval, report.comparisons):
         header, rows = _with_intervals(header, rows, comparison, f"Interval, {naming.pairing(comparison)}")
     return table(header, rows)
@@ -206,7 +206,8 @@ def _before_and_after(comparison: Comparison, base: str = "") -> str:
         ]
         for name, old, new, mark in lines
     ]
-    labels = comparison.reference.side.label, comparison.candidate.side.label
+    then, now = naming.headings(comparison)
+    labels = "the accepted results" if then == "before" else then, "this edit" if now == "now" else now
     sides = (base, "this change") if base else labels
     header = ["Cases that pass", f"Before: {sides[0]}", f"Now: {sides[1]}", "Change in points", ""]
     if figures.has_wide_interval(comparison):

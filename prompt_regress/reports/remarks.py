@@ -149,7 +149,7 @@ def new_cases(report: SuiteReport, comparison: Comparison) -> list[str]:
 
 def footnotes(report: SuiteReport) -> list[str]:
     lines = []
-    held_out = {result.side.label: tally for result in report.columns if (tally := result.held_out).total}
+    held_out = {named(result.side): tally for result in report.columns if (tally := result.held_out).total}
     if held_out:
         scores = [f"{label} {counts(tally)} ({percent(tally.score)})" for label, tally in held_out.items()]
         lines.append(f"Held out: {listed(scores)}")
@@ -165,7 +165,7 @@ def _wrong_in_form(report: SuiteReport) -> list[str]:
         failed = (outcome for outcome in result.outcomes.values() if outcome.status == "fail")
         if ids := [one.case.id for one in failed if all(failure.is_of_form for failure in one.failures)]:
             cases = f"{counted(len(ids), 'case')} ({cut(ids, report.most(3))})"
-            lines.append(f"Right but for the form of the reply, in {result.side.label}: {cases}")
+            lines.append(f"Right but for the form of the reply, in {named(result.side)}: {cases}")
     return lines
 
 
@@ -179,7 +179,7 @@ def overruled(report: SuiteReport) -> list[str]:
         reviewed = (report.shown(sample) for sample in samples if sample.overruled)
         cases = list({f"{one.case.id} ({one.status}: {one.review.reason})": None for one in reviewed if one.review})
         if cases:
-            lines.append(f"Overruled by a person in {result.side.label}: {cut(cases, report.most(3))}")
+            lines.append(f"Overruled by a person in {named(result.side)}: {cut(cases, report.most(3))}")
     return lines
 
 

@@ -216,4 +216,5 @@ def _judged(comparison: Comparison) -> str:
     if not comparison.reference:
         return "baseline"
     where = f" on {listed(comparison.blocking, 3)}" if comparison.blocking else ""
-    return f"{title(comparison.verdict)} against {comparison.reference.side.label}{where}"
+    old = comparison.reference.side.label.replace(f"{CURRENT} as accepted", "its last accepted results")
+    return f"{title(comparison.verdict)} against {old}{where}"

@@ -4,6 +4,7 @@ from prompt_regress.domain import Outcome, Result, Tally
 from prompt_regress.formats.amounts import counted, listed, percent
 from prompt_regress.gate.comparison import CategoryChange, Comparison
 from prompt_regress.gate.verdict import Row
+from prompt_regress.project.prompts.versions import CURRENT
 from prompt_regress.reports import costs, figures, naming, next_steps, remarks, sentences
 from prompt_regress.reports.prompt_diff import changed_lines
 from prompt_regress.reports.suite import SuiteReport
@@ -238,7 +239,8 @@ def _run(report: SuiteReport, screen: Screen) -> list[list[str]]:
     for version, standing in report.judgement.standings.items():
         text, tone = sentences.standing_of(standing)
         standings += screen.wrap(f"{version:<{label_width}}  {text}", tone, hang=label_width + 2)
-    blocks = [_categories_by_versions(report, screen), standings]
+    # The last line says all there is to say of an app or a prompt in code.
+    blocks = [_categories_by_versions(report, screen), [] if [*report.judgement.standings] == [CURRENT] else standings]
     for comparison in report.comparisons:
         if report.options.all or comparison is deciding or comparison.blocked or comparison.undecided:
             blocks += _intervals(report, comparison, screen)
@@ -273,7 +275,7 @@ def _categories_by_versions(report: SuiteReport, screen: Screen) -> list[str]:
         return f"{critical}  KNOWN FAILURE".lstrip() if row.known_failure else critical, "faint"
 
     cells: list[list[Cell]] = [
-        [("category", "faint"), *((f"{result.side.label} ", "faint") for result in columns)],
+        [("category", "faint"), *((f"{naming.named(result.side)} ", "faint") for result in columns)],
         *([row.name, *(cell(result, row) for result in columns)] for row in rows),
         [("overall", "strong"), *((f"{percent(result.overall.score)} ", "strong") for result in columns)],
     ]

@@ -243,3 +243,7 @@ def test_prompts_called_instructions_are_named_after_their_files(project):
         project.write(f"agents/{name}.py", f"instructions = 'You are a helpful assistant for {name} and nothing else.'")
     project("init", "--scan").expect(0, "Prompts, with the syntax of their variables")
     assert sorted(tomllib.loads(uncommented(project))["suites"]) == ["billing", "research"]
+
+
+def test_a_target_that_is_not_written_is_not_dropped_in_silence(project):
+    project.config("strict = true")("init", "--scan", "--target", "openai:m").expect(0, "--target was not written")

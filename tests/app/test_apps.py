@@ -31,7 +31,7 @@ def test_a_deleted_rule_is_blocked_and_blamed_and_a_shallow_clone_agrees(project
     project.replace(SOURCE, "Mind q0.\n", "").replace(SOURCE, "Be kind.", "Be kind.\nSmile.")
     project.commit("-a").expect(1, '"Mind q0." became "Be kind."', "prompt-regress stage")
     project("stage").expect(1, "6/6 before, 0/6 now", "- Mind q0.")
-    project("blame", "current").expect(0, "of shop/main.py", "removed: Mind q0.")
+    project("blame", "current").expect(0, "of shop/main.py", "removed: Mind q0.", "The edit without the guilty")
     project.commit_all().expect(1, "REGRESSION")
     project.commit("--no-verify").expect(0)
     calls = len(server.calls)

@@ -156,3 +156,14 @@ def test_drift_beside_an_edit_is_no_pass(project, server):
 def test_a_drop_that_is_not_ruled_out_is_named_among_several_candidates_too(project, server):
     scripted(project, server, {("new", "q0"): "fp"}).write("prompts/v3.txt", project.read("prompts/v2.txt"))
     project("diff", "v1", "v2", "v3").expect(0, "Not ruled out: a drop of up to")
+
+
+def test_a_block_whose_reply_is_overruled_needs_samples_to_be_lifted(project, server):
+    scripted(project, server, {("edited", "q0"): "f"})("accept", "v1").expect(0)
+    project.write("prompts/v1.txt", "edited")("run", "v1").expect(1)
+    project("review", "--case", "c0", "--verdict", "pass", "--reason", "fine").expect(0)
+    project("run", "v1", "--offline").expect(3, "recordings are missing", "Record what is missing")
+    project("run", "v1").expect(0)
+    project("run", "v1", "--offline").expect(0)
+    project("review", "--case", "c0", "--verdict", "none").expect(0)
+    project("run", "v1", "--offline").expect(1)

@@ -41,3 +41,9 @@ def test_they_are_sent_from_then_on(project, server, file, config, sent):
 def test_otherwise_the_line_is_printed(project, server, config):
     imported(project, server, TARGET + config).expect(0, "params = { temperature = 0 }")
     assert project.read("prompt-regress.toml") == TARGET + config
+
+
+def test_it_is_said_when_none_were_added(project, server):
+    for _ in range(2):
+        done = imported(project, server, TARGET + 'prompt = "p.txt"')
+    done.expect(0, "imported before", "Added no params")

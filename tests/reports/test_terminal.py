@@ -1,3 +1,4 @@
+import json
 import os
 import subprocess
 import sys
@@ -6,6 +7,8 @@ import unicodedata
 from contextlib import suppress
 
 import pytest
+
+from tests.support.server import chat
 
 needs_pty = pytest.mark.skipif(sys.platform == "win32", reason="needs a pseudo-terminal")
 
@@ -91,3 +94,28 @@ def test_cases_that_fail_alike_are_shown_once_with_a_count(project):
             == 1
         )
     assert project("diff", "v1", "v2", "--all").out.count("pattern:") == 15
+
+
+@pytest.mark.parametrize("own", [{"tags": ["holdout"]}, {"must_pass": True}])
+def test_a_held_out_or_pinned_case_is_not_grouped_with_others(project, own):
+    cases = json.loads(project.scores(a="pf pf pf pf").read("golden/cases.json"))
+    project.write("golden/cases.json", [*cases[:3], cases[3] | own])
+    for format in ("text", "markdown"):
+        project("diff", "v1", "v2", "--format", format).expect(1, "3 cases fail like this", "a4")
+
+
+def test_a_call_of_another_tool_is_another_way_to_fail(project, server):
+    def respond(call):
+        name = "delete_account" if call.query == "q3" else "search"
+        function = {"name": name, "arguments": json.dumps({"text": call.query * 30})}
+        return chat(None, "tool_calls", tool_calls=[{"id": "1", "type": "function", "function": function}])
+
+    server.respond = respond
+    cases = [{"id": f"c{n}", "query": f"q{n}", "must_call": []} for n in range(4)]
+    project.model(server).write("golden/cases.json", cases)("run").expect(0, "3 cases fail like", "delete_account")
+
+
+def test_a_prompt_in_place_is_never_called_current(project, server):
+    project.model(server, top='prompt = "p.txt"').write("p.txt", "Sort it.")
+    for command in (["run", "--repeat", "2"], ["accept"], ["run"], ["run", "--format", "markdown"]):
+        assert "current" not in project(*command).expect(0).text

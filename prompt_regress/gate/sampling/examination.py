@@ -125,7 +125,13 @@ class Examination:
                 )
                 if again.is_real and (is_plain or pair.belief(question.ids).beyond(question.blocks_from) >= 0.8):
                     return "confirmed"
-            if drop.key in self.inquiry.blocked_before or self.is_beyond_doubt(drop):
+            was_blocked = drop.key in self.inquiry.blocked_before
+            outcomes = (self.candidate.outcomes[id] for id in question.ids)
+            if was_blocked and errors and not drop.blocks and any(one.overruled for one in outcomes):
+                # The block may have rested on a reply that a person has passed since. Only samples can tell.
+                self.gaps += [gaps.unanswered("a drop could not be ruled out", cause) for cause in errors]
+                return "unanswered"
+            if was_blocked or self.is_beyond_doubt(drop):
                 return "confirmed"
         chance = pair.belief(question.ids).beyond(question.blocks_from)
         is_unsampled = drop.blocks and not all(map(pair.new.further.of, broken)) and chance > 0.02

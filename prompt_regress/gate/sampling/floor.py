@@ -36,7 +36,7 @@ def held_to_floor(
         if series.errors:
             # Where samples are only not recorded, as by an earlier release, the first pass stands.
             causes = {cause for cause in series.errors.values() if cause.check not in ("recording", "staging")}
-            found = [unanswered(f"the score could not be held against {breach.name}", one) for one in sorted(causes)]
+            found = [unanswered(f"the score could not be compared with {breach.name}", one) for one in sorted(causes)]
             return comparison._replace(breaches=others).with_gaps(found) if found else comparison
         shares = [(result.outcomes[id].passes + sum(series.of(id))) / (count + 1) for id in ids]
         if abs(sum(shares) - least) >= _DECISIVE * sqrt(sum(share * (1 - share) for share in shares) / count):

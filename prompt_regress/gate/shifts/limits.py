@@ -133,7 +133,7 @@ class Limits:
         for question, pairs in self._questions():
             if question.trait == "latency" and not self._was_timed_today(question.old):
                 if not is_certain:
-                    self._cannot_measure(question, "both sides must be sampled side by side")
+                    self._cannot_measure(question, "both versions must be asked again, at the same time")
             elif not pairs:
                 self._cannot_measure(question, f"it is not known of {question.old.result.side.label}")
             elif mean(question.excess(pairs)) > 0:
