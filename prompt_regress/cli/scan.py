@@ -17,6 +17,7 @@ from prompt_regress.project.config.load import OWN_FILE, PYPROJECT, config_file
 _EXCERPT = 50  # characters
 _MAX_PROMPTS = 5
 _PROPOSED = re.compile(rb"(?m)^# +\[(?:tool\.prompt-regress\.)?suites\.([\w-]+)\]\r?\n(?:# +\w+ = .*\n?)+")
+_ACTIVE = re.compile(rb"(?m)^[^#\n]*suites\.([\w-]+)")
 _MODEL = """# target = "openai:MODEL"  # who answers; for a local server, see `prompt-regress init --help`
 reword = true  # confirm a drop on neutral variants of the prompt, since any rewording flips some cases
 """
@@ -30,6 +31,9 @@ def write_suites(tree: Tree, new_config: str, has_model: bool, everything: bool,
     file = config_file(tree) or OWN_FILE
     old = tree.read(file) if tree.is_file(file) else b""
     known = old.decode(errors="replace")
+    if use is not None and any(path.count("/") == 1 for path in tree.files("golden")) and not _ACTIVE.search(old):
+        hint = "Run it without --use, and see docs/suites.md on how to divide a project into suites."
+        raise UserError("this project has cases but no suites, and a suite would take their place", hint)
     if old and has_model:
         console.say(f"{file} is there already, so --target was not written. Set `target` in it yourself.", "warn")
     sources = Sources(tree)
@@ -88,7 +92,7 @@ def write_suites(tree: Tree, new_config: str, has_model: bool, everything: bool,
 
 def _switched_on(config: bytes, name: str) -> tuple[bytes, str]:
     """Take the comment marks off one suite. Return the config, and that suite's name."""
-    active = re.findall(rb"(?m)^[^#\n]*suites\.([\w-]+)", config)
+    active = _ACTIVE.findall(config)
     proposed = {found[1].decode(): found for found in _PROPOSED.finditer(config) if found[1] not in active}
     name = name or next(iter(proposed), "")
     if name not in proposed:

@@ -247,3 +247,9 @@ def test_prompts_called_instructions_are_named_after_their_files(project):
 
 def test_a_target_that_is_not_written_is_not_dropped_in_silence(project):
     project.config("strict = true")("init", "--scan", "--target", "openai:m").expect(0, "--target was not written")
+
+
+def test_no_suite_takes_the_place_of_a_working_project(project):
+    project.scores(a="pp").write("bot.py", 'SYSTEM_PROMPT = "You are a helpful assistant. Answer in one sentence."')
+    project("init", "--scan", "--use").expect(2, "has cases but no suites")
+    project("run").expect(0)
