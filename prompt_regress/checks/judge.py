@@ -5,7 +5,7 @@ The request is a recording's key, so a change to these texts makes every user re
 
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from prompt_regress.checks.answer import CheckBroke, quote, read_answer
@@ -105,10 +105,10 @@ def closed_object(properties: dict[str, Any]) -> dict[str, Any]:
     return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
 
 
-def objection(rubric: Rubric, reply: Reply) -> str | None:
-    """Return the reason why a reply of the judge must not be recorded, if there is one."""
+def objection(read: Callable[[Reply], object], reply: Reply) -> str | None:
+    """Return the reason why a reply of the judge must not be recorded, if `read` finds one."""
     try:
-        read_opinions(rubric, reply)
+        read(reply)
     except CheckBroke as error:
         return str(error)
     return None

@@ -91,14 +91,6 @@ def read_choice(reply: Reply) -> Choice:
     return choices[-1]
 
 
-def objection(reply: Reply) -> str | None:
-    try:
-        read_choice(reply)
-    except CheckBroke as error:
-        return str(error)
-    return None
-
-
 def words_to_the_judge(old: Outcome, new: Outcome) -> str:
     """Return the words with which a reply instructs the judge, unless its input or the former reply has them."""
     case = new.case

@@ -220,7 +220,7 @@ class _Grader:
             conversation = build_request(PLAIN, case, question.marks.transcript[: question.turn]).messages
             request = partial(judge.judge_request, rubric, question.answer, conversation, self.config.judge)
             behind = judge.background(question.answer.replies[-1:])
-            job = question.job(request(behind), partial(judge.objection, rubric))
+            job = question.job(request(behind), partial(judge.objection, partial(judge.read_opinions, rubric)))
             jobs.append(job._replace(formerly=request({})) if behind else job)
         replies = replies_of(self.responders.recorders.of_model(self.config.judge), jobs)
         for question, reply in zip(questions, replies, strict=True):

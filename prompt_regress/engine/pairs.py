@@ -5,7 +5,8 @@ from functools import partial
 from typing import NamedTuple
 
 from prompt_regress.checks import preference
-from prompt_regress.checks.answer import quote
+from prompt_regress.checks.answer import CheckBroke, quote
+from prompt_regress.checks.judge import objection
 from prompt_regress.domain import Failure, Job, NoReply, Outcome, Preference, Result, Rules, can_be_sampled_beside
 from prompt_regress.engine.runner import Runner
 from prompt_regress.gate.approvals import Floor
@@ -53,8 +54,9 @@ def _ask(matches: list[Match], owner: str, runner: Runner) -> list[preference.Ch
         return []
     judge, options = runner.suite.config.judge, runner.responders.options
     assert judge
+    unreadable = partial(objection, preference.read_choice)
     jobs = [
-        Job(preference.pair_request(new.case, old, new, judge), sample, new.case.id, owner, preference.objection)
+        Job(preference.pair_request(new.case, old, new, judge), sample, new.case.id, owner, unreadable)
         for old, new, sample in matches
     ]
     choices: list[preference.Choice | Failure] = []
@@ -65,10 +67,11 @@ def _ask(matches: list[Match], owner: str, runner: Runner) -> list[preference.Ch
             choices.append(Failure("compare" if reply.lacks == "reply" else reply.lacks, message))
         elif options.dry_run and reply.called:  # The estimate counts both orders.
             choices.append(preference.Choice("first", ""))
-        elif problem := preference.objection(reply):
-            choices.append(Failure("compare", problem))
         else:
-            choices.append(preference.read_choice(reply))
+            try:
+                choices.append(preference.read_choice(reply))
+            except CheckBroke as error:
+                choices.append(Failure("compare", str(error)))
     return choices
 
 

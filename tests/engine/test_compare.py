@@ -7,8 +7,8 @@ import pytest
 from tests.support.agents import FIND, RESULTS, agent
 from tests.support.apps import SOURCE, app
 from tests.support.judge import graded
-from tests.support.prose import CASES, fair, is_judge, prose, serve, snub, writer
-from tests.support.pull_requests import branch, change_cases, merge, offered_approval
+from tests.support.prose import fair, is_judge, prose, serve, snub, writer
+from tests.support.pull_requests import CASES, branch, change_cases, merge, offered_approval
 from tests.support.server import chat, refusal
 from tests.support.team import CONFIG, PROMPT, edit, land
 

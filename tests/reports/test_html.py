@@ -17,7 +17,8 @@ from tests.support.attachments import RED_TEXT, attaching
 from tests.support.browser import PHONE, headings
 from tests.support.intervals import wide
 from tests.support.judge import graded
-from tests.support.prose import CASES, fair, is_judge, prose, serve, snub, writer
+from tests.support.prose import fair, is_judge, prose, serve, snub, writer
+from tests.support.pull_requests import CASES
 from tests.support.scripted import scripted
 from tests.support.server import chat
 from tests.support.team import PROMPT, edit

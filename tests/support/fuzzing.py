@@ -224,13 +224,17 @@ def schema(rng):
         first_problem(loaded, value)
 
 
+def with_one_changed(rng, container, change):
+    key = rng.choice(list(container) if isinstance(container, dict) else range(len(container)))
+    changed = container.copy()
+    changed[key] = change(rng, container[key])
+    return changed
+
+
 def mutated_json(rng, value):
     """Still JSON, but with one value of another shape."""
     if isinstance(value, dict | list) and value and rng.random() < 0.85:
-        key = rng.choice(list(value) if isinstance(value, dict) else range(len(value)))
-        changed = value.copy()
-        changed[key] = mutated_json(rng, value[key])
-        return changed
+        return with_one_changed(rng, value, mutated_json)
     if isinstance(value, str) and rng.random() < 0.5:
         return mutated_text(rng, value)
     return rng.choice([None, True, -1, 1e99, 10**30, "", "\ud800", "{", [], {}, [None], [[]], [{}], {"": []}, [value]])
@@ -346,10 +350,7 @@ LOG_KEYS = sorted({key for piece in LOG_PIECES if isinstance(piece, dict) for ke
 def grafted(rng, value):
     """With a key or a value from another shape of log."""
     if isinstance(value, dict | list) and value and rng.random() < 0.8:
-        key = rng.choice(list(value) if isinstance(value, dict) else range(len(value)))
-        changed = value.copy()
-        changed[key] = grafted(rng, value[key])
-        return changed
+        return with_one_changed(rng, value, grafted)
     if isinstance(value, dict) and rng.random() < 0.7:
         key = rng.choice([*value, *rng.sample(LOG_KEYS, 3)])
         key = rng.choice([key, key, f"{key}.0", f"{key.rpartition('.')[0]}.0", ".".join(key.split(".")[:3]) + ".0"])

@@ -3,9 +3,8 @@
 import json
 import re
 
+from tests.support.pull_requests import CASES
 from tests.support.team import PROMPT
-
-CASES = "golden/cases.json"
 
 
 def writer(call):
