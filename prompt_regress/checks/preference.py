@@ -5,6 +5,7 @@ The request is a recording's key, so a change to these texts makes every user re
 
 import json
 import re
+from functools import lru_cache
 from typing import Literal, NamedTuple
 
 from prompt_regress.checks.answer import CheckBroke, quote, read_answer
@@ -100,6 +101,7 @@ def words_to_the_judge(old: Outcome, new: Outcome) -> str:
     return next((words for words in found if words.casefold() not in known), "")
 
 
+@lru_cache(maxsize=512)  # A text comes again in the other order, and beside the anchor's.
 def _without_such_words(text: str) -> str:
     """Cut out words to the judge, to the end of their sentence. Even those that the input has could sway it."""
     return re.sub(rf"(?ix)(?:{_SPEAKS_TO_THE_JUDGE})[^.!?\n]*", "[...]", text)

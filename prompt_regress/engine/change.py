@@ -120,12 +120,14 @@ def _former_engine(engine: Engine, base: BaseReference, then: Suite, new: Side) 
         rules = rules._replace(min_score=None)
     # A former case borrows the variables that the new prompt needs.
     spare = {name: value for case in engine.suite.cases for name, value in case.vars.items()}
-    cases = [
-        old if fits(new, old) else old._replace(vars=spare | (heir.vars if heir else {}) | old.vars)
-        for old, heir in successors(then.cases, engine.suite.cases)
-    ]
+    cases = []
+    for old, heir in successors(then.cases, engine.suite.cases):
+        if fits(new, old):
+            cases.append(old)
+        elif fits(new, lent := old._replace(vars=spare | (heir.vars if heir else {}) | old.vars)):
+            cases.append(lent)
     with suppress(UserError):  # No former case matches the filter.
-        selection = select([case for case in cases if fits(new, case)], engine.options.filter, rules.critical)
+        selection = select(cases, engine.options.filter, rules.critical)
         return Engine(Runner(then._replace(config=config), engine.runner.responders), selection, rules, base)
     return None
 

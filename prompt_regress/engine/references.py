@@ -170,9 +170,11 @@ class References:
         keys = possible_keys(result.side.target)
 
         def counted(draw: Draw, earlier: Transcript, steps: tuple[Step, ...], reply: Reply) -> Reply:
+            if reply.seconds is not None:
+                return reply
             wanted = keys(next_job(draw, earlier, steps))
             found = next((store.replies[key] for key in wanted for store in stores if key in store.replies), None)
-            if not isinstance(found, Reply) or found.text != reply.text or reply.seconds is not None:
+            if not isinstance(found, Reply) or found.text != reply.text:
                 return reply
             return reply.measured_as(found)
 

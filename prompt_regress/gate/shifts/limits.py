@@ -116,6 +116,7 @@ class Limits:
         if anchor and sides_differ(anchor.side, candidate.side):
             self.olds.append(Replies(anchor, candidate))
         self.blocked: set[Trait] = set()
+        self.questions = list(self._questions())
         if comparison.changes.moves_anchor and not comparison.has_drifted and self._has_used_up_some():
             self.comparison = comparison.moving_anchor(False)
 
@@ -124,13 +125,15 @@ class Limits:
         oldest = self.olds[-1]
         return not oldest.is_stored and any(
             mean(question._replace(limit=question.limit / 5).excess(pairs)) > 0
-            for question, pairs in self._questions()
+            for question, pairs in self.questions
             if pairs and question.old is oldest and not question.category and question.trait != "latency"
         )
 
     def at_their_word(self, is_certain: bool) -> Comparison:
         """Decide by the first pass. Where that is certain, the same calls were made, so time plays no part."""
-        for question, pairs in self._questions():
+        for question, pairs in self.questions:
+            if question.trait in self.blocked:
+                continue
             if question.trait == "latency" and not self._was_timed_today(question.old):
                 if not is_certain:
                     self._cannot_measure(question, "both versions must be asked again, at the same time")
@@ -143,14 +146,13 @@ class Limits:
 
     def confirmed(self, first: int) -> Sampling[Comparison]:
         """Sample from the number `first` on. The first pass's times may be days apart, so they rule nothing out."""
-        questions = list(self._questions())
         asked = [
             question
-            for question, pairs in questions
+            for question, pairs in self.questions
             if (not question.category and (not pairs or question.trait == "latency"))
             or (pairs and question.is_suspect(pairs))
         ]
-        asked += [narrow for question, pairs in questions if pairs and (narrow := question.narrowed(pairs))]
+        asked += [narrow for question, pairs in self.questions if pairs and (narrow := question.narrowed(pairs))]
         for round in range(len(ROUNDS)):
             yield from take(((self._sides(one), self._slots(one, round)) for one in asked), first, self.rules.reword)
             if causes := {cause: None for side in (self.new, *self.olds) for cause in side.errors}:
@@ -175,7 +177,7 @@ class Limits:
             for category, every in scopes.items():
                 ids = [id for id in every if id in known]
                 for trait, limit in self.rules.max_change.items():
-                    if trait not in self.blocked and (after := self.new.at_first(trait, ids)):
+                    if after := self.new.at_first(trait, ids):
                         before = old.at_first(trait, ids)
                         pairs = Paired(before, after) if before else None
                         may_fall = before and (trait == "length" or trait in SHARES)
